@@ -1,0 +1,39 @@
+# make         the library and the ktune program
+# make test    everything that can be tested on this machine
+# make demo    a sample application, bare and then preloaded
+# make lint    formatting and static analysis
+
+BUILD ?= build
+CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(firstword \
+	$(realpath $(shell command -v nvcc) /usr/local/cuda/bin/nvcc)))
+NVCC ?= $(CUDA_HOME)/bin/nvcc
+CFLAGS ?= -O2 -g
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	$(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer)
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_HOME)/include))
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) \
+	-fPIC -fvisibility=hidden -MMD -MP
+LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS)
+STATIC_LIBRARIES := -l:libyaml.a -l:libjson-c.a
+SYSTEM_LIBRARIES := -pthread -ldl -lm
+
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
+POLICY_OBJECTS := $(call objects,policy/*.c)
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+all:
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+-include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk tests/tests.mk
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,47 @@
+/* A candidate: a variant with one value chosen for each of its params. */
+#ifndef KTUNE_POLICY_CANDIDATE_H
+#define KTUNE_POLICY_CANDIDATE_H
+
+#include "policy/policy.h"
+
+struct candidate {
+    const struct variant *variant;
+    size_t group;
+    size_t choices[POLICY_MAX_PARAMS];  /* An index into each axis; zero past the last. */
+    int64_t numbers[POLICY_MAX_PARAMS]; /* For a scope's params. */
+};
+
+/* How many combinations there are, or UINT64_MAX for more than that. */
+uint64_t candidate_count(const struct variant *variant);
+
+/* The first combination of a group. */
+void candidate_first(struct candidate *candidate, const struct variant *variant, size_t group);
+
+/* Steps through the combinations of this group and the later ones. False after the last. */
+bool candidate_next(struct candidate *candidate);
+
+void candidate_choose(struct candidate *candidate, size_t param, size_t choice);
+const struct param_value *candidate_value(const struct candidate *candidate, size_t param);
+
+/* The geometry for the launch in the scope, whose params are not read. Returns null, or a constant
+ * sentence on why the candidate is not for this launch: its `when` fails, or a dimension is not
+ * from 1 to 2^32 - 1. What only the driver can refuse is left to it. A missing cluster is the
+ * launch's, and a cooperative launch stays so. Takes no lock and allocates nothing. */
+const char *candidate_shape(const struct candidate *candidate, const struct scope *scope,
+                            struct shape *shape);
+
+/* The caller frees each of these strings. They are null when out of memory. */
+
+/* The text with each $NAME replaced by that param's value. */
+char *candidate_expand(const struct candidate *candidate, const char *text);
+
+/* The variant's `kernel`, which it must have, with the params put in. */
+char *candidate_kernel(const struct candidate *candidate);
+
+/* A "#define NAME VALUE\n" for each param that `kernel` does not name. */
+char *candidate_defines(const struct candidate *candidate);
+
+/* "persistent BLOCK=128 ITEMS=4" */
+char *candidate_text(const struct candidate *candidate);
+
+#endif

@@ -1,0 +1,23 @@
+/* The names by which a policy can know a kernel, and patterns matched against them. */
+#ifndef KTUNE_POLICY_MATCH_H
+#define KTUNE_POLICY_MATCH_H
+
+#include "policy/policy.h"
+
+struct kernel_names;
+
+/* Copies both. For a C name, the demangled one is the symbol. Null when out of memory. */
+struct kernel_names *kernel_names_new(const char *symbol, const char *demangled);
+void kernel_names_free(struct kernel_names *names);
+
+/* Without return type, namespaces and parameters: "blur", and "blur<unsigned int, 4>" as source
+ * code would spell it. The two are equal for a function that is no template. */
+const char *kernel_names_plain(const struct kernel_names *names);
+const char *kernel_names_instance(const struct kernel_names *names);
+
+bool match_pattern(const char *pattern, const struct kernel_names *names);
+
+/* By `match` alone: `code`, `args` and `when` are the caller's to check. */
+bool match_rule(const struct rule *rule, const struct kernel_names *names);
+
+#endif
