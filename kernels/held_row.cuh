@@ -33,13 +33,12 @@ template <int LANES, int ITEMS, int WIDTH> struct held_row {
     {
 #pragma unroll
         for (int item = 0; item < ITEMS; item += WIDTH) {
-            bool inside = column(item) < length;
-            pack<T, WIDTH> packed = {};
-            if (inside)
+            pack<T, WIDTH> packed = pack_filled<WIDTH>((T)padding);
+            if (column(item) < length)
                 packed = pack_load<WIDTH>(matrix + start + column(item));
 #pragma unroll
             for (int part = 0; part < WIDTH; part++)
-                values[item + part] = inside ? (float)packed.values[part] : padding;
+                values[item + part] = (float)packed.values[part];
         }
     }
 

@@ -6,6 +6,15 @@ template <typename T, int WIDTH> struct alignas(sizeof(T) * WIDTH) pack {
     T values[WIDTH];
 };
 
+template <int WIDTH, typename T> __device__ __forceinline__ pack<T, WIDTH> pack_filled(T value)
+{
+    pack<T, WIDTH> packed;
+#pragma unroll
+    for (int part = 0; part < WIDTH; part++)
+        packed.values[part] = value;
+    return packed;
+}
+
 /* The address must be aligned to the whole pack, here and in pack_store. */
 template <int WIDTH, typename T> __device__ __forceinline__ pack<T, WIDTH> pack_load(const T *from)
 {

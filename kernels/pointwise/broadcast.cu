@@ -2,6 +2,8 @@
 #include "../pack.cuh"
 #include "pipeline.cuh"
 
+constexpr int THREADS = 256;
+
 enum direction {
     down,
     across
@@ -16,9 +18,10 @@ template <typename T, int WIDTH> struct broadcast_operands {
 /* XBLOCK and R0_BLOCK count along LOOP, and so does the grid's x, which alone may be very long.
  * A thread takes WIDTH columns of one row a step, so WIDTH must divide the columns. */
 template <typename T, direction LOOP, int XBLOCK, int R0_BLOCK, int WIDTH>
-__global__ void broadcast_add_pipelined(T *__restrict__ out, const T *__restrict__ in,
-                                        const T *__restrict__ row_terms,
-                                        const T *__restrict__ column_terms, int rows, int columns)
+__global__ void __launch_bounds__(THREADS, 1)
+    broadcast_add_pipelined(T *__restrict__ out, const T *__restrict__ in,
+                            const T *__restrict__ row_terms, const T *__restrict__ column_terms,
+                            int rows, int columns)
 {
     using operands = broadcast_operands<T, WIDTH>;
     int top = LOOP == down ? blockIdx.x * XBLOCK : blockIdx.y * blockDim.y;
@@ -29,6 +32,10 @@ __global__ void broadcast_add_pipelined(T *__restrict__ out, const T *__restrict
     };
     auto inside = [&](int offset) { return row(offset) < rows && column(offset) < columns; };
     auto index = [&](int offset) { return (long long)row(offset) * columns + column(offset); };
+
+    /* An unconditional first step lets the compiler load the unchanging term only once. */
+    if (!inside(0))
+        return;
 
     auto load = [&](int offset) {
         if (!inside(offset))

@@ -3,7 +3,8 @@
 #define KTUNE_KERNELS_POINTWISE_PIPELINE_CUH
 
 /* Both functions get the step's offset into the XBLOCK. A step's loads are issued before the one
- * ahead of it is finished, so that their latency passes meanwhile. */
+ * ahead of it is finished, so that their latency passes meanwhile. The kernel's launch bounds
+ * should ask for one block a multiprocessor, or ptxas delays those loads to save registers. */
 template <int XBLOCK, int R0_BLOCK, typename loader, typename finisher>
 __device__ __forceinline__ void pipeline_run(loader load, finisher finish)
 {

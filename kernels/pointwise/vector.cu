@@ -8,7 +8,7 @@ template <typename T, int WIDTH> struct vector_operands {
 };
 
 template <typename T, int XBLOCK, int R0_BLOCK, int WIDTH>
-__global__ void __launch_bounds__(R0_BLOCK / WIDTH)
+__global__ void __launch_bounds__(R0_BLOCK / WIDTH, 1)
     vector_add_pipelined(T *__restrict__ out, const T *__restrict__ a, const T *__restrict__ b,
                          long long count)
 {

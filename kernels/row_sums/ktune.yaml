@@ -42,7 +42,8 @@ kernels:
         when: >-
           WIDTH == if(columns % 4 == 0 && aligned(in, 16), 4, 1)
           && next_pow2(rows) <= device.sms * PER_SM
-          && BLOCK * PER_SM <= if(device.cc == 80 || device.cc == 90 || device.cc == 100, 2048, 1024)
+          && BLOCK * PER_SM <= if(device.cc == 80 || device.cc == 90 || device.cc == 100,
+                                  2048, 1024)
         cooperative: true
         block: BLOCK
         grid: *pieces
