@@ -43,6 +43,8 @@ struct passed {
 struct variant {
     const char *name;
     const char *param_names[POLICY_MAX_PARAMS];
+    /* For each param, one of its values that an expression could not use, or null. */
+    const char *param_words[POLICY_MAX_PARAMS];
     size_t param_count;
     const struct param_group *groups; /* At least one, also without params. */
     size_t group_count;
@@ -77,6 +79,7 @@ struct rule {
     const char *file;      /* Absolute, as is the directory. */
     const char *directory; /* What the rule's paths are relative to. */
     unsigned line;
+    bool is_shipped; /* Reached through a shipped policy's name, so not the user's own. */
     /* A hash of what the rule says, after `for` and merge keys. Comments, layout, the order of
      * keys, other rules and the file's place do not count, nor do the sources' contents. */
     uint64_t fingerprint;

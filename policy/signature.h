@@ -59,10 +59,17 @@ struct field {
         tuning_value[8]; /* `while_tuning`: the first `size` bytes, as the kernel reads. */
 };
 
+/* The size that the driver must report for a parameter. */
+struct declared_size {
+    size_t bytes;
+    bool is_minimum; /* A struct may stop early, and an unknown type fits any size. */
+};
+
 struct signature {
     const struct field *fields; /* In the order of parameters, then offsets. */
     size_t field_count;
     size_t parameter_count; /* Those declared; the kernel may have more. */
+    const struct declared_size *sizes;
 };
 
 /* Whether the declaration agrees with the driver's parameter sizes. The error shows both. Only

@@ -1,0 +1,172 @@
+#include "policy/candidate.h"
+
+#include "policy/chars.h"
+#include "policy/params.h"
+#include "policy/writer.h"
+
+uint64_t candidate_count(const struct variant *variant)
+{
+    uint64_t total = 0;
+    for (size_t group = 0; group < variant->group_count; group++) {
+        uint64_t product = 1;
+        for (size_t i = 0; i < variant->param_count; i++)
+            if (__builtin_mul_overflow(product, variant->groups[group].axes[i].count, &product))
+                return UINT64_MAX;
+        if (__builtin_add_overflow(total, product, &total))
+            return UINT64_MAX;
+    }
+    return total;
+}
+
+static const struct axis *axis_of(const struct candidate *candidate, size_t param)
+{
+    return &candidate->variant->groups[candidate->group].axes[param];
+}
+
+const struct param_value *candidate_value(const struct candidate *candidate, size_t param)
+{
+    return &axis_of(candidate, param)->values[candidate->choices[param]];
+}
+
+void candidate_choose(struct candidate *candidate, size_t param, size_t choice)
+{
+    candidate->choices[param] = choice;
+    candidate->numbers[param] = candidate_value(candidate, param)->number;
+}
+
+void candidate_first(struct candidate *candidate, const struct variant *variant, size_t group)
+{
+    *candidate = (struct candidate){.variant = variant, .group = group};
+    for (size_t i = 0; i < variant->param_count; i++)
+        candidate_choose(candidate, i, 0);
+}
+
+bool candidate_next(struct candidate *candidate)
+{
+    const struct variant *variant = candidate->variant;
+    for (size_t i = variant->param_count; i-- > 0;) {
+        size_t choice = (candidate->choices[i] + 1) % axis_of(candidate, i)->count;
+        candidate_choose(candidate, i, choice);
+        if (choice)
+            return true;
+    }
+    if (candidate->group + 1 == variant->group_count)
+        return false;
+    candidate_first(candidate, variant, candidate->group + 1);
+    return true;
+}
+
+static inline bool evaluate_size(const struct expression *expression, const struct scope *scope,
+                                 int64_t least, uint32_t *size)
+{
+    int64_t value;
+    if (!expression_evaluate(expression, scope, &value) || value < least || value > UINT32_MAX)
+        return false;
+    *size = (uint32_t)value;
+    return true;
+}
+
+/* Leaves the sizes alone where the key is absent. */
+static inline bool evaluate_dimensions(const struct dimensions *dimensions,
+                                       const struct scope *scope, uint32_t *sizes)
+{
+    if (dimensions->count)
+        sizes[1] = sizes[2] = 1;
+    for (size_t i = 0; i < dimensions->count; i++)
+        if (!evaluate_size(dimensions->values[i], scope, 1, &sizes[i]))
+            return false;
+    return true;
+}
+
+static inline bool cover_threads(const struct shape *original, struct shape *shape)
+{
+    for (size_t i = 0; i < 3; i++) {
+        uint64_t blocks = original->grid[i];
+        if (shape->block[i] != original->block[i])
+            blocks = (blocks * original->block[i] + shape->block[i] - 1) / shape->block[i];
+        if (blocks == 0 || blocks > UINT32_MAX || shape->block[i] == 0)
+            return false;
+        shape->grid[i] = (uint32_t)blocks;
+    }
+    return true;
+}
+
+const char *candidate_shape(const struct candidate *candidate, const struct scope *scope,
+                            struct shape *shape)
+{
+    const struct variant *variant = candidate->variant;
+    struct scope own = *scope;
+    own.params = candidate->numbers;
+    if (!expression_holds(variant->when, &own))
+        return "its `when` does not hold";
+    struct shape result = *scope->shape;
+    if (!evaluate_dimensions(&variant->block, &own, result.block))
+        return "its block is not from 1 to 2^32 - 1 in each dimension";
+    if (variant->grid.count ? !evaluate_dimensions(&variant->grid, &own, result.grid)
+                            : !cover_threads(scope->shape, &result))
+        return "its grid is not from 1 to 2^32 - 1 in each dimension";
+    if (!evaluate_dimensions(&variant->cluster, &own, result.cluster))
+        return "its cluster is not from 1 to 2^32 - 1 in each dimension";
+    if (variant->shared && !evaluate_size(variant->shared, &own, 0, &result.shared))
+        return "its shared bytes are not from 0 to 2^32 - 1";
+    result.cooperative |= variant->cooperative;
+    *shape = result;
+    return NULL;
+}
+
+static char *substitute(const struct candidate *candidate, const char *rest, bool bare)
+{
+    struct writer text = {0};
+    struct mention mention;
+    for (const char *c = rest; chars_find_mention(c, bare, &mention); c = mention.end) {
+        int param = params_index(candidate->variant, mention.name, mention.length);
+        if (param < 0)
+            continue;
+        writer_format(&text, "%.*s%s", (int)(mention.start - rest), rest,
+                      candidate_value(candidate, (size_t)param)->text);
+        rest = mention.end;
+    }
+    writer_append(&text, rest, strlen(rest));
+    return writer_finish(&text);
+}
+
+char *candidate_expand(const struct candidate *candidate, const char *text)
+{
+    return substitute(candidate, text, false);
+}
+
+char *candidate_kernel(const struct candidate *candidate)
+{
+    return substitute(candidate, candidate->variant->kernel, true);
+}
+
+static bool kernel_names_param(const char *kernel, const char *name)
+{
+    struct mention mention;
+    for (; kernel && chars_find_mention(kernel, true, &mention); kernel = mention.end)
+        if (chars_equals(mention.name, mention.length, name))
+            return true;
+    return false;
+}
+
+char *candidate_defines(const struct candidate *candidate)
+{
+    const struct variant *variant = candidate->variant;
+    struct writer text = {0};
+    for (size_t i = 0; i < variant->param_count; i++)
+        if (!kernel_names_param(variant->kernel, variant->param_names[i]))
+            writer_format(&text, "#define %s %s\n", variant->param_names[i],
+                          candidate_value(candidate, i)->text);
+    return writer_finish(&text);
+}
+
+char *candidate_text(const struct candidate *candidate)
+{
+    const struct variant *variant = candidate->variant;
+    struct writer text = {0};
+    writer_format(&text, "%s", variant->name);
+    for (size_t i = 0; i < variant->param_count; i++)
+        writer_format(&text, " %s=%s", variant->param_names[i],
+                      candidate_value(candidate, i)->text);
+    return writer_finish(&text);
+}

@@ -1,0 +1,303 @@
+#include "policy/compile.h"
+
+#include "policy/chars.h"
+#include "policy/value.h"
+
+#define BUCKET_ALONE "bucket() can only be a whole entry of `key`"
+
+struct compiler {
+    struct cursor cursor;
+    const struct vocabulary *vocabulary;
+    struct instruction *code;
+    size_t count;
+    unsigned depth;
+};
+
+/* A token comes before those that it starts with. */
+static const struct binary {
+    const char *token;
+    unsigned precedence;
+    enum opcode opcode;
+} binaries[] = {
+    {"||", 1, OP_JUMP_UNLESS_ZERO},
+    {"&&", 2, OP_JUMP_IF_ZERO},
+    {"|", 3, OP_OR},
+    {"^", 4, OP_XOR},
+    {"&", 5, OP_AND},
+    {"==", 6, OP_EQUAL},
+    {"!=", 6, OP_NOT_EQUAL},
+    {"<<", 8, OP_SHIFT_LEFT},
+    {">>", 8, OP_SHIFT_RIGHT},
+    {"<=", 7, OP_LESS_EQUAL},
+    {">=", 7, OP_GREATER_EQUAL},
+    {"<", 7, OP_LESS},
+    {">", 7, OP_GREATER},
+    {"+", 9, OP_ADD},
+    {"-", 9, OP_SUBTRACT},
+    {"*", 10, OP_MULTIPLY},
+    {"/", 10, OP_DIVIDE},
+    {"%", 10, OP_REMAINDER},
+};
+
+static const struct function {
+    const char *name;
+    enum opcode opcode;
+    unsigned arity;
+    bool takes_more;
+} functions[] = {
+    {"ceil_div", OP_CEIL_DIV, 2, false},
+    {"min", OP_MIN, 2, true},
+    {"max", OP_MAX, 2, true},
+    {"next_pow2", OP_NEXT_POW2, 1, false},
+    {"aligned", OP_ALIGNED, 2, false},
+    {"if", OP_JUMP, 3, false},
+};
+
+/* Operators of other languages, and ours for them. */
+static const char *const foreign[][2] = {{"and", "&&"}, {"or", "||"}, {"=", "=="}};
+
+/* Each of the parse functions leaves its value in the slot that it is given. */
+static int parse_conditional(struct compiler *compiler, unsigned slot);
+
+static int emit_instruction(struct compiler *compiler, struct instruction instruction,
+                            unsigned slot)
+{
+    compiler->code = arena_grow(compiler->cursor.reader->scratch, compiler->code, compiler->count,
+                                sizeof(instruction));
+    if (!compiler->code)
+        return -1;
+    instruction.slot = (uint8_t)slot;
+    compiler->code[compiler->count++] = instruction;
+    return 0;
+}
+
+static int emit(struct compiler *compiler, enum opcode opcode, unsigned slot)
+{
+    return emit_instruction(compiler, (struct instruction){.opcode = (uint8_t)opcode}, slot);
+}
+
+/* Makes the jump with that index lead to the next instruction to be emitted. */
+static void land(struct compiler *compiler, size_t jump)
+{
+    compiler->code[jump].operand = (int64_t)(compiler->count - jump - 1);
+}
+
+/* Parses the two values that a condition in the slot chooses from. */
+static int parse_branches(struct compiler *compiler, const char *separator, unsigned slot)
+{
+    size_t to_second = compiler->count;
+    if (emit(compiler, OP_JUMP_IF_ZERO, slot) < 0 || parse_conditional(compiler, slot) < 0)
+        return -1;
+    size_t to_end = compiler->count;
+    if (emit(compiler, OP_JUMP, slot) < 0 || cursor_expect(&compiler->cursor, separator) < 0)
+        return -1;
+    land(compiler, to_second);
+    if (parse_conditional(compiler, slot) < 0)
+        return -1;
+    land(compiler, to_end);
+    return 0;
+}
+
+static int parse_arguments(struct compiler *compiler, const struct function *function,
+                           unsigned slot)
+{
+    struct cursor *cursor = &compiler->cursor;
+    if (parse_conditional(compiler, slot) < 0)
+        return -1;
+    if (function->opcode == OP_JUMP)
+        return cursor_expect(cursor, ",") < 0 ? -1 : parse_branches(compiler, ",", slot);
+    unsigned count = 1;
+    for (; cursor_take(cursor, ","); count++)
+        if (parse_conditional(compiler, slot + 1) < 0 || emit(compiler, function->opcode, slot) < 0)
+            return -1;
+    bool is_counted = *cursor->at == ')';
+    if (is_counted && (function->takes_more ? count < function->arity : count != function->arity))
+        return cursor_error(cursor, "%s() takes %u%s argument%s, not %u", function->name,
+                            function->arity, function->takes_more ? " or more" : "",
+                            function->arity == 1 ? "" : "s", count);
+    return function->arity == 1 ? emit(compiler, function->opcode, slot) : 0;
+}
+
+static int parse_call(struct compiler *compiler, unsigned slot)
+{
+    struct cursor *cursor = &compiler->cursor;
+    struct nearest nearest = {.word = cursor->at, .length = chars_word_length(cursor->at)};
+    if (chars_equals(nearest.word, nearest.length, "bucket"))
+        return cursor_error(cursor, BUCKET_ALONE);
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        if (!cursor_take(cursor, functions[i].name))
+            continue;
+        cursor_take(cursor, "(");
+        return parse_arguments(compiler, &functions[i], slot) < 0 ? -1 : cursor_expect(cursor, ")");
+    }
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        nearest_offer(&nearest, functions[i].name);
+    nearest_offer(&nearest, "bucket");
+    return node_error_unknown(cursor->reader, cursor->node, &nearest, "a function");
+}
+
+static int parse_primary(struct compiler *compiler, unsigned slot)
+{
+    struct cursor *cursor = &compiler->cursor;
+    if (cursor_take(cursor, "("))
+        return parse_conditional(compiler, slot) < 0 ? -1 : cursor_expect(cursor, ")");
+    size_t length = chars_identifier_length(cursor->at);
+    if (length && *chars_skip_spaces(cursor->at + length) == '(')
+        return parse_call(compiler, slot);
+    struct instruction load;
+    if (operand_parse(cursor, compiler->vocabulary, &load) < 0)
+        return -1;
+    return emit_instruction(compiler, load, slot);
+}
+
+/* Every way to recurse passes through here, so this bounds both the stack and the slots. */
+static int descend(struct compiler *compiler, unsigned slot)
+{
+    if (++compiler->depth <= EXPRESSION_MAX_DEPTH && slot < EXPRESSION_MAX_DEPTH)
+        return 0;
+    return cursor_error(&compiler->cursor, "the expression nests beyond the limit of %d levels",
+                        EXPRESSION_MAX_DEPTH);
+}
+
+static int parse_unary(struct compiler *compiler, unsigned slot)
+{
+    char sign = *compiler->cursor.at;
+    bool has_sign = chars_is_one_of(sign, "+-!~");
+    cursor_skip(&compiler->cursor, has_sign);
+    if (!has_sign && slot < EXPRESSION_MAX_DEPTH)
+        return parse_primary(compiler, slot);
+    if (descend(compiler, slot) < 0 || parse_unary(compiler, slot) < 0)
+        return -1;
+    compiler->depth--;
+    if (sign == '+')
+        return 0;
+    return emit(compiler, sign == '-' ? OP_NEGATE : sign == '!' ? OP_NOT : OP_COMPLEMENT, slot);
+}
+
+static const struct binary *binary_at(const char *text)
+{
+    for (size_t i = 0; i < COUNT_OF(binaries); i++)
+        if (chars_starts_with(text, binaries[i].token))
+            return &binaries[i];
+    return NULL;
+}
+
+static int parse_binary(struct compiler *compiler, unsigned precedence, unsigned slot);
+
+/* In a chain of && and ||, only the last value has to be made 0 or 1. */
+static int parse_logical(struct compiler *compiler, const struct binary *binary, unsigned slot)
+{
+    size_t jump = compiler->count;
+    if (emit(compiler, binary->opcode, slot) < 0 ||
+        parse_binary(compiler, binary->precedence + 1, slot) < 0)
+        return -1;
+    land(compiler, jump);
+    const struct binary *next = binary_at(compiler->cursor.at);
+    return next && next->precedence <= binary->precedence ? 0 : emit(compiler, OP_TRUTH, slot);
+}
+
+static int parse_binary(struct compiler *compiler, unsigned precedence, unsigned slot)
+{
+    if (parse_unary(compiler, slot) < 0)
+        return -1;
+    for (;;) {
+        const struct binary *binary = binary_at(compiler->cursor.at);
+        if (!binary || binary->precedence < precedence)
+            return 0;
+        cursor_take(&compiler->cursor, binary->token);
+        if (binary->opcode == OP_JUMP_IF_ZERO || binary->opcode == OP_JUMP_UNLESS_ZERO) {
+            if (parse_logical(compiler, binary, slot) < 0)
+                return -1;
+        } else if (parse_binary(compiler, binary->precedence + 1, slot + 1) < 0 ||
+                   emit(compiler, binary->opcode, slot) < 0) {
+            return -1;
+        }
+    }
+}
+
+static int parse_conditional(struct compiler *compiler, unsigned slot)
+{
+    struct cursor *cursor = &compiler->cursor;
+    if (descend(compiler, slot) < 0 || parse_binary(compiler, 1, slot) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(foreign); i++) {
+        struct cursor ahead = *cursor;
+        if (cursor_take(&ahead, foreign[i][0]))
+            return cursor_error(cursor, "write %s for '%s'", foreign[i][1], foreign[i][0]);
+    }
+    if (cursor_take(cursor, "?") && parse_branches(compiler, ":", slot) < 0)
+        return -1;
+    compiler->depth--;
+    return 0;
+}
+
+/* An expression may run over several lines of the policy, but is quoted in one line of a log. */
+static const char *one_line(struct arena *arena, const char *text)
+{
+    char *line = arena_array(arena, strlen(text) + 1, 1);
+    for (char *end = line; line && *text; end++) {
+        *end = (char)(chars_is_space(*text) ? ' ' : *text);
+        text = chars_is_space(*text) ? chars_skip_spaces(text) : text + 1;
+    }
+    return line;
+}
+
+static int finish(const struct compiler *compiler, const struct expression **result)
+{
+    const struct cursor *cursor = &compiler->cursor;
+    if (*cursor->at)
+        return cursor_expected(cursor, "an operator");
+    struct arena *kept = cursor->reader->kept;
+    size_t bytes = compiler->count * sizeof(*compiler->code);
+    struct expression *expression = arena_array(kept, 1, sizeof(*expression) + bytes);
+    if (!expression || !(expression->text = one_line(kept, cursor->node->text)))
+        return -1;
+    expression->count = compiler->count;
+    memcpy(expression->code, compiler->code, bytes);
+    *result = expression;
+    return 0;
+}
+
+int compile_expression(const struct reader *reader, const struct node *node,
+                       const struct vocabulary *vocabulary, const struct expression **expression)
+{
+    *expression = NULL;
+    if (!node)
+        return 0;
+    struct compiler compiler = {.cursor = {reader, node, node->text}, .vocabulary = vocabulary};
+    if (value_check_text(reader, node) < 0 || parse_conditional(&compiler, 0) < 0)
+        return -1;
+    return finish(&compiler, expression);
+}
+
+int compile_key_entry(const struct reader *reader, const struct node *node,
+                      const struct vocabulary *vocabulary, const struct expression **expression,
+                      bool *is_bucket)
+{
+    struct compiler compiler = {.cursor = {reader, node, node->text}, .vocabulary = vocabulary};
+    struct cursor *cursor = &compiler.cursor;
+    *is_bucket = cursor_take(cursor, "bucket") && cursor_take(cursor, "(");
+    if (!*is_bucket)
+        return compile_expression(reader, node, vocabulary, expression);
+    if (parse_conditional(&compiler, 0) < 0 || cursor_expect(cursor, ")") < 0)
+        return -1;
+    return *cursor->at ? node_error(reader, node, BUCKET_ALONE) : finish(&compiler, expression);
+}
+
+int compile_constant(const struct reader *reader, const struct node *node, int64_t *value)
+{
+    const struct expression *expression;
+    if (compile_expression(reader, node, &(struct vocabulary){0}, &expression) < 0)
+        return -1;
+    if (!expression_evaluate(expression, &(struct scope){0}, value))
+        return node_error(reader, node, "'%s' overflows or divides by zero", node->text);
+    return 0;
+}
+
+bool compile_is_function(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (strcmp(word, functions[i].name) == 0)
+            return true;
+    return strcmp(word, "bucket") == 0;
+}

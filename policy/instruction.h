@@ -1,0 +1,105 @@
+/* The compiled form of an expression: instructions over a few slots, with every name resolved. */
+#ifndef KTUNE_POLICY_INSTRUCTION_H
+#define KTUNE_POLICY_INSTRUCTION_H
+
+#include "policy/expression.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#define EXPRESSION_MAX_DEPTH 64
+
+/* An instruction works on its slot. A second operand is in the slot after it. */
+enum opcode {
+    OP_INT8,
+    OP_INT16,
+    OP_INT32,
+    OP_UINT8,
+    OP_UINT16,
+    OP_UINT32,
+    OP_INT64,
+
+    OP_CONSTANT,
+    OP_PARAM,
+    OP_GLOBAL,
+    OP_GRID,
+    OP_BLOCK,
+    OP_THREADS,
+    OP_SHARED,
+    OP_SMS,
+    OP_CC,
+    OP_MAX_SHARED,
+
+    OP_JUMP,
+    OP_JUMP_IF_ZERO,
+    OP_JUMP_UNLESS_ZERO,
+
+    OP_NEGATE,
+    OP_NOT,
+    OP_TRUTH,
+    OP_COMPLEMENT,
+    OP_NEXT_POW2,
+
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_REMAINDER,
+    OP_SHIFT_LEFT,
+    OP_SHIFT_RIGHT,
+    OP_LESS,
+    OP_LESS_EQUAL,
+    OP_GREATER,
+    OP_GREATER_EQUAL,
+    OP_EQUAL,
+    OP_NOT_EQUAL,
+    OP_AND,
+    OP_XOR,
+    OP_OR,
+    OP_CEIL_DIV,
+    OP_MIN,
+    OP_MAX,
+    OP_ALIGNED,
+};
+
+struct instruction {
+    uint8_t opcode;
+    uint8_t slot;
+    uint16_t index;  /* Of a parameter, param, global or dimension. */
+    int64_t operand; /* A constant, an offset in the parameter, or how many to jump over. */
+};
+
+struct expression {
+    const char *text;
+    size_t count;
+    struct instruction code[];
+};
+
+/* For the opcodes up to OP_INT64. */
+static inline int64_t instruction_argument(const struct instruction *load, enum opcode opcode,
+                                           const struct scope *scope)
+{
+    const char *bytes = (const char *)scope->arguments[load->index] + load->operand;
+    uint16_t two;
+    uint32_t four;
+    int64_t eight;
+    switch (opcode) {
+    case OP_INT8:
+        return *(const int8_t *)bytes;
+    case OP_UINT8:
+        return *(const uint8_t *)bytes;
+    case OP_INT16:
+    case OP_UINT16:
+        memcpy(&two, bytes, sizeof(two));
+        return opcode == OP_INT16 ? (int64_t)(int16_t)two : (int64_t)two;
+    case OP_INT32:
+    case OP_UINT32:
+        memcpy(&four, bytes, sizeof(four));
+        return opcode == OP_INT32 ? (int64_t)(int32_t)four : (int64_t)four;
+    default:
+        memcpy(&eight, bytes, sizeof(eight));
+        return eight;
+    }
+}
+
+#endif

@@ -1,0 +1,140 @@
+#include "policy/key.h"
+
+#include "policy/key_plan.h"
+#include "policy/writer.h"
+
+#include <inttypes.h>
+
+#define MAX_DIVISOR 16
+
+/* A bucket's word has its divisor in the low bits. Above them is 0 for a value below 1, and else
+ * one more than the power of two's exponent. */
+#define BUCKET_SHIFT 8
+
+static inline int64_t divisor_of(int64_t value)
+{
+    uint64_t bits = (uint64_t)value | MAX_DIVISOR;
+    return (int64_t)(bits & -bits);
+}
+
+static inline int64_t bucket_of(int64_t value)
+{
+    int64_t rank = value <= 1 ? value == 1 : 65 - __builtin_clzll((uint64_t)value - 1);
+    return rank << BUCKET_SHIFT | divisor_of(value);
+}
+
+static inline bool evaluate_part(const struct key_part *part, const struct scope *scope,
+                                 int64_t *word)
+{
+    if (!part->expression)
+        *word = instruction_argument(&part->load, part->load.opcode, scope);
+    else if (!expression_evaluate(part->expression, scope, word))
+        return false;
+    if (part->kind == KEY_BUCKET)
+        *word = bucket_of(*word);
+    else if (part->kind == KEY_DIVISOR)
+        *word = divisor_of(*word);
+    return true;
+}
+
+/* A pointer's word is 0 for null, -1 - i if part i is the first with that address, and else its
+ * alignment. Going backwards keeps the earlier addresses in `words` until they are not needed. */
+static inline void evaluate_pointers(const struct key_plan *plan, const struct scope *scope,
+                                     int64_t *words)
+{
+    for (size_t i = plan->first_pointer; i < plan->part_count; i++)
+        words[i] = instruction_argument(&plan->parts[i].load, OP_INT64, scope);
+    for (size_t i = plan->part_count; i-- > plan->first_pointer;) {
+        size_t first = plan->first_pointer;
+        while (words[first] != words[i])
+            first++;
+        if (words[i])
+            words[i] = first < i ? -1 - (int64_t)first : divisor_of(words[i]);
+    }
+}
+
+bool key_evaluate(const struct rule *rule, const struct scope *scope, struct key *key)
+{
+    const struct key_plan *plan = rule->key;
+    for (size_t i = 0; i < plan->first_pointer; i++)
+        if (!evaluate_part(&plan->parts[i], scope, &key->words[i]))
+            return false;
+    evaluate_pointers(plan, scope, key->words);
+
+    const struct shape *shape = scope->shape;
+    int64_t *words = key->words + plan->part_count;
+    for (size_t i = 0; i < 3; i++) {
+        words[KEY_BLOCK + i] = shape->block[i];
+        words[KEY_CLUSTER + i] = shape->cluster[i];
+        words[KEY_GRID + i] = shape->grid[i];
+    }
+    words[KEY_SHARED] = shape->shared;
+    words[KEY_COOPERATIVE] = shape->cooperative;
+    key->count = plan->part_count + (plan->has_grid ? KEY_SHAPE_WORDS : KEY_GRID);
+    return true;
+}
+
+/* Each of the describe functions puts a space after what it writes. */
+static void describe_part(struct writer *text, const struct key_plan *plan, size_t index,
+                          int64_t word)
+{
+    const char *name = plan->parts[index].name;
+    enum key_part_kind kind = plan->parts[index].kind;
+    if (kind == KEY_EXPRESSION || kind == KEY_INTEGER) {
+        writer_format(text, "%s=%" PRId64 " ", name, word);
+    } else if (kind == KEY_BUCKET) {
+        int64_t rank = word >> BUCKET_SHIFT;
+        writer_format(text, "%s=%" PRIu64 "/%" PRId64 " ", name,
+                      rank ? UINT64_C(1) << (rank - 1) : 0, word & ((1 << BUCKET_SHIFT) - 1));
+    } else if (word <= 0) {
+        writer_format(text, "%s=%s ", name, word ? plan->parts[-1 - word].name : "null");
+    } else if (word != MAX_DIVISOR) {
+        writer_format(text, "%s(%s)=%" PRId64 " ", kind == KEY_POINTER ? "align" : "divisor", name,
+                      word);
+    }
+}
+
+static void describe_dimensions(struct writer *text, const char *name, const int64_t *words)
+{
+    size_t count = words[2] != 1 ? 3 : words[1] != 1 ? 2 : 1;
+    writer_format(text, "%s=", name);
+    for (size_t i = 0; i < count; i++)
+        writer_format(text, "%" PRId64 "%c", words[i], i + 1 < count ? 'x' : ' ');
+}
+
+static void describe_shape(struct writer *text, const struct key_plan *plan, const int64_t *words)
+{
+    if (plan->has_grid)
+        describe_dimensions(text, "grid", words + KEY_GRID);
+    describe_dimensions(text, "block", words + KEY_BLOCK);
+    if (words[KEY_SHARED])
+        writer_format(text, "shared=%" PRId64 " ", words[KEY_SHARED]);
+    if (words[KEY_CLUSTER] || words[KEY_CLUSTER + 1] || words[KEY_CLUSTER + 2])
+        describe_dimensions(text, "cluster", words + KEY_CLUSTER);
+    if (words[KEY_COOPERATIVE])
+        writer_format(text, "cooperative ");
+}
+
+char *key_text(const struct rule *rule, const int64_t *words)
+{
+    const struct key_plan *plan = rule->key;
+    struct writer text = {0};
+    for (size_t i = 0; i < plan->first_pointer; i++)
+        describe_part(&text, plan, i, words[i]);
+    describe_shape(&text, plan, words + plan->part_count);
+    for (size_t i = plan->first_pointer; i < plan->part_count; i++)
+        describe_part(&text, plan, i, words[i]);
+    char *line = writer_finish(&text);
+    if (line)
+        line[strlen(line) - 1] = '\0';
+    return line;
+}
+
+const char *key_word_name(const struct rule *rule, size_t word)
+{
+    static const char *const shape_names[KEY_SHAPE_WORDS] = {
+        "block.x",   "block.y",     "block.z", "shared", "cluster.x", "cluster.y",
+        "cluster.z", "cooperative", "grid.x",  "grid.y", "grid.z"};
+    const struct key_plan *plan = rule->key;
+    return word < plan->part_count ? plan->parts[word].name : shape_names[word - plan->part_count];
+}
