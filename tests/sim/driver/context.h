@@ -1,0 +1,22 @@
+/* Contexts, primary and created, and each thread's stack of them. */
+#ifndef KTUNE_SIM_CONTEXT_H
+#define KTUNE_SIM_CONTEXT_H
+
+#include <cuda.h>
+#include <stdbool.h>
+
+struct CUctx_st {
+    CUdevice device;
+    unsigned long long id;
+    /* A primary context keeps its handle while it is not active. */
+    bool active;
+    unsigned retains;
+    /* Loads of code that wait for running kernels; launches wait for these in turn. */
+    unsigned waiting_loads;
+};
+
+CUcontext sim_context_current(void);
+/* Why work cannot go to this context, the device's sticky error included. */
+CUresult sim_context_status(CUcontext context);
+
+#endif

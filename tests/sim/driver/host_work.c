@@ -1,0 +1,80 @@
+/* Work that makes a stream wait for the host. */
+#include "tests/sim/driver/context.h"
+#include "tests/sim/driver/entry.h"
+#include "tests/sim/driver/memory.h"
+#include "tests/sim/driver/stream.h"
+
+#include <unistd.h>
+
+enum {
+    POLL_US = 100
+};
+
+struct host_call {
+    CUhostFn function;
+    void *argument;
+};
+
+struct value_wait {
+    CUdeviceptr address;
+    uint32_t value;
+    unsigned comparison;
+};
+
+static CUresult run_host_call(struct sim_work *work, CUstream stream)
+{
+    (void)stream;
+    const struct host_call *call = (const void *)work->data;
+    call->function(call->argument);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_stream_call_host(CUstream stream, CUhostFn function, void *argument)
+{
+    CUresult result = function ? sim_stream_resolve(&stream) : CUDA_ERROR_INVALID_VALUE;
+    if (result)
+        return result;
+    struct host_call call = {function, argument};
+    return sim_stream_submit(stream, sim_work_new(run_host_call, &call, sizeof call, 0));
+}
+
+static bool is_satisfied(const struct value_wait *wait)
+{
+    uint32_t seen = __atomic_load_n((const uint32_t *)wait->address, __ATOMIC_ACQUIRE);
+    switch (wait->comparison) {
+    case CU_STREAM_WAIT_VALUE_GEQ:
+        return (int32_t)(seen - wait->value) >= 0;
+    case CU_STREAM_WAIT_VALUE_EQ:
+        return seen == wait->value;
+    case CU_STREAM_WAIT_VALUE_AND:
+        return seen & wait->value;
+    default:
+        return ~(seen | wait->value);
+    }
+}
+
+static CUresult run_value_wait(struct sim_work *work, CUstream stream)
+{
+    const struct value_wait *wait = (const void *)work->data;
+    for (;; usleep(POLL_US)) {
+        pthread_mutex_lock(&sim_lock);
+        bool readable = sim_memory_allows(wait->address, sizeof wait->value, false);
+        bool over = !readable || sim_context_status(stream->context) || is_satisfied(wait);
+        pthread_mutex_unlock(&sim_lock);
+        if (over)
+            return readable ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_ADDRESS;
+    }
+}
+
+CUresult sim_stream_await_value(CUstream stream, CUdeviceptr address, cuuint32_t value,
+                                unsigned flags)
+{
+    if (flags > CU_STREAM_WAIT_VALUE_NOR || address % sizeof value ||
+        !sim_memory_allows(address, sizeof value, false))
+        return CUDA_ERROR_INVALID_VALUE;
+    CUresult result = sim_stream_resolve(&stream);
+    if (result)
+        return result;
+    struct value_wait wait = {address, value, flags};
+    return sim_stream_submit(stream, sim_work_new(run_value_wait, &wait, sizeof wait, 0));
+}

@@ -1,0 +1,215 @@
+/* Checks a launch as the driver does, and queues it with a copy of its arguments. */
+#include "tests/sim/driver/context.h"
+#include "tests/sim/driver/device.h"
+#include "tests/sim/driver/entry.h"
+#include "tests/sim/driver/library.h"
+#include "tests/sim/driver/module.h"
+#include "tests/sim/driver/stream.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    PORTABLE_CLUSTER_SIZE = 8,
+    MAX_CLUSTER_SIZE = 16,
+};
+
+struct queued_launch {
+    struct sim_grid grid;
+    _Alignas(64) char arguments[];
+};
+
+struct request {
+    struct sim_grid grid;
+    struct sim_index cluster;
+    unsigned dynamic_shared;
+    CUevent event;
+};
+
+static int attribute_of(CUfunction function, CUfunction_attribute attribute)
+{
+    int value = 0;
+    sim_function_attribute(&value, attribute, function);
+    return value;
+}
+
+static bool is_within(struct sim_index size, unsigned x, unsigned y, unsigned z)
+{
+    return size.x && size.y && size.z && size.x <= x && size.y <= y && size.z <= z;
+}
+
+static bool block_fits(CUfunction function, size_t threads, size_t dynamic_shared)
+{
+    return threads <= (size_t)attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) &&
+           (long)dynamic_shared <=
+               attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+}
+
+static size_t blocks_per_sm(CUfunction function, size_t threads, size_t dynamic_shared)
+{
+    if (!threads || !block_fits(function, threads, dynamic_shared))
+        return 0;
+    size_t shared = function->code->static_shared + dynamic_shared + SIM_RESERVED_SHARED;
+    size_t by_threads = SIM_SM_THREADS / roundup(threads, SIM_WARP_SIZE);
+    return MIN(SIM_SM_BLOCKS, MIN(by_threads, SIM_SM_SHARED / shared));
+}
+
+CUresult sim_occupancy(int *blocks, CUfunction function, int threads, size_t dynamic_shared)
+{
+    if (!blocks || threads <= 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    CUresult result = sim_library_resolve(&function, sim_context_current());
+    if (!result)
+        *blocks = (int)blocks_per_sm(function, (size_t)threads, dynamic_shared);
+    return result;
+}
+
+static bool cluster_fits(CUfunction function, struct sim_index cluster, struct sim_index grid)
+{
+    unsigned limit = attribute_of(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+                         ? MAX_CLUSTER_SIZE
+                         : PORTABLE_CLUSTER_SIZE;
+    return is_within(cluster, limit, limit, limit) && sim_index_volume(cluster) <= limit &&
+           grid.x % cluster.x == 0 && grid.y % cluster.y == 0 && grid.z % cluster.z == 0;
+}
+
+static CUresult check_shape(CUfunction function, const struct request *request)
+{
+    const struct sim_grid *grid = &request->grid;
+    size_t threads = sim_index_volume(grid->block_size);
+    if (!is_within(grid->size, INT_MAX, SIM_MAX_GRID_YZ, SIM_MAX_GRID_YZ) ||
+        !is_within(grid->block_size, SIM_MAX_BLOCK_THREADS, SIM_MAX_BLOCK_THREADS,
+                   SIM_MAX_BLOCK_Z) ||
+        !block_fits(function, threads, request->dynamic_shared))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!cluster_fits(function, request->cluster, grid->size))
+        return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    size_t resident = SIM_SM_COUNT * blocks_per_sm(function, threads, request->dynamic_shared);
+    if (grid->cooperative && sim_index_volume(grid->size) > resident)
+        return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+    return CUDA_SUCCESS;
+}
+
+static struct request read_request(const CUlaunchConfig *config)
+{
+    struct request request = {
+        .grid = {.size = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                 .block_size = {config->blockDimX, config->blockDimY, config->blockDimZ}},
+        .cluster = {1, 1, 1},
+        .dynamic_shared = config->sharedMemBytes,
+    };
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        const CUlaunchAttributeValue *value = &config->attrs[i].value;
+        CUlaunchAttributeID id = config->attrs[i].id;
+        if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            request.grid.cooperative = value->cooperative;
+        else if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            request.cluster =
+                (struct sim_index){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+        else if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+            request.event = value->programmaticEvent.event;
+        else if (id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+            request.event = value->launchCompletionEvent.event;
+    }
+    return request;
+}
+
+static size_t arguments_size(const struct sim_kernel *code)
+{
+    if (!code->parameter_count)
+        return 0;
+    const struct sim_parameter *last = &code->parameters[code->parameter_count - 1];
+    return last->offset + last->size;
+}
+
+static bool copy_packed(char *arguments, size_t size, void **extra)
+{
+    const void *buffer = NULL;
+    const size_t *given = NULL;
+    for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            given = extra[1];
+        else
+            return false;
+    }
+    if (!buffer || !given)
+        return size == 0;
+    memcpy(arguments, buffer, MIN(size, *given));
+    return true;
+}
+
+static bool copy_arguments(char *arguments, const struct sim_kernel *code, void **values,
+                           void **extra)
+{
+    memset(arguments, 0, arguments_size(code));
+    if (extra)
+        return !values && copy_packed(arguments, arguments_size(code), extra);
+    for (unsigned i = 0; i < code->parameter_count; i++) {
+        if (!values || !values[i])
+            return false;
+        memcpy(arguments + code->parameters[i].offset, values[i], code->parameters[i].size);
+    }
+    return true;
+}
+
+static CUresult run_launch(struct sim_work *work, CUstream stream)
+{
+    const struct queued_launch *launch = (const void *)work->data;
+    return sim_executor_run(&stream->executor, &launch->grid, launch->arguments, &work->cost_ns);
+}
+
+static CUresult queue_launch(CUstream stream, CUfunction function, struct sim_grid grid,
+                             void **values, void **extra)
+{
+    grid.invoke = function->code->invoke;
+    grid.shared_size = function->module->program.shared_size;
+    struct queued_launch launch = {grid};
+    struct sim_work *work =
+        sim_work_new(run_launch, &launch, sizeof launch, arguments_size(function->code));
+    if (work && !copy_arguments(work->data + sizeof launch, function->code, values, extra)) {
+        sim_work_release(work);
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    return sim_stream_submit(stream, work);
+}
+
+CUresult sim_launch_configured(const CUlaunchConfig *config, CUfunction function, void **values,
+                               void **extra)
+{
+    if (!config || (config->numAttrs && !config->attrs))
+        return CUDA_ERROR_INVALID_VALUE;
+    struct request request = read_request(config);
+    CUstream stream = config->hStream;
+    CUresult result = sim_stream_resolve(&stream);
+    if (!result)
+        result = sim_stream_wait_for_loads(stream->context);
+    if (!result)
+        result = sim_library_resolve(&function, stream->context);
+    if (!result)
+        result = check_shape(function, &request);
+    if (!result)
+        result = queue_launch(stream, function, request.grid, values, extra);
+    return result || !request.event ? result : sim_event_record(request.event, stream);
+}
+
+CUresult sim_launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
+                    CUstream stream, void **values, void **extra)
+{
+    CUlaunchConfig config = {grid_x,  grid_y, grid_z, block_x, block_y,
+                             block_z, shared, stream, NULL,    0};
+    return sim_launch_configured(&config, function, values, extra);
+}
+
+CUresult sim_launch_cooperative(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                unsigned grid_z, unsigned block_x, unsigned block_y,
+                                unsigned block_z, unsigned shared, CUstream stream, void **values)
+{
+    CUlaunchAttribute cooperative = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    CUlaunchConfig config = {grid_x,  grid_y, grid_z, block_x,      block_y,
+                             block_z, shared, stream, &cooperative, 1};
+    return sim_launch_configured(&config, function, values, NULL);
+}

@@ -1,0 +1,37 @@
+# The simulated driver, NVRTC and runtime; see docs/simulation.md.
+
+SIM := $(BUILD)/sim
+SIM_COMPILER := $(SIM)/compile-kernels \
+	$(patsubst tests/sim/shim/%,$(SIM)/include/%,$(wildcard tests/sim/shim/*.h))
+SIM_TWINS += $(patsubst %.cu,$(SIM)/twins/%.so,$(wildcard preload/tuner/kernels.cu))
+SIM_PRODUCTS := $(SIM)/libcuda.so.1 $(SIM_COMPILER) $(SIM_TWINS)
+
+.PHONY: sim
+sim: $(SIM_PRODUCTS)
+
+sim_objects = $(call objects,$(addprefix tests/sim/,$(1)))
+# Never unloaded, since threads and handlers of theirs may be running.
+SIM_LINK = $(LINK) -shared -Wl,-soname,$(@F),-Bsymbolic,-z,nodelete $(filter %.o,$^) -o $@ \
+	$(SYSTEM_LIBRARIES)
+
+# Dynamic thread-local storage is slow for kernels, and LeakSanitizer can crash on it.
+$(BUILD)/objects/tests/sim/%.o: LANGUAGE += -ftls-model=initial-exec
+
+$(SIM)/libcuda.so.1: $(call sim_objects,driver/*.c elf_file.c beside.c)
+	@mkdir -p $(@D)
+	$(SIM_LINK)
+
+$(SIM)/compile-kernels: $(call sim_objects,compiler/*.c elf_file.c beside.c spawn.c)
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@ -lstdc++ $(SYSTEM_LIBRARIES)
+
+$(SIM)/include/%.h: tests/sim/shim/%.h
+	@mkdir -p $(@D)
+	cp $< $@
+
+# The dependencies lie among the objects', where the Makefile reads them. Their first word after
+# the colon is the compiler's temporary input.
+$(BUILD)/sim/twins/%.so: %.cu $(SIM_COMPILER)
+	@mkdir -p $(@D) $(BUILD)/objects/twins/$(*D)
+	$(SIM)/compile-kernels $< $@ -I. $(SIM_TWIN_FLAGS) -MMD -MP -MT $@ -MF $@.d
+	@sed 's|$@.table||' $@.d > $(BUILD)/objects/twins/$*.d && rm $@.d
