@@ -1,0 +1,217 @@
+#include "preload/common/binding.h"
+
+static int fit_passed(struct binding *binding, size_t index, const struct layout *original,
+                      size_t size, struct error *error)
+{
+    const struct passed *passed = &binding->candidate.variant->pass[index];
+    if (passed->value) {
+        if (size != 1 && size != 2 && size != 4 && size != 8)
+            return error_set(error, "`pass` gives the integer `%s` for a parameter of %zu bytes",
+                             passed->text, size);
+        binding->passed_sizes[index] = (uint8_t)size;
+        return 0;
+    }
+    size_t given =
+        passed->size ? passed->size : original->sizes[passed->parameter] - passed->offset;
+    if (given != size)
+        return error_set(error, "`pass` gives `%s`, of %zu bytes, for a parameter of %zu bytes",
+                         passed->text, given, size);
+    return 0;
+}
+
+static int fit_parameters(struct binding *binding, const struct layout *original,
+                          struct error *error)
+{
+    const struct variant *variant = binding->candidate.variant;
+    struct layout own = *original;
+    if (binding->function && layout_read(&own, binding->function, false, error) < 0)
+        return -1;
+    size_t declared = binding->rule->signature.parameter_count;
+    size_t passed = variant->has_pass ? variant->pass_count : 0;
+    size_t first = variant->has_pass ? declared : 0;
+    size_t least = variant->has_pass ? passed : declared;
+    size_t most = passed + original->count - first;
+    if (own.count < least || own.count > most)
+        return error_set(error, "the variant takes %zu parameters and would get %zu; see `pass`",
+                         own.count, own.count < least ? least : most);
+    for (size_t i = 0; i < passed; i++)
+        if (fit_passed(binding, i, original, own.sizes[i], error) < 0)
+            return -1;
+    binding->trailing_first = first;
+    binding->trailing_count = own.count - passed;
+    for (size_t i = 0; i < binding->trailing_count; i++)
+        if (own.sizes[passed + i] != original->sizes[first + i])
+            return error_set(error,
+                             "the variant's parameter %zu has %zu bytes and would get %zu; "
+                             "see `pass`",
+                             passed + i + 1, own.sizes[passed + i], original->sizes[first + i]);
+    return 0;
+}
+
+static int find_globals(struct binding *binding, CUmodule module, struct error *error)
+{
+    for (size_t i = 0; i < binding->rule->global_count; i++) {
+        CUdeviceptr address;
+        size_t size;
+        const char *name = binding->rule->globals[i];
+        if (driver.module_get_global(&address, &size, module, name) != CUDA_SUCCESS)
+            return error_set(error, "the application's module has no variable `%s`", name);
+        binding->globals[i] = address;
+    }
+    return 0;
+}
+
+/* A failure here shows as a launch that the driver refuses. */
+static void opt_in(const struct binding *binding, const struct original *original)
+{
+    const struct variant *variant = binding->candidate.variant;
+    CUfunction function = binding->function ? binding->function : original->function;
+    if (binding->function || variant->shared) {
+        int fixed = driver_function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+        driver.function_set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      (int)original->device->max_shared - fixed);
+    }
+    CUfunction_attribute large = CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+    if (variant->cluster.count || driver_function_attribute(original->function, large))
+        driver.function_set_attribute(function, large, 1);
+}
+
+int binding_fill(struct binding *binding, const struct rule *rule,
+                 const struct candidate *candidate, CUfunction function,
+                 const struct original *original, struct error *error)
+{
+    const struct variant *variant = candidate->variant;
+    *binding = (struct binding){.rule = rule, .candidate = *candidate, .function = function};
+    /* A kernel may start early only if it waits for its predecessor, which the zeroing does not. */
+    if ((function && !variant->dependent_launch) || variant->zero_count)
+        binding->drop |= LAUNCH_DROP_EARLY_START;
+    if (variant->cluster.count)
+        binding->drop |= LAUNCH_DROP_PREFERRED_CLUSTER;
+    if (fit_parameters(binding, original->layout, error) < 0 ||
+        find_globals(binding, original->module, error) < 0)
+        return -1;
+    opt_in(binding, original);
+    return 0;
+}
+
+int binding_check_variables(CUmodule module, const struct text_list *variables, struct error *error)
+{
+    for (size_t i = 0; i < variables->count; i++) {
+        CUdeviceptr address;
+        size_t size;
+        const char *name = variables->items[i];
+        CUresult result = driver.module_get_global(&address, &size, module, name);
+        if (result == CUDA_SUCCESS)
+            return error_set(error,
+                             "the variant has its own `%s`, which the application never fills; "
+                             "list it in `globals` and `pass` its address",
+                             name);
+        if (result != CUDA_ERROR_NOT_FOUND)
+            return driver_check(result, "look for the variant's variables", error);
+    }
+    return 0;
+}
+
+/* A buffer of unknown size counts as its first byte. */
+static bool overlaps_another(const struct signature *signature, const struct field *zeroed,
+                             uint64_t bytes, const struct scope *scope)
+{
+    uint64_t start = field_address(zeroed, scope);
+    for (size_t i = 0; i < signature->field_count; i++) {
+        const struct field *other = &signature->fields[i];
+        if (other == zeroed || other->kind != FIELD_POINTER || other->buffer.write_only)
+            continue;
+        uint64_t address = field_address(other, scope);
+        uint64_t size = 1;
+        if (other->buffer.count && !field_bytes(other, scope, &size))
+            return true;
+        if (address && address < start + bytes && start < address + size)
+            return true;
+    }
+    return false;
+}
+
+const char *binding_shape(const struct binding *binding, const struct scope *scope,
+                          struct shape *shape)
+{
+    const struct variant *variant = binding->candidate.variant;
+    const char *obstacle = candidate_shape(&binding->candidate, scope, shape);
+    for (size_t i = 0; !obstacle && i < variant->zero_count; i++) {
+        const struct field *zeroed = variant->zero_before_launch[i];
+        uint64_t bytes;
+        if (!field_bytes(zeroed, scope, &bytes))
+            obstacle = "the size of a `zero_before_launch` buffer cannot be evaluated";
+        else if (overlaps_another(&binding->rule->signature, zeroed, bytes, scope))
+            obstacle = "a `zero_before_launch` buffer overlaps an input";
+    }
+    return obstacle;
+}
+
+static CUresult zero_buffers(const struct variant *variant, const struct scope *scope,
+                             CUstream stream)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; result == CUDA_SUCCESS && i < variant->zero_count; i++) {
+        const struct field *zeroed = variant->zero_before_launch[i];
+        uint64_t address = field_address(zeroed, scope);
+        uint64_t bytes;
+        if (address && field_bytes(zeroed, scope, &bytes) && bytes)
+            result = driver.fill(address, 0, bytes, stream);
+    }
+    return result;
+}
+
+/* As a signed or as an unsigned number: the driver tells only the size. */
+static bool fits(int64_t value, unsigned bytes)
+{
+    if (bytes == sizeof value)
+        return true;
+    int64_t range = INT64_C(1) << (8 * bytes);
+    return value >= -range / 2 && value < range;
+}
+
+static CUresult issue(const struct binding *binding, const struct launch *launch,
+                      const struct scope *scope)
+{
+    CUresult result = zero_buffers(binding->candidate.variant, scope, launch->stream);
+    return result == CUDA_SUCCESS ? launch_issue(launch, binding->drop) : result;
+}
+
+static CUresult issue_passing(const struct binding *binding, struct launch launch,
+                              const struct scope *scope)
+{
+    const struct variant *variant = binding->candidate.variant;
+    struct scope passing = *scope;
+    passing.arguments = launch.arguments;
+    passing.params = binding->candidate.numbers;
+    passing.globals = binding->globals;
+    /* CUDA's hosts are little-endian, so a narrower parameter reads a value's first bytes. */
+    int64_t values[SIGNATURE_MAX_PARAMETERS];
+    void *arguments[SIGNATURE_MAX_PARAMETERS];
+    for (size_t i = 0; i < variant->pass_count; i++) {
+        const struct passed *passed = &variant->pass[i];
+        if (!passed->value)
+            arguments[i] = (char *)launch.arguments[passed->parameter] + passed->offset;
+        else if (expression_evaluate(passed->value, &passing, &values[i]) &&
+                 fits(values[i], binding->passed_sizes[i]))
+            arguments[i] = &values[i];
+        else
+            return CUDA_ERROR_INVALID_VALUE;
+    }
+    for (size_t i = 0; i < binding->trailing_count; i++)
+        arguments[variant->pass_count + i] = launch.arguments[binding->trailing_first + i];
+    launch.arguments = arguments;
+    return issue(binding, &launch, scope);
+}
+
+CUresult binding_launch(const struct binding *binding, const struct launch *launch,
+                        const struct scope *scope, const struct shape *shape)
+{
+    struct launch redirected = *launch;
+    redirected.shape = *shape;
+    if (binding->function)
+        redirected.function = binding->function;
+    if (binding->candidate.variant->has_pass)
+        return issue_passing(binding, redirected, scope);
+    return issue(binding, &redirected, scope);
+}

@@ -1,0 +1,51 @@
+/* A candidate bound to a loaded function. Trials and real launches both go through here, so what
+ * was verified is what runs. */
+#ifndef KTUNE_COMMON_BINDING_H
+#define KTUNE_COMMON_BINDING_H
+
+#include "policy/candidate.h"
+#include "preload/common/launch.h"
+#include "preload/common/layout.h"
+#include "preload/common/text.h"
+
+/* The application's kernel in one context. */
+struct original {
+    CUfunction function;
+    CUmodule module;
+    const struct layout *layout;
+    const struct device_limits *device;
+};
+
+struct binding {
+    const struct rule *rule;
+    struct candidate candidate;
+    CUfunction function; /* Null for a reshape of the launch's own. */
+    unsigned drop;
+    uint8_t passed_sizes[SIGNATURE_MAX_PARAMETERS]; /* Of the values in `pass`. */
+    /* The parameters that follow those in `pass`: how many, from which of the original's on. */
+    size_t trailing_count;
+    size_t trailing_first;
+    uint64_t globals[POLICY_MAX_GLOBALS];
+};
+
+/* Checks that the function takes what it will be given, and opts it in to what the variant needs.
+ * The context is current. */
+int binding_fill(struct binding *binding, const struct rule *rule,
+                 const struct candidate *candidate, CUfunction function,
+                 const struct original *original, struct error *error);
+
+/* Refuses another module that has its own copy of one of these variables, which the application
+ * never fills. */
+int binding_check_variables(CUmodule module, const struct text_list *variables,
+                            struct error *error);
+
+/* As candidate_shape, with the further conditions of `zero_before_launch`. */
+const char *binding_shape(const struct binding *binding, const struct scope *scope,
+                          struct shape *shape);
+
+/* Runs the candidate in the launch's place, in the shape that binding_shape gave for this scope.
+ * After a failure the original can still run. Takes no lock and allocates nothing. */
+CUresult binding_launch(const struct binding *binding, const struct launch *launch,
+                        const struct scope *scope, const struct shape *shape);
+
+#endif

@@ -1,0 +1,43 @@
+/* Messages between ktune's processes over a stream socket, with a deadline on every wait. */
+#ifndef KTUNE_COMMON_CHANNEL_H
+#define KTUNE_COMMON_CHANNEL_H
+
+#include "preload/common/file.h"
+#include "preload/common/record.h"
+
+/* Where a process that ktune has started finds its end. */
+#define CHANNEL_DESCRIPTOR 3
+
+struct channel {
+    int socket;
+    bool (*abandoned)(void); /* Asked now and then during a wait, if it is not null. */
+};
+
+struct message {
+    json_object *record;
+    struct blob blob;
+    int descriptor; /* Or -1. */
+};
+
+#define MESSAGE_EMPTY ((struct message){.descriptor = -1})
+
+enum channel_result {
+    CHANNEL_OK,
+    CHANNEL_CLOSED,
+    CHANNEL_TIMEOUT,
+};
+
+/* The message stays the caller's. Deadlines are in clock_now_ms. */
+enum channel_result channel_send(const struct channel *channel, const struct message *message,
+                                 double deadline);
+
+/* Sends a record alone, and releases it. */
+enum channel_result channel_send_record(const struct channel *channel, json_object *record,
+                                        double deadline);
+
+/* Leaves the message empty unless it has arrived whole. */
+enum channel_result channel_receive(const struct channel *channel, struct message *message,
+                                    double deadline);
+void message_clear(struct message *message);
+
+#endif

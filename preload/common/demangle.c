@@ -1,0 +1,35 @@
+#include "preload/common/demangle.h"
+
+#include "preload/common/log.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <string.h>
+
+typedef char *demangler(const char *symbol, char *buffer, size_t *size, int *status);
+
+/* No pthread_once: a thread inside the loader could wait on one that is waiting for the loader. */
+static demangler *find_demangler(void)
+{
+    static _Atomic(demangler *) found;
+    static atomic_bool searched;
+    if (searched)
+        return found;
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+    if (library)
+        found = (demangler *)dlsym(library, "__cxa_demangle");
+    if (!found)
+        log_line(log_warn_once(NULL, "demangler"), "C++ kernels go by their mangled names: %s",
+                 dlerror());
+    searched = true;
+    return found;
+}
+
+char *demangle(const char *symbol)
+{
+    /* A C name such as "f" would pass for a type. */
+    demangler *function = text_after(symbol, "_Z") ? find_demangler() : NULL;
+    int status;
+    char *name = function ? function(symbol, NULL, NULL, &status) : NULL;
+    return name ? name : strdup(symbol);
+}

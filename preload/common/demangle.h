@@ -1,0 +1,9 @@
+/* C++ symbols as people read them. */
+#ifndef KTUNE_COMMON_DEMANGLE_H
+#define KTUNE_COMMON_DEMANGLE_H
+
+/* The signature, or a copy of the symbol where it cannot be demangled. The caller frees it, and
+ * holds no lock: this may call the loader. */
+char *demangle(const char *symbol);
+
+#endif

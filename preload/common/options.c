@@ -1,0 +1,275 @@
+#include "preload/common/options.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <locale.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DEFAULT_POLICY "ktune.yaml"
+
+static struct options current = {.log_level = LOG_WARN, .budget_s = 300};
+
+static bool parse_word(const char *value, const char *const *words, unsigned *choice)
+{
+    for (unsigned i = 0; words[i]; i++) {
+        if (strcasecmp(value, words[i]) == 0) {
+            *choice = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Gives what follows the number, or null unless it is finite and not negative. */
+static const char *parse_number(const char *value, double *number)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return NULL;
+    char *end;
+    *number = strtod_l(value, &end, plain);
+    freelocale(plain);
+    return end != value && isfinite(*number) && *number >= 0 ? end : NULL;
+}
+
+static bool parse_file_name(const char *value, const char **name)
+{
+    for (const char *mark = strchr(value, '%'); mark; mark = strchr(mark + 2, '%')) {
+        bool is_variable = text_after(mark, "%q{") && strchr(mark, '}');
+        if (!is_variable && mark[1] != 'p' && mark[1] != 'h' && mark[1] != '%')
+            return false;
+    }
+    *name = strdup(value);
+    return *name != NULL;
+}
+
+static bool parse_policy(struct options *options, const char *value)
+{
+    options->policy = strdup(value);
+    return options->policy != NULL;
+}
+
+static bool parse_mode(struct options *options, const char *value)
+{
+    return parse_word(value, (const char *[]){"tune", "apply", "observe", "off", NULL},
+                      &options->mode);
+}
+
+static bool parse_log(struct options *options, const char *value)
+{
+    return parse_word(value, (const char *[]){"error", "warn", "info", "debug", NULL},
+                      &options->log_level);
+}
+
+static bool parse_log_file(struct options *options, const char *value)
+{
+    return parse_file_name(value, &options->log_file);
+}
+
+static bool parse_trace(struct options *options, const char *value)
+{
+    return parse_file_name(value, &options->trace);
+}
+
+static bool parse_cache_dir(struct options *options, const char *value)
+{
+    return parse_file_name(value, &options->cache_dir);
+}
+
+static bool parse_deterministic(struct options *options, const char *value)
+{
+    static const char *const pairs[] = {"0", "1", "false", "true", "no", "yes", "off", "on", NULL};
+    unsigned choice = 0;
+    bool known = parse_word(value, pairs, &choice);
+    options->deterministic = choice % 2;
+    return known;
+}
+
+static bool parse_budget(struct options *options, const char *value)
+{
+    double seconds;
+    const char *rest = parse_number(value, &seconds);
+    if (!rest || *rest)
+        return false;
+    options->budget_s = seconds;
+    return true;
+}
+
+static bool parse_max_memory(struct options *options, const char *value)
+{
+    static const char *const units[] = {"",    "B", "B",  "K",   "KB", "KiB", "M",   "MB",
+                                        "MiB", "G", "GB", "GiB", "T",  "TB",  "TiB", NULL};
+    double number;
+    unsigned unit;
+    const char *rest = parse_number(value, &number);
+    if (!rest || !parse_word(rest + strspn(rest, " "), units, &unit))
+        return false;
+    double bytes = ldexp(number, (int)(unit / 3 * 10));
+    if (bytes < 1 || bytes >= 0x1p63)
+        return false;
+    options->max_memory = (uint64_t)bytes;
+    return true;
+}
+
+#define FILE_NAME "a file name, in which % begins %p, %h, %q{VAR} or %%"
+
+const struct option option_table[] = {
+    {"KTUNE_POLICY", "a list of policies",
+     "policy files or shipped names, separated by ':' (./" DEFAULT_POLICY ")", parse_policy, true},
+    {"KTUNE_MODE", "tune, apply, observe or off", "tune, apply, observe or off (tune)", parse_mode,
+     true},
+    {"KTUNE_LOG", "error, warn, info or debug", "error, warn, info or debug (warn)", parse_log,
+     false},
+    {"KTUNE_LOG_FILE", FILE_NAME, "where the log goes (standard error)", parse_log_file, false},
+    {"KTUNE_TRACE", FILE_NAME, "JSON Lines file of launches and decisions", parse_trace, false},
+    {"KTUNE_CACHE_DIR", FILE_NAME, "decisions and compiled kernels (~/.cache/ktune)",
+     parse_cache_dir, true},
+    {"KTUNE_DETERMINISTIC", "0 or 1", "1: only bit-identical variants win (0)", parse_deterministic,
+     true},
+    {"KTUNE_BUDGET_S", "a number of seconds", "seconds that a process may wait for tuning (300)",
+     parse_budget, true},
+    {"KTUNE_MAX_MEMORY", "a size such as 8G", "GPU memory for one tuning (half of what is free)",
+     parse_max_memory, true},
+    {0},
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static void read_variables(struct options *options)
+{
+    bool may_tune = true;
+    for (const struct option *option = option_table; option->variable; option++) {
+        const char *value = variable(option->variable);
+        if (!value || option->parse(options, value))
+            continue;
+        text_list_add(&options->problems,
+                      text_format("%s=%s: expected %s; %s", option->variable, value,
+                                  option->expected,
+                                  option->guards_results ? "running untuned" : "ignored"));
+        may_tune &= !option->guards_results;
+    }
+    if (!may_tune && options->mode != MODE_OFF)
+        options->mode = MODE_OBSERVE;
+}
+
+/* A policy runs code on the GPU, so one that somebody else left in the directory is not obeyed. */
+static void find_default_policy(struct options *options)
+{
+    struct stat status;
+    if (getauxval(AT_SECURE) || stat(DEFAULT_POLICY, &status) < 0)
+        return;
+    if (status.st_uid == geteuid() || status.st_uid == 0)
+        options->policy = DEFAULT_POLICY;
+    else
+        text_list_add(&options->problems,
+                      strdup("./" DEFAULT_POLICY " belongs to another user and is ignored; "
+                             "name it in KTUNE_POLICY to use it"));
+}
+
+static void find_default_cache(struct options *options)
+{
+    const char *caches = variable("XDG_CACHE_HOME");
+    if (caches && caches[0] == '/')
+        options->cache_dir = "%q{XDG_CACHE_HOME}/ktune";
+    else if (variable("HOME"))
+        options->cache_dir = "%q{HOME}/.cache/ktune";
+}
+
+static char *find_home(void)
+{
+    Dl_info info;
+    struct link_map *object = NULL;
+    dladdr1(&current, &info, (void **)&object, RTLD_DL_LINKMAP);
+    char *path = realpath(object && object->l_name[0] ? object->l_name : "/proc/self/exe", NULL);
+    char *slash = path ? strrchr(path, '/') : NULL;
+    if (slash)
+        *slash = '\0';
+    return path;
+}
+
+/* Installed, the policies lie beside bin/ and lib/; in a checkout, beside build/. */
+static char *find_shipped(const char *home)
+{
+    static const char *const places[] = {"../share/ktune", "../kernels"};
+    char *found = NULL;
+    for (size_t i = 0; !found && i < sizeof places / sizeof *places; i++) {
+        char *path = text_path(home, places[i]);
+        found = path ? realpath(path, NULL) : NULL;
+        free(path);
+    }
+    return found;
+}
+
+static void read_options(void)
+{
+    char *base = getcwd(NULL, 0);
+    char *home = find_home();
+    current.places.base = base ? base : "/";
+    current.home = home ? home : "/";
+    current.places.shipped = find_shipped(current.home);
+    read_variables(&current);
+    if (!current.policy)
+        find_default_policy(&current);
+    if (!current.cache_dir)
+        find_default_cache(&current);
+}
+
+const struct options *options_get(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_options);
+    return &current;
+}
+
+/* Writes what the mark after a % stands for, and gives the mark's last character. */
+static const char *expand_mark(FILE *stream, const char *mark)
+{
+    const char *end = text_after(mark, "q{") ? strchr(mark, '}') : NULL;
+    if (end) {
+        char *name = strndup(mark + 2, (size_t)(end - mark - 2));
+        const char *value = name ? variable(name) : NULL;
+        fputs(value ? value : "", stream);
+        free(name);
+        return end;
+    }
+    char host[HOST_NAME_MAX + 1] = "";
+    if (*mark == 'p')
+        fprintf(stream, "%ld", (long)getpid());
+    else if (*mark == 'h' && gethostname(host, sizeof host - 1) == 0)
+        fputs(host, stream);
+    else
+        fputc(*mark, stream);
+    return mark;
+}
+
+char *options_path(const char *name)
+{
+    char *expanded = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&expanded, &size);
+    if (!stream)
+        return NULL;
+    for (const char *at = name; *at; at++) {
+        if (at[0] == '%' && at[1])
+            at = expand_mark(stream, at + 1);
+        else
+            fputc(*at, stream);
+    }
+    bool whole = fclose(stream) == 0 && expanded;
+    char *path = whole ? text_path(options_get()->places.base, expanded) : NULL;
+    free(expanded);
+    return path;
+}

@@ -1,0 +1,56 @@
+/* The KTUNE_* variables, read once, and where ktune's own files are. */
+#ifndef KTUNE_COMMON_OPTIONS_H
+#define KTUNE_COMMON_OPTIONS_H
+
+#include "policy/policy.h"
+#include "preload/common/text.h"
+
+#define KTUNE_VERSION "0.1.0"
+
+enum mode {
+    MODE_TUNE,
+    MODE_APPLY,
+    MODE_OBSERVE,
+    MODE_OFF,
+};
+
+enum log_level {
+    LOG_ERROR,
+    LOG_WARN,
+    LOG_INFO,
+    LOG_DEBUG,
+};
+
+struct options {
+    const char *policy; /* Null where there is none, as are the three file names. */
+    const char *log_file;
+    const char *trace;
+    const char *cache_dir;
+    unsigned mode;      /* enum mode */
+    unsigned log_level; /* enum log_level */
+    bool deterministic;
+    double budget_s;
+    uint64_t max_memory; /* 0: half of what is free. */
+    struct policy_places places;
+    const char *home; /* The directory of the library or program that is running. */
+    /* What was wrong with the variables. A process that never uses CUDA keeps quiet about it. */
+    struct text_list problems;
+};
+
+struct option {
+    const char *variable;
+    const char *expected;
+    const char *help;
+    bool (*parse)(struct options *options, const char *value);
+    bool guards_results; /* Without knowing what the user meant, nothing may be tuned. */
+};
+
+/* Ends with a null variable. */
+extern const struct option option_table[];
+
+const struct options *options_get(void);
+
+/* A file name with %p, %h, %q{VAR} and %% replaced, made absolute. The caller frees it. */
+char *options_path(const char *name);
+
+#endif

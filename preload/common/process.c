@@ -1,0 +1,51 @@
+#include "preload/common/process.h"
+
+#include "preload/common/channel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+int process_plan(struct process_plan *plan, const char *program, const char *command,
+                 char *const *environment, bool own_session)
+{
+    *plan = (struct process_plan){
+        .arguments = {(char *)program, (char *)command},
+        .environment = environment,
+        .sockets = {-1, -1},
+    };
+    posix_spawn_file_actions_init(&plan->actions);
+    posix_spawnattr_init(&plan->attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&plan->attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&plan->attributes, &signals);
+    posix_spawnattr_setflags(&plan->attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                                    (own_session ? POSIX_SPAWN_SETSID : 0));
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, plan->sockets) < 0)
+        return errno;
+    int cause =
+        posix_spawn_file_actions_adddup2(&plan->actions, plan->sockets[1], CHANNEL_DESCRIPTOR);
+    for (int stream = STDIN_FILENO; !cause && stream <= STDERR_FILENO; stream++)
+        cause = posix_spawn_file_actions_addopen(&plan->actions, stream, "/dev/null", O_RDWR, 0);
+    return cause;
+}
+
+int process_start(const struct process_plan *plan, pid_t *process)
+{
+    return posix_spawn(process, plan->arguments[0], &plan->actions, &plan->attributes,
+                       plan->arguments, plan->environment);
+}
+
+int process_finish(struct process_plan *plan, bool started)
+{
+    posix_spawn_file_actions_destroy(&plan->actions);
+    posix_spawnattr_destroy(&plan->attributes);
+    for (int end = started ? 1 : 0; end < 2; end++)
+        if (plan->sockets[end] >= 0)
+            close(plan->sockets[end]);
+    return started ? plan->sockets[0] : -1;
+}

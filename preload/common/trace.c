@@ -1,0 +1,95 @@
+#include "preload/common/trace.h"
+
+#include "preload/common/file.h"
+#include "preload/common/log.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Far from the numbers that an application gets next after closing all descriptors. */
+#define LOWEST_DESCRIPTOR 700
+
+/* Never changed or freed, since another thread may be reading it. */
+struct sink {
+    int descriptor;
+    pid_t process;
+    struct stat file;
+    struct sink *replaced;
+};
+
+static _Atomic(struct sink *) current;
+static atomic_bool broken;
+
+json_object *trace_begin(const char *event)
+{
+    if (!options_get()->trace || broken)
+        return NULL;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    json_object *record = json_object_new_object();
+    record_put_text(record, "event", event);
+    record_put_integer(record, "pid", getpid());
+    record_put_integer(record, "time_us", now.tv_sec * 1000000 + now.tv_nsec / 1000);
+    return record;
+}
+
+/* The application may have closed the descriptor, and opened a file of its own in its place. */
+static bool is_usable(const struct sink *sink)
+{
+    struct stat file;
+    return sink && sink->process == getpid() && fstat(sink->descriptor, &file) == 0 &&
+           file.st_dev == sink->file.st_dev && file.st_ino == sink->file.st_ino;
+}
+
+static int open_trace(void)
+{
+    char *path = options_path(options_get()->trace);
+    /* Opening a pipe that nobody reads must fail and not wait; writes to one then may wait. */
+    int low = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666) : -1;
+    free(path);
+    if (low < 0)
+        return -1;
+    fcntl(low, F_SETFL, O_APPEND);
+    int high = fcntl(low, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
+    if (high < 0)
+        return low;
+    close(low);
+    return high;
+}
+
+static int find_descriptor(void)
+{
+    struct sink *old = current;
+    if (is_usable(old))
+        return old->descriptor;
+    struct sink *sink = malloc(sizeof *sink);
+    if (!sink)
+        return -1;
+    *sink = (struct sink){.descriptor = open_trace(), .process = getpid(), .replaced = old};
+    bool opened = sink->descriptor >= 0 && fstat(sink->descriptor, &sink->file) == 0;
+    if (opened && atomic_compare_exchange_strong(&current, &old, sink))
+        return sink->descriptor;
+    if (sink->descriptor >= 0)
+        close(sink->descriptor);
+    free(sink);
+    return opened ? old->descriptor : -1;
+}
+
+void trace_end(json_object *record)
+{
+    const char *text = record_print(record);
+    char *line = text ? text_format("%s\n", text) : NULL;
+    if (line) {
+        int descriptor = find_descriptor();
+        bool failed = descriptor < 0 || file_write(descriptor, line, strlen(line)) < 0;
+        if (failed && !atomic_exchange(&broken, true))
+            log_line(LOG_WARN, "cannot write KTUNE_TRACE %s: %m", options_get()->trace);
+    }
+    free(line);
+    json_object_put(record);
+}
