@@ -1,0 +1,39 @@
+/* A launch as the application made it, so that it can be passed on unchanged. */
+#ifndef KTUNE_LIBRARY_CALL_H
+#define KTUNE_LIBRARY_CALL_H
+
+#include "preload/common/launch.h"
+#include "preload/common/layout.h"
+
+enum call_entry {
+    CALL_PLAIN,
+    CALL_EX,
+    CALL_COOPERATIVE,
+};
+
+struct call {
+    struct launch launch; /* Its arguments are set by call_unpack. */
+    enum call_entry entry;
+    bool per_thread;
+    CUstream stream;
+    const CUlaunchConfig *config;
+    void **parameters;
+    void **extra;
+    struct kernel *kernel; /* Null where it is not known. */
+};
+
+/* Sets the launch's stream and arguments, using `spread` for those given through `extra`. False for
+ * a launch that only the driver can judge, or that must stay as it is. */
+bool call_unpack(struct call *call, const struct layout *layout,
+                 void *spread[SIGNATURE_MAX_PARAMETERS]);
+
+/* Also true where the driver will not say. */
+bool call_is_captured(const struct call *call);
+
+/* The application's own launch, through the entry point that it chose. */
+CUresult call_forward(const struct call *call);
+
+/* The same, with its line in the trace. */
+CUresult call_original(const struct call *call);
+
+#endif

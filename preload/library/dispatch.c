@@ -1,0 +1,92 @@
+#include "preload/library/dispatch.h"
+
+#include "preload/library/early.h"
+#include "preload/library/first_sight.h"
+#include "preload/library/report.h"
+#include "preload/library/snapshot.h"
+#include "preload/library/winner.h"
+
+#include <errno.h>
+
+static CUresult redirect(const struct call *call, struct winner *winner, const struct scope *scope)
+{
+    const struct binding *binding = &winner->binding;
+    struct shape shape;
+    if (!winner_is_valid(winner) || binding_shape(binding, scope, &shape) ||
+        (!binding->rule->graphs && call_is_captured(call)) ||
+        binding_launch(binding, &call->launch, scope, &shape) != CUDA_SUCCESS)
+        return call_original(call);
+    if (runtime.reporting)
+        report_launch(call, &binding->candidate, CUDA_SUCCESS);
+    return CUDA_SUCCESS;
+}
+
+static bool is_settled(const struct entry *entry)
+{
+    return atomic_load_explicit(&entry->state, memory_order_acquire) == ENTRY_SETTLED;
+}
+
+static CUresult follow_rule(const struct call *call, struct site *site, struct ledger *ledger,
+                            const struct scope *scope)
+{
+    struct key key;
+    if (!key_evaluate(ledger->rule, scope, &key))
+        return call_original(call);
+    struct entry *entry = ledger_find(ledger, &key);
+    if (!entry)
+        entry = ledger_add(ledger, &key);
+    if (!entry)
+        return call_original(call);
+    if (!is_settled(entry)) {
+        struct sighting sighting = {
+            .call = call, .site = site, .rule = ledger->rule, .entry = entry, .scope = scope};
+        first_sight(&sighting);
+        if (sighting.launched)
+            return sighting.result;
+    }
+    return is_settled(entry) && entry->winner ? redirect(call, entry->winner, scope)
+                                              : call_original(call);
+}
+
+static CUresult route(struct call *call)
+{
+    struct kernel *kernel = call->kernel;
+    void *spread[SIGNATURE_MAX_PARAMETERS];
+    if (!kernel || !kernel->rule_count || !call_unpack(call, kernel->layout, spread))
+        return call_original(call);
+    struct site *site = site_get(kernel, call->launch.stream);
+    if (!site)
+        return call_original(call);
+    struct scope scope = {
+        .arguments = call->launch.arguments,
+        .shape = &call->launch.shape,
+        .device = site->original.device,
+    };
+    for (size_t i = 0; i < kernel->rule_count; i++)
+        if (expression_holds(kernel->rules[i]->when, &scope))
+            return follow_rule(call, site, &site->ledgers[i], &scope);
+    return call_original(call);
+}
+
+__attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *call)
+{
+    if (!call->launch.function || !runtime_start())
+        return call_forward(call);
+    int saved_errno = errno;
+    registry_enter();
+    snapshot_reap();
+    if (runtime.loads_early)
+        early_load(context_of_stream(call->stream));
+    call->kernel = kernel_get(call->launch.function);
+    CUresult result = route(call);
+    registry_leave();
+    errno = saved_errno;
+    return result;
+}
+
+CUresult dispatch(struct call *call)
+{
+    if (!atomic_load_explicit(&runtime.attention, memory_order_acquire))
+        call->kernel = kernel_index_find(call->launch.function);
+    return call->kernel ? route(call) : dispatch_slowly(call);
+}

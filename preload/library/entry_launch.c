@@ -1,0 +1,106 @@
+/* The six entry points that launch a kernel. */
+#include "preload/library/dispatch.h"
+#include "preload/library/hooks.h"
+
+#define GEOMETRY                                                                                   \
+    unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,         \
+        unsigned block_z, unsigned shared
+#define GEOMETRY_VALUES grid_x, grid_y, grid_z, block_x, block_y, block_z, shared
+
+/* Out of line, so that a launch with nothing to do needs no stack frame. */
+__attribute__((noinline)) static CUresult take(enum call_entry entry, bool per_thread,
+                                               CUfunction function, GEOMETRY, CUstream stream,
+                                               void **parameters, void **extra)
+{
+    struct call call = {
+        .launch.function = function,
+        .launch.shape = {.grid = {grid_x, grid_y, grid_z},
+                         .block = {block_x, block_y, block_z},
+                         .shared = shared,
+                         .cooperative = entry == CALL_COOPERATIVE},
+        .entry = entry,
+        .per_thread = per_thread,
+        .stream = stream,
+        .parameters = parameters,
+        .extra = extra,
+    };
+    return dispatch(&call);
+}
+
+static void read_attributes(struct launch *launch, const CUlaunchConfig *config)
+{
+    launch->attributes = config->attrs;
+    launch->attribute_count = config->numAttrs;
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        const CUlaunchAttributeValue *value = &config->attrs[i].value;
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+            launch->shape.cooperative = value->cooperative;
+        } else if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+            launch->shape.cluster[0] = value->clusterDim.x;
+            launch->shape.cluster[1] = value->clusterDim.y;
+            launch->shape.cluster[2] = value->clusterDim.z;
+        }
+    }
+}
+
+static CUresult take_ex(bool per_thread, const CUlaunchConfig *config, CUfunction function,
+                        void **parameters, void **extra)
+{
+    struct call call = {
+        .launch.function = function,
+        .entry = CALL_EX,
+        .per_thread = per_thread,
+        .config = config,
+        .parameters = parameters,
+        .extra = extra,
+    };
+    if (dispatch_has_nothing_to_do(function) || !config || (config->numAttrs && !config->attrs))
+        return call_forward(&call);
+    call.stream = config->hStream;
+    call.launch.shape = (struct shape){
+        .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+        .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+        .shared = config->sharedMemBytes,
+    };
+    read_attributes(&call.launch, config);
+    return dispatch(&call);
+}
+
+CUresult hook_launch_kernel(CUfunction function, GEOMETRY, CUstream stream, void **parameters,
+                            void **extra)
+{
+    if (dispatch_has_nothing_to_do(function))
+        return hooks_next.launch_kernel(function, GEOMETRY_VALUES, stream, parameters, extra);
+    return take(CALL_PLAIN, false, function, GEOMETRY_VALUES, stream, parameters, extra);
+}
+
+CUresult hook_launch_kernel_ptsz(CUfunction function, GEOMETRY, CUstream stream, void **parameters,
+                                 void **extra)
+{
+    if (dispatch_has_nothing_to_do(function))
+        return hooks_next.launch_kernel_ptsz(function, GEOMETRY_VALUES, stream, parameters, extra);
+    return take(CALL_PLAIN, true, function, GEOMETRY_VALUES, stream, parameters, extra);
+}
+
+CUresult hook_launch_cooperative(CUfunction function, GEOMETRY, CUstream stream, void **parameters)
+{
+    return take(CALL_COOPERATIVE, false, function, GEOMETRY_VALUES, stream, parameters, NULL);
+}
+
+CUresult hook_launch_cooperative_ptsz(CUfunction function, GEOMETRY, CUstream stream,
+                                      void **parameters)
+{
+    return take(CALL_COOPERATIVE, true, function, GEOMETRY_VALUES, stream, parameters, NULL);
+}
+
+CUresult hook_launch_ex(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                        void **extra)
+{
+    return take_ex(false, config, function, parameters, extra);
+}
+
+CUresult hook_launch_ex_ptsz(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                             void **extra)
+{
+    return take_ex(true, config, function, parameters, extra);
+}

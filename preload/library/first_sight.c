@@ -1,0 +1,177 @@
+#include "preload/library/first_sight.h"
+
+#include "preload/common/cache.h"
+#include "preload/common/clock.h"
+#include "preload/library/report.h"
+#include "preload/library/runtime.h"
+#include "preload/library/tuning.h"
+#include "preload/library/winner.h"
+
+/* Launches 1, 2, 4 and 8 of a key may be tried. */
+#define MAX_ATTEMPTS 4
+
+struct inquiry {
+    struct sighting *sighting;
+    struct cache_key key;
+    bool cacheable;
+    bool settled;
+};
+
+/* Reasons that differ only in their details share one warning. */
+static enum log_level decline_level(const struct rule *rule, const char *reason)
+{
+    char *topic = strndup(reason, strcspn(reason, ":(0123456789"));
+    enum log_level level = topic ? log_warn_once(rule, topic) : LOG_WARN;
+    free(topic);
+    return level;
+}
+
+static void decline(struct inquiry *inquiry, const char *reason, bool quiet)
+{
+    const struct rule *rule = inquiry->key.rule;
+    report_declined(rule, inquiry->key.key, reason, quiet ? LOG_INFO : decline_level(rule, reason));
+    inquiry->settled = true;
+}
+
+static void try_later(struct inquiry *inquiry, const char *reason)
+{
+    struct entry *entry = inquiry->sighting->entry;
+    entry->launches_to_skip = (1u << entry->attempts) - 1;
+    if (++entry->attempts == MAX_ATTEMPTS)
+        decline(inquiry, reason, false);
+    else
+        log_line(LOG_DEBUG, "%s [%s]: a later launch will be tried: %s", inquiry->key.rule->name,
+                 inquiry->key.key, reason);
+}
+
+static void adopt(struct inquiry *inquiry, const struct message *decision, bool from_cache)
+{
+    const struct sighting *sighting = inquiry->sighting;
+    const char *reason = record_text(decision->record, "declined");
+    if (reason) {
+        decline(inquiry, reason, record_flag(decision->record, "quiet"));
+        return;
+    }
+    if (!from_cache)
+        report_tuned(sighting->rule, inquiry->key.key, decision->record);
+    struct error error = {0};
+    if (winner_new(sighting->site, sighting->rule, decision, &sighting->entry->winner, &error) < 0)
+        decline(inquiry, error_text(&error), false);
+    else if (from_cache)
+        report_cached(sighting->rule, inquiry->key.key, decision->record);
+    error_clear(&error);
+    inquiry->settled = true;
+}
+
+static bool adopt_cached(struct inquiry *inquiry)
+{
+    struct message decision;
+    if (!inquiry->cacheable || !cache_load(&inquiry->key, &decision))
+        return false;
+    adopt(inquiry, &decision, true);
+    message_clear(&decision);
+    return true;
+}
+
+/* The launch goes first, since the process that is tuning may be waiting for its result. */
+static void await_other_process(struct inquiry *inquiry, struct cache_lock *lock)
+{
+    if (!tuning_launch(inquiry->sighting))
+        return;
+    double started = clock_now_ms();
+    double deadline = started + tuning_patience_ms(inquiry->key.rule);
+    bool has_lock;
+    while (!(has_lock = cache_lock_try(lock)) && clock_now_ms() < deadline)
+        clock_back_off(started);
+    runtime_spend(clock_now_ms() - started);
+    cache_lock_close(lock, false);
+    if (!adopt_cached(inquiry) && !has_lock)
+        try_later(inquiry, "another process that is tuning this key has not finished");
+}
+
+static void tune(struct inquiry *inquiry, struct cache_lock *lock)
+{
+    struct message decision = MESSAGE_EMPTY;
+    tuning_run(inquiry->sighting, &decision);
+    json_object *record = decision.record;
+    /* A source that was edited meanwhile is not the one that the cache's key stands for. */
+    bool stored = inquiry->cacheable && record_flag(record, "lasting") &&
+                  record_hash(record, "sources") == inquiry->key.sources &&
+                  cache_store(&inquiry->key, &decision);
+    cache_lock_close(lock, stored);
+    if (record_flag(record, "inconclusive"))
+        try_later(inquiry, record_text_or(record, "declined", ""));
+    else if (record)
+        adopt(inquiry, &decision, false);
+    message_clear(&decision);
+}
+
+static void tune_or_await(struct inquiry *inquiry)
+{
+    struct cache_lock lock = {.descriptor = -1};
+    if (inquiry->cacheable)
+        cache_lock_open(&lock, &inquiry->key);
+    bool has_lock = cache_lock_try(&lock);
+    bool decided = has_lock && adopt_cached(inquiry);
+    if (!has_lock)
+        await_other_process(inquiry, &lock);
+    else if (!decided)
+        tune(inquiry, &lock);
+    cache_lock_close(&lock, decided);
+}
+
+static void inquire(struct inquiry *inquiry)
+{
+    struct entry *entry = inquiry->sighting->entry;
+    struct context *context = inquiry->sighting->site->context;
+    if (!entry->missed_cache && adopt_cached(inquiry))
+        return;
+    entry->missed_cache = true;
+    if (options_get()->mode == MODE_APPLY) {
+        report_declined(inquiry->key.rule, inquiry->key.key,
+                        "the cache has no decision, and KTUNE_MODE=apply does not tune",
+                        log_warn_once(NULL, "apply"));
+        inquiry->settled = true;
+    } else if (!call_is_captured(inquiry->sighting->call) &&
+               !atomic_exchange(&context->tuning, true)) {
+        tune_or_await(inquiry);
+        context->tuning = false;
+    }
+}
+
+static bool decide(struct sighting *sighting)
+{
+    const struct site *site = sighting->site;
+    char *text = key_text(sighting->rule, sighting->entry->words);
+    struct inquiry inquiry = {
+        .sighting = sighting,
+        .key = {.gpu = site->context->description,
+                .rule = sighting->rule,
+                .symbol = site->kernel->symbol,
+                .code = module_code(site->kernel->module),
+                .key = text},
+    };
+    inquiry.cacheable = inquiry.key.code && runtime_sources(sighting->rule, &inquiry.key.sources);
+    if (text)
+        inquire(&inquiry);
+    free(text);
+    return inquiry.settled;
+}
+
+void first_sight(struct sighting *sighting)
+{
+    struct entry *entry = sighting->entry;
+    CUcontext context = sighting->site->context->handle;
+    int open = ENTRY_OPEN;
+    struct visit visit;
+    /* A function on another context's stream is the application's mistake. */
+    if (entry->state != ENTRY_OPEN || context_of_stream(sighting->call->launch.stream) != context ||
+        !context_visit(&visit, context))
+        return;
+    if (atomic_compare_exchange_strong(&entry->state, &open, ENTRY_BUSY)) {
+        bool skipped = entry->launches_to_skip > 0;
+        entry->launches_to_skip -= skipped;
+        entry->state = !skipped && decide(sighting) ? ENTRY_SETTLED : ENTRY_OPEN;
+    }
+    context_leave(&visit);
+}

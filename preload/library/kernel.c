@@ -1,0 +1,154 @@
+#include "preload/library/kernel.h"
+
+#include "policy/match.h"
+#include "preload/common/demangle.h"
+#include "preload/common/log.h"
+#include "preload/library/kernel_index.h"
+#include "preload/library/runtime.h"
+#include "preload/library/site.h"
+
+static struct kernel *kernels;
+
+static void release(struct remains *remains)
+{
+    struct kernel *kernel = (struct kernel *)remains;
+    site_free_all(kernel);
+    free(kernel->rules);
+    free(kernel->layout);
+    free(kernel->symbol);
+    free(kernel->name);
+    free(kernel);
+}
+
+static bool identify(struct kernel *kernel)
+{
+    const char *symbol;
+    void *owner;
+    CUmodule module;
+    if (driver.function_get_name(&symbol, kernel->handle) == CUDA_SUCCESS) {
+        if (driver.function_get_module(&module, kernel->handle) != CUDA_SUCCESS ||
+            driver.context_get_current(&kernel->context) != CUDA_SUCCESS)
+            return false;
+        owner = module;
+    } else if (driver.kernel_get_name(&symbol, (CUkernel)kernel->handle) == CUDA_SUCCESS) {
+        owner = module_library_of((CUkernel)kernel->handle);
+    } else {
+        return false;
+    }
+    kernel->module = owner ? module_get(owner, &kernel->context) : NULL;
+    kernel->symbol = strdup(symbol);
+    kernel->name = demangle(symbol);
+    return kernel->module && kernel->symbol && kernel->name;
+}
+
+static int check_fit(struct kernel *kernel, const struct rule *rule, struct error *error)
+{
+    if (!kernel->layout) {
+        struct layout *layout = malloc(sizeof *layout);
+        if (!layout)
+            return error_no_memory(error);
+        if (layout_read(layout, kernel->handle, !kernel->context, error) < 0) {
+            free(layout);
+            return -1;
+        }
+        kernel->layout = layout;
+    }
+    return signature_fit(&rule->signature, kernel->layout->sizes, kernel->layout->count, error);
+}
+
+static bool add_rule(struct kernel *kernel, const struct rule *rule)
+{
+    const struct rule **rules = reallocarray(kernel->rules, kernel->rule_count + 1, sizeof *rules);
+    if (rules) {
+        kernel->rules = rules;
+        rules[kernel->rule_count++] = rule;
+    }
+    return rules != NULL;
+}
+
+static bool match_rules(struct kernel *kernel, const struct policy *policy)
+{
+    struct kernel_names *names = kernel_names_new(kernel->symbol, kernel->name);
+    const struct rule *misfit = NULL;
+    struct error error = {0};
+    bool whole = names != NULL;
+    for (size_t i = 0; whole && i < policy->rule_count; i++) {
+        const struct rule *rule = &policy->rules[i];
+        if (!match_rule(rule, names) ||
+            (rule->has_code && rule->code != module_code(kernel->module)))
+            continue;
+        if (check_fit(kernel, rule, &error) == 0)
+            whole = add_rule(kernel, rule);
+        else
+            misfit = rule;
+    }
+    /* Overloads have a rule each, so a misfit beside a rule that fits is no mistake. */
+    if (misfit)
+        log_line(kernel->rule_count ? LOG_DEBUG : log_warn_once(misfit, kernel->symbol),
+                 "%s:%u: rule %s is passed over for %s: %s", misfit->file, misfit->line,
+                 misfit->name, kernel->name, error_text(&error));
+    error_clear(&error);
+    if (names)
+        kernel_names_free(names);
+    return whole;
+}
+
+static struct kernel *find(CUfunction handle)
+{
+    struct kernel *found;
+    HASH_FIND_PTR(kernels, &handle, found);
+    return found;
+}
+
+/* Gives the record that counts, which is another thread's if that one was first. */
+static struct kernel *publish(struct kernel *kernel)
+{
+    struct kernel *found = find(kernel->handle);
+    if (found || !kernel->module->handles)
+        return found;
+    HASH_ADD_PTR(kernels, handle, kernel);
+    if (!kernel->hh.tbl)
+        return NULL;
+    LL_PREPEND(kernel->module->kernels, kernel);
+    kernel_index_add(kernel->handle, kernel);
+    return kernel;
+}
+
+struct kernel *kernel_get(CUfunction handle)
+{
+    struct kernel *found = kernel_index_find(handle);
+    if (found)
+        return found;
+    registry_lock();
+    found = find(handle);
+    registry_unlock();
+    struct kernel *kernel = found ? NULL : calloc(1, sizeof *kernel);
+    if (!kernel)
+        return found;
+    kernel->handle = handle;
+    if (identify(kernel) && (!runtime.policy || match_rules(kernel, runtime.policy))) {
+        registry_lock();
+        found = publish(kernel);
+        registry_unlock();
+    }
+    if (found != kernel)
+        release(&kernel->remains);
+    return found;
+}
+
+void kernel_forget(struct module *module, CUcontext context)
+{
+    for (struct kernel **link = &module->kernels; *link;) {
+        struct kernel *kernel = *link;
+        if (context && kernel->context != context) {
+            site_forget(kernel, context);
+            link = &kernel->next;
+            continue;
+        }
+        *link = kernel->next;
+        kernel_index_remove(kernel->handle);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds this kernel.
+        HASH_DEL(kernels, kernel);
+        registry_bury(&kernel->remains, release);
+    }
+}

@@ -1,0 +1,40 @@
+/* From a function handle to its record, without a lock. The table never moves, so nothing has to
+ * be reclaimed; a handle that finds no room takes the slow path. */
+#ifndef KTUNE_LIBRARY_KERNEL_INDEX_H
+#define KTUNE_LIBRARY_KERNEL_INDEX_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define KERNEL_INDEX_BITS 16
+#define KERNEL_INDEX_PROBES 16
+
+struct kernel_slot {
+    _Atomic(void *) handle;
+    _Atomic(struct kernel *) kernel;
+};
+
+extern struct kernel_slot kernel_index[(1 << KERNEL_INDEX_BITS) + KERNEL_INDEX_PROBES];
+
+static inline struct kernel_slot *kernel_index_slot(const void *handle, const void *holding)
+{
+    uint64_t hash = (uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15);
+    struct kernel_slot *slot = &kernel_index[hash >> (64 - KERNEL_INDEX_BITS)];
+    for (int probe = 0; probe < KERNEL_INDEX_PROBES; probe++, slot++)
+        if (atomic_load_explicit(&slot->handle, memory_order_acquire) == holding)
+            return slot;
+    return NULL;
+}
+
+static inline struct kernel *kernel_index_find(const void *handle)
+{
+    const struct kernel_slot *slot = handle ? kernel_index_slot(handle, handle) : NULL;
+    return slot ? atomic_load_explicit(&slot->kernel, memory_order_acquire) : NULL;
+}
+
+/* Both under the registry's lock. */
+void kernel_index_add(void *handle, struct kernel *kernel);
+void kernel_index_remove(const void *handle);
+
+#endif

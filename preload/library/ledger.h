@@ -1,0 +1,62 @@
+/* The keys that one rule has met at one site. Entries are only added, and found without a lock. */
+#ifndef KTUNE_LIBRARY_LEDGER_H
+#define KTUNE_LIBRARY_LEDGER_H
+
+#include "policy/key.h"
+
+#include <stdatomic.h>
+
+enum entry_state {
+    ENTRY_OPEN,
+    ENTRY_BUSY, /* One thread is deciding; the others run the original. */
+    ENTRY_SETTLED,
+};
+
+struct entry {
+    struct entry *next;
+    atomic_int state;
+    struct winner *winner; /* Read once settled. Null for the original. */
+    /* The busy thread's: */
+    unsigned attempts;
+    unsigned launches_to_skip;
+    bool missed_cache;
+    int64_t words[];
+};
+
+struct ledger {
+    const struct rule *rule;
+    _Atomic(struct entry *) *buckets;
+    size_t mask;
+    size_t count;     /* Under the registry's lock. */
+    atomic_bool full; /* A key past `max_keys` has come. */
+};
+
+bool ledger_start(struct ledger *ledger, const struct rule *rule);
+void ledger_clear(struct ledger *ledger);
+
+static inline size_t ledger_bucket(const struct ledger *ledger, const struct key *key)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < key->count; i++)
+        hash = (hash + (uint64_t)key->words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return (hash >> 48) & ledger->mask;
+}
+
+static inline struct entry *ledger_find(const struct ledger *ledger, const struct key *key)
+{
+    struct entry *entry =
+        atomic_load_explicit(&ledger->buckets[ledger_bucket(ledger, key)], memory_order_acquire);
+    for (; entry; entry = entry->next) {
+        size_t same = 0;
+        while (same < key->count && entry->words[same] == key->words[same])
+            same++;
+        if (same == key->count)
+            break;
+    }
+    return entry;
+}
+
+/* Null past `max_keys`, which is reported once, and when out of memory. */
+struct entry *ledger_add(struct ledger *ledger, const struct key *key);
+
+#endif

@@ -1,0 +1,199 @@
+#include "preload/library/snapshot.h"
+
+#include "preload/common/clock.h"
+#include "preload/library/runtime.h"
+
+#include <pthread.h>
+
+#define REAP_INTERVAL_MS 1
+
+/* Held across driver calls that never wait. Each pending snapshot counts in runtime.attention. */
+static pthread_mutex_t pending_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct snapshot *pending;
+static atomic_int pending_count;
+
+static void release(struct snapshot *snapshot, bool has_context)
+{
+    for (int i = 0; has_context && i < SNAPSHOT_EVENTS; i++)
+        if (snapshot->events[i])
+            driver.event_destroy(snapshot->events[i]);
+    mapping_release(&snapshot->mapping);
+    free(snapshot);
+}
+
+static int allocate(struct snapshot *snapshot, uint64_t bytes, struct error *error)
+{
+    uint64_t page;
+    if (mapping_page_size(snapshot->mapping.device, &page, error) < 0)
+        return -1;
+    snapshot->mapping.size = round_up(bytes, page);
+    for (int i = 0; i < SNAPSHOT_EVENTS; i++)
+        if (driver_check(driver.event_create(&snapshot->events[i], CU_EVENT_DEFAULT),
+                         "create an event", error) < 0)
+            return -1;
+    return mapping_create(&snapshot->mapping, error);
+}
+
+struct snapshot *snapshot_new(const struct context *context, const struct capture *capture,
+                              CUstream stream, struct error *error)
+{
+    struct snapshot *snapshot = malloc(sizeof *snapshot);
+    if (!snapshot)
+        return NULL;
+    *snapshot = (struct snapshot){
+        .mapping.device = context->device, .context = context->handle, .stream = stream};
+    if (allocate(snapshot, capture->snapshot_bytes, error) == 0)
+        return snapshot;
+    release(snapshot, true);
+    return NULL;
+}
+
+static CUresult mark(struct snapshot *snapshot, enum snapshot_event event)
+{
+    CUresult result = driver.event_record(snapshot->events[event], snapshot->stream);
+    if (result == CUDA_SUCCESS && event == SNAPSHOT_COPIES_END)
+        snapshot->copying = false;
+    return result;
+}
+
+static int copy_regions(struct snapshot *snapshot, const struct capture *capture, bool is_after,
+                        struct error *error)
+{
+    snapshot->copying = true;
+    CUresult result = is_after ? mark(snapshot, SNAPSHOT_LAUNCH_ENDS) : CUDA_SUCCESS;
+    for (size_t i = 0; result == CUDA_SUCCESS && i < capture->region_count; i++) {
+        const struct region *region = &capture->regions[i];
+        if (!is_after || region->writable)
+            result =
+                driver.copy(snapshot->mapping.address + (is_after ? region->after : region->before),
+                            region->address, region->size, snapshot->stream);
+    }
+    if (result == CUDA_SUCCESS)
+        result = mark(snapshot, is_after ? SNAPSHOT_COPIES_END : SNAPSHOT_LAUNCH_BEGINS);
+    return driver_check(result, "copy the launch's memory", error);
+}
+
+int snapshot_before(struct snapshot *snapshot, const struct capture *capture, struct error *error)
+{
+    return copy_regions(snapshot, capture, false, error);
+}
+
+int snapshot_after(struct snapshot *snapshot, const struct capture *capture, struct error *error)
+{
+    return copy_regions(snapshot, capture, true, error);
+}
+
+int snapshot_wait(const struct snapshot *snapshot, double deadline, double *launch_us,
+                  struct error *error)
+{
+    const CUevent *events = snapshot->events;
+    double started = clock_now_ms();
+    CUresult result;
+    while ((result = driver.event_query(events[SNAPSHOT_COPIES_END])) == CUDA_ERROR_NOT_READY) {
+        if (clock_now_ms() >= deadline)
+            return error_set(error,
+                             "the launch had not ended after %.0f ms, and its stream may be "
+                             "waiting for this thread; if it is only slow, raise `budget_ms`",
+                             deadline - started);
+        clock_back_off(started);
+    }
+    float ms = 0;
+    if (result == CUDA_SUCCESS)
+        result =
+            driver.event_elapsed(&ms, events[SNAPSHOT_LAUNCH_BEGINS], events[SNAPSHOT_LAUNCH_ENDS]);
+    *launch_us = ms * 1e3;
+    return driver_check(result, "wait for the application's launch", error);
+}
+
+static bool is_idle(const struct snapshot *snapshot)
+{
+    return !snapshot->copying &&
+           driver.event_query(snapshot->events[SNAPSHOT_COPIES_END]) == CUDA_SUCCESS;
+}
+
+static void count_pending(int change)
+{
+    pending_count += change;
+    runtime.attention += change;
+}
+
+static void add_pending(struct snapshot *snapshot)
+{
+    pthread_mutex_lock(&pending_lock);
+    LL_PREPEND(pending, snapshot);
+    count_pending(1);
+    pthread_mutex_unlock(&pending_lock);
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    if (snapshot->copying)
+        mark(snapshot, SNAPSHOT_COPIES_END);
+    if (is_idle(snapshot))
+        release(snapshot, true);
+    else
+        add_pending(snapshot);
+}
+
+static bool release_if_idle(struct snapshot *snapshot)
+{
+    struct visit visit;
+    if (!context_visit(&visit, snapshot->context))
+        return false;
+    bool idle = is_idle(snapshot);
+    if (idle)
+        release(snapshot, true);
+    context_leave(&visit);
+    return idle;
+}
+
+void snapshot_reap(void)
+{
+    static double last;
+    if (!pending_count || pthread_mutex_trylock(&pending_lock) != 0)
+        return;
+    if (clock_now_ms() >= last + REAP_INTERVAL_MS) {
+        last = clock_now_ms();
+        for (struct snapshot **link = &pending; *link;) {
+            struct snapshot *next = (*link)->next;
+            if (release_if_idle(*link)) {
+                *link = next;
+                count_pending(-1);
+            } else {
+                link = &(*link)->next;
+            }
+        }
+    }
+    pthread_mutex_unlock(&pending_lock);
+}
+
+struct snapshot *snapshot_withhold(CUcontext context)
+{
+    struct snapshot *withheld = NULL;
+    if (!pending_count)
+        return NULL;
+    pthread_mutex_lock(&pending_lock);
+    for (struct snapshot **link = &pending; *link;) {
+        struct snapshot *snapshot = *link;
+        if (snapshot->context == context) {
+            *link = snapshot->next;
+            LL_PREPEND(withheld, snapshot);
+            count_pending(-1);
+        } else {
+            link = &snapshot->next;
+        }
+    }
+    pthread_mutex_unlock(&pending_lock);
+    return withheld;
+}
+
+void snapshot_resume(struct snapshot *withheld, bool context_ended)
+{
+    for (struct snapshot *next; withheld; withheld = next) {
+        next = withheld->next;
+        if (context_ended)
+            release(withheld, false);
+        else
+            add_pending(withheld);
+    }
+}

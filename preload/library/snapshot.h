@@ -1,0 +1,41 @@
+/* The two copies of a launch's memory, made on the launch's own stream. */
+#ifndef KTUNE_LIBRARY_SNAPSHOT_H
+#define KTUNE_LIBRARY_SNAPSHOT_H
+
+#include "preload/common/capture.h"
+#include "preload/common/mapping.h"
+#include "preload/library/context.h"
+
+enum snapshot_event {
+    SNAPSHOT_LAUNCH_BEGINS,
+    SNAPSHOT_LAUNCH_ENDS,
+    SNAPSHOT_COPIES_END,
+    SNAPSHOT_EVENTS,
+};
+
+struct snapshot {
+    struct mapping mapping;
+    CUcontext context;
+    CUstream stream;
+    CUevent events[SNAPSHOT_EVENTS];
+    bool copying; /* Copies are queued that no event follows yet. */
+    struct snapshot *next;
+};
+
+/* These five are called during one visit to the context, inside the application's launch call. */
+struct snapshot *snapshot_new(const struct context *context, const struct capture *capture,
+                              CUstream stream, struct error *error);
+int snapshot_before(struct snapshot *snapshot, const struct capture *capture, struct error *error);
+int snapshot_after(struct snapshot *snapshot, const struct capture *capture, struct error *error);
+int snapshot_wait(const struct snapshot *snapshot, double deadline, double *launch_us,
+                  struct error *error);
+
+/* While its copies may still run, a snapshot stays pending, and snapshot_reap frees it later. */
+void snapshot_free(struct snapshot *snapshot);
+void snapshot_reap(void);
+
+/* Keeps a context's pending snapshots out of reach during a call that may end the context. */
+struct snapshot *snapshot_withhold(CUcontext context);
+void snapshot_resume(struct snapshot *withheld, bool context_ended);
+
+#endif

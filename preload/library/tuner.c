@@ -1,0 +1,140 @@
+#include "preload/library/tuner.h"
+
+#include "preload/common/clock.h"
+#include "preload/common/options.h"
+#include "preload/common/request.h"
+#include "preload/library/hooks.h"
+#include "preload/library/orphan.h"
+
+#include <errno.h>
+#include <link.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* How long the tuner gets to stop its worker and end. */
+#define FAREWELL_MS 2000
+
+static char *find_program(struct error *error)
+{
+    static const char *const places[] = {"ktune", "../bin/ktune"};
+    const char *home = options_get()->home;
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        char *path = text_path(home, places[i]);
+        if (path && access(path, X_OK) == 0)
+            return path;
+        free(path);
+    }
+    error_format(error, "trials need the ktune program; put it in %s or in %s/../bin", home, home);
+    return NULL;
+}
+
+int tuner_check(struct error *error)
+{
+    char *program = find_program(error);
+    int result = program ? 0 : -1;
+    free(program);
+    return result;
+}
+
+static int note_packages(struct dl_phdr_info *object, size_t info_size, void *argument)
+{
+    (void)info_size;
+    static const char mark[] = "-packages/";
+    const char *found = strstr(object->dlpi_name, mark);
+    char *folder =
+        found ? strndup(object->dlpi_name, (size_t)(found - object->dlpi_name) + strlen(mark) - 1)
+              : NULL;
+    if (folder && !text_list_has(argument, folder))
+        text_list_add(argument, folder);
+    else
+        free(folder);
+    return 0;
+}
+
+static json_object *list_packages(void)
+{
+    struct text_list folders = {0};
+    dl_iterate_phdr(note_packages, &folders);
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; i < folders.count; i++)
+        record_append(list, json_object_new_string(folders.items[i]));
+    text_list_clear(&folders);
+    return list;
+}
+
+static json_object *describe(const struct consultation *consultation)
+{
+    const struct options *options = options_get();
+    json_object *record = json_object_new_object();
+    record_put(record, "capture", capture_to_record(consultation->capture));
+    record_put_text(record, "policy", options->policy);
+    record_put_text(record, "base", options->places.base);
+    record_put_hash(record, "rule", consultation->rule->fingerprint);
+    record_put_flag(record, "deterministic", options->deterministic);
+    record_put_time(record, "budget_ms", consultation->budget_ms);
+    record_put_integer(record, "application", getpid());
+    record_put_text(record, "driver", hooks_driver_path());
+    record_put(record, "packages", list_packages());
+    return record;
+}
+
+static int converse(const struct channel *channel, const struct consultation *consultation,
+                    struct message *decision, struct error *error)
+{
+    struct message request = {.descriptor = mapping_export(consultation->memory, error)};
+    if (request.descriptor < 0)
+        return -1;
+    request.record = describe(consultation);
+    request.blob = *consultation->image;
+    enum channel_result result = channel_send(channel, &request, consultation->deadline);
+    request.blob = (struct blob){0};
+    message_clear(&request);
+    if (result == CHANNEL_OK)
+        result = channel_receive(channel, decision, consultation->deadline);
+    if (result == CHANNEL_TIMEOUT)
+        return error_set(error, "the tuner did not answer in time; raise `budget_ms` or "
+                                "KTUNE_BUDGET_S");
+    return result == CHANNEL_OK ? 0 : error_set(error, "the tuner ended without an answer");
+}
+
+/* The tuner takes the end of our messages as the sign to stop, and its socket closes as it ends.
+ * While that is open its process group exists, so the signal cannot reach another. */
+static void dismiss(const struct channel *channel, pid_t tuner)
+{
+    shutdown(channel->socket, SHUT_WR);
+    double started = clock_now_ms();
+    struct message late;
+    enum channel_result result;
+    while ((result = channel_receive(channel, &late, started + FAREWELL_MS)) == CHANNEL_OK)
+        message_clear(&late);
+    if (result == CHANNEL_TIMEOUT)
+        kill(-tuner, SIGKILL);
+    close(channel->socket);
+    /* An application that is a container's first process, or a subreaper, has inherited it. */
+    started = clock_now_ms();
+    while (waitpid(tuner, NULL, WNOHANG) == 0 && clock_now_ms() < started + FAREWELL_MS)
+        clock_back_off(started);
+}
+
+int tuner_consult(const struct consultation *consultation, struct message *decision,
+                  struct error *error)
+{
+    char *program = find_program(error);
+    if (!program)
+        return -1;
+    pid_t tuner;
+    struct channel channel = {.socket = orphan_start(program, REQUEST_COMMAND, &tuner)};
+    int result;
+    if (channel.socket < 0) {
+        result = error_set(error, "cannot start %s: %s", program, strerror(errno));
+    } else {
+        result = converse(&channel, consultation, decision, error);
+        dismiss(&channel, tuner);
+    }
+    free(program);
+    return result;
+}

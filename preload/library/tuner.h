@@ -1,0 +1,26 @@
+/* The application's side of a talk with the ktune program. */
+#ifndef KTUNE_LIBRARY_TUNER_H
+#define KTUNE_LIBRARY_TUNER_H
+
+#include "policy/policy.h"
+#include "preload/common/capture.h"
+#include "preload/common/channel.h"
+#include "preload/common/mapping.h"
+
+struct consultation {
+    const struct rule *rule;
+    const struct capture *capture;
+    const struct blob *image;
+    const struct mapping *memory;
+    double budget_ms;
+    double deadline; /* Then the tuner is killed. */
+};
+
+/* Whether the program is there. */
+int tuner_check(struct error *error);
+
+/* When this returns the tuner has ended. */
+int tuner_consult(const struct consultation *consultation, struct message *decision,
+                  struct error *error);
+
+#endif

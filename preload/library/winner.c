@@ -1,0 +1,153 @@
+#include "preload/library/winner.h"
+
+#include "preload/common/decision.h"
+#include "preload/common/hash.h"
+#include "preload/common/log.h"
+
+static CUmodule find_loaded(const struct context *context, const struct blob *image)
+{
+    uint64_t hash = hash_bytes(0, image->data, image->size);
+    const struct loaded_code *code = context->code;
+    while (code && code->image != hash)
+        code = code->next;
+    return code ? code->module : NULL;
+}
+
+static int load_module(struct context *context, const struct blob *image, CUmodule *module,
+                       struct error *error)
+{
+    struct loaded_code *code = malloc(sizeof *code);
+    if (!code)
+        return error_no_memory(error);
+    if (driver_check(driver.module_load_data(module, image->data), "load the winner", error) < 0) {
+        free(code);
+        return -1;
+    }
+    registry_lock();
+    *code = (struct loaded_code){context->code, hash_bytes(0, image->data, image->size), *module};
+    context->code = code;
+    registry_unlock();
+    return 0;
+}
+
+static int load_function(CUmodule module, const struct message *decision, CUfunction *function,
+                         struct error *error)
+{
+    const char *symbol = record_text_or(decision->record, "function", "");
+    CUresult result = driver.module_get_function(function, module, symbol);
+    if (result == CUDA_SUCCESS)
+        result = driver.function_load(*function);
+    return driver_check(result, "load the winner's function", error);
+}
+
+int winner_load(struct context *context, const struct message *decision, CUmodule *module,
+                CUfunction *function, struct error *error)
+{
+    *module = find_loaded(context, &decision->blob);
+    if (!*module && load_module(context, &decision->blob, module, error) < 0)
+        return -1;
+    return load_function(*module, decision, function, error);
+}
+
+/* Looking a function up by its name would load it. */
+static bool is_loaded(CUmodule module, const char *symbol)
+{
+    unsigned count;
+    if (!module || driver.module_count_functions(&count, module) != CUDA_SUCCESS)
+        return false;
+    CUfunction *functions = calloc((size_t)count + 1, sizeof *functions);
+    CUfunctionLoadingState state = CU_FUNCTION_LOADING_STATE_UNLOADED;
+    if (functions && driver.module_list_functions(functions, count, module) == CUDA_SUCCESS) {
+        for (unsigned i = 0; i < count; i++) {
+            const char *name;
+            if (driver.function_get_name(&name, functions[i]) == CUDA_SUCCESS &&
+                strcmp(name, symbol) == 0)
+                driver.function_is_loaded(&state, functions[i]);
+        }
+    }
+    free(functions);
+    return state == CU_FUNCTION_LOADING_STATE_LOADED;
+}
+
+static int check_variables(struct winner *winner, struct error *error)
+{
+    struct text_list variables = {0};
+    size_t count = module_variables(winner->site->kernel->module, winner->binding.rule, &variables);
+    int result = variables.failed ? error_no_memory(error)
+                                  : binding_check_variables(winner->module, &variables, error);
+    if (result == 0)
+        winner->checked_variables = count;
+    text_list_clear(&variables);
+    return result;
+}
+
+static int bind_winner(struct winner *winner, const struct rule *rule,
+                       const struct candidate *candidate, const struct message *decision,
+                       struct error *error)
+{
+    const struct site *site = winner->site;
+    CUfunction function = NULL;
+    int result = 0;
+    if (candidate->variant->source)
+        result = winner_load(site->context, decision, &winner->module, &function, error);
+    else if (candidate->variant->kernel)
+        result = load_function(site->original.module, decision, &function, error);
+    if (result < 0 ||
+        binding_fill(&winner->binding, rule, candidate, function, &site->original, error) < 0)
+        return -1;
+    return winner->module ? check_variables(winner, error) : 0;
+}
+
+static bool needs_loading(const struct site *site, const struct variant *variant,
+                          const struct message *decision)
+{
+    if (!variant->source && !variant->kernel)
+        return false;
+    CUmodule module =
+        variant->source ? find_loaded(site->context, &decision->blob) : site->original.module;
+    return !is_loaded(module, record_text_or(decision->record, "function", ""));
+}
+
+int winner_new(const struct site *site, const struct rule *rule, const struct message *decision,
+               struct winner **winner, struct error *error)
+{
+    *winner = NULL;
+    if (strcmp(record_text_or(decision->record, "winner", ""), DECISION_ORIGINAL) == 0)
+        return 0;
+    struct candidate candidate;
+    if (!decision_get_candidate(decision->record, "winner", rule, &candidate) ||
+        (candidate.variant->source && !decision->blob.size))
+        return error_set(error, "the decision names a winner that the rule does not have");
+    if (rule->load_early && needs_loading(site, candidate.variant, decision)) {
+        log_line(LOG_INFO,
+                 "%s: under `load: early` the winner is not loaded now; the original runs",
+                 rule->name);
+        return 0;
+    }
+    struct winner *made = calloc(1, sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    made->site = site;
+    if (bind_winner(made, rule, &candidate, decision, error) < 0) {
+        free(made);
+        return -1;
+    }
+    *winner = made;
+    return 0;
+}
+
+bool winner_check_again(struct winner *winner)
+{
+    struct visit visit;
+    if (winner->withdrawn || !context_visit(&visit, winner->site->context->handle))
+        return false;
+    struct error error = {0};
+    bool valid = check_variables(winner, &error) == 0;
+    if (!valid && !atomic_exchange(&winner->withdrawn, true))
+        log_line(log_warn_once(winner->binding.rule, "withdrawn"),
+                 "%s: the original runs from now on: %s", winner->binding.rule->name,
+                 error_text(&error));
+    error_clear(&error);
+    context_leave(&visit);
+    return valid;
+}

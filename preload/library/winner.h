@@ -1,0 +1,36 @@
+/* A decision's winner, ready to launch at one site. */
+#ifndef KTUNE_LIBRARY_WINNER_H
+#define KTUNE_LIBRARY_WINNER_H
+
+#include "preload/common/channel.h"
+#include "preload/library/site.h"
+
+/* One block of memory, freed with its entry. */
+struct winner {
+    struct binding binding;
+    const struct site *site;
+    CUmodule module; /* Null where the code is the application's. */
+    /* How many of the application's variables that module is known not to have copies of. */
+    atomic_size_t checked_variables;
+    atomic_bool withdrawn;
+};
+
+/* Gives 0 with a null winner where the original runs. The site's context is being visited. */
+int winner_new(const struct site *site, const struct rule *rule, const struct message *decision,
+               struct winner **winner, struct error *error);
+
+/* Loads a decision's image into the visited context, unless it is there. */
+int winner_load(struct context *context, const struct message *decision, CUmodule *module,
+                CUfunction *function, struct error *error);
+
+bool winner_check_again(struct winner *winner);
+
+/* The application may look up a variable long after the tuning, and fill only its own copy. */
+static inline bool winner_is_valid(struct winner *winner)
+{
+    return !winner->module ||
+           winner->checked_variables == winner->site->kernel->module->variable_count ||
+           winner_check_again(winner);
+}
+
+#endif
