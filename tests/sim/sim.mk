@@ -4,7 +4,12 @@ SIM := $(BUILD)/sim
 SIM_COMPILER := $(SIM)/compile-kernels \
 	$(patsubst tests/sim/shim/%,$(SIM)/include/%,$(wildcard tests/sim/shim/*.h))
 SIM_TWINS += $(patsubst %.cu,$(SIM)/twins/%.so,$(wildcard preload/tuner/kernels.cu))
-SIM_PRODUCTS := $(SIM)/libcuda.so.1 $(SIM_COMPILER) $(SIM_TWINS)
+SIM_CUDA_MAJOR := $(shell awk '$$2 == "CUDA_VERSION" { print int($$3 / 1000) }' \
+	$(CUDA_HOME)/include/cuda.h 2>/dev/null)
+SIM_RUNTIME := $(SIM)/libcudart.so.$(SIM_CUDA_MAJOR)
+SIM_NVRTC := $(SIM)/libnvrtc.so.$(SIM_CUDA_MAJOR)
+SIM_PRODUCTS := $(SIM)/libcuda.so.1 $(SIM_RUNTIME) $(SIM_NVRTC) $(SIM)/libnvrtc.so \
+	$(SIM_COMPILER) $(SIM_TWINS)
 
 .PHONY: sim
 sim: $(SIM_PRODUCTS)
@@ -20,6 +25,16 @@ $(BUILD)/objects/tests/sim/%.o: LANGUAGE += -ftls-model=initial-exec
 $(SIM)/libcuda.so.1: $(call sim_objects,driver/*.c elf_file.c beside.c)
 	@mkdir -p $(@D)
 	$(SIM_LINK)
+
+$(SIM_RUNTIME): $(call sim_objects,runtime/*.c)
+$(SIM_NVRTC): $(call sim_objects,nvrtc/*.c elf_file.c beside.c spawn.c)
+# As in the toolkit, the symbols of these two have the soname as their version.
+$(SIM_RUNTIME) $(SIM_NVRTC):
+	@mkdir -p $(@D)
+	$(SIM_LINK) -Wl,--default-symver
+
+$(SIM)/libnvrtc.so: $(SIM_NVRTC)
+	ln -sf $(<F) $@
 
 $(SIM)/compile-kernels: $(call sim_objects,compiler/*.c elf_file.c beside.c spawn.c)
 	@mkdir -p $(@D)
