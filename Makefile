@@ -20,6 +20,17 @@ LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS)
 STATIC_LIBRARIES := -l:libyaml.a -l:libjson-c.a
 SYSTEM_LIBRARIES := -pthread -ldl -lm
 
+# The simulated driver knows an image by the names in it, so images are not compressed.
+NVCC_COMMON := -O2 -I. --no-compress $(if $(WERROR),-Werror all-warnings)
+# For samples and tests. Later GPUs compile the PTX.
+CUDA_ARCHITECTURES ?= 75 90
+NVCC_FLAGS := $(NVCC_COMMON) -Xcompiler -Wall \
+	$(foreach cc,$(CUDA_ARCHITECTURES),-gencode arch=compute_$(cc),code=\"sm_$(cc),compute_$(cc)\")
+
+# cmocka is a shared library only. With a copy, a finished build can be tested on another machine.
+CMOCKA := $(BUILD)/tests/libcmocka.so.0
+CMOCKA_LIBRARIES := -lcmocka -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..'
+
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 POLICY_OBJECTS := $(call objects,policy/*.c)
 
@@ -31,6 +42,10 @@ all:
 $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
+
+$(CMOCKA):
+	@mkdir -p $(@D)
+	cp -L "$$($(CC) -print-file-name=$(@F))" $@
 
 -include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk tests/tests.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

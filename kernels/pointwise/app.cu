@@ -94,11 +94,8 @@ int main(int argc, char **argv)
     std::vector<addition> large = {
         {true, (1ll << 31) + 1000003, 0}, {true, 40001, 53712}, {true, 53713, 40001}};
 
-    if (scale == APP_LARGE)
-        require_free_gibibytes(7);
-    return app_run_cases(scale,
-                         scale == APP_SMALL   ? small
-                         : scale == APP_LARGE ? large
-                                              : realistic,
-                         run);
+    if (scale != APP_LARGE)
+        return app_run_cases(scale, scale == APP_SMALL ? small : realistic, run);
+    require_free_gibibytes(7);
+    return app_run_cases(scale, large, run);
 }
