@@ -68,6 +68,7 @@ ENTRY(cuFuncGetParamInfo, , 12040, DRIVER, sim_function_parameter, 4, (CUfunctio
 ENTRY(cuFuncGetModule, , 11000, DRIVER, sim_function_module, 2, (CUmodule *, CUfunction))
 ENTRY(cuFuncGetAttribute, , 2020, DRIVER, sim_function_attribute, 3, (int *, CUfunction_attribute, CUfunction))
 ENTRY(cuFuncSetAttribute, , 9000, DRIVER, sim_function_set_attribute, 3, (CUfunction, CUfunction_attribute, int))
+ENTRY(cuFuncIsLoaded, , 12040, DRIVER, sim_function_is_loaded, 2, (CUfunctionLoadingState *, CUfunction))
 ENTRY(cuFuncLoad, , 12040, DRIVER, sim_function_load, 1, (CUfunction))
 ENTRY(cuOccupancyMaxActiveBlocksPerMultiprocessor, , 6050, CONTEXT, sim_occupancy, 4, (int *, CUfunction, int, size_t))
 

@@ -193,6 +193,15 @@ static CUresult check_function(CUfunction function, bool arguments_are_valid)
     return arguments_are_valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult sim_function_is_loaded(CUfunctionLoadingState *state, CUfunction function)
+{
+    CUresult result = check_function(function, state);
+    if (!result)
+        *state = function->loaded ? CU_FUNCTION_LOADING_STATE_LOADED
+                                  : CU_FUNCTION_LOADING_STATE_UNLOADED;
+    return result;
+}
+
 CUresult sim_function_load(CUfunction function)
 {
     CUresult result = check_function(function, true);
