@@ -50,3 +50,18 @@ $(BUILD)/sim/twins/%.so: %.cu $(SIM_COMPILER)
 	@mkdir -p $(@D) $(BUILD)/objects/twins/$(*D)
 	$(SIM)/compile-kernels $< $@ -I. $(SIM_TWIN_FLAGS) -MMD -MP -MT $@ -MF $@.d
 	@sed 's|$@.table||' $@.d > $(BUILD)/objects/twins/$*.d && rm $@.d
+
+# One program checks the simulation and, where it finds the real driver, a GPU.
+CONFORMANCE := $(BUILD)/tests/conformance
+CONFORMANCE_OBJECTS := $(BUILD)/objects/tests/sim/conformance
+
+$(CONFORMANCE): $(call sim_objects,conformance/*.c) $(CMOCKA) \
+		$(SIM_PRODUCTS) $(SIM)/twins/tests/sim/conformance/kernels.so
+	$(LINK) $(filter %.o,$^) -o $@ $(CMOCKA_LIBRARIES) $(SYSTEM_LIBRARIES)
+
+$(CONFORMANCE_OBJECTS)/kernels.fatbin: tests/sim/conformance/kernels.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) -fatbin $< -o $@
+
+$(CONFORMANCE_OBJECTS)/gpu.o: $(CONFORMANCE_OBJECTS)/kernels.fatbin
+$(CONFORMANCE_OBJECTS)/gpu.o: LANGUAGE += -Wa,-I$(CONFORMANCE_OBJECTS)

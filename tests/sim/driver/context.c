@@ -17,7 +17,6 @@ enum {
 
 SIM_POOL(contexts, struct CUctx_st, 64);
 static CUcontext primaries[SIM_MAX_DEVICES];
-static unsigned active_count[SIM_MAX_DEVICES];
 static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local unsigned depth;
 
@@ -54,7 +53,6 @@ static CUresult activate(CUcontext context, CUdevice device)
     context->device = device;
     context->id = ++last_id;
     context->active = true;
-    active_count[device]++;
     return CUDA_SUCCESS;
 }
 
@@ -68,8 +66,6 @@ static void deactivate(CUcontext context)
     sim_module_free_all(context);
     sim_memory_free_all(context);
     sim_device_refund(context->device, CONTEXT_BYTES);
-    if (--active_count[context->device] == 0)
-        sim_device_set_error(context->device, CUDA_SUCCESS);
 }
 
 CUresult sim_primary_retain(CUcontext *context, CUdevice device)

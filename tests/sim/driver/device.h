@@ -27,7 +27,7 @@ bool sim_device_exists(CUdevice device);
 bool sim_device_charge(CUdevice device, size_t bytes);
 void sim_device_refund(CUdevice device, size_t bytes);
 
-/* A fault reaches every context that the process has on the device. */
+/* A fault reaches every context that the process has, or will have, on the device. */
 CUresult sim_device_error(CUdevice device);
 void sim_device_set_error(CUdevice device, CUresult error);
 

@@ -152,6 +152,8 @@ CUresult sim_resolve(const char *name, void **address, int version, cuuint64_t f
     bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
     CUdriverProcAddressQueryResult missing = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     *address = NULL;
+    if (version > sim_settings()->driver_version)
+        return CUDA_ERROR_INVALID_VALUE;
     for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
         const struct entry *entry = &entries[i];
         if (entry->version > sim_settings()->driver_version || strcmp(entry->name, name) != 0)

@@ -122,8 +122,8 @@ static CUresult find_twin(struct elf_file *best, struct image image)
     if (best_score)
         return CUDA_SUCCESS;
     fprintf(stderr,
-            "simulated driver: no twin in %s fits an image of %zu bytes; add its source to "
-            "SIM_TWINS and give nvcc --no-compress\n",
+            "simulated driver: no twin in %s fits an image of %zu bytes; build one from "
+            "its source and give nvcc --no-compress\n",
             folder, image.size);
     return CUDA_ERROR_NO_BINARY_FOR_GPU;
 }

@@ -6,7 +6,6 @@
 #include "tests/sim/driver/image.h"
 #include "tests/sim/driver/module.h"
 #include "tests/sim/driver/pool.h"
-#include "tests/sim/driver/settings.h"
 #include "tests/sim/driver/stream.h"
 
 #include <stdlib.h>
@@ -118,10 +117,8 @@ CUresult sim_library_unload(CUlibrary library)
 static void adopt(CUlibrary library, CUmodule module)
 {
     module->library = library;
-    for (size_t i = 0; i < library->program.kernel_count; i++) {
+    for (size_t i = 0; i < library->program.kernel_count; i++)
         module->functions[i]->inherited = &library->kernels[i]->attributes[module->context->device];
-        module->functions[i]->loaded = sim_settings()->eager_loading;
-    }
 }
 
 static CUresult module_in(CUmodule *module, CUlibrary library, CUcontext context)

@@ -5,6 +5,7 @@
 #include "tests/sim/driver/image.h"
 #include "tests/sim/driver/memory.h"
 #include "tests/sim/driver/pool.h"
+#include "tests/sim/driver/settings.h"
 #include "tests/sim/driver/stream.h"
 
 #include <stdlib.h>
@@ -20,8 +21,9 @@ static bool add_functions(CUmodule module)
         module->functions[i] = sim_pool_take(&functions);
         if (!module->functions[i])
             return false;
-        *module->functions[i] = (struct CUfunc_st){
-            .module = module, .code = &module->program.kernels[i], .loaded = true};
+        *module->functions[i] = (struct CUfunc_st){.module = module,
+                                                   .code = &module->program.kernels[i],
+                                                   .loaded = sim_settings()->eager_loading};
     }
     return module->functions != NULL;
 }

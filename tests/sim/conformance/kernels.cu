@@ -18,10 +18,12 @@ extern "C" __global__ void conformance_scale_table(int *out)
     out[threadIdx.x] = table[threadIdx.x] * scale;
 }
 
-/* Gives up after ten seconds on a GPU, so that a failed test does not leave it running. */
-extern "C" __global__ void conformance_await(volatile int *flag)
+/* Gives up after some ten seconds on a GPU, so that a failed check does not leave it running. */
+extern "C" __global__ void conformance_await(volatile int *started, volatile int *released)
 {
-    for (int turn = 0; turn < 10000000 && !*flag; turn++)
+    *started = 1;
+    __threadfence_system();
+    for (int turn = 0; turn < 10000000 && !*released; turn++)
         __nanosleep(1000);
 }
 
