@@ -47,7 +47,8 @@ $(CMOCKA):
 	@mkdir -p $(@D)
 	cp -L "$$($(CC) -print-file-name=$(@F))" $@
 
--include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk tests/tests.mk
+-include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
+	tests/preload/preload.mk tests/tests.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 clean:

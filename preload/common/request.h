@@ -7,6 +7,7 @@
  *   budget_ms       how long the search may take
  *   application     the process that is waiting
  *   driver          the file of its driver
+ *   driver_version  as cuDriverGetVersion gives it
  *   packages        the Python package folders that it has loaded libraries from. */
 #ifndef KTUNE_COMMON_REQUEST_H
 #define KTUNE_COMMON_REQUEST_H

@@ -78,6 +78,9 @@ static json_object *describe(const struct consultation *consultation)
     record_put_time(record, "budget_ms", consultation->budget_ms);
     record_put_integer(record, "application", getpid());
     record_put_text(record, "driver", hooks_driver_path());
+    int version = 0;
+    driver.get_version(&version);
+    record_put_integer(record, "driver_version", version);
     record_put(record, "packages", list_packages());
     return record;
 }
