@@ -6,8 +6,8 @@
 #include <stdbool.h>
 
 struct CUctx_st {
-    CUdevice device;
     unsigned long long id;
+    CUdevice device;
     /* A primary context keeps its handle while it is not active. */
     bool active;
     unsigned retains;

@@ -16,8 +16,8 @@
 #define UUID_BYTES "ktune-sim"
 
 static struct {
-    int place;
     size_t used;
+    int place;
     CUresult error;
 } devices[SIM_MAX_DEVICES];
 static int device_count;

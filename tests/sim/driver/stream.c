@@ -36,7 +36,7 @@ static void perform(CUstream stream, struct sim_work *work)
     CUdevice device = stream->context->device;
     while (work->after && !work->after->done && !sim_device_error(device))
         pthread_cond_wait(&progress, &sim_lock);
-    if (work->follows_clock && work->after->end_ns > stream->clock_ns)
+    if (work->after && work->follows_clock && work->after->end_ns > stream->clock_ns)
         stream->clock_ns = work->after->end_ns;
     if (!work->run || sim_device_error(device))
         return;

@@ -16,8 +16,8 @@ enum sim_stream_kind {
 
 struct CUstream_st {
     CUcontext context;
-    enum sim_stream_kind kind;
     pthread_t creator;
+    enum sim_stream_kind kind;
     /* Its thread gives the stream back once the queue is empty. */
     bool closed;
     CUgraph capture;

@@ -17,8 +17,8 @@
 
 /* Lives until its handle is released and its last mapping is gone. */
 struct sim_physical {
-    int descriptor;
     size_t size, charged;
+    int descriptor;
     CUdevice device;
     bool exportable, released;
     unsigned mappings;

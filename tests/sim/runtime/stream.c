@@ -3,7 +3,7 @@
 
 cudaError_t cudaStreamCreate(cudaStream_t *pStream)
 {
-    return RUNTIME_CALL(driver.create_stream(pStream, 0));
+    return cudaStreamCreateWithFlags(pStream, cudaStreamDefault);
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
@@ -64,7 +64,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
 
 cudaError_t cudaEventCreate(cudaEvent_t *event)
 {
-    return RUNTIME_CALL(driver.create_event(event, 0));
+    return cudaEventCreateWithFlags(event, cudaEventDefault);
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
