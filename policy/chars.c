@@ -77,6 +77,15 @@ int chars_index(const char *text, size_t length, const char *const *words)
     return -1;
 }
 
+unsigned chars_code_point(const char *text, size_t length)
+{
+    static const unsigned char first_bits[] = {0, 0x7f, 0x1f, 0x0f};
+    unsigned point = (unsigned char)text[0] & first_bits[length];
+    for (size_t i = 1; i < length; i++)
+        point = point << 6 | ((unsigned char)text[i] & 0x3f);
+    return point;
+}
+
 size_t chars_control_length(const char *text)
 {
     const unsigned char *bytes = (const unsigned char *)text;
@@ -98,9 +107,13 @@ size_t chars_lookalike_length(const char *text)
 {
     if (chars_starts_with(text, "\u00a0"))
         return 2;
-    bool is_punctuation = chars_starts_with(text, "\xe2\x80") && text[2];
-    bool is_minus = chars_starts_with(text, "\u2212");
-    return is_punctuation || is_minus || chars_starts_with(text, "\ufeff") ? 3 : 0;
+    const unsigned char *bytes = (const unsigned char *)text;
+    if ((bytes[0] & 0xf0) != 0xe0 || !bytes[1] || !bytes[2])
+        return 0;
+    unsigned point = chars_code_point(text, 3);
+    bool is_punctuation = (point >= 0x2000 && point < 0x2040) || point == 0x2212;
+    bool is_full_width = (point > 0xff00 && point < 0xff5f) || point == 0x3000;
+    return is_punctuation || is_full_width || point == 0xfeff ? 3 : 0;
 }
 
 bool chars_find_mention(const char *text, bool bare, struct mention *mention)

@@ -24,11 +24,14 @@ bool chars_equals_any_case(const char *text, const char *word);
 /* The index of the text in a list that ends with null, or -1. */
 int chars_index(const char *text, size_t length, const char *const *words);
 
+/* Of a UTF-8 character of one to three bytes. */
+unsigned chars_code_point(const char *text, size_t length);
+
 /* The bytes of the character that starts the text if it could break a line of a log, else 0. */
 size_t chars_control_length(const char *text);
 bool chars_has_control(const char *text);
 
-/* The same for the quotes, dashes and blanks that word processors put in place of ASCII. */
+/* The same for what word processors and input methods put in place of ASCII. */
 size_t chars_lookalike_length(const char *text);
 
 /* A $NAME or ${NAME}. */

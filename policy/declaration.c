@@ -183,6 +183,26 @@ static int parse_base(struct cursor *cursor, unsigned depth, const struct type *
     return 0;
 }
 
+/* A launch always passes every argument, so a pasted default says nothing. */
+static int skip_default(struct cursor *cursor)
+{
+    if (!cursor_take(cursor, "="))
+        return 0;
+    const char *end = cursor->at;
+    for (long open = 0; *end && (open > 0 || !chars_is_one_of(*end, ",)")); end++) {
+        if (chars_starts_with(end, "<<"))
+            end++;
+        else if (*end != '>' || open > 0)
+            open += chars_is_one_of(*end, "([{<") - chars_is_one_of(*end, ")]}>");
+        if (open > 0 && !end[1])
+            return cursor_error(cursor, "this default value leaves a bracket open; remove it");
+    }
+    if (end == cursor->at)
+        return cursor_expected(cursor, "a default value");
+    cursor->at = end;
+    return 0;
+}
+
 static int parse_parameter(struct cursor *cursor, struct declarations *declarations)
 {
     const struct type *base;
@@ -190,7 +210,8 @@ static int parse_parameter(struct cursor *cursor, struct declarations *declarati
     if (declarations->count == SIGNATURE_MAX_PARAMETERS)
         return cursor_error(cursor, "`args` is over the limit of %d parameters",
                             SIGNATURE_MAX_PARAMETERS);
-    if (parse_base(cursor, 0, &base) < 0 || parse_declarator(cursor, base, &parameter) < 0)
+    if (parse_base(cursor, 0, &base) < 0 || parse_declarator(cursor, base, &parameter) < 0 ||
+        skip_default(cursor) < 0)
         return -1;
     if (parameter.count && !(parameter.type = keep_type(cursor, type_pointer(parameter.type))))
         return -1;

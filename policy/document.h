@@ -6,7 +6,7 @@
 
 struct document {
     const char *file;
-    const char *bytes;
+    const char *bytes; /* A NUL follows them. */
     size_t size;
 };
 

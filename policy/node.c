@@ -11,15 +11,6 @@
 #define MAX_MESSAGE_LENGTH 2000
 #define MAX_QUOTED_LENGTH 100
 
-static unsigned code_point(const char *text, size_t length)
-{
-    static const unsigned char first_bits[] = {0, 0x7f, 0x1f, 0x0f};
-    unsigned point = (unsigned char)text[0] & first_bits[length];
-    for (size_t i = 1; i < length; i++)
-        point = point << 6 | ((unsigned char)text[i] & 0x3f);
-    return point;
-}
-
 /* A message quotes the file, and must stay one line in which nothing is invisible. */
 static void append_visibly(struct writer *line, const char *text)
 {
@@ -32,7 +23,7 @@ static void append_visibly(struct writer *line, const char *text)
         size_t length = chars_control_length(text);
         length = length ? length : chars_lookalike_length(text);
         if (length)
-            writer_format(line, "<U+%04X>", code_point(text, length));
+            writer_format(line, "<U+%04X>", chars_code_point(text, length));
         else
             writer_append(line, text, 1);
         text += length ? length : 1;

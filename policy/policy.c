@@ -4,6 +4,7 @@
 #include "policy/list.h"
 #include "policy/repeat.h"
 #include "policy/rule.h"
+#include "policy/schema.h"
 #include "policy/table.h"
 #include "policy/value.h"
 
@@ -86,7 +87,6 @@ static int add_rules(struct loader *loader, const struct origin *origin, const s
 
 static int check_root(const struct reader *reader, const struct node *root, const char *path)
 {
-    static const char *const keys[] = {"kernels", "include", "version", NULL};
     const struct node start = {.file = path, .line = 1, .column = 1};
     if (root->kind == NODE_EMPTY)
         return node_error(reader, &start, "the file is empty; a policy has `kernels` or `include`");
@@ -99,7 +99,7 @@ static int check_root(const struct reader *reader, const struct node *root, cons
                     number.magnitude != 1))
         return node_error(reader, version, "this ktune reads `version: 1`, not '%s'",
                           version->text);
-    return value_check_keys(reader, root, keys, "a key of a policy");
+    return schema_check(reader, root, SCHEMA_POLICY);
 }
 
 /* Null also for a key whose entries are all commented out. */

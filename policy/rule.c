@@ -6,6 +6,7 @@
 #include "policy/fingerprint.h"
 #include "policy/key_plan.h"
 #include "policy/list.h"
+#include "policy/schema.h"
 #include "policy/trial.h"
 #include "policy/value.h"
 #include "policy/variant.h"
@@ -15,13 +16,6 @@
 #define DEFAULT_BUDGET_MS 10000
 #define DEFAULT_MAX_KEYS 64
 #define CODE_DIGITS 16
-
-static const char *const keys[] = {
-    "match",      "code",      "for",          "name",          "args",
-    "sizes",      "when",      "key",          "reset_to_zero", "restore_value",
-    "write_only", "ignore",    "while_tuning", "globals",       "tolerance",
-    "search",     "budget_ms", "max_keys",     "load",          "graphs",
-    "variants",   NULL};
 
 /* A label or a pattern. A $NAME that is still in it is not one of `for`. */
 static int read_label(const struct reader *reader, const struct node *node,
@@ -74,7 +68,7 @@ static int read_code(const struct reader *reader, const struct node *node, struc
     rule->has_code = true;
     rule->code = is_code ? strtoull(digits, NULL, 16) : 0;
     return value_check_number(reader, node, is_code ? NUMBER_OK : NUMBER_MALFORMED,
-                              "the 16 hexadecimal digits that `ktune profile` prints");
+                              "the 16 hexadecimal digits of a launch's `code` in KTUNE_TRACE");
 }
 
 static int read_global(const struct reader *reader, const struct node *node, const char **globals,
@@ -135,8 +129,7 @@ int rule_read(const struct reader *reader, const struct node *map, struct rule *
     struct symbols symbols = {0};
     const struct vocabulary vocabulary = {.symbols = &symbols, .rule = rule};
     rule->line = map->line;
-    if (value_check_keys(reader, map, keys, "a key of a rule") < 0 ||
-        read_patterns(reader, map, rule) < 0 ||
+    if (schema_check(reader, map, SCHEMA_RULE) < 0 || read_patterns(reader, map, rule) < 0 ||
         read_code(reader, node_find(map, "code"), rule) < 0 ||
         read_globals(reader, node_find(map, "globals"), rule) < 0 ||
         arguments_read(reader, map, &vocabulary, &rule->signature) < 0 ||

@@ -47,13 +47,38 @@ static int take_word(struct cursor *cursor, struct list *words)
     return list_add(cursor->reader, words, node);
 }
 
+/* Of a flag that stands alone at the text's start, as -I does in "-I my headers". Else 0. */
+static size_t flag_length(const char *text)
+{
+    size_t length = strcspn(text, " \t=");
+    bool has_joined_value = length > 2 && chars_is_one_of(text[1], "IDU");
+    return *text == '-' && chars_is_space(text[length]) && !has_joined_value ? length : 0;
+}
+
+/* An entry of a list is one word, spaces and all, after any flags in front of it. */
+static int add_entry(const struct reader *reader, const struct node *entry, struct list *words)
+{
+    const char *rest = entry->text;
+    for (size_t length; (length = flag_length(rest)); rest = chars_skip_spaces(rest + length))
+        if (list_add(reader, words, node_slice(reader, entry, rest, rest + length)) < 0)
+            return -1;
+    return list_add(reader, words, node_slice(reader, entry, rest, rest + strlen(rest)));
+}
+
 static int list_options(const struct reader *reader, const struct node *node, struct list *words)
 {
-    if (!node || node->kind != NODE_TEXT)
-        return list_of_texts(reader, node, 0, words);
+    struct list entries;
     *words = (struct list){0};
-    for (struct cursor cursor = {reader, node, node->text}; *cursor.at;)
-        if (take_word(&cursor, words) < 0)
+    if (node && node->kind == NODE_TEXT) {
+        for (struct cursor cursor = {reader, node, node->text}; *cursor.at;)
+            if (take_word(&cursor, words) < 0)
+                return -1;
+        return 0;
+    }
+    if (list_of_texts(reader, node, 0, &entries) < 0)
+        return -1;
+    for (size_t i = 0; i < entries.count; i++)
+        if (add_entry(reader, entries.items[i], words) < 0)
             return -1;
     return 0;
 }

@@ -23,13 +23,18 @@ static const struct advice {
     {"a block", "check the indentation, and that quotes enclose the whole value"},
 };
 
+static const char *next_line(const char *line)
+{
+    line += strcspn(line, "\r\n");
+    return line + (chars_starts_with(line, "\r\n") ? 2 : *line != '\0');
+}
+
 static const char *line_start(const struct document *document, size_t line)
 {
-    const char *end = document->bytes + document->size;
-    const char *c = document->bytes;
-    for (; c < end && line > 0; c++)
-        line -= *c == '\n' || (*c == '\r' && c[1] != '\n');
-    return c;
+    const char *start = document->bytes;
+    for (; line > 0; line--)
+        start = next_line(start);
+    return start;
 }
 
 static const char *advice_from_line(const char *line)
@@ -37,15 +42,45 @@ static const char *advice_from_line(const char *line)
     line += strspn(line, " -");
     if (*line == '\t')
         return TAB_ADVICE;
-    for (; *line && *line != '\n' && *line != '#'; line++)
+    if (chars_starts_with(line, "```"))
+        return "remove the lines of ``` that Markdown puts around the text";
+    for (; *line && !chars_is_one_of(*line, "\r\n#"); line++)
         if (chars_lookalike_length(line))
-            return "the line holds a typographic quote, dash or space; type the plain one";
+            return "the line holds a typographic or full-width character; type the plain one";
     return NULL;
 }
 
-static const char *advice_for(const struct document *document, const yaml_parser_t *parser)
+/* Without a plain colon and space, a key is mere text, and YAML stumbles only at the next key. */
+static const char *advice_from_line_before(const struct document *document, yaml_mark_t *mark)
 {
-    const char *advice = advice_from_line(line_start(document, parser->problem_mark.line));
+    const char *line = document->bytes;
+    const char *key = NULL;
+    size_t key_line = 0;
+    for (size_t i = 0; i < mark->line; i++, line = next_line(line)) {
+        const char *start = line + strspn(line, " -");
+        if (*start && !chars_is_one_of(*start, "\r\n#")) {
+            key = start;
+            key_line = i;
+        }
+    }
+    const char *end = key ? key + chars_word_length(key) : NULL;
+    if (end == key || chars_starts_with(end, "::") ||
+        (*end == ':' ? chars_is_space(end[1]) : !chars_lookalike_length(end)))
+        return NULL;
+    *mark =
+        (yaml_mark_t){.line = key_line, .column = (size_t)(end - line_start(document, key_line))};
+    return "a key needs a plain colon and a plain space after it";
+}
+
+/* Moves the mark where the cause lies before it. */
+static const char *advice_for(const struct document *document, const yaml_parser_t *parser,
+                              yaml_mark_t *mark)
+{
+    const char *advice = NULL;
+    if (strstr(parser->problem, "mapping values") || strstr(parser->problem, "expected key"))
+        advice = advice_from_line_before(document, mark);
+    if (!advice)
+        advice = advice_from_line(line_start(document, mark->line));
     for (size_t i = 0; !advice && i < COUNT_OF(advices); i++)
         if (strstr(parser->problem, advices[i].symptom) ||
             (parser->context && strstr(parser->context, advices[i].symptom)))
@@ -79,10 +114,10 @@ void syntax_report(const struct reader *reader, const struct document *document,
     bool noticed_late = parser->error == YAML_SCANNER_ERROR && parser->context &&
                         !strstr(parser->problem, "a tab character");
     yaml_mark_t mark = noticed_late ? parser->context_mark : parser->problem_mark;
+    const char *advice = advice_for(document, parser, &mark);
     struct node place = {.file = document->file,
                          .line = (unsigned)mark.line + 1,
                          .column = (unsigned)mark.column + 1};
-    const char *advice = advice_for(document, parser);
     if (!noticed_late && parser->context && parser->context_mark.line != mark.line)
         node_report(reader, &place, NULL, "%s %s from line %zu; %s", parser->problem,
                     parser->context, parser->context_mark.line + 1, advice);

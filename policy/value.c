@@ -74,9 +74,10 @@ int value_check_typography(const struct reader *reader, const struct node *node)
 {
     for (const char *c = node->text; *c; c++)
         if (chars_lookalike_length(c))
-            return node_error_at(reader, node, c,
-                                 "%.*s is a typographic quote, dash or space; type the plain one",
-                                 (int)chars_lookalike_length(c), c);
+            return node_error_at(
+                reader, node, c,
+                "%.*s is a typographic or full-width character; type the plain one",
+                (int)chars_lookalike_length(c), c);
     return 0;
 }
 

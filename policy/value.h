@@ -19,7 +19,7 @@ int value_check_keys(const struct reader *reader, const struct node *map, const 
 int value_check_mentions(const struct reader *reader, const struct node *node,
                          const char *const *names, size_t count);
 
-/* The text has no typographic quotes, dashes or blanks. */
+/* The text has no typographic or full-width characters. */
 int value_check_typography(const struct reader *reader, const struct node *node);
 
 /* `expected` is as "a whole number". */

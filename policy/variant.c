@@ -4,6 +4,7 @@
 #include "policy/compile.h"
 #include "policy/list.h"
 #include "policy/params.h"
+#include "policy/schema.h"
 #include "policy/source.h"
 #include "policy/table.h"
 #include "policy/value.h"
@@ -12,11 +13,6 @@
 
 /* A member of unknown type starts where it seems to only if no alignment could move it. */
 #define ANY_ALIGNMENT 16
-
-static const char *const keys[] = {"name",        "params",           "when",  "source",
-                                   "kernel",      "options",          "block", "grid",
-                                   "cluster",     "shared",           "pass",  "zero_before_launch",
-                                   "cooperative", "dependent_launch", NULL};
 
 static int read_dimensions(const struct reader *reader, const struct node *node,
                            const struct vocabulary *vocabulary, struct dimensions *dimensions)
@@ -135,7 +131,7 @@ static int read_variant(const struct reader *reader, const struct node *map, boo
 {
     vocabulary.variant = variant;
     if (value_check_map(reader, map, "{block: 256} for a variant") < 0 ||
-        value_check_keys(reader, map, keys, "a key of a variant") < 0)
+        schema_check(reader, map, SCHEMA_VARIANT) < 0)
         return -1;
     const struct node *source = node_find(map, "source");
     if (source && !has_args)
