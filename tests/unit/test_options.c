@@ -1,0 +1,124 @@
+#include "preload/common/options.h"
+#include "tests/unit/support/child.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static int print_options(const void *unused)
+{
+    (void)unused;
+    static const char *const modes[] = {[MODE_TUNE] = "tune",
+                                        [MODE_APPLY] = "apply",
+                                        [MODE_OBSERVE] = "observe",
+                                        [MODE_OFF] = "off"};
+    static const char *const levels[] = {
+        [LOG_ERROR] = "error", [LOG_WARN] = "warn", [LOG_INFO] = "info", [LOG_DEBUG] = "debug"};
+    const struct options *options = options_get();
+    printf("mode=%s log=%s deterministic=%d budget=%g memory=%ju policy=%s cache=%s;",
+           modes[options->mode], levels[options->log_level], options->deterministic,
+           options->budget_s, (uintmax_t)options->max_memory,
+           options->policy ? options->policy : "none",
+           options->cache_dir ? unit_keep(options_path(options->cache_dir)) : "none");
+    for (size_t i = 0; i < options->problems.count; i++)
+        fprintf(stderr, "%s\n", options->problems.items[i]);
+    return 0;
+}
+
+static void an_empty_variable_is_as_an_absent_one(void **state)
+{
+    (void)state;
+    static const char *const environments[] = {"", "KTUNE_MODE=;KTUNE_POLICY=;KTUNE_BUDGET_S="};
+    for (size_t i = 0; i < COUNT_OF(environments); i++)
+        assert_string_equal(
+            child_run(environments[i], print_options, NULL).output,
+            "mode=tune log=warn deterministic=0 budget=300 memory=0 policy=none cache=none;");
+}
+
+static void variables_are_read(void **state)
+{
+    (void)state;
+    static const char *const rows[][2] = {
+        {"KTUNE_MODE=Apply", "mode=apply"},
+        {"KTUNE_MODE=off", "mode=off"},
+        {"KTUNE_LOG=debug", "log=debug"},
+        {"KTUNE_DETERMINISTIC=yes", "deterministic=1"},
+        {"KTUNE_BUDGET_S=0.5", "budget=0.5 "},
+        {"KTUNE_MAX_MEMORY=4096", "memory=4096 "},
+        {"KTUNE_MAX_MEMORY=8G", "memory=8589934592 "},
+        {"KTUNE_MAX_MEMORY=1.5 kib", "memory=1536 "},
+        {"KTUNE_POLICY=a:b", "policy=a:b "},
+        {"HOME=/h%p", "cache=/h%p/.cache/ktune;"},
+        {"HOME=/h;XDG_CACHE_HOME=/x", "cache=/x/ktune;"},
+        {"HOME=/h;XDG_CACHE_HOME=relative", "cache=/h/.cache/ktune;"},
+        {"HOME=/h;KTUNE_CACHE_DIR=/c", "cache=/c;"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct child child = child_run(rows[i][0], print_options, NULL);
+        unit_assert_contains(child.output, rows[i][1]);
+        assert_string_equal(child.errors, "");
+    }
+}
+
+static void a_bad_value_stops_tuning_only_if_results_depend_on_it(void **state)
+{
+    (void)state;
+    static const char *const rows[][3] = {
+        {"KTUNE_MODE=tuen", "mode=observe", "KTUNE_MODE=tuen: expected tune"},
+        {"KTUNE_DETERMINISTIC=2", "mode=observe", "running untuned"},
+        {"KTUNE_BUDGET_S=-1", "mode=observe", "a number of seconds"},
+        {"KTUNE_BUDGET_S=1,5", "mode=observe", "a number of seconds"},
+        {"KTUNE_MAX_MEMORY=8X", "mode=observe", "a size such as 8G"},
+        {"KTUNE_MAX_MEMORY=1e30;KTUNE_MODE=off", "mode=off", "a size such as 8G"},
+        {"KTUNE_LOG=loud", "mode=tune log=warn", "ignored"},
+        {"KTUNE_TRACE=100%", "mode=tune", "%p, %h"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct child child = child_run(rows[i][0], print_options, NULL);
+        unit_assert_contains(child.output, rows[i][1]);
+        unit_assert_contains(child.errors, rows[i][2]);
+    }
+}
+
+static void the_default_policy_is_the_users_own(void **state)
+{
+    (void)state;
+    const char *path = unit_write("ktune.yaml", "");
+    unit_assert_contains(child_run("", print_options, NULL).output, "policy=ktune.yaml");
+    /* Only root can give a file away. */
+    if (chown(path, geteuid() + 1, (gid_t)-1) < 0)
+        return;
+    struct child child = child_run("", print_options, NULL);
+    unit_assert_contains(child.output, "policy=none");
+    unit_assert_contains(child.errors, "belongs to another user");
+}
+
+static int expand_elsewhere(const void *unused)
+{
+    (void)unused;
+    char host[HOST_NAME_MAX + 1] = "";
+    assert_int_equal(gethostname(host, sizeof host - 1), 0);
+    assert_string_equal(options_get()->places.base, unit_folder());
+    assert_int_equal(chdir("/"), 0);
+    assert_string_equal(unit_keep(options_path("%h-%p-%q{RANK}%q{UNSET}-%%p")),
+                        unit_format("%s/%s-%ld-3-%%p", unit_folder(), host, (long)getpid()));
+    return 0;
+}
+
+static void file_names_expand_and_start_from_the_first_folder(void **state)
+{
+    (void)state;
+    assert_int_equal(child_run("RANK=3", expand_elsewhere, NULL).status, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        UNIT_TEST(an_empty_variable_is_as_an_absent_one),
+        UNIT_TEST(variables_are_read),
+        UNIT_TEST(a_bad_value_stops_tuning_only_if_results_depend_on_it),
+        UNIT_TEST(the_default_policy_is_the_users_own),
+        UNIT_TEST(file_names_expand_and_start_from_the_first_folder),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
