@@ -4,5 +4,7 @@
 #define KTUNE_TUNER_COMMANDS_H
 
 int command_check(int argc, char **argv);
+int command_supervisor(int argc, char **argv);
+int command_worker(int argc, char **argv);
 
 #endif

@@ -1,0 +1,142 @@
+#include "preload/tuner/compile/build.h"
+
+#include "preload/common/clock.h"
+#include "preload/tuner/compile/translate.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_WIDTH 32
+
+/* The worker, whose delays would spoil the times, and the application come first. */
+#define NICENESS 5
+
+size_t builder_width(void)
+{
+    cpu_set_t cores;
+    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MAX_WIDTH;
+    return count < MAX_WIDTH ? (size_t)count : MAX_WIDTH;
+}
+
+void builder_clear(struct builder *builder)
+{
+    nvrtc_clear(&builder->nvrtc);
+    error_clear(&builder->absence);
+}
+
+static bool find_nvrtc(struct builder *builder)
+{
+    json_object *request = builder->job->request.record;
+    if (!builder->has_looked)
+        builder->has_nvrtc =
+            nvrtc_open(&builder->nvrtc, (int)record_integer(request, "driver_version"),
+                       record_get(request, "packages"), &builder->absence) == 0;
+    builder->has_looked = true;
+    return builder->has_nvrtc;
+}
+
+static void fail(struct build *build, const char *cause, bool accidental)
+{
+    message_clear(&build->code);
+    build->code.record = json_object_new_object();
+    record_put_text(build->code.record, "failure", cause);
+    record_put_flag(build->code.record, "accidental", accidental);
+}
+
+static _Noreturn void compile_and_exit(struct build *build, const struct translation *translation,
+                                       int socket, pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(1);
+    close(CHANNEL_DESCRIPTOR);
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    struct error error = {0};
+    build->code.record = json_object_new_object();
+    if (translate(translation, &build->code, &error) < 0)
+        fail(build, error_text(&error), !error.message);
+    channel_send(&(struct channel){.socket = socket}, &build->code, CLOCK_NEVER);
+    _exit(0);
+}
+
+static int start_compiler(struct build *build, const struct translation *translation)
+{
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
+        return errno;
+    pid_t parent = getpid();
+    pid_t process = fork();
+    int cause = process < 0 ? errno : 0;
+    if (process == 0)
+        compile_and_exit(build, translation, sockets[1], parent);
+    close(sockets[1]);
+    if (cause) {
+        close(sockets[0]);
+        return cause;
+    }
+    build->process = process;
+    build->socket = sockets[0];
+    return 0;
+}
+
+void build_start(struct build *build, struct builder *builder, const struct candidate *candidate)
+{
+    *build = (struct build){.code = MESSAGE_EMPTY};
+    if (!candidate->variant->source)
+        return;
+    const struct job *job = builder->job;
+    struct recipe recipe;
+    struct translation translation = {&builder->nvrtc, candidate, &recipe, job->names,
+                                      job->capture.device.cc};
+    struct error error = {0};
+    int cause;
+    if (recipe_fill(&recipe, job->rule, candidate) < 0) {
+        fail(build, error_text(&error), true);
+    } else if (recipe.compiled ? access(recipe.source, R_OK) < 0
+                               : file_read(recipe.source, &build->code.blob) < 0) {
+        error_format(&error, "cannot read %s: %s", recipe.source, strerror(errno));
+        fail(build, error_text(&error), true);
+    } else if (recipe.compiled && !find_nvrtc(builder)) {
+        fail(build, error_text(&builder->absence), true);
+    } else if (recipe.compiled && (cause = start_compiler(build, &translation))) {
+        error_format(&error, "cannot start the compiler: %s", strerror(cause));
+        fail(build, error_text(&error), true);
+    }
+    error_clear(&error);
+    recipe_clear(&recipe);
+}
+
+static void stop(struct build *build)
+{
+    if (!build->process)
+        return;
+    kill(build->process, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(build->process, NULL, 0));
+    close(build->socket);
+    build->process = 0;
+}
+
+bool build_finish(struct build *build, const struct builder *builder, double deadline)
+{
+    if (!build->process)
+        return true;
+    struct channel channel = {build->socket, builder->abandoned};
+    enum channel_result result = channel_receive(&channel, &build->code, deadline);
+    stop(build);
+    if (result == CHANNEL_CLOSED)
+        fail(build, "the compiler's process ended without an answer", true);
+    return result != CHANNEL_TIMEOUT;
+}
+
+void build_clear(struct build *build)
+{
+    stop(build);
+    message_clear(&build->code);
+}

@@ -1,0 +1,38 @@
+/* Gets candidates their code. Each compilation has a process of its own, so that all cores work,
+ * and so that one can be stopped, or crash, without harm. */
+#ifndef KTUNE_TUNER_COMPILE_BUILD_H
+#define KTUNE_TUNER_COMPILE_BUILD_H
+
+#include "policy/candidate.h"
+#include "preload/tuner/compile/nvrtc.h"
+#include "preload/tuner/job.h"
+
+struct build {
+    /* Once it has ended, the record has `failure`, or else the blob is the image. The record may
+     * have `function`, and `accidental` where the failure says nothing about the source. */
+    struct message code;
+    pid_t process; /* While it runs, as is the socket. */
+    int socket;
+};
+
+struct builder {
+    const struct job *job;
+    bool (*abandoned)(void);
+    bool has_looked;
+    struct nvrtc nvrtc;
+    struct error absence; /* Why there is no NVRTC. */
+    bool has_nvrtc;
+};
+
+/* How many builds are worth running at once. */
+size_t builder_width(void);
+void builder_clear(struct builder *builder);
+
+/* The build needs clearing afterwards. For a candidate without a source it is empty. */
+void build_start(struct build *build, struct builder *builder, const struct candidate *candidate);
+
+/* False if it has not ended by then, and has been stopped. */
+bool build_finish(struct build *build, const struct builder *builder, double deadline);
+void build_clear(struct build *build);
+
+#endif

@@ -1,0 +1,35 @@
+/* NVRTC and its headers, found at run time in a toolkit or in NVIDIA's pip packages. */
+#ifndef KTUNE_TUNER_COMPILE_NVRTC_H
+#define KTUNE_TUNER_COMPILE_NVRTC_H
+
+#include "preload/common/record.h"
+#include "preload/common/text.h"
+
+#include <nvrtc.h>
+
+#define NVRTC_FUNCTIONS(X)                                                                         \
+    X(version, nvrtcVersion)                                                                       \
+    X(error_text, nvrtcGetErrorString)                                                             \
+    X(create, nvrtcCreateProgram)                                                                  \
+    X(destroy, nvrtcDestroyProgram)                                                                \
+    X(add_name, nvrtcAddNameExpression)                                                            \
+    X(compile, nvrtcCompileProgram)                                                                \
+    X(lowered_name, nvrtcGetLoweredName)                                                           \
+    X(log_size, nvrtcGetProgramLogSize)                                                            \
+    X(log, nvrtcGetProgramLog)                                                                     \
+    X(cubin_size, nvrtcGetCUBINSize)                                                               \
+    X(cubin, nvrtcGetCUBIN)
+
+struct nvrtc {
+#define NVRTC_MEMBER(member, symbol) __typeof__(symbol) *(member);
+    NVRTC_FUNCTIONS(NVRTC_MEMBER)
+#undef NVRTC_MEMBER
+    struct text_list headers; /* The directories of CUDA's own headers. */
+};
+
+/* Takes the first whose code a driver of that version can load. `packages` is a list of Python
+ * package folders to look in, and may be null. The library stays loaded. */
+int nvrtc_open(struct nvrtc *nvrtc, int driver_version, json_object *packages, struct error *error);
+void nvrtc_clear(struct nvrtc *nvrtc);
+
+#endif

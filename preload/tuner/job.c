@@ -1,0 +1,87 @@
+#include "preload/tuner/job.h"
+
+#include "preload/common/clock.h"
+#include "preload/common/demangle.h"
+#include "preload/common/options.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool job_take_channel(void)
+{
+    struct stat status;
+    if (fstat(CHANNEL_DESCRIPTOR, &status) < 0 || !S_ISSOCK(status.st_mode)) {
+        fputs("ktune: this command is for libktune.so to start\n", stderr);
+        return false;
+    }
+    fcntl(CHANNEL_DESCRIPTOR, F_SETFD, FD_CLOEXEC);
+    DIR *directory = opendir("/proc/self/fd");
+    if (!directory)
+        return true;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor > CHANNEL_DESCRIPTOR && descriptor != dirfd(directory))
+            close(descriptor);
+    }
+    closedir(directory);
+    return true;
+}
+
+static int find_rule(struct job *job, struct error *error)
+{
+    json_object *record = job->request.record;
+    struct policy_places places = {.base = record_text_or(record, "base", "/"),
+                                   .shipped = options_get()->places.shipped};
+    job->policy = policy_new(record_text_or(record, "policy", ""), &places, error);
+    if (!job->policy)
+        return error_set(error, "the policy no longer loads: %s", error_text(error));
+    for (size_t i = 0; !job->rule && i < job->policy->rule_count; i++)
+        if (job->policy->rules[i].fingerprint == record_hash(record, "rule"))
+            job->rule = &job->policy->rules[i];
+    return job->rule ? 0
+                     : error_set(error, "the rule has been edited since the application started");
+}
+
+static int check_fit(const struct job *job, struct error *error)
+{
+    const struct capture *capture = &job->capture;
+    const struct signature *signature = &job->rule->signature;
+    for (size_t i = 0; i < capture->claim_count; i++) {
+        int64_t field = capture->claims[i].field;
+        if (field < CLAIM_UNDECLARED || field >= (int64_t)signature->field_count)
+            return error_set(error, "the capture does not fit the rule's `args`");
+    }
+    return signature_fit(signature, capture->layout.sizes, capture->layout.count, error);
+}
+
+int job_receive(struct job *job, const struct channel *channel, struct error *error)
+{
+    struct capture *capture = &job->capture;
+    *job = (struct job){
+        .scope = {.arguments = job->arguments,
+                  .shape = &capture->shape,
+                  .device = &capture->device},
+    };
+    if (channel_receive(channel, &job->request, CLOCK_NEVER) != CHANNEL_OK)
+        return error_set(error, "the request did not arrive");
+    if (capture_from_record(capture, record_get(job->request.record, "capture"), error) < 0 ||
+        find_rule(job, error) < 0 || check_fit(job, error) < 0)
+        return -1;
+    layout_spread(&capture->layout, capture->arguments, job->arguments);
+    char *signature = demangle(capture->symbol);
+    job->names = signature ? kernel_names_new(capture->symbol, signature) : NULL;
+    free(signature);
+    return job->names ? 0 : error_no_memory(error);
+}
+
+void job_clear(struct job *job)
+{
+    kernel_names_free(job->names);
+    policy_free(job->policy);
+    capture_clear(&job->capture);
+    message_clear(&job->request);
+}

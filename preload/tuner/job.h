@@ -1,0 +1,27 @@
+/* A request from the library, read and checked. The supervisor and the worker each have one. */
+#ifndef KTUNE_TUNER_JOB_H
+#define KTUNE_TUNER_JOB_H
+
+#include "policy/match.h"
+#include "preload/common/capture.h"
+#include "preload/common/channel.h"
+
+struct job {
+    struct message request;
+    struct capture capture;
+    struct policy *policy;
+    const struct rule *rule;
+    struct kernel_names *names; /* The original's. */
+    void *arguments[SIGNATURE_MAX_PARAMETERS];
+    struct scope scope; /* Of the application's launch. */
+};
+
+/* Closes the descriptors that this process has inherited, all but its channel. False, with a word
+ * to the user, if there is no channel because ktune did not start it. */
+bool job_take_channel(void);
+
+/* The job needs clearing either way. */
+int job_receive(struct job *job, const struct channel *channel, struct error *error);
+void job_clear(struct job *job);
+
+#endif

@@ -1,0 +1,44 @@
+/* What the supervisor and its worker say to each other.
+ *
+ * The worker first gets the library's request, with `hold_addresses` if a worker before it found
+ * them taken, and answers once it has replayed the original. Each later message is an order, with
+ *   order             enum order
+ *   entrant           a number that stands for the candidate; 0 is the original
+ *   variant, params   as in the trace
+ *   function          its symbol, if that is known
+ *   samples           how many times to take
+ * and the candidate's image, if it has one, as the blob.
+ *
+ * Each answer has `status`, and a `detail` unless that is STATUS_OK. Where they are known it has
+ * `function`, `registers`, `spill_bytes`, and `times`, a list of microseconds. */
+#ifndef KTUNE_TUNER_PROTOCOL_H
+#define KTUNE_TUNER_PROTOCOL_H
+
+#define PROTOCOL_COMMAND "internal-worker"
+#define PROTOCOL_MAX_SAMPLES 8
+
+enum order {
+    ORDER_VERIFY,  /* From the trial state, against the original. */
+    ORDER_TIME,    /* Only what has been verified. */
+    ORDER_CONFIRM, /* The further checks of a winner. */
+};
+
+enum status {
+    STATUS_OK,
+
+    /* These end one candidate. */
+    STATUS_MISMATCH,
+    STATUS_FAULT,
+    STATUS_TIMEOUT,
+    STATUS_COMPILE_FAILED,
+    STATUS_LAUNCH_FAILED,
+    STATUS_SKIPPED,
+
+    /* These end the tuning. */
+    STATUS_DECLINED,
+    STATUS_NOT_DETERMINISTIC,
+    STATUS_INCONCLUSIVE,
+    STATUS_ADDRESS_TAKEN, /* Another worker may have more luck. */
+};
+
+#endif

@@ -1,0 +1,10 @@
+/* Coordinate descent over the params' ordered values. It never lists the space. */
+#ifndef KTUNE_TUNER_SUPERVISOR_DESCENT_H
+#define KTUNE_TUNER_SUPERVISOR_DESCENT_H
+
+#include "preload/tuner/supervisor/contest.h"
+
+/* Searches the group of params that begins with this candidate. */
+void descent_run(struct contest *contest, const struct candidate *first);
+
+#endif

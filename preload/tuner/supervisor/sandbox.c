@@ -1,0 +1,91 @@
+#include "preload/tuner/supervisor/sandbox.h"
+
+#include "preload/common/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_STARTS 4
+
+int sandbox_start(struct sandbox *sandbox, double deadline, struct error *error)
+{
+    if (sandbox->worker)
+        return 0;
+    struct process_plan plan;
+    pid_t worker;
+    int cause = process_plan(&plan, "/proc/self/exe", PROTOCOL_COMMAND, environ, false);
+    if (!cause)
+        cause = process_start(&plan, &worker);
+    sandbox->channel.socket = process_finish(&plan, !cause);
+    if (cause)
+        return error_set(error, "cannot start the sandbox: %s", strerror(cause));
+    sandbox->worker = worker;
+    const struct message *request = &sandbox->job->request;
+    record_put_flag(request->record, "hold_addresses", sandbox->holds_addresses);
+    /* A failure shows when the answer is read. */
+    channel_send(&sandbox->channel, request, deadline);
+    return 0;
+}
+
+void sandbox_stop(struct sandbox *sandbox)
+{
+    if (!sandbox->worker)
+        return;
+    kill(sandbox->worker, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(sandbox->worker, NULL, 0));
+    close(sandbox->channel.socket);
+    sandbox->worker = 0;
+    sandbox->is_ready = false;
+}
+
+static enum status read_answer(struct sandbox *sandbox, double deadline, enum status on_death,
+                               struct message *answer, struct error *error)
+{
+    enum channel_result result = channel_receive(&sandbox->channel, answer, deadline);
+    enum status status = (enum status)record_integer(answer->record, "status");
+    if (result == CHANNEL_TIMEOUT) {
+        status = STATUS_SKIPPED;
+        error_format(error, "the time for tuning ran out during its trial");
+    } else if (result == CHANNEL_CLOSED) {
+        status = on_death;
+        error_format(error, "the sandbox's process ended without an answer");
+    } else if (status != STATUS_OK) {
+        error_format(error, "%s", record_text_or(answer->record, "detail", ""));
+    }
+    if (result != CHANNEL_OK || status == STATUS_FAULT || status == STATUS_TIMEOUT ||
+        status >= STATUS_DECLINED)
+        sandbox_stop(sandbox);
+    return status;
+}
+
+static enum status await_worker(struct sandbox *sandbox, double deadline, struct error *error)
+{
+    enum status status = STATUS_ADDRESS_TAKEN;
+    for (int starts = 0; status == STATUS_ADDRESS_TAKEN && starts < MAX_STARTS; starts++) {
+        sandbox->holds_addresses |= starts > 0;
+        if (sandbox_start(sandbox, deadline, error) < 0)
+            return STATUS_DECLINED;
+        struct message answer;
+        status = read_answer(sandbox, deadline, STATUS_DECLINED, &answer, error);
+        json_object *times = record_get(answer.record, "times");
+        if (record_length(times))
+            sandbox->original_us = json_object_get_double(json_object_array_get_idx(times, 0));
+        message_clear(&answer);
+    }
+    sandbox->is_ready = status == STATUS_OK;
+    return status;
+}
+
+enum status sandbox_ask(struct sandbox *sandbox, const struct message *order, double deadline,
+                        struct message *answer, struct error *error)
+{
+    *answer = MESSAGE_EMPTY;
+    enum status status = sandbox->is_ready ? STATUS_OK : await_worker(sandbox, deadline, error);
+    if (status != STATUS_OK)
+        return status;
+    channel_send(&sandbox->channel, order, deadline);
+    return read_answer(sandbox, deadline, STATUS_FAULT, answer, error);
+}

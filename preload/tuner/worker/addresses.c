@@ -1,0 +1,90 @@
+#include "preload/tuner/worker/addresses.h"
+
+#include "preload/common/mapping.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+/* The driver ignores a wish for an address that is aligned to less. */
+#define RESERVATION_UNIT (UINT64_C(32) << 20)
+
+static struct ranges held;
+
+/* The regions, widened by the padding and then to whole units, and joined where they meet. */
+static bool cover(const struct capture *capture, uint64_t unit, uint64_t padding,
+                  struct ranges *ranges)
+{
+    *ranges = (struct ranges){.items = calloc(capture->region_count, sizeof *ranges->items)};
+    for (size_t i = 0; ranges->items && i < capture->region_count; i++) {
+        const struct region *region = &capture->regions[i];
+        if (region->variable)
+            continue;
+        uint64_t start = round_down(region->address - padding, unit);
+        if (!ranges->count || start > ranges->items[ranges->count - 1].end)
+            ranges->items[ranges->count++].start = start;
+        ranges->items[ranges->count - 1].end =
+            round_up(region->address + region->size + padding, unit);
+    }
+    return ranges->items;
+}
+
+/* The padding keeps the worker's other memory from lying next to a buffer that ends with a page. */
+static bool cover_reservations(const struct capture *capture, struct ranges *ranges)
+{
+    return cover(capture, RESERVATION_UNIT, RESERVATION_UNIT / 16, ranges);
+}
+
+void addresses_hold(const struct capture *capture)
+{
+    cover_reservations(capture, &held);
+    for (size_t i = 0; i < held.count; i++) {
+        struct range *range = &held.items[i];
+        size_t size = range->end - range->start;
+        void *place = mmap((void *)range->start, size, PROT_NONE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (place == (void *)range->start)
+            continue;
+        if (place != MAP_FAILED)
+            munmap(place, size);
+        range->end = range->start;
+    }
+}
+
+static enum status reserve(const struct ranges *reservations, struct error *error)
+{
+    for (size_t i = 0; i < reservations->count; i++) {
+        const struct range *range = &reservations->items[i];
+        if (i < held.count && held.items[i].end > held.items[i].start)
+            munmap((void *)range->start, range->end - range->start);
+        CUdeviceptr address = 0;
+        CUresult result =
+            driver.address_reserve(&address, range->end - range->start, 0, range->start, 0);
+        if (result != CUDA_SUCCESS || address != range->start) {
+            error_format(error, "the sandbox cannot have the application's address %#" PRIx64,
+                         range->start);
+            return STATUS_ADDRESS_TAKEN;
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status addresses_map(const struct capture *capture, CUdevice device, struct ranges *runs,
+                          struct error *error)
+{
+    uint64_t page;
+    struct ranges reservations;
+    if (mapping_page_size(device, &page, error) < 0 || !cover(capture, page, 0, runs) ||
+        !cover_reservations(capture, &reservations))
+        return STATUS_DECLINED;
+    enum status status = reserve(&reservations, error);
+    free(reservations.items);
+    for (size_t i = 0; status == STATUS_OK && i < runs->count; i++) {
+        const struct range *run = &runs->items[i];
+        struct mapping mapping = {
+            .device = device, .size = run->end - run->start, .address = run->start};
+        if (mapping_create(&mapping, error) < 0)
+            status = STATUS_DECLINED;
+    }
+    return status;
+}

@@ -1,0 +1,195 @@
+#include "preload/tuner/worker/bench.h"
+
+#include "preload/common/mapping.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int load_driver(const struct job *job, struct error *error)
+{
+    void *handle = dlopen(record_text_or(job->request.record, "driver", DRIVER_SONAME), RTLD_NOW);
+    if (!handle)
+        handle = dlopen(DRIVER_SONAME, RTLD_NOW);
+    if (!handle)
+        return error_set(error, "the tuner cannot load the driver: %s", dlerror());
+    driver_fill(&driver, handle, dlsym);
+    if (driver.missing)
+        return error_set(error, "the driver lacks %s", driver.missing);
+    return driver_check(driver.init(0), "start the driver in a second process", error);
+}
+
+static int open_context(struct bench *bench, struct error *error)
+{
+    int count = 0;
+    driver.device_get_count(&count);
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        CUuuid uuid;
+        if (driver.device_get(&bench->device, ordinal) != CUDA_SUCCESS ||
+            driver.device_get_uuid(&uuid, bench->device) != CUDA_SUCCESS ||
+            memcmp(&uuid, &bench->job->capture.gpu, sizeof uuid) != 0)
+            continue;
+        CUcontext context;
+        CUresult result = driver.primary_retain(&context, bench->device);
+        if (result == CUDA_SUCCESS)
+            result = driver.context_push(context);
+        return driver_check(result, "open a second context on the GPU", error);
+    }
+    return error_set(error, "the tuner does not see the application's GPU; "
+                            "has the application changed CUDA_VISIBLE_DEVICES?");
+}
+
+static int load_original(struct bench *bench, struct error *error)
+{
+    const struct capture *capture = &bench->job->capture;
+    struct original *original = &bench->original;
+    *original = (struct original){.layout = &capture->layout, .device = &capture->device};
+    CUresult result = driver.module_load_data(&original->module, bench->job->request.blob.data);
+    if (result == CUDA_SUCCESS)
+        result = driver.module_get_function(&original->function, original->module, capture->symbol);
+    if (driver_check(result, "load the application's kernel in the sandbox", error) < 0)
+        return -1;
+    const struct {
+        CUfunction_attribute attribute;
+        int value;
+    } settings[] = {
+        {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, capture->max_dynamic_shared},
+        {CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, capture->large_clusters},
+        {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, capture->shared_carveout},
+    };
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+        if (driver_function_attribute(original->function, settings[i].attribute) !=
+            settings[i].value)
+            driver.function_set_attribute(original->function, settings[i].attribute,
+                                          settings[i].value);
+    return 0;
+}
+
+static int allocate(const struct bench *bench, uint64_t size, CUdeviceptr *address,
+                    struct error *error)
+{
+    struct mapping mapping = {.device = bench->device};
+    if (mapping_page_size(bench->device, &mapping.size, error) < 0)
+        return -1;
+    mapping.size = round_up(size, mapping.size);
+    int result = mapping_create(&mapping, error);
+    *address = mapping.address;
+    return result;
+}
+
+static int import_snapshot(struct bench *bench, struct error *error)
+{
+    struct mapping mapping = {.device = bench->device};
+    if (mapping_page_size(bench->device, &mapping.size, error) < 0)
+        return -1;
+    mapping.size = round_up(bench->job->capture.snapshot_bytes, mapping.size);
+    int result = mapping_import(&mapping, bench->job->request.descriptor, error);
+    bench->snapshot = mapping.address;
+    return result;
+}
+
+static int allocate_references(struct bench *bench, struct error *error)
+{
+    const struct capture *capture = &bench->job->capture;
+    bench->references = calloc(capture->region_count, sizeof *bench->references);
+    if (!bench->references)
+        return error_no_memory(error);
+    uint64_t size = 0;
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct region *region = &capture->regions[i];
+        bench->references[i] = size + region->address % CAPTURE_ALIGNMENT;
+        if (region->writable)
+            size = round_up(bench->references[i] + region->size, CAPTURE_ALIGNMENT);
+    }
+    CUdeviceptr base;
+    if (allocate(bench, size, &base, error) < 0)
+        return -1;
+    for (size_t i = 0; i < capture->region_count; i++)
+        bench->references[i] += base;
+    return 0;
+}
+
+/* The halves of a large L2 cache may each hold a copy of the same data. */
+static int allocate_sweeper(struct bench *bench, struct error *error)
+{
+    const struct capture *capture = &bench->job->capture;
+    uint64_t cache = driver_device_attribute(bench->device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    uint64_t footprint = 0;
+    for (size_t i = 0; i < capture->region_count; i++)
+        footprint += capture->regions[i].size;
+    if (footprint <= cache / 2 || !cache)
+        return 0;
+    CUdeviceptr address;
+    if (allocate(bench, 2 * cache, &address, error) < 0)
+        return -1;
+    bench->sweeper = (struct range){address, address + 2 * cache};
+    return 0;
+}
+
+static int prepare_launch(struct bench *bench, struct error *error)
+{
+    const struct capture *capture = &bench->job->capture;
+    const struct signature *signature = &bench->job->rule->signature;
+    static void *arguments[SIGNATURE_MAX_PARAMETERS];
+    static struct blob packed;
+    if (blob_fill(&packed, capture->arguments, capture->layout.bytes) < 0)
+        return error_no_memory(error);
+    layout_spread(&capture->layout, packed.data, arguments);
+    for (size_t i = 0; i < signature->field_count; i++) {
+        const struct field *field = &signature->fields[i];
+        if (field->has_tuning_value)
+            memcpy((char *)arguments[field->parameter] + field->offset, field->tuning_value,
+                   field->size);
+    }
+    bench->launch = (struct launch){
+        .function = bench->original.function,
+        .shape = capture->shape,
+        .stream = bench->toolbox.stream,
+        .arguments = arguments,
+        .attributes = capture->attributes,
+        .attribute_count = capture->attribute_count,
+    };
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; !result && i < sizeof bench->events / sizeof *bench->events; i++)
+        result = driver.event_create(&bench->events[i], CU_EVENT_DEFAULT);
+    return driver_check(result, "create an event", error);
+}
+
+enum status bench_open(struct bench *bench, const struct job *job, bool hold_addresses,
+                       struct error *error)
+{
+    *bench = (struct bench){.job = job, .original_us = job->capture.observed_us};
+    if (hold_addresses)
+        addresses_hold(&job->capture);
+    if (load_driver(job, error) < 0 || open_context(bench, error) < 0)
+        return STATUS_DECLINED;
+    struct ranges runs = {0};
+    enum status status = addresses_map(&job->capture, bench->device, &runs, error);
+    if (status == STATUS_OK &&
+        (load_original(bench, error) < 0 ||
+         segments_cut(&bench->segments, job, &runs, bench->original.module, error) < 0 ||
+         toolbox_open(&bench->toolbox, bench->device, bench->segments.count, error) < 0 ||
+         import_snapshot(bench, error) < 0 || allocate_references(bench, error) < 0 ||
+         allocate_sweeper(bench, error) < 0 || prepare_launch(bench, error) < 0))
+        status = STATUS_DECLINED;
+    free(runs.items);
+    return status;
+}
+
+uint64_t bench_before(const struct bench *bench, const struct segment *segment)
+{
+    return bench->snapshot + segment->region->before + segment->offset;
+}
+
+uint64_t bench_after(const struct bench *bench, const struct segment *segment)
+{
+    return segment_is_writable(segment) ? bench->snapshot + segment->region->after + segment->offset
+                                        : bench_before(bench, segment);
+}
+
+uint64_t bench_reference(const struct bench *bench, const struct segment *segment)
+{
+    size_t region = (size_t)(segment->region - bench->job->capture.regions);
+    return segment_is_writable(segment) ? bench->references[region] + segment->offset
+                                        : bench_before(bench, segment);
+}

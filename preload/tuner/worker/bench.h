@@ -1,0 +1,42 @@
+/* A capture set up on the GPU, ready for trials. It lasts as long as the process. */
+#ifndef KTUNE_TUNER_WORKER_BENCH_H
+#define KTUNE_TUNER_WORKER_BENCH_H
+
+#include "preload/common/binding.h"
+#include "preload/tuner/worker/segments.h"
+#include "preload/tuner/worker/toolbox.h"
+
+/* What the memory holds as a trial starts. */
+enum state {
+    STATE_NONE,
+    STATE_BEFORE,    /* What the application's launch met. */
+    STATE_TRIAL,     /* That, with buffers zeroed and poisoned. */
+    STATE_PERTURBED, /* "Before", with other values for floating-point zeros. */
+};
+
+struct bench {
+    const struct job *job;
+    CUdevice device;
+    struct original original;
+    struct launch launch; /* With the `while_tuning` values. */
+    struct toolbox toolbox;
+    struct segments segments;
+    CUdeviceptr snapshot;
+    CUdeviceptr *references;    /* By region: the room for what the original leaves. */
+    enum state reference_state; /* From which it left that. */
+    bool is_tidy;         /* Only verified kernels have run since the trial state was restored. */
+    struct range sweeper; /* Displaces the L2 cache; empty where the launch fits in there. */
+    CUevent events[2 * PROTOCOL_MAX_SAMPLES];
+    double original_us;
+};
+
+/* `hold_addresses` is for a worker whose predecessor found them taken. */
+enum status bench_open(struct bench *bench, const struct job *job, bool hold_addresses,
+                       struct error *error);
+
+/* Where the copies of a segment are. An input's are all the same. */
+uint64_t bench_before(const struct bench *bench, const struct segment *segment);
+uint64_t bench_after(const struct bench *bench, const struct segment *segment);
+uint64_t bench_reference(const struct bench *bench, const struct segment *segment);
+
+#endif

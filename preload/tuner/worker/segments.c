@@ -1,0 +1,175 @@
+#include "preload/tuner/worker/segments.h"
+
+#include <stdlib.h>
+
+static const struct element elements[] = {
+    [FLOAT_NONE] = {1, 0}, [FLOAT_F16] = {2, 10}, [FLOAT_BF16] = {2, 7},
+    [FLOAT_F32] = {4, 23}, [FLOAT_F64] = {8, 52},
+};
+
+const struct field *segments_field(const struct job *job, const struct claim *claim)
+{
+    return claim && claim->field != CLAIM_UNDECLARED ? &job->rule->signature.fields[claim->field]
+                                                     : NULL;
+}
+
+static const struct buffer *buffer_of(const struct job *job, const struct claim *claim)
+{
+    static const struct buffer unknown;
+    const struct field *field = segments_field(job, claim);
+    return field ? &field->buffer : &unknown;
+}
+
+static bool covers(const struct claim *claim, uint64_t address)
+{
+    return address >= claim->address && address - claim->address < claim->size;
+}
+
+/* A buffer of unknown size counts as its first byte. */
+static bool overlaps_input(const struct job *job, const struct claim *claim)
+{
+    for (size_t i = 0; i < job->capture.claim_count; i++) {
+        const struct claim *other = &job->capture.claims[i];
+        const struct buffer *buffer = buffer_of(job, other);
+        if (!buffer->write_only && !buffer->reset_to_zero &&
+            (covers(claim, other->pointer) || (buffer->count && covers(other, claim->pointer))))
+            return true;
+    }
+    return false;
+}
+
+/* Where buffers overlap, the stricter comparison holds. */
+static void adopt(struct segment *segment, const struct job *job, const struct claim *claim,
+                  bool is_first)
+{
+    const struct buffer *buffer = buffer_of(job, claim);
+    struct element element = elements[buffer->format];
+    if (is_first) {
+        segment->claim = claim;
+        segment->element = element;
+        segment->tolerant = !record_flag(job->request.record, "deterministic");
+        segment->tolerance = buffer->tolerance;
+        segment->ignored = true;
+    }
+    if (element.fraction_bits != segment->element.fraction_bits ||
+        (segment->address | segment->size | claim->pointer) % element.bytes)
+        segment->element = elements[FLOAT_NONE];
+    segment->tolerant &= buffer->has_tolerance && segment->element.fraction_bits;
+    segment->tolerance.rtol = fmin(segment->tolerance.rtol, buffer->tolerance.rtol);
+    segment->tolerance.atol = fmin(segment->tolerance.atol, buffer->tolerance.atol);
+    segment->ignored &= buffer->ignore;
+    segment->is_volatile |= buffer->is_volatile;
+    bool is_free = buffer->count && !overlaps_input(job, claim);
+    segment->zeroed |= is_free && buffer->reset_to_zero;
+    segment->poisoned = !segment->zeroed && (segment->poisoned || (is_free && buffer->write_only));
+}
+
+/* A pointer without a size owns what follows it, up to the next pointer. */
+static const struct claim *find_owner(const struct job *job, uint64_t address)
+{
+    const struct claim *owner = NULL;
+    for (size_t i = 0; i < job->capture.claim_count; i++) {
+        const struct claim *claim = &job->capture.claims[i];
+        if (covers(claim, address) && claim->pointer <= address &&
+            (!owner || claim->pointer > owner->pointer ||
+             (claim->pointer == owner->pointer && claim->writable && !owner->writable)))
+            owner = claim;
+    }
+    return owner;
+}
+
+static void classify(struct segment *segment, const struct job *job)
+{
+    for (size_t i = 0; i < job->capture.claim_count; i++) {
+        const struct claim *claim = &job->capture.claims[i];
+        if (!claim->writable || !covers(claim, segment->address))
+            continue;
+        if (buffer_of(job, claim)->count) {
+            adopt(segment, job, claim, segment->kind != SEGMENT_OUTPUT);
+            segment->kind = SEGMENT_OUTPUT;
+        } else if (segment->kind == SEGMENT_INPUT) {
+            segment->kind = SEGMENT_UNDECLARED;
+        }
+    }
+    if (segment->kind == SEGMENT_OUTPUT)
+        return;
+    segment->claim = find_owner(job, segment->address);
+    if (segment->claim && segment->claim->writable)
+        adopt(segment, job, segment->claim, true);
+}
+
+static uint64_t next_edge(const struct capture *capture, uint64_t address, uint64_t end)
+{
+    for (size_t i = 0; i < capture->claim_count; i++) {
+        const struct claim *claim = &capture->claims[i];
+        const uint64_t edges[] = {claim->address, claim->pointer, claim->address + claim->size};
+        for (size_t j = 0; j < sizeof edges / sizeof *edges; j++)
+            if (edges[j] > address && edges[j] < end)
+                end = edges[j];
+    }
+    return end;
+}
+
+static const struct region *find_region(const struct capture *capture, uint64_t address)
+{
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct region *region = &capture->regions[i];
+        if (!region->variable && address - region->address < region->size)
+            return region;
+    }
+    return NULL;
+}
+
+static struct segment *add(struct segments *segments, const struct region *region, uint64_t address,
+                           uint64_t size)
+{
+    struct segment *segment = &segments->items[segments->count++];
+    *segment = (struct segment){.kind = region ? SEGMENT_INPUT : SEGMENT_MARGIN,
+                                .address = address,
+                                .size = size,
+                                .region = region,
+                                .element = elements[FLOAT_NONE]};
+    return segment;
+}
+
+static void cut_run(struct segments *segments, const struct job *job, const struct range *run)
+{
+    for (uint64_t address = run->start, end; address < run->end; address = end) {
+        end = next_edge(&job->capture, address, run->end);
+        const struct region *region = find_region(&job->capture, address);
+        struct segment *segment = add(segments, region, address, end - address);
+        if (region) {
+            segment->offset = address - region->address;
+            classify(segment, job);
+        }
+    }
+}
+
+static int add_variable(struct segments *segments, const struct region *region, CUmodule module,
+                        struct error *error)
+{
+    CUdeviceptr address;
+    size_t size;
+    if (driver.module_get_global(&address, &size, module, region->variable) != CUDA_SUCCESS ||
+        size != region->size)
+        return error_set(error, "the sandbox's copy of the module lacks `%s`", region->variable);
+    add(segments, region, address, size)->kind = SEGMENT_UNDECLARED;
+    return 0;
+}
+
+int segments_cut(struct segments *segments, const struct job *job, const struct ranges *runs,
+                 CUmodule module, struct error *error)
+{
+    const struct capture *capture = &job->capture;
+    size_t most = 3 * capture->claim_count + runs->count + capture->region_count;
+    *segments = (struct segments){.items = calloc(most, sizeof *segments->items)};
+    if (!segments->items)
+        return error_no_memory(error);
+    for (size_t i = 0; i < runs->count; i++)
+        cut_run(segments, job, &runs->items[i]);
+    for (size_t i = 0; i < capture->region_count; i++)
+        if (capture->regions[i].variable &&
+            add_variable(segments, &capture->regions[i], module, error) < 0)
+            return -1;
+    return 0;
+}

@@ -1,0 +1,50 @@
+/* The sandbox's memory, cut wherever the way to restore or to compare it changes. */
+#ifndef KTUNE_TUNER_WORKER_SEGMENTS_H
+#define KTUNE_TUNER_WORKER_SEGMENTS_H
+
+#include "preload/tuner/job.h"
+#include "preload/tuner/kernels.h"
+#include "preload/tuner/worker/addresses.h"
+
+enum segment_kind {
+    SEGMENT_MARGIN, /* The rest of a page. */
+    SEGMENT_INPUT,
+    SEGMENT_OUTPUT,     /* Writable, with a declared size. */
+    SEGMENT_UNDECLARED, /* Writable, and others than the kernel may have written there too. */
+};
+
+struct segment {
+    enum segment_kind kind;
+    uint64_t address;
+    uint64_t size;
+    const struct region *region; /* Null for a margin. */
+    uint64_t offset;             /* Within the region. */
+    const struct claim *claim;   /* What messages name it by, or null. */
+    struct element element;
+    bool tolerant;
+    struct tolerance tolerance;
+    bool ignored;
+    bool is_volatile;
+    bool zeroed; /* In the trial state, as is the next. */
+    bool poisoned;
+    struct range changed; /* The offsets between which the original changes the trial state. */
+};
+
+struct segments {
+    struct segment *items;
+    size_t count;
+};
+
+/* The module is the worker's copy of the application's, which has the variables. */
+int segments_cut(struct segments *segments, const struct job *job, const struct ranges *runs,
+                 CUmodule module, struct error *error);
+
+/* Null where the rule does not name the pointer. */
+const struct field *segments_field(const struct job *job, const struct claim *claim);
+
+static inline bool segment_is_writable(const struct segment *segment)
+{
+    return segment->kind == SEGMENT_OUTPUT || segment->kind == SEGMENT_UNDECLARED;
+}
+
+#endif

@@ -1,0 +1,108 @@
+#include "preload/tuner/worker/state.h"
+
+static bool is_perturbed(const struct segment *segment)
+{
+    return segment_is_writable(segment) && segment->element.fraction_bits && !segment->ignored &&
+           !segment->is_volatile;
+}
+
+bool state_is_distinct(const struct bench *bench, enum state state)
+{
+    for (size_t i = 0; i < bench->segments.count; i++) {
+        const struct segment *segment = &bench->segments.items[i];
+        if ((state == STATE_TRIAL && (segment->zeroed || segment->poisoned)) ||
+            (state == STATE_PERTURBED && is_perturbed(segment)))
+            return true;
+    }
+    return false;
+}
+
+static void restore_part(struct bench *bench, const struct segment *segment, enum state state,
+                         struct range part)
+{
+    uint64_t address = segment->address + part.start;
+    uint64_t size = part.end - part.start;
+    if (segment->kind == SEGMENT_MARGIN)
+        toolbox_fill_pattern(&bench->toolbox, address, size);
+    else if (state == STATE_TRIAL && (segment->zeroed || segment->poisoned))
+        toolbox_fill(&bench->toolbox, address, segment->zeroed ? 0 : POISON, size);
+    else
+        toolbox_copy(&bench->toolbox, address, bench_before(bench, segment) + part.start, size);
+}
+
+/* In a buffer that holds other values too, a zero may mean something, so only those change that the
+ * launch wrote over. */
+static int perturb(struct bench *bench, struct error *error)
+{
+    struct toolbox *toolbox = &bench->toolbox;
+    const struct segment *segments = bench->segments.items;
+    for (size_t i = 0; i < bench->segments.count; i++)
+        if (is_perturbed(&segments[i]))
+            toolbox_compare(toolbox, i,
+                            (struct comparison){.actual = segments[i].address,
+                                                .size = segments[i].size,
+                                                .element = segments[i].element});
+    if (toolbox_collect(toolbox, error) < 0)
+        return -1;
+    for (size_t i = 0; i < bench->segments.count; i++)
+        if (is_perturbed(&segments[i]))
+            toolbox_perturb(toolbox,
+                            (struct perturbation){.buffer = segments[i].address,
+                                                  .after = bench_after(bench, &segments[i]),
+                                                  .size = segments[i].size,
+                                                  .element = segments[i].element,
+                                                  .only_changed = toolbox_found(toolbox, i)});
+    return 0;
+}
+
+int state_restore(struct bench *bench, enum state state, struct error *error)
+{
+    for (size_t i = 0; i < bench->segments.count; i++) {
+        const struct segment *segment = &bench->segments.items[i];
+        restore_part(bench, segment, state, (struct range){0, segment->size});
+    }
+    if (state == STATE_PERTURBED && perturb(bench, error) < 0)
+        return -1;
+    return toolbox_finish(&bench->toolbox, error);
+}
+
+static size_t settle_cache(struct bench *bench, bool counting)
+{
+    const struct capture *capture = &bench->job->capture;
+    if (bench->sweeper.end) {
+        if (!counting)
+            toolbox_sweep(&bench->toolbox, bench->sweeper.start,
+                          bench->sweeper.end - bench->sweeper.start);
+        return 1;
+    }
+    for (size_t i = 0; !counting && i < capture->region_count; i++)
+        if (!capture->regions[i].variable)
+            toolbox_sweep(&bench->toolbox, capture->regions[i].address, capture->regions[i].size);
+    return capture->region_count;
+}
+
+size_t state_refresh(struct bench *bench, bool counting)
+{
+    size_t pieces = 0;
+    for (size_t i = 0; i < bench->segments.count; i++) {
+        const struct segment *segment = &bench->segments.items[i];
+        struct range part = segment->ignored ? (struct range){0, segment->size} : segment->changed;
+        if (segment->poisoned || part.start == part.end)
+            continue;
+        pieces++;
+        if (!counting)
+            restore_part(bench, segment, STATE_TRIAL, part);
+    }
+    return pieces + settle_cache(bench, counting);
+}
+
+void state_keep(struct bench *bench, enum state origin)
+{
+    for (size_t i = 0; i < bench->segments.count; i++) {
+        const struct segment *segment = &bench->segments.items[i];
+        if (segment_is_writable(segment))
+            toolbox_copy(&bench->toolbox, bench_reference(bench, segment), segment->address,
+                         segment->size);
+    }
+    bench->reference_state = origin;
+}

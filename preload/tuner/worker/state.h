@@ -1,0 +1,20 @@
+/* Puts the sandbox's memory into the state that a trial starts from. */
+#ifndef KTUNE_TUNER_WORKER_STATE_H
+#define KTUNE_TUNER_WORKER_STATE_H
+
+#include "preload/tuner/worker/bench.h"
+
+/* Whether the state may differ from STATE_BEFORE. */
+bool state_is_distinct(const struct bench *bench, enum state state);
+
+/* Restores every byte, margins too, and waits for that. */
+int state_restore(struct bench *bench, enum state state, struct error *error);
+
+/* Between timed samples: queues the return of what a right kernel changes and then reads, and the
+ * same L2 contents for all. Gives how many pieces of work that is; `counting` queues none. */
+size_t state_refresh(struct bench *bench, bool counting);
+
+/* Keeps what the memory holds now as the reference. */
+void state_keep(struct bench *bench, enum state origin);
+
+#endif

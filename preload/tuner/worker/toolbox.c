@@ -1,0 +1,141 @@
+#include "preload/tuner/worker/toolbox.h"
+
+#include <stdlib.h>
+
+#define BLOCK 256
+#define BLOCKS_PER_SM 8
+#define BYTES_PER_BLOCK (BLOCK * UINT64_C(128))
+
+/* About the fastest clock. A slower one only makes a delay longer. */
+#define CYCLES_PER_US 2000
+
+__asm__(".pushsection .rodata\n"
+        ".balign 64\n"
+        "toolbox_image: .incbin \"kernels.fatbin\"\n"
+        ".popsection");
+extern const char toolbox_image[] __attribute__((visibility("hidden")));
+
+static const char *const tool_names[TOOL_COUNT] = {
+    [TOOL_COMPARE] = "ktune_compare",
+    [TOOL_FILL_PATTERN] = "ktune_fill_pattern",
+    [TOOL_CHECK_PATTERN] = "ktune_check_pattern",
+    [TOOL_PERTURB] = "ktune_perturb",
+    [TOOL_SWEEP] = "ktune_sweep",
+    [TOOL_DELAY] = "ktune_delay",
+};
+
+void toolbox_note(struct toolbox *toolbox, CUresult result)
+{
+    if (toolbox->failure == CUDA_SUCCESS)
+        toolbox->failure = result;
+}
+
+int toolbox_finish(struct toolbox *toolbox, struct error *error)
+{
+    toolbox_note(toolbox, driver.stream_synchronize(toolbox->stream));
+    return driver_check(toolbox->failure, "work on the sandbox's memory", error);
+}
+
+static void empty_slots(struct toolbox *toolbox)
+{
+    toolbox_fill(toolbox, toolbox->slots, 0xFF, toolbox->slot_count * sizeof(struct finding));
+}
+
+int toolbox_open(struct toolbox *toolbox, CUdevice device, size_t slot_count, struct error *error)
+{
+    int sms = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    *toolbox = (struct toolbox){
+        .max_blocks = (sms > 0 ? (unsigned)sms : 1) * BLOCKS_PER_SM,
+        .findings = calloc(slot_count, sizeof(struct finding)),
+        .slot_count = slot_count,
+    };
+    if (!toolbox->findings)
+        return error_no_memory(error);
+    CUmodule module;
+    CUresult result = driver.module_load_data(&module, toolbox_image);
+    for (int i = 0; result == CUDA_SUCCESS && i < TOOL_COUNT; i++)
+        result = driver.module_get_function(&toolbox->tools[i], module, tool_names[i]);
+    if (result == CUDA_SUCCESS)
+        result = driver.stream_create(&toolbox->stream, CU_STREAM_NON_BLOCKING);
+    /* One more slot is the sweep's sink. */
+    if (result == CUDA_SUCCESS)
+        result = driver.memory_allocate(&toolbox->slots, (slot_count + 1) * sizeof(struct finding));
+    if (driver_check(result, "load the tuner's own kernels", error) < 0)
+        return -1;
+    empty_slots(toolbox);
+    return 0;
+}
+
+static void launch(struct toolbox *toolbox, enum tool tool, uint64_t size, void **arguments)
+{
+    uint64_t wanted = size / BYTES_PER_BLOCK + 1;
+    unsigned blocks = wanted < toolbox->max_blocks ? (unsigned)wanted : toolbox->max_blocks;
+    toolbox_note(toolbox, driver.launch_kernel(toolbox->tools[tool], blocks, 1, 1, size ? BLOCK : 1,
+                                               1, 1, 0, toolbox->stream, arguments, NULL));
+}
+
+static CUdeviceptr slot_address(const struct toolbox *toolbox, size_t slot)
+{
+    return toolbox->slots + slot * sizeof(struct finding);
+}
+
+void toolbox_copy(struct toolbox *toolbox, uint64_t to, uint64_t from, uint64_t size)
+{
+    toolbox_note(toolbox, driver.copy(to, from, size, toolbox->stream));
+}
+
+void toolbox_fill(struct toolbox *toolbox, uint64_t address, unsigned char value, uint64_t size)
+{
+    toolbox_note(toolbox, driver.fill(address, value, size, toolbox->stream));
+}
+
+void toolbox_fill_pattern(struct toolbox *toolbox, uint64_t address, uint64_t size)
+{
+    launch(toolbox, TOOL_FILL_PATTERN, size, (void *[]){&address, &size});
+}
+
+void toolbox_perturb(struct toolbox *toolbox, struct perturbation perturbation)
+{
+    launch(toolbox, TOOL_PERTURB, perturbation.size, (void *[]){&perturbation});
+}
+
+void toolbox_sweep(struct toolbox *toolbox, uint64_t address, uint64_t size)
+{
+    CUdeviceptr sink = slot_address(toolbox, toolbox->slot_count);
+    launch(toolbox, TOOL_SWEEP, size, (void *[]){&address, &size, &sink});
+}
+
+void toolbox_delay(struct toolbox *toolbox, double microseconds)
+{
+    long long cycles = (long long)(microseconds * CYCLES_PER_US);
+    launch(toolbox, TOOL_DELAY, 0, (void *[]){&cycles});
+}
+
+void toolbox_compare(struct toolbox *toolbox, size_t slot, struct comparison comparison)
+{
+    CUdeviceptr finding = slot_address(toolbox, slot);
+    launch(toolbox, TOOL_COMPARE, comparison.size, (void *[]){&comparison, &finding});
+}
+
+void toolbox_check_pattern(struct toolbox *toolbox, size_t slot, uint64_t address, uint64_t size)
+{
+    CUdeviceptr finding = slot_address(toolbox, slot);
+    launch(toolbox, TOOL_CHECK_PATTERN, size, (void *[]){&address, &size, &finding});
+}
+
+int toolbox_collect(struct toolbox *toolbox, struct error *error)
+{
+    toolbox_note(toolbox, driver.copy_to_host(toolbox->findings, toolbox->slots,
+                                              toolbox->slot_count * sizeof(struct finding),
+                                              toolbox->stream));
+    empty_slots(toolbox);
+    return toolbox_finish(toolbox, error);
+}
+
+uint64_t toolbox_read(struct toolbox *toolbox, uint64_t address, size_t size)
+{
+    uint64_t bits = 0;
+    toolbox_note(toolbox, driver.copy_to_host(&bits, address, size, toolbox->stream));
+    toolbox_note(toolbox, driver.stream_synchronize(toolbox->stream));
+    return bits;
+}

@@ -1,0 +1,102 @@
+/* The process that holds a context and runs trials. The supervisor ends it. */
+#include "preload/common/clock.h"
+#include "preload/tuner/commands/commands.h"
+#include "preload/tuner/worker/shelf.h"
+#include "preload/tuner/worker/trial.h"
+#include "preload/tuner/worker/verify.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static const struct channel supervisor = {.socket = CHANNEL_DESCRIPTOR};
+static struct job job;
+static struct bench bench;
+static struct shelf shelf;
+
+static void put_times(json_object *answer, const double *us, size_t count)
+{
+    json_object *times = json_object_new_array();
+    for (size_t i = 0; i < count; i++)
+        record_append(times, record_new_time(us[i]));
+    record_put(answer, "times", times);
+}
+
+static void put_function(json_object *answer, const struct binding *binding)
+{
+    CUfunction function = binding->function ? binding->function : bench.original.function;
+    const char *symbol;
+    if (binding->function && driver.function_get_name(&symbol, function) == CUDA_SUCCESS)
+        record_put_text(answer, "function", symbol);
+    record_put_integer(answer, "registers",
+                       driver_function_attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS));
+    record_put_integer(answer, "spill_bytes",
+                       driver_function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+}
+
+static enum status obey(const struct message *order, json_object *answer, struct error *error)
+{
+    const struct binding *binding;
+    enum status status = shelf_get(&shelf, &bench, order, &binding, error);
+    if (status != STATUS_OK)
+        return status;
+    if (binding)
+        put_function(answer, binding);
+    double us[PROTOCOL_MAX_SAMPLES];
+    size_t samples = 1;
+    switch (record_integer(order->record, "order")) {
+    case ORDER_VERIFY:
+        status = verify_candidate(&bench, binding, us, error);
+        break;
+    case ORDER_TIME:
+        samples =
+            (size_t)fmin((double)record_integer(order->record, "samples"), PROTOCOL_MAX_SAMPLES);
+        status = trial_time(&bench, binding, samples, us, error);
+        break;
+    default:
+        return verify_winner(&bench, binding, error);
+    }
+    if (status == STATUS_OK)
+        put_times(answer, us, samples);
+    return status;
+}
+
+static bool send_answer(json_object *answer, enum status status, struct error *error)
+{
+    record_put_integer(answer, "status", status);
+    if (status != STATUS_OK)
+        record_put_text(answer, "detail", error_text(error));
+    error_clear(error);
+    return channel_send_record(&supervisor, answer, CLOCK_NEVER) == CHANNEL_OK;
+}
+
+static bool start(struct error *error)
+{
+    enum status status = STATUS_DECLINED;
+    if (job_receive(&job, &supervisor, error) == 0)
+        status = bench_open(&bench, &job, record_flag(job.request.record, "hold_addresses"), error);
+    if (status == STATUS_OK)
+        status = verify_original(&bench, error);
+    json_object *answer = json_object_new_object();
+    put_times(answer, &bench.original_us, 1);
+    return send_answer(answer, status, error) && status == STATUS_OK;
+}
+
+int command_worker(int argc, char **argv)
+{
+    (void)argc;
+    (void)argv;
+    if (!job_take_channel())
+        return 2;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    struct error error = {0};
+    struct message order;
+    bool alive = start(&error);
+    while (alive && channel_receive(&supervisor, &order, CLOCK_NEVER) == CHANNEL_OK) {
+        json_object *answer = json_object_new_object();
+        alive = send_answer(answer, obey(&order, answer, &error), &error);
+        message_clear(&order);
+    }
+    /* The driver's exit handlers would wait for a kernel that hangs. */
+    _exit(0);
+}
