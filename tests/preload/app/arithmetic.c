@@ -1,0 +1,155 @@
+/* Steps that launch kernels one after the other, on numbers that floats hold exactly. */
+#include "tests/preload/app/app.h"
+
+#define POINTER sizeof(CUdeviceptr)
+
+static const size_t pointer_and_int[] = {POINTER, sizeof(int), 0};
+static float bias;
+
+struct increment increment_new(void)
+{
+    return (struct increment){memory_new(app.n, (struct ramp){0, 1}),
+                              memory_new(1, (struct ramp){0, 0})};
+}
+
+void increment_launch(struct increment *increment)
+{
+    launch("increment", (void *[]){&increment->x, &app.n, &increment->seen},
+           (size_t[]){POINTER, sizeof(int), POINTER, 0});
+}
+
+void increment_expect(const struct increment *increment, int times)
+{
+    int mark;
+    memory_expect(increment->x, app.n, (struct ramp){(float)times, 1}, 0);
+    memory_read(&mark, increment->seen, sizeof mark);
+    printf("%d ", mark);
+}
+
+static void increment_times(const char *argument)
+{
+    struct increment operands = increment_new();
+    int times = app_number(argument, 1);
+    for (int i = 0; i < times; i++)
+        increment_launch(&operands);
+    increment_expect(&operands, times);
+}
+
+static void increment_every_size(const char *argument)
+{
+    for (app.n = 1; app.n <= app_number(argument, 0); app.n++)
+        increment_times("1");
+}
+
+static void increment_as_dependent(const char *argument)
+{
+    (void)argument;
+    struct increment operands = increment_new();
+    operands.x = memory_new(app.n, (struct ramp){-5, 0});
+    context_function("increment");
+    launch("produce_late", (void *[]){&operands.x, &app.n}, pointer_and_int);
+    app.dependent = true;
+    increment_launch(&operands);
+    app.dependent = false;
+    increment_expect(&operands, 1);
+}
+
+static void increment_indirectly(const char *through)
+{
+    CUdeviceptr x = memory_new(app.n, (struct ramp){0, 1});
+    if (strcmp(through, "table") == 0) {
+        CUdeviceptr table = memory_new(2, (struct ramp){0, 0});
+        memory_write(table, &x, sizeof x);
+        launch("increment_table", (void *[]){&table, &app.n}, pointer_and_int);
+    } else {
+        CUdeviceptr end = x + app.n * sizeof(float);
+        launch("increment_range", (void *[]){&x, &end}, (size_t[]){POINTER, POINTER, 0});
+    }
+    memory_expect(x, app.n, (struct ramp){1, 1}, 0);
+}
+
+/* z = x + y + bias. Prints "close" for a result that is not exact. The argument may be
+ *   zeros, tiny   what the inputs hold
+ *   solved        z already holds the result
+ *   in-place      z is x
+ *   twice         y is x
+ *   null          there is no y
+ *   struct        the arguments travel in one struct */
+static void add(const char *form)
+{
+    float unit = strstr(form, "zeros") ? 0 : strstr(form, "tiny") ? 0x1p-40f : 1;
+    struct {
+        CUdeviceptr z, x, y;
+        int n, padding;
+    } p = {.x = memory_new(app.n, (struct ramp){unit, unit}), .n = app.n};
+    float multiple = 1;
+    if (!strstr(form, "null")) {
+        multiple = strstr(form, "twice") ? 2 : 4;
+        p.y = multiple == 2 ? p.x : memory_new(app.n, (struct ramp){3 * unit, 3 * unit});
+    }
+    struct ramp result = {multiple * unit + bias, multiple * unit};
+    p.z = strstr(form, "in-place")
+              ? p.x
+              : memory_new(app.n, strstr(form, "solved") ? result : (struct ramp){0});
+    if (strstr(form, "struct"))
+        launch("add_struct", (void *[]){&p}, (size_t[]){sizeof p, 0});
+    else
+        launch("add", (void *[]){&p.z, &p.x, &p.y, &p.n},
+               (size_t[]){POINTER, POINTER, POINTER, sizeof(int), 0});
+    if (!memory_expect(p.z, app.n, result, 1e-5f))
+        printf("close ");
+}
+
+static void set_constant_bias(const char *argument)
+{
+    CUdeviceptr address;
+    bias = (float)app_number(argument, 0);
+    app.kernel = "add_constant";
+    context_function(app.kernel);
+    CUDA(cuModuleGetGlobal, &address, NULL, app.module, "constant_bias");
+    memory_write(address, &bias, sizeof bias);
+}
+
+/* By a kernel, so that the variable is never looked up. */
+static void set_global_bias(const char *argument)
+{
+    bias = (float)app_number(argument, 0);
+    app.kernel = "add_global";
+    app_check(
+        launch_try("set_global_bias", app.stream, 1, (void *[]){&bias}, (size_t[]){sizeof bias, 0}),
+        "set_global_bias");
+}
+
+static void sum_ramp(float start, float slope, float error)
+{
+    CUdeviceptr x = memory_new(app.n, (struct ramp){0, slope});
+    CUdeviceptr total = memory_new(1, (struct ramp){start, 0});
+    launch("sum", (void *[]){&total, &x, &app.n}, (size_t[]){POINTER, POINTER, sizeof(int), 0});
+    bool stores = app.kernel && strcmp(app.kernel, "sum_storing") == 0;
+    float sum = slope * (float)app.n * (float)(app.n - 1) / 2;
+    memory_expect(total, 1, (struct ramp){stores ? sum : start + sum, 0}, error);
+}
+
+/* The argument is what the total holds at the launch. */
+static void sum_exactly(const char *argument)
+{
+    sum_ramp((float)app_number(argument, 0), 1, 0);
+}
+
+static void sum_with_rounding(const char *argument)
+{
+    sum_ramp((float)app_number(argument, 0), 0.1f, 1e-3f);
+}
+
+const struct step arithmetic_steps[] = {
+    {"increment", increment_times},
+    {"every-size", increment_every_size},
+    {"dependent", increment_as_dependent},
+    {"indirect", increment_indirectly},
+    {"add", add},
+    {"constant-bias", set_constant_bias},
+    {"global-bias", set_global_bias},
+    {"sum", sum_exactly},
+    {"rounded-sum", sum_with_rounding},
+    {0},
+};

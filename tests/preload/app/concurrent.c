@@ -1,0 +1,222 @@
+/* Steps with graphs, threads, and other work on the GPU. */
+#include "tests/preload/app/app.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#define THREADS 8
+#define NEIGHBOUR_WORDS (1 << 18)
+#define PAUSE_US 200
+
+static struct {
+    CUstream stream;
+    CUdeviceptr counter;
+    volatile int *copy, *stop;
+    int bumps;
+} poller;
+
+static pthread_barrier_t meeting;
+
+static pthread_t start_thread(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, argument) != 0)
+        errx(1, "cannot start a thread");
+    return thread;
+}
+
+static void replay(CUgraph graph, CUstream stream, int times)
+{
+    CUgraphExec instance;
+    CUDA(cuGraphInstantiateWithFlags, &instance, graph, 0);
+    for (int i = 0; i < times; i++)
+        CUDA(cuGraphLaunch, instance, stream);
+    CUDA(cuStreamSynchronize, stream);
+}
+
+static void increment_in_graph(const char *argument)
+{
+    (void)argument;
+    struct increment operands = increment_new();
+    CUgraph graph;
+    context_function("increment");
+    CUDA(cuStreamBeginCapture, app.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    increment_launch(&operands);
+    CUDA(cuStreamEndCapture, app.stream, &graph);
+    replay(graph, app.stream, 3);
+    increment_expect(&operands, 3);
+}
+
+static void *capture_between_meetings(void *word)
+{
+    CUDA(cuCtxSetCurrent, app.context);
+    CUstream stream = context_new_stream();
+    CUgraph graph;
+    CUDA(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    CUDA(cuMemsetD32Async, *(CUdeviceptr *)word, 0, 1, stream);
+    CUDA(cuStreamEndCapture, stream, &graph);
+    replay(graph, stream, 1);
+    return NULL;
+}
+
+static void increment_beside_capture(const char *argument)
+{
+    (void)argument;
+    struct increment operands = increment_new();
+    CUdeviceptr word = memory_new(1, (struct ramp){1, 0});
+    context_function("increment");
+    pthread_barrier_init(&meeting, NULL, 2);
+    pthread_t thread = start_thread(capture_between_meetings, &word);
+    pthread_barrier_wait(&meeting);
+    increment_launch(&operands);
+    pthread_barrier_wait(&meeting);
+    pthread_join(thread, NULL);
+    memory_expect(word, 1, (struct ramp){0, 0}, 0);
+    increment_expect(&operands, 1);
+}
+
+struct neighbour {
+    CUdeviceptr words;
+    atomic_int written;
+    atomic_bool stop;
+};
+
+static void *zero_word_by_word(void *argument)
+{
+    struct neighbour *neighbour = argument;
+    CUDA(cuCtxSetCurrent, app.context);
+    CUstream stream = context_new_stream();
+    for (; !neighbour->stop && neighbour->written < NEIGHBOUR_WORDS; neighbour->written++) {
+        CUDA(cuMemsetD32Async, neighbour->words + neighbour->written * sizeof(float), 0, 1, stream);
+        CUDA(cuStreamSynchronize, stream);
+        usleep(PAUSE_US);
+    }
+    return NULL;
+}
+
+static void increment_beside_writer(const char *argument)
+{
+    (void)argument;
+    static float words[NEIGHBOUR_WORDS];
+    struct increment operands = increment_new();
+    struct neighbour neighbour = {.words = memory_new(NEIGHBOUR_WORDS, (struct ramp){1, 0})};
+    pthread_t thread = start_thread(zero_word_by_word, &neighbour);
+    while (!neighbour.written)
+        usleep(PAUSE_US);
+    increment_launch(&operands);
+    neighbour.stop = true;
+    pthread_join(thread, NULL);
+    memory_read(words, neighbour.words, sizeof words);
+    for (int i = 0; i < NEIGHBOUR_WORDS; i++)
+        if (words[i] != (float)(i >= neighbour.written))
+            errx(1, "word %d is %g, after %d were zeroed", i, words[i], neighbour.written);
+    increment_expect(&operands, 1);
+}
+
+/* The stream goes on only once the launch call has returned. */
+static void increment_behind_gate(const char *argument)
+{
+    (void)argument;
+    struct increment operands = increment_new();
+    volatile int *gate = memory_new_pinned();
+    context_function("increment");
+    CUDA(cuStreamWaitValue32, app.stream, (CUdeviceptr)gate, 1, CU_STREAM_WAIT_VALUE_EQ);
+    increment_launch(&operands);
+    *gate = 1;
+    increment_expect(&operands, 1);
+}
+
+struct share {
+    struct increment operands;
+    CUfunction function;
+};
+
+static void *increment_at_meeting(void *argument)
+{
+    struct share *share = argument;
+    CUDA(cuCtxSetCurrent, app.context);
+    CUstream stream = context_new_stream();
+    void *arguments[] = {&share->operands.x, &app.n, &share->operands.seen};
+    pthread_barrier_wait(&meeting);
+    CUDA(cuLaunchKernel, share->function, app.n / 64, 1, 1, 64, 1, 1, 0, stream, arguments, NULL);
+    CUDA(cuStreamSynchronize, stream);
+    return NULL;
+}
+
+static void increment_in_threads(const char *argument)
+{
+    (void)argument;
+    struct share shares[THREADS];
+    pthread_t threads[THREADS];
+    pthread_barrier_init(&meeting, NULL, THREADS);
+    for (int i = 0; i < THREADS; i++) {
+        shares[i] = (struct share){increment_new(), context_function("increment")};
+        threads[i] = start_thread(increment_at_meeting, &shares[i]);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        memory_expect(shares[i].operands.x, app.n, (struct ramp){1, 1}, 0);
+    }
+}
+
+static void launch_announce(CUdeviceptr x, int n)
+{
+    int notify = 1;
+    launch("announce", (void *[]){&x, &n, &poller.counter, &notify},
+           (size_t[]){sizeof x, sizeof n, sizeof x, sizeof notify, 0});
+}
+
+/* Whatever will run beside the poller is loaded first, since loading waits for running kernels.
+ * For the same reason `announce` has an empty first launch, which sets up its printing. */
+static void start_poller(const char *argument)
+{
+    (void)argument;
+    poller.stream = context_new_stream();
+    poller.counter = memory_new(1, (struct ramp){0, 0});
+    poller.copy = memory_new_pinned();
+    poller.stop = memory_new_pinned();
+    CUDA(cuFuncLoad, context_function("increment"));
+    launch_announce(poller.counter, 0);
+    CUDA(cuStreamSynchronize, app.stream);
+    *poller.copy = -1;
+    CUDA(cuLaunchKernel, context_function("mirror"), 1, 1, 1, 1, 1, 1, 0, poller.stream,
+         (void *[]){&poller.counter, (void *)&poller.copy, (void *)&poller.stop}, NULL);
+    while (*poller.copy != 0)
+        usleep(PAUSE_US);
+}
+
+static void announce(const char *argument)
+{
+    (void)argument;
+    CUdeviceptr x = memory_new(app.n, (struct ramp){0, 1});
+    launch_announce(x, app.n);
+    memory_expect(x, app.n, (struct ramp){1, 1}, 0);
+    int counted;
+    memory_read(&counted, poller.counter, sizeof counted);
+    if (counted != ++poller.bumps)
+        errx(1, "the counter is %d after %d launches", counted, poller.bumps);
+    while (*poller.copy != counted)
+        usleep(PAUSE_US);
+}
+
+static void stop_poller(const char *argument)
+{
+    (void)argument;
+    *poller.stop = 1;
+    CUDA(cuStreamSynchronize, poller.stream);
+}
+
+const struct step concurrent_steps[] = {
+    {"graph", increment_in_graph},
+    {"beside-capture", increment_beside_capture},
+    {"beside-writer", increment_beside_writer},
+    {"behind-gate", increment_behind_gate},
+    {"threads", increment_in_threads},
+    {"start-poller", start_poller},
+    {"announce", announce},
+    {"stop-poller", stop_poller},
+    {0},
+};

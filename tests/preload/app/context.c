@@ -1,0 +1,112 @@
+/* Steps that begin and end contexts and modules. Images are read from ./images. */
+#include "tests/preload/app/app.h"
+
+#include <limits.h>
+
+static CUdevice device;
+static CUlibrary library;
+static char image_path[PATH_MAX] = "images/application.fatbin";
+static CUfunction latest_function;
+static CUfunction ended_function;
+
+/* The image is spoilt after loading, as the driver allows. */
+static void load_module(void)
+{
+    static _Alignas(16) char image[4 << 20];
+    FILE *file = fopen(image_path, "rb");
+    if (!file)
+        err(1, "%s", image_path);
+    size_t size = fread(image, 1, sizeof image - 1, file);
+    fclose(file);
+    CUDA(cuModuleLoadData, &app.module, image);
+    memset(image, 0, size);
+}
+
+CUfunction context_function(const char *name)
+{
+    if (app.as_kernel) {
+        if (!library)
+            CUDA(cuLibraryLoadFromFile, &library, image_path, NULL, NULL, 0, NULL, NULL, 0);
+        CUDA(cuLibraryGetKernel, (CUkernel *)&latest_function, library, name);
+        return latest_function;
+    }
+    if (!app.module)
+        load_module();
+    CUDA(cuModuleGetFunction, &latest_function, app.module, name);
+    return latest_function;
+}
+
+CUstream context_new_stream(void)
+{
+    CUstream stream;
+    CUDA(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+    return stream;
+}
+
+static void enter_context(void)
+{
+    CUDA(cuCtxSetCurrent, app.context);
+    app.module = NULL;
+    app.stream = context_new_stream();
+    ended_function = latest_function;
+}
+
+static void use_device(const char *argument)
+{
+    device = app_number(argument, device);
+    CUDA(cuDevicePrimaryCtxRetain, &app.context, device);
+    enter_context();
+}
+
+static void create_context(const char *argument)
+{
+    (void)argument;
+#if CUDA_VERSION >= 13000
+    CUDA(cuCtxCreate, &app.context, NULL, 0, device);
+#else
+    CUDA(cuCtxCreate, &app.context, 0, device);
+#endif
+    enter_context();
+}
+
+/* Ends the module or its context in the way named, and is ready to launch again. */
+static void end(const char *way)
+{
+    if (strcmp(way, "module") == 0) {
+        CUDA(cuModuleUnload, app.module);
+        enter_context();
+    } else if (strcmp(way, "library") == 0) {
+        CUDA(cuLibraryUnload, library);
+        library = NULL;
+        enter_context();
+    } else if (strcmp(way, "context") == 0) {
+        CUDA(cuCtxDestroy, app.context);
+        create_context("");
+    } else if (strcmp(way, "reset") == 0) {
+        CUDA(cuDevicePrimaryCtxReset, device);
+        use_device("");
+    } else {
+        CUDA(cuDevicePrimaryCtxRelease, device);
+        use_device("");
+    }
+}
+
+static void choose_image(const char *name)
+{
+    snprintf(image_path, sizeof image_path, "images/%s", name);
+}
+
+/* A real driver gives a handle out again most of the time, the simulated one always. */
+static void expect_same_handle(const char *argument)
+{
+    (void)argument;
+    char name[256];
+    CUDA(cuDeviceGetName, name, sizeof name, device);
+    if (strstr(name, "Simulated") && latest_function != ended_function)
+        errx(1, "the handle did not come back");
+}
+
+const struct step context_steps[] = {
+    {"device", use_device},  {"context", create_context},         {"end", end},
+    {"image", choose_image}, {"same-handle", expect_same_handle}, {0},
+};

@@ -1,0 +1,41 @@
+/* The driver's functions, as the application reached them. */
+#ifndef KTUNE_TESTS_CUDA_TABLE_H
+#define KTUNE_TESTS_CUDA_TABLE_H
+
+#include <cuda.h>
+#include <stdbool.h>
+
+/* cuda.h declares these only in place of the plain ones. */
+extern __typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
+extern __typeof__(cuLaunchKernelEx) cuLaunchKernelEx_ptsz;
+extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
+
+// clang-format off
+/* Those that ktune has to see, on whichever route. */
+#define CUDA_ROUTED(X) \
+    X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuLaunchCooperativeKernel) X(cuLaunchKernel_ptsz) \
+    X(cuLaunchKernelEx_ptsz) X(cuLaunchCooperativeKernel_ptsz) X(cuModuleLoadData) \
+    X(cuModuleUnload) X(cuModuleGetGlobal) X(cuLibraryLoadFromFile) X(cuLibraryUnload) \
+    X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease)
+
+#define CUDA_FUNCTIONS(X) CUDA_ROUTED(X) \
+    X(cuInit) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuCtxCreate) X(cuCtxSetCurrent) \
+    X(cuModuleGetFunction) X(cuLibraryGetKernel) X(cuFuncLoad) X(cuMemAlloc) X(cuMemHostAlloc) \
+    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async) X(cuStreamCreate) \
+    X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
+    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)
+// clang-format on
+
+struct cuda_table {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a member's name.
+#define CUDA_MEMBER(name) __typeof__(name) *name;
+    CUDA_FUNCTIONS(CUDA_MEMBER)
+#undef CUDA_MEMBER
+};
+
+extern struct cuda_table cuda;
+
+/* False without a driver. linked.c and unlinked.c each define it, for a program of their own. */
+bool cuda_table_fill(void);
+
+#endif

@@ -1,0 +1,87 @@
+#include "tests/preload/app/app.h"
+
+#include <math.h>
+
+#define GUARD_COUNT 64
+#define GUARD_BYTES (GUARD_COUNT * sizeof(float))
+
+static CUdeviceptr arena;
+static size_t misalignment;
+
+void memory_write(CUdeviceptr to, const void *from, size_t bytes)
+{
+    CUDA(cuMemcpyHtoDAsync, to, from, bytes, app.stream);
+    CUDA(cuStreamSynchronize, app.stream);
+}
+
+void memory_read(void *to, CUdeviceptr from, size_t bytes)
+{
+    CUDA(cuMemcpyDtoHAsync, to, from, bytes, app.stream);
+    CUDA(cuStreamSynchronize, app.stream);
+}
+
+static size_t guarded_bytes(int count)
+{
+    return count * sizeof(float) + 2 * GUARD_BYTES;
+}
+
+static float *guarded_ramp(int count, struct ramp ramp)
+{
+    float *values = malloc(guarded_bytes(count));
+    if (!values)
+        err(1, "malloc");
+    for (int i = -GUARD_COUNT; i < count + GUARD_COUNT; i++)
+        values[GUARD_COUNT + i] = i < 0 || i >= count ? GUARD : ramp.start + (float)i * ramp.slope;
+    return values;
+}
+
+CUdeviceptr memory_new(int count, struct ramp ramp)
+{
+    size_t room = (guarded_bytes(count) / GUARD_BYTES + 2) * GUARD_BYTES;
+    CUdeviceptr start = arena;
+    if (arena)
+        arena += room;
+    else
+        CUDA(cuMemAlloc, &start, room);
+    start += misalignment;
+    float *values = guarded_ramp(count, ramp);
+    memory_write(start, values, guarded_bytes(count));
+    free(values);
+    return start + GUARD_BYTES;
+}
+
+volatile int *memory_new_pinned(void)
+{
+    void *word;
+    CUDA(cuMemHostAlloc, &word, sizeof(int), CU_MEMHOSTALLOC_DEVICEMAP);
+    return memset(word, 0, sizeof(int));
+}
+
+bool memory_expect(CUdeviceptr buffer, int count, struct ramp ramp, float error)
+{
+    float *wanted = guarded_ramp(count, ramp);
+    float *found = guarded_ramp(count, (struct ramp){NAN, 0});
+    memory_read(found, buffer - GUARD_BYTES, guarded_bytes(count));
+    bool exact = true;
+    for (int i = 0; i < count + 2 * GUARD_COUNT; i++) {
+        if (!(fabsf(found[i] - wanted[i]) <= error * fabsf(wanted[i])))
+            errx(1, "element %d is %.9g, not %.9g", i - GUARD_COUNT, found[i], wanted[i]);
+        exact &= found[i] == wanted[i];
+    }
+    free(found);
+    free(wanted);
+    return exact;
+}
+
+/* Later buffers are cut from one allocation of so many MiB, as a framework does it. */
+static void use_arena(const char *argument)
+{
+    CUDA(cuMemAlloc, &arena, (size_t)app_number(argument, 2) << 20);
+}
+
+static void misalign(const char *argument)
+{
+    misalignment = app_number(argument, 0);
+}
+
+const struct step memory_steps[] = {{"arena", use_arena}, {"misalign", misalign}, {0}};

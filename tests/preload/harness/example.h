@@ -1,0 +1,67 @@
+/* A test is an example: a few runs of a program under LD_PRELOAD, and what each must come to.
+ *
+ * The runs of an example share a new directory, which is their working directory. It holds
+ *   ktune.yaml, cache/, trace.jsonl
+ *   sources/   a link to tests/preload/kernels
+ *   images/    a link to what nvcc built from those
+ * Commands go through sh. $BUILD is the build folder, and PATH has ktune and the test programs.
+ *
+ * Every run must also end in time, leave no process and no sanitizer report behind, write only
+ * well-formed events, and start a second process if it tunes, but none if it only uses the cache.
+ *
+ * Patterns are those of fnmatch, with @(this|that). */
+#ifndef KTUNE_TESTS_EXAMPLE_H
+#define KTUNE_TESTS_EXAMPLE_H
+
+#include <stdbool.h>
+
+#define MAX_RUNS 12
+#define MAX_PATTERNS 8
+
+struct run {
+    const char *rules;       /* What follows `kernels:` in ktune.yaml. It stays for later runs. */
+    const char *before;      /* Runs once that is written, while the last trace is still there. */
+    const char *environment; /* NAME=VALUE words. */
+    const char *preload;     /* In place of $BUILD/libktune.so. */
+    const char *app;         /* Steps for the scenario application; see app/app.h. */
+    const char *command;     /* Or any other command. */
+    const char *after;       /* Must succeed. Like `before`, it runs without the library. */
+
+    int status;         /* 128 + N stands for signal N. */
+    const char *output; /* A pattern for standard output, which is otherwise empty. */
+    bool as_if_bare;    /* Status and both streams equal those of a run without the library. */
+
+    /* A pattern for each message on standard error, in any order. There must be no others. */
+    const char *messages[MAX_PATTERNS];
+
+    /* A pattern for each event, in order, separated by "; ". One that ends in " x3" counts thrice.
+     *   original                    a launch, by the variant that ran, and any error after it
+     *   tuned reshape BLOCK=256     a decision, and likewise `cached`
+     *   declined REASON */
+    const char *story;
+    /* Where the order varies: in place of the story, the decisions alone, sorted. */
+    const char *decisions;
+
+    /* Each pattern must fit some candidate, which reads "LABEL [PARAMS] STATUS[ spills][: DETAIL]".
+     */
+    const char *candidates[MAX_PATTERNS];
+    unsigned most_candidates;
+
+    bool starts_tuner; /* Although the trace shows no tuning. */
+};
+
+struct example {
+    const char *name;
+    /* Either, if set, is the reason why the example is skipped on the other. */
+    const char *simulation_only;
+    const char *gpu_only;
+    bool unsanitized_only;
+    struct run runs[MAX_RUNS];
+};
+
+/* Each ends with an example that has no name. */
+extern const struct example interception_examples[], host_examples[], report_examples[],
+    result_examples[], survival_examples[], rule_examples[], variant_examples[], choice_examples[],
+    cache_examples[];
+
+#endif

@@ -1,0 +1,93 @@
+#include "tests/preload/harness/run.h"
+
+#include "tests/preload/harness/verdict.h"
+#include "tests/preload/harness/world.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define TRACE "trace.jsonl"
+#define MOST_PRINTED_BYTES 6000
+#define MOST_PRINTED_LINES 40
+
+static void write_policy(const char *rules)
+{
+    FILE *file = fopen("ktune.yaml", "we");
+    if (!file || fprintf(file, "kernels:\n%s\n", rules) < 0 || fclose(file) != 0)
+        err(1, "ktune.yaml");
+}
+
+static void run_aside(struct text_list *faults, const char *command)
+{
+    if (!command)
+        return;
+    struct child child = child_run(command);
+    if (child.status != 0 || child.trouble)
+        text_list_add(faults,
+                      text_format("`%s` failed:\n%s%s", command, child.output, child.errors));
+    child_clear(&child);
+}
+
+/* A sanitizer's library has to be the first that is loaded. */
+static char *command_line(const struct run *run, const char *preload)
+{
+    return text_format("exec env LD_PRELOAD=\"%s %s\" %s %s %s", world.sanitizer ?: "", preload,
+                       run->environment ?: "", run->command ?: "app", run->app ?: "");
+}
+
+static struct child run_bare(const struct run *run)
+{
+    char *command = command_line(run, "");
+    struct child child = child_run(command);
+    free(command);
+    return child;
+}
+
+static void print_lines(const char *title, const struct text_list *lines)
+{
+    printf("--- %s\n", title);
+    for (size_t i = 0; i < lines->count && i < MOST_PRINTED_LINES; i++)
+        printf("%s\n", lines->items[i]);
+}
+
+static void print_text(const char *title, const char *text)
+{
+    if (*text)
+        printf("--- %s\n%.*s\n", title, MOST_PRINTED_BYTES, text);
+}
+
+bool run_passes(const struct run *run)
+{
+    struct text_list faults = {0};
+    if (run->rules)
+        write_policy(run->rules);
+    run_aside(&faults, run->before);
+    remove(TRACE);
+    struct child bare = run->as_if_bare ? run_bare(run) : (struct child){0};
+    char *command = command_line(run, run->preload ?: "$BUILD/libktune.so");
+    struct child child = child_run(command);
+    char *trace = world_read(TRACE);
+    struct story story;
+    story_read(&story, trace);
+    verdict_judge(&faults, run, &child, run->as_if_bare ? &bare : NULL, &story);
+    run_aside(&faults, run->after);
+
+    bool passed = !faults.count && !faults.failed;
+    if (!passed) {
+        print_text("command", command);
+        print_lines("faults", &faults);
+        print_text("standard output", child.output);
+        print_text("standard error", child.errors);
+        print_lines("story", &story.events);
+        print_lines("candidates", &story.candidates);
+        print_text("trace", trace);
+    }
+    story_clear(&story);
+    free(trace);
+    child_clear(&child);
+    free(command);
+    child_clear(&bare);
+    text_list_clear(&faults);
+    return passed;
+}

@@ -1,0 +1,135 @@
+#include "tests/preload/harness/verdict.h"
+
+#include "tests/preload/harness/world.h"
+
+#include <fnmatch.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SEPARATOR "; "
+#define CONTINUATION "ktune:   "
+
+static bool fits(const char *pattern, const char *text)
+{
+    return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+static void expand_story(struct text_list *patterns, const char *story)
+{
+    while (*story) {
+        const char *end = strstr(story, SEPARATOR) ?: strchr(story, '\0');
+        char *pattern = strndup(story, (size_t)(end - story));
+        long count = 1;
+        if (fits("* x+([0-9])", pattern)) {
+            char *space = strrchr(pattern, ' ');
+            count = strtol(space + strlen(" x"), NULL, 10);
+            *space = '\0';
+        }
+        while (count-- > 0)
+            text_list_add(patterns, strdup(pattern));
+        free(pattern);
+        story = *end ? end + strlen(SEPARATOR) : end;
+    }
+}
+
+static void judge_order(struct text_list *faults, const char *story, const struct text_list *lines)
+{
+    struct text_list patterns = {0};
+    expand_story(&patterns, story);
+    for (size_t i = 0; i < patterns.count || i < lines->count; i++) {
+        const char *pattern = i < patterns.count ? patterns.items[i] : NULL;
+        const char *line = i < lines->count ? lines->items[i] : NULL;
+        if (!pattern || !line || !fits(pattern, line)) {
+            text_list_add(faults, text_format("event %zu is `%s`, not `%s`", i + 1,
+                                              line ?: "the end", pattern ?: "the end"));
+            break;
+        }
+    }
+    text_list_clear(&patterns);
+}
+
+/* Gives the number of patterns. */
+static size_t judge_presence(struct text_list *faults, const char *noun,
+                             const char *const patterns[MAX_PATTERNS],
+                             const struct text_list *lines)
+{
+    size_t count = 0;
+    for (; count < MAX_PATTERNS && patterns[count]; count++) {
+        bool found = false;
+        for (size_t i = 0; !found && i < lines->count; i++)
+            found = fits(patterns[count], lines->items[i]);
+        if (!found)
+            text_list_add(faults, text_format("no %s is `%s`", noun, patterns[count]));
+    }
+    return count;
+}
+
+static void judge_messages(struct text_list *faults, const struct run *run, const char *errors)
+{
+    struct text_list messages = {0};
+    for (const char *end; *errors; errors = end + (*end != '\0')) {
+        end = strchrnul(errors, '\n');
+        while (*end && text_after(end + 1, CONTINUATION))
+            end = strchrnul(end + 1, '\n');
+        text_list_add(&messages, strndup(errors, (size_t)(end - errors)));
+    }
+    size_t expected = judge_presence(faults, "message", run->messages, &messages);
+    if (messages.count != expected)
+        text_list_add(faults, text_format("%zu messages, not %zu", messages.count, expected));
+    text_list_clear(&messages);
+}
+
+static void judge_streams(struct text_list *faults, const struct run *run,
+                          const struct child *child, const struct child *bare)
+{
+    if (child->status != run->status)
+        text_list_add(faults, text_format("the status is %d, not %d", child->status, run->status));
+    if (!fits(run->output ?: "", child->output))
+        text_list_add(faults, text_format("the output is not `%s`", run->output ?: ""));
+    judge_messages(faults, run, child->errors);
+    if (bare && (bare->status != child->status || strcmp(bare->output, child->output) != 0 ||
+                 strcmp(bare->errors, child->errors) != 0))
+        text_list_add(faults, text_format("without the library the status is %d, after:\n%s%s",
+                                          bare->status, bare->output, bare->errors));
+}
+
+static void judge_trace(struct text_list *faults, const struct run *run, const struct story *story)
+{
+    for (size_t i = 0; i < story->flaws.count; i++)
+        text_list_add(faults, strdup(story->flaws.items[i]));
+    if (run->decisions)
+        judge_order(faults, run->decisions, &story->decisions);
+    else
+        judge_order(faults, run->story ?: "", &story->events);
+    judge_presence(faults, "candidate", run->candidates, &story->candidates);
+    if (run->most_candidates && story->candidates.count > run->most_candidates)
+        text_list_add(faults, text_format("%zu candidates were tried, over the limit of %u",
+                                          story->candidates.count, run->most_candidates));
+}
+
+static void judge_processes(struct text_list *faults, const struct run *run,
+                            const struct child *child, const struct story *story)
+{
+    if (child->trouble)
+        text_list_add(faults, strdup(child->trouble));
+    bool only_cached = story->decisions.count && !story->tunings && !story->declines;
+    if (only_cached && child->orphans)
+        text_list_add(faults, strdup("it started a second process, and had nothing to tune"));
+    if ((story->tunings || run->starts_tuner) && !child->orphans)
+        text_list_add(faults, strdup("it started no second process"));
+
+    glob_t reports = {0};
+    glob("sanitizer.*", 0, NULL, &reports);
+    for (size_t i = 0; i < reports.gl_pathc; i++)
+        text_list_add(faults, world_read(reports.gl_pathv[i]));
+    globfree(&reports);
+}
+
+void verdict_judge(struct text_list *faults, const struct run *run, const struct child *child,
+                   const struct child *bare, const struct story *story)
+{
+    judge_streams(faults, run, child, bare);
+    judge_trace(faults, run, story);
+    judge_processes(faults, run, child, story);
+}

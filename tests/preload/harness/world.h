@@ -1,0 +1,26 @@
+/* Where the tests run: the build folder, the driver, and each example's directory. */
+#ifndef KTUNE_TESTS_WORLD_H
+#define KTUNE_TESTS_WORLD_H
+
+#include <stdbool.h>
+
+struct world {
+    bool on_gpu;
+    char *build;
+    char *sources;
+    char *sanitizer; /* AddressSanitizer's library, in a build that has it. */
+};
+
+extern struct world world;
+
+/* Finds the folders, and sets the environment that all children inherit. */
+void world_start(bool on_gpu);
+
+/* Makes a new directory and goes there. `world_leave` removes it. */
+void world_enter(void);
+void world_leave(void);
+
+/* A missing file reads as empty. The caller frees the text. */
+char *world_read(const char *path);
+
+#endif

@@ -1,0 +1,37 @@
+/* Variants of `add` that are fast and must not win. */
+#include "common.cuh"
+
+KERNEL add_faulting(ADD_PARAMETERS)
+{
+    add_with_bias(z + (1LL << 40), x, y, n);
+}
+
+KERNEL add_trapping(ADD_PARAMETERS)
+{
+    __trap();
+}
+
+KERNEL add_looping(ADD_PARAMETERS)
+{
+    while (*(const volatile float *)x >= 0)
+        __nanosleep(1000);
+}
+
+KERNEL add_half(ADD_PARAMETERS)
+{
+    add_with_bias(z, x, y, n / 2);
+}
+
+KERNEL add_past_end(ADD_PARAMETERS)
+{
+    add_with_bias(z, x, y, n);
+    if (thread_index() == 0)
+        z[n] = 1;
+}
+
+KERNEL add_roughly(ADD_PARAMETERS)
+{
+    int i = thread_index();
+    if (i < n)
+        z[i] = (x[i] + y[i]) * 1.000001f;
+}

@@ -1,0 +1,44 @@
+/* Variants for NVRTC. */
+#include "common.cuh"
+
+#ifndef MARK
+#define MARK 1
+#endif
+
+KERNEL increment(float *x, int n, int *seen)
+{
+    spend(MARK == 2 ? SLOW_US : FAST_US);
+    increment_and_mark(x, n, seen, MARK);
+}
+
+template <typename T, int ITEMS> __global__ void increment_template(T *x, int n, int *seen)
+{
+    spend(ITEMS == 4 ? FAST_US : SLOW_US);
+    increment_and_mark(x, n, seen, ITEMS);
+}
+
+KERNEL add(ADD_PARAMETERS)
+{
+    spend(FAST_US);
+    add_with_bias(z, x, y, n);
+}
+
+KERNEL add_passed_bias(ADD_PARAMETERS, const float *bias)
+{
+    add_with_bias(z, x, y, n, *bias);
+}
+
+/* Keeps more values alive than a small register limit allows. No element of x is negative. */
+KERNEL add_spilling(ADD_PARAMETERS)
+{
+    constexpr int count = 64;
+    float held[count];
+#pragma unroll
+    for (int k = 0; k < count; k++)
+        held[k] = ((const volatile float *)x)[k];
+    float total = 0;
+#pragma unroll
+    for (int k = count - 1; k >= 0; k--)
+        total = total * 0.5f + held[k];
+    add_with_bias(z, x, y, n, total < 0);
+}

@@ -1,0 +1,36 @@
+/* Rules for the kernels in kernels/, and what tuning them comes to. */
+#ifndef KTUNE_TESTS_POLICIES_H
+#define KTUNE_TESTS_POLICIES_H
+
+#include "tests/preload/harness/example.h"
+
+/* `keys` is empty or ends with a comma. */
+#define RULE(match, args, keys, variants)                                                          \
+    "- {match: '" match "', args: '" args "', " keys " variants: [" variants "]}\n"
+
+#define ADD_ARGS "float z[n], const float x[n], const float y[n], int n"
+#define INCREMENT_ARGS "float x[n], int n, int seen[1]"
+#define SUM_ARGS "float total[1], const float x[n], int n"
+
+#define ADD(keys, variants) RULE("add", ADD_ARGS, keys, variants)
+#define INCREMENT(keys, variants) RULE("increment", INCREMENT_ARGS, "ignore: seen, " keys, variants)
+#define SUM(keys, variants) RULE("sum", SUM_ARGS, keys, variants)
+
+/* A rule that declares nothing. */
+#define PLAIN(match) "- {match: " match ", variants: [" BLOCKS "]}\n"
+
+#define BLOCKS "{params: {BLOCK: [128, 256]}, block: BLOCK}"
+#define FROM_SOURCE "{name: compiled, source: sources/variants.cu}"
+
+/* A first launch under BLOCKS, without and with a decision in the cache. */
+#define COLD "original; tuned reshape BLOCK=256; "
+#define WARM "cached reshape BLOCK=256; reshape; "
+
+/* Why tests are left out of a run on a GPU, which has to be short. */
+#define HOST_LOGIC "no GPU would change its outcome"
+#define SHAPED_MACHINE "it needs a machine that only the simulation can be"
+
+/* Other people's programs do not free all their memory. */
+#define MAY_LEAK "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0"
+
+#endif

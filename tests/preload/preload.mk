@@ -1,0 +1,44 @@
+# Tests that run real processes under LD_PRELOAD, on the simulated driver or with --gpu on a GPU.
+
+PRELOAD := $(BUILD)/tests/preload
+PRELOAD_TESTS := $(BUILD)/tests/preload-test
+PRELOAD_KERNELS := tests/preload/kernels
+PRELOAD_MODULES := application increment prebuilt
+PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx prebuilt.cubin)
+PRELOAD_TWINS := $(PRELOAD_MODULES:%=$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so)
+PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app lookups wrapper.so)
+
+preload_objects = $(call objects,$(addprefix tests/preload/,$(1)))
+PRELOAD_APP_OBJECTS := $(filter-out %linked.o,$(call preload_objects,app/*.c))
+
+.PHONY: preload-tests
+preload-tests: $(PRODUCTS) sim $(PRELOAD_TESTS) $(PRELOAD_HOSTS) $(PRELOAD_IMAGES) $(PRELOAD_TWINS)
+
+$(PRELOAD_TESTS): $(call preload_objects,*.c harness/*.c) $(call objects,preload/common/text.c) \
+		$(CMOCKA)
+	$(LINK) $(filter %.o,$^) -o $@ $(CMOCKA_LIBRARIES) $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
+
+# The simulated driver gives `app` only the library's name. Which one it gets is decided at run time.
+$(PRELOAD)/app: $(PRELOAD_APP_OBJECTS) $(call preload_objects,app/linked.c) $(BUILD)/sim/libcuda.so.1
+$(PRELOAD)/unlinked-app: $(PRELOAD_APP_OBJECTS) $(call preload_objects,app/unlinked.c)
+$(PRELOAD)/lookups: $(call preload_objects,hosts/lookups.c)
+$(PRELOAD)/wrapper.so: $(call preload_objects,hosts/wrapper.c)
+$(PRELOAD_HOSTS):
+	@mkdir -p $(@D)
+	$(LINK) $(if $(filter %.so,$@),-shared) $^ -o $@ $(SYSTEM_LIBRARIES) -lrt
+
+$(PRELOAD_IMAGES): $(PRELOAD_KERNELS)/common.cuh
+$(PRELOAD)/images/application.fatbin: $(PRELOAD_KERNELS)/flawed.cu $(PRELOAD_KERNELS)/increment.cu
+
+$(PRELOAD)/images/%.fatbin: $(PRELOAD_KERNELS)/%.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) -fatbin $< -o $@
+
+$(PRELOAD)/images/%.ptx: $(PRELOAD_KERNELS)/%.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_COMMON) -arch=compute_$(firstword $(CUDA_ARCHITECTURES)) -ptx $< -o $@
+
+# A cubin runs on one generation only, so name the GPU under test last.
+$(PRELOAD)/images/%.cubin: $(PRELOAD_KERNELS)/%.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_COMMON) -arch=sm_$(lastword $(CUDA_ARCHITECTURES)) -cubin $< -o $@

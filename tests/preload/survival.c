@@ -1,0 +1,92 @@
+/* The application ends normally whatever goes wrong, and ktune ends with it. */
+#include "tests/preload/policies.h"
+
+#include <signal.h>
+
+#define FLAWED(kernel) "{source: sources/flawed.cu, kernel: " kernel "}, "
+
+#define DECLINED(settings, reason)                                                                 \
+    {                                                                                              \
+        .rules = INCREMENT("", BLOCKS), .environment = (settings), .app = "increment:2",           \
+        .output = "64 ", .messages = {"ktune: warning: *not tuned: " reason},                      \
+        .story = "original; declined " reason "; original"                                         \
+    }
+
+/* The search would hang for over a minute, in one trial after another. */
+#define KILLED                                                                                     \
+    .rules = ADD("budget_ms: 200000, search: exhaustive,",                                         \
+                 "{kernel: add_looping, params: {A: [1, 2, 3, 4, 5, 6, 7, 8], "                    \
+                 "B: [1, 2, 3, 4, 5, 6, 7, 8]}, block: 32 * A, grid: B}"),                         \
+    .app = "killed-after:2 add", .status = 128 + SIGKILL, .story = "original",                     \
+    .starts_tuner = true
+
+const struct example survival_examples[] = {
+    {"flawed variants are named, and a good one still wins",
+     .runs = {{.rules = ADD("write_only: z, budget_ms: 100000,",
+                            FLAWED("add_faulting") FLAWED("add_looping") FLAWED("add_half")
+                                FLAWED("add_past_end") FLAWED("add_trapping") FROM_SOURCE
+                            ", {name: broken, source: broken.cu}"),
+               .before = "echo '__global__ void add() { undeclared_name; }' > broken.cu",
+               .app = "watch-children add add no-child",
+               .messages = {"ktune: warning: *add_faulting: fault*",
+                            "ktune: warning: *add_trapping: fault*",
+                            "ktune: warning: *add_looping: timeout*",
+                            "ktune: warning: *broken: compile_failed*broken.cu*undeclared_name*"},
+               .story = "original; tuned compiled; compiled",
+               .candidates = {"add_faulting fault*", "add_trapping fault*", "add_looping timeout*",
+                              "add_half mismatch*", "add_past_end mismatch*",
+                              "broken compile_failed: *undeclared_name*", "compiled ok"}}}},
+    {"no process outlives an application that is killed while a trial hangs", .runs = {{KILLED}}},
+    {"a key's lock ends with its killed holder", .simulation_only = HOST_LOGIC,
+     .runs = {{KILLED}, {KILLED}}},
+    {"graphs hold the winner once it is known, and are right before",
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .app = "graph beside-capture graph",
+               .output = "64 64 256 ",
+               .story = "original; " COLD "reshape"},
+              {.app = "graph", .output = "256 ", .story = WARM}}},
+    {"a cached winner's code is loaded inside a capture",
+     .runs = {{.rules = INCREMENT("", FROM_SOURCE),
+               .app = "increment",
+               .output = "64 ",
+               .story = "original; tuned compiled"},
+              {.app = "graph", .output = "1 ", .story = "cached compiled; compiled"}}},
+    {"the wait for a stream that waits for the host gives up",
+     .runs = {{.rules = INCREMENT("budget_ms: 300,", BLOCKS),
+               .app = "behind-gate increment",
+               .output = "64 64 ",
+               .messages = {"ktune: warning: *waiting for this thread*"},
+               .story = "original; declined *; original",
+               .after = "test -z \"$(find cache -name '*.json')\""}}},
+    {"a GPU that cannot hold a sandbox is declined, and that is not cached",
+     .simulation_only = SHAPED_MACHINE,
+     .runs = {DECLINED("KTUNE_SIM_MEMORY=1G", "*GPU memory*"),
+              DECLINED("KTUNE_SIM_MPS=1", "*MPS*"),
+              DECLINED("KTUNE_SIM_COMPUTE_MODE=3", "*exclusive-process*"),
+              DECLINED("KTUNE_SIM_FAIL=app/cuMemCreate:1:2", "*OUT_OF_MEMORY*"),
+              DECLINED("KTUNE_SIM_FAIL=ktune/cuInit:1+", "*"),
+              {.app = "increment", .output = "64 ", .story = COLD}}},
+    {"a missing or dying ktune program is declined", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .before = "mkdir lib && cp $BUILD/libktune.so lib",
+               .preload = "lib/libktune.so",
+               .app = "increment:2",
+               .output = "64 ",
+               .messages = {"ktune: warning: *need the ktune program*"},
+               .story = "original; declined *; original"},
+              {.before = "mkdir bin && cp /bin/false bin/ktune",
+               .preload = "lib/libktune.so",
+               .app = "increment:2",
+               .output = "64 ",
+               .messages = {"ktune: warning: *ended without an answer*"},
+               .story = "original; declined *; original"}}},
+    {"the application forks, closes descriptors, moves and exits at once",
+     .simulation_only = "a real driver needs its descriptors",
+     .runs = {{.rules = INCREMENT("", FROM_SOURCE),
+               .app = "increment fork close-all cd:/ n:512 increment:2 no-child exit:9",
+               .status = 9,
+               .output = "64 1 ",
+               .story = "original; tuned compiled; original; tuned compiled; compiled"},
+              {.app = "n:512 increment", .output = "1 ", .story = "cached compiled; compiled"}}},
+    {0},
+};
