@@ -165,6 +165,8 @@ int arguments_find_buffer(const struct reader *reader, struct symbols *symbols,
         return -1;
     if (*symbol && symbol_is_pointer(*symbol))
         return 0;
+    if (symbol_check_typed(reader, symbols, name, nearest.word, nearest.length) < 0)
+        return -1;
     symbol_offer(symbols, symbol_is_pointer, &nearest);
     return node_error_unknown(reader, name, &nearest, "a buffer in `args`");
 }

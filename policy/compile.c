@@ -1,9 +1,11 @@
 #include "policy/compile.h"
 
 #include "policy/chars.h"
+#include "policy/specifier.h"
 #include "policy/value.h"
 
 #define BUCKET_ALONE "bucket() can only be a whole entry of `key`"
+#define RELATIONAL 7 /* The precedence of < and its like. */
 
 struct compiler {
     struct cursor cursor;
@@ -28,10 +30,10 @@ static const struct binary {
     {"!=", 6, OP_NOT_EQUAL},
     {"<<", 8, OP_SHIFT_LEFT},
     {">>", 8, OP_SHIFT_RIGHT},
-    {"<=", 7, OP_LESS_EQUAL},
-    {">=", 7, OP_GREATER_EQUAL},
-    {"<", 7, OP_LESS},
-    {">", 7, OP_GREATER},
+    {"<=", RELATIONAL, OP_LESS_EQUAL},
+    {">=", RELATIONAL, OP_GREATER_EQUAL},
+    {"<", RELATIONAL, OP_LESS},
+    {">", RELATIONAL, OP_GREATER},
     {"+", 9, OP_ADD},
     {"-", 9, OP_SUBTRACT},
     {"*", 10, OP_MULTIPLY},
@@ -52,6 +54,9 @@ static const struct function {
     {"aligned", OP_ALIGNED, 2, false},
     {"if", OP_JUMP, 3, false},
 };
+
+/* Those that have no opcode. */
+static const char *const special_functions[] = {"bucket", "sizeof", NULL};
 
 /* Operators of other languages, and ours for them. */
 static const char *const foreign[][2] = {{"and", "&&"}, {"or", "||"}, {"=", "=="}};
@@ -118,12 +123,33 @@ static int parse_arguments(struct compiler *compiler, const struct function *fun
     return function->arity == 1 ? emit(compiler, function->opcode, slot) : 0;
 }
 
+static int parse_sizeof(struct compiler *compiler, unsigned slot)
+{
+    struct cursor *cursor = &compiler->cursor;
+    struct type type = {0};
+    cursor_take(cursor, "(");
+    specifier_qualifiers(cursor, &type);
+    struct cursor start = *cursor;
+    if (specifier_type(cursor, &type) < 0)
+        return -1;
+    specifier_qualifiers(cursor, &type);
+    while (cursor_take(cursor, "*"))
+        type = type_pointer(NULL);
+    if (!type.size)
+        return cursor_error(&start, "sizeof() takes a known type such as float, not '%s'",
+                            type.name);
+    struct instruction load = {.opcode = OP_CONSTANT, .operand = (int64_t)type.size};
+    return cursor_expect(cursor, ")") < 0 ? -1 : emit_instruction(compiler, load, slot);
+}
+
 static int parse_call(struct compiler *compiler, unsigned slot)
 {
     struct cursor *cursor = &compiler->cursor;
     struct nearest nearest = {.word = cursor->at, .length = chars_word_length(cursor->at)};
     if (chars_equals(nearest.word, nearest.length, "bucket"))
         return cursor_error(cursor, BUCKET_ALONE);
+    if (cursor_take(cursor, "sizeof"))
+        return parse_sizeof(compiler, slot);
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         if (!cursor_take(cursor, functions[i].name))
             continue;
@@ -132,7 +158,7 @@ static int parse_call(struct compiler *compiler, unsigned slot)
     }
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         nearest_offer(&nearest, functions[i].name);
-    nearest_offer(&nearest, "bucket");
+    nearest_offer_all(&nearest, special_functions);
     return node_error_unknown(cursor->reader, cursor->node, &nearest, "a function");
 }
 
@@ -200,10 +226,15 @@ static int parse_binary(struct compiler *compiler, unsigned precedence, unsigned
 {
     if (parse_unary(compiler, slot) < 0)
         return -1;
-    for (;;) {
+    for (unsigned last = 0;;) {
         const struct binary *binary = binary_at(compiler->cursor.at);
         if (!binary || binary->precedence < precedence)
             return 0;
+        /* C accepts 0 < n < 64, and it always holds: a guard that guards nothing. */
+        if (last == RELATIONAL && binary->precedence == RELATIONAL)
+            return cursor_error(&compiler->cursor,
+                                "comparisons do not chain; write a < b && b < c");
+        last = binary->precedence;
         cursor_take(&compiler->cursor, binary->token);
         if (binary->opcode == OP_JUMP_IF_ZERO || binary->opcode == OP_JUMP_UNLESS_ZERO) {
             if (parse_logical(compiler, binary, slot) < 0)
@@ -299,5 +330,5 @@ bool compile_is_function(const char *word)
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (strcmp(word, functions[i].name) == 0)
             return true;
-    return strcmp(word, "bucket") == 0;
+    return chars_index(word, strlen(word), special_functions) >= 0;
 }

@@ -21,6 +21,8 @@ static const struct builtin {
     {"device.sms", {.opcode = OP_SMS}},
     {"device.cc", {.opcode = OP_CC}},
     {"device.max_shared", {.opcode = OP_MAX_SHARED}},
+    {"nullptr", {.opcode = OP_CONSTANT}},
+    {"NULL", {.opcode = OP_CONSTANT}},
 };
 
 /* False and true alternate. */
@@ -93,6 +95,9 @@ static int refuse_name(const struct cursor *cursor, const struct vocabulary *voc
     struct nearest nearest = {.word = cursor->at, .length = length};
     if (chars_equals(cursor->at, length, "not"))
         return cursor_error(cursor, "write ! for 'not', with the whole expression in quotes");
+    if (symbol_check_typed(cursor->reader, vocabulary->symbols, cursor->node, cursor->at, length) <
+        0)
+        return -1;
     symbol_offer(vocabulary->symbols, has_value, &nearest);
     for (size_t i = 0; variant && i < variant->param_count; i++)
         nearest_offer(&nearest, variant->param_names[i]);

@@ -107,6 +107,20 @@ struct instruction symbol_load(const struct symbol *symbol)
                                 .operand = (int64_t)symbol->offset};
 }
 
+int symbol_check_typed(const struct reader *reader, const struct symbols *symbols,
+                       const struct node *place, const char *name, size_t length)
+{
+    for (const struct symbol *symbol = symbols->first; symbol; symbol = symbol->next) {
+        const char *type = symbol->type->name;
+        if (type && !chars_identifier_length(symbol->name) && chars_equals(name, length, type))
+            return node_error_at(reader, place, name,
+                                 "'%s' has no type in `args`; declare it as C does, such as "
+                                 "`int %s` or `float *%s`",
+                                 type, type, type);
+    }
+    return 0;
+}
+
 void symbol_offer(const struct symbols *symbols, bool (*test)(const struct symbol *),
                   struct nearest *nearest)
 {

@@ -44,6 +44,11 @@ bool symbol_is_pointer(const struct symbol *symbol);
 /* The instruction that reads an integer or a pointer. */
 struct instruction symbol_load(const struct symbol *symbol);
 
+/* Fails if the name, which points into the place's text, stands in `args` without a type, and so
+ * was taken for the type of a parameter without a name. */
+int symbol_check_typed(const struct reader *reader, const struct symbols *symbols,
+                       const struct node *place, const char *name, size_t length);
+
 /* Offers the names that pass the test. */
 void symbol_offer(const struct symbols *symbols, bool (*test)(const struct symbol *),
                   struct nearest *nearest);

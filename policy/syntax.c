@@ -15,6 +15,7 @@ static const struct advice {
     {" tag", SYNTAX_TAG_ADVICE},
     {"an anchor", "put a value that starts with & in quotes"},
     {"mapping values", "check the indentation, and put a value that holds ': ' in quotes"},
+    {"unexpected ':'", "put a space after the colon"},
     {"escape", "put text with backslashes in single quotes"},
     {"quoted scalar", "close the quotes"},
     {"a flow", "close each [ and {, and put an entry that holds brackets, ? or ': ' in quotes"},

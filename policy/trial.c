@@ -103,6 +103,8 @@ static int read_tuning_value(const struct reader *reader, struct symbols *symbol
     if (symbol_find(reader, symbols, name, nearest.word, nearest.length, &symbol) < 0)
         return -1;
     if (!symbol || !is_scalar(symbol)) {
+        if (symbol_check_typed(reader, symbols, name, nearest.word, nearest.length) < 0)
+            return -1;
         symbol_offer(symbols, is_scalar, &nearest);
         return node_error_unknown(reader, name, &nearest, "a scalar in `args`");
     }

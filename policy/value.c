@@ -40,7 +40,12 @@ static int refuse_key(const struct reader *reader, const struct node *map, size_
         return node_error(reader, key,
                           "'%s' is not %s; inside { }, put a value that holds a comma in quotes",
                           key->text, what);
-    return node_error_unknown(reader, key, &nearest, what);
+    node_report_unknown(reader, key, &nearest, what);
+    bool follows_empty = index && map->items[index - 1]->kind == NODE_EMPTY;
+    if (follows_empty && map->style != STYLE_FLOW && reader->error->message)
+        error_format(reader->error, "%s (if it belongs under `%s`, indent it further)",
+                     reader->error->message, map->items[index - 2]->text);
+    return -1;
 }
 
 int value_check_keys(const struct reader *reader, const struct node *map, const char *const *keys,

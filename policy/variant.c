@@ -144,6 +144,16 @@ static int read_variant(const struct reader *reader, const struct node *map, boo
     return read_launch(reader, map, &vocabulary, variant);
 }
 
+/* A name maps to the last suffix that was tried after it. */
+static int add_label(const struct reader *reader, struct table **labels, const char *name)
+{
+    size_t *suffix = name ? arena_array(reader->scratch, 1, sizeof(*suffix)) : NULL;
+    if (!suffix)
+        return -1;
+    *suffix = 1;
+    return table_set(labels, reader->scratch, name, suffix);
+}
+
 static int read_name(const struct reader *reader, const struct node *node, struct table **labels,
                      struct variant *variant)
 {
@@ -154,7 +164,7 @@ static int read_name(const struct reader *reader, const struct node *node, struc
         return node_error(reader, node, "the name '" ORIGINAL "' is for the application's kernel");
     if (table_find(*labels, variant->name, strlen(variant->name)))
         return node_error(reader, node, "the rule has another variant named '%s'", variant->name);
-    return table_set(labels, reader->scratch, variant->name, variant);
+    return add_label(reader, labels, variant->name);
 }
 
 static int invent_name(const struct reader *reader, struct table **labels, struct variant *variant)
@@ -162,11 +172,12 @@ static int invent_name(const struct reader *reader, struct table **labels, struc
     const char *stem = variant->kernel   ? variant->kernel
                        : variant->source ? basename(variant->source)
                                          : "reshape";
+    size_t *suffix = table_find(*labels, stem, strlen(stem));
     const char *name = stem;
-    for (size_t suffix = 2; name && table_find(*labels, name, strlen(name)); suffix++)
-        name = arena_format(reader->scratch, "%s-%zu", stem, suffix);
+    while (suffix && name && table_find(*labels, name, strlen(name)))
+        name = arena_format(reader->scratch, "%s-%zu", stem, ++*suffix);
     variant->name = name ? arena_string(reader->kept, name) : NULL;
-    return variant->name ? table_set(labels, reader->scratch, variant->name, variant) : -1;
+    return add_label(reader, labels, variant->name);
 }
 
 /* Given names go first, so that an invented one never takes theirs. */
@@ -174,7 +185,7 @@ static int name_variants(const struct reader *reader, const struct list *maps,
                          struct variant *variants)
 {
     struct table *labels = NULL;
-    if (table_set(&labels, reader->scratch, ORIGINAL, ORIGINAL) < 0)
+    if (add_label(reader, &labels, ORIGINAL) < 0)
         return -1;
     for (size_t i = 0; i < maps->count; i++) {
         const struct node *name = node_find(maps->items[i], "name");

@@ -55,6 +55,7 @@ static void precedence_is_that_of_c(void **state)
         {"5 && 3 || 0", 1},         {"0 || 5 && 3 || 0", 1},
         {"(5 || 0) + (2 && 3)", 2}, {"0 || 0 ? 4 : 5", 5},
         {"1 ? 2 : 0 ? 3 : 4", 2},   {"!0 + 1", 2},
+        {"1 < 2 == 3 < 4", 1},      {"(3 > 2) > 1", 0},
     };
     assert_values(rows, COUNT_OF(rows));
 }
@@ -93,6 +94,7 @@ static void names_read_the_launch_and_the_device(void **state)
         {"device.cc", 90},
         {"device.max_shared", 232448},
         {"in - out", 0x10000},
+        {"in != nullptr && out != NULL", 1},
     };
     assert_values(rows, COUNT_OF(rows));
 }
@@ -118,6 +120,9 @@ static void functions_give_their_values(void **state)
         {"aligned(out, 512)", 0},
         {"aligned(out + 4, 16)", 0},
         {"aligned(24, 12)", 1},
+        {"n * sizeof(float)", 4000},
+        {"sizeof(const unsigned short)", 2},
+        {"sizeof(Any const *)", 8},
     };
     assert_values(rows, COUNT_OF(rows));
 }
@@ -197,6 +202,8 @@ static void mistakes_are_shown_at_their_column(void **state)
         {"n > @1.5", "'1.5' is not an integer"},
         {"n > @010", "octal"},
         {"@9223372036854775808", "out of range"},
+        {"0 < n + 1 @<= 64", "comparisons do not chain"},
+        {"sizeof(@n)", "takes a known type"},
         {"n @and m", "write && for 'and'"},
         {"n @or m", "write || for 'or'"},
         {"n @= 4", "write == for '='"},

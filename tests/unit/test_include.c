@@ -95,6 +95,16 @@ static void what_is_no_file_is_refused_without_waiting(void **state)
         unit_assert_contains(load_list_error(rows[i][0]), rows[i][1]);
 }
 
+static void a_policy_has_at_most_1024_files(void **state)
+{
+    (void)state;
+    for (int i = 1; i <= 1024; i++)
+        write_policy(unit_format("%d.yaml", i), "k", "");
+    assert_int_equal(load_list(unit_repeat("#.yaml:", 1024))->rule_count, 1024);
+    write_policy("all.yaml", "k", unit_repeat("#.yaml, ", 1024));
+    unit_assert_contains(load_list_error("all.yaml"), "limit of 1024 files");
+}
+
 static void includes_nest_sixteen_deep(void **state)
 {
     (void)state;
@@ -116,6 +126,7 @@ int main(void)
         UNIT_TEST(an_error_names_the_included_file),
         UNIT_TEST(a_circle_is_refused_where_it_closes),
         UNIT_TEST(what_is_no_file_is_refused_without_waiting),
+        UNIT_TEST(a_policy_has_at_most_1024_files),
         UNIT_TEST(includes_nest_sixteen_deep),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

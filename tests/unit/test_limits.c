@@ -80,6 +80,15 @@ static void aliases_and_repeats_that_multiply_are_refused(void **state)
     assert_refusals(in_file, rows);
 }
 
+static void the_most_variants_in_many_rules_all_get_labels(void **state)
+{
+    (void)state;
+    const struct policy *policy =
+        load_text(unit_format("kernels:\n- &r {match: k, variants: [%s]}\n%s",
+                              unit_repeat("{}, ", 512), unit_repeat("- *r\n", 99)));
+    assert_string_equal(policy->rules[99].variants[511].name, "reshape-512");
+}
+
 static void a_big_file_is_refused(void **state)
 {
     (void)state;
@@ -94,6 +103,7 @@ int main(void)
         UNIT_TEST(deep_nesting_is_refused),
         UNIT_TEST(big_parameters_are_refused),
         UNIT_TEST(aliases_and_repeats_that_multiply_are_refused),
+        UNIT_TEST(the_most_variants_in_many_rules_all_get_labels),
         UNIT_TEST(a_big_file_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -190,6 +190,8 @@ static void wrong_params_are_refused(void **state)
     static const struct refusal rows[] = {
         {"params: {BLOCK: 1}\nblock: @BLCOK", "did you mean 'BLOCK'?"},
         {"params: {B: [1, big]}\nblock: @B", "has the value 'big', which is not an integer"},
+        {"params:\n@BLOCK: 1", "if it belongs under `params`, indent it"},
+        {"params: {B:[1, 2]}", "put a space after the colon"},
         {"params: {B: @[]}", "at least one value"},
         {"params: {B: [16, @0x10]}", "the value 16 is listed twice"},
         {"params: {B: [@064]}", "octal"},
