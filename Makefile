@@ -1,4 +1,5 @@
 # make         the library and the ktune program
+# make setup   the Debian packages that building and testing need
 # make test    everything that can be tested on this machine
 # make demo    a sample application, bare and then preloaded
 # make lint    formatting and static analysis
@@ -36,7 +37,7 @@ POLICY_OBJECTS := $(call objects,policy/*.c)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean
+.PHONY: all setup test demo lint clean
 all:
 
 $(BUILD)/objects/%.o: %.c
@@ -47,9 +48,30 @@ $(CMOCKA):
 	@mkdir -p $(@D)
 	cp -L "$$($(CC) -print-file-name=$(@F))" $@
 
--include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
+include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
 	tests/preload/preload.mk tests/tests.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
+
+# The packages must be there before anything is compiled, hence the second make.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+setup:
+	@scripts/setup.sh '$(NVCC)'
+
+test: setup
+	@echo 'Building the tests...'
+	@$(MAKE) -s $(PARALLEL) test-programs
+	@scripts/test.sh $(BUILD)
+
+demo: setup
+	@echo 'Building the demo...'
+	@$(MAKE) -s $(PARALLEL) all sim $(filter %/matmul %/matmul-sim %/matmul/original.so, \
+		$(FAMILY_APPS) $(FAMILY_SIM_APPS) $(FAMILY_TWINS))
+	@scripts/demo.sh $(BUILD)
+
+lint:
+	@scripts/setup.sh '$(NVCC)' --lint
+	@scripts/lint.sh $(LANGUAGE)
 
 clean:
 	rm -rf $(BUILD)

@@ -62,8 +62,10 @@ static enum status replay(struct bench *bench, struct error *error)
 {
     enum status status = make_reference(bench, STATE_BEFORE, error);
     if (status == STATUS_OK)
-        status = demand(bench, STANDARD_BOUNDS, STATUS_DECLINED,
-                        "the original does not keep to its `args`", "correct them", error);
+        status = demand(
+            bench, STANDARD_BOUNDS, STATUS_DECLINED, "the original is out of bounds",
+            "correct `args`, unless it follows a table of pointers to memory that was not captured",
+            error);
     for (int i = 1; status == STATUS_OK && i < REPLAYS; i++) {
         status = run_original(bench, STATE_BEFORE, error);
         if (status == STATUS_OK)

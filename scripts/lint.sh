@@ -1,0 +1,27 @@
+#!/bin/bash
+# Checks the format of all code, and analyses it.
+# usage: lint.sh COMPILER-FLAG...
+set -euo pipefail
+
+files() {
+    git ls-files -z --cached --others --exclude-standard -- "$@"
+}
+
+tools=build/lint
+if [[ ! -x $tools/bin/mypy ]]; then
+    python3 -m venv "$tools"
+    "$tools/bin/pip" install -q -r scripts/lint-requirements.txt
+fi
+
+echo clang-format
+files '*.[ch]' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+echo shellcheck
+files '*.sh' .ci/run | xargs -0 shellcheck
+echo ruff
+"$tools/bin/ruff" check -q .
+"$tools/bin/ruff" format -q --diff .
+echo mypy
+"$tools/bin/mypy" --strict scripts
+echo clang-tidy
+files '*.c' | xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" 2>&1 |
+    { grep -v ' generated\.$' || true; }

@@ -1,0 +1,46 @@
+#!/bin/bash
+# Runs the tests of a finished build, from the repository's root.
+# usage: test.sh [BUILD] [--gpu]      --gpu: only those that need a GPU
+set -uo pipefail
+
+only_gpu=false
+build=build
+for argument; do
+    if [[ $argument == --gpu ]]; then only_gpu=true; else build=$argument; fi
+done
+build=$(realpath -e "$build") || exit 2
+failed=()
+
+# Status 77 is a program's way to say that it has no GPU.
+run() {
+    "$@"
+    case $? in
+    0) ;;
+    77) echo "SKIPPED, for want of a GPU: $*" ;;
+    *) failed+=("$*") ;;
+    esac
+}
+
+# The user's own Python has the frameworks, if any has; the system's has pytest.
+run_pytest() {
+    local python=python3
+    $python -c 'import pytest' 2>/dev/null || python=/usr/bin/python3
+    run "$python" -m pytest -q -rs -p no:cacheprovider tests/gpu --build "$build"
+}
+
+if ! $only_gpu; then
+    for source in tests/unit/test_*.c tests/kernels/test_*.c; do
+        run "$build/${source%.c}"
+    done
+    run env LD_LIBRARY_PATH="$build/sim" "$build/tests/conformance"
+    run "$build/tests/preload-test"
+fi
+run "$build/tests/conformance"
+run "$build/tests/preload-test" --gpu
+run_pytest
+
+if ((${#failed[@]})); then
+    printf 'FAILED: %s\n' "${failed[@]}"
+    exit 1
+fi
+echo "No test failed."
