@@ -78,6 +78,11 @@ const struct example interception_examples[] = {
                .output = "64 1 1 1 1 ",
                .story = "original; tuned compiled; compiled; cached compiled; compiled; "
                         "cached compiled; compiled x2"}}},
+    {"a launch belongs to its stream's context",
+     .runs = {{.rules = INCREMENT("", FROM_SOURCE),
+               .app = "way:kernel device:0 from-other-context from-other-context increment",
+               .output = "64 1 1 ",
+               .story = "original; tuned compiled; compiled x2"}}},
     {"a second GPU is tuned and served", .simulation_only = SHAPED_MACHINE,
      .runs = {{.rules = INCREMENT("", FROM_SOURCE),
                .environment = "KTUNE_SIM_DEVICES=2",

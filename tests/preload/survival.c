@@ -64,7 +64,7 @@ const struct example survival_examples[] = {
               DECLINED("KTUNE_SIM_MPS=1", "*MPS*"),
               DECLINED("KTUNE_SIM_COMPUTE_MODE=3", "*exclusive-process*"),
               DECLINED("KTUNE_SIM_FAIL=app/cuMemCreate:1:2", "*OUT_OF_MEMORY*"),
-              DECLINED("KTUNE_SIM_FAIL=ktune/cuInit:1+", "*"),
+              DECLINED("KTUNE_SIM_FAIL=cuMemImportFromShareableHandle:1+", "*CUDA_ERROR_UNKNOWN*"),
               {.app = "increment", .output = "64 ", .story = COLD}}},
     {"a missing or dying ktune program is declined", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = INCREMENT("", BLOCKS),

@@ -91,6 +91,18 @@ static void end(const char *way)
     }
 }
 
+/* For a CUkernel, the stream decides on the context. */
+static void increment_from_other_context(const char *argument)
+{
+    struct increment operands = increment_new();
+    struct app own = app;
+    create_context(argument);
+    app = own;
+    increment_launch(&operands);
+    CUDA(cuCtxSetCurrent, app.context);
+    increment_expect(&operands, 1);
+}
+
 static void choose_image(const char *name)
 {
     snprintf(image_path, sizeof image_path, "images/%s", name);
@@ -107,6 +119,11 @@ static void expect_same_handle(const char *argument)
 }
 
 const struct step context_steps[] = {
-    {"device", use_device},  {"context", create_context},         {"end", end},
-    {"image", choose_image}, {"same-handle", expect_same_handle}, {0},
+    {"device", use_device},
+    {"context", create_context},
+    {"end", end},
+    {"image", choose_image},
+    {"same-handle", expect_same_handle},
+    {"from-other-context", increment_from_other_context},
+    {0},
 };

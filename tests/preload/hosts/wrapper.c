@@ -7,10 +7,10 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-EXPORTED pid_t getsid(pid_t process)
+EXPORTED pid_t getsid(pid_t pid)
 {
     printf("wrapped ");
-    return ((__typeof__(getsid) *)dlsym(RTLD_NEXT, "getsid"))(process);
+    return ((__typeof__(getsid) *)dlsym(RTLD_NEXT, "getsid"))(pid);
 }
 
 EXPORTED CUresult cuModuleLoadData(CUmodule *module, const void *image)

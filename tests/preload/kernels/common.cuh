@@ -30,10 +30,11 @@ __device__ inline int thread_index()
     return blockIdx.x * blockDim.x + threadIdx.x;
 }
 
+/* NVRTC does not declare cudaGridDependencySynchronize. */
 __device__ inline void wait_for_predecessor()
 {
-#if __CUDA_ARCH__ >= 900
-    cudaGridDependencySynchronize();
+#if __CUDA_ARCH__ >= 900 && !defined(KTUNE_SIM)
+    asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
