@@ -59,7 +59,7 @@ const char *hooks_driver_path(void)
     return driver_path ? driver_path : DRIVER_SONAME;
 }
 
-void *hooks_named(const char *name)
+void *hooks_named(const char *symbol)
 {
     static const struct {
         const char *symbol;
@@ -70,7 +70,7 @@ void *hooks_named(const char *name)
 #undef HOOKS_ENTRY
     };
     for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++)
-        if (strcmp(hooks[i].symbol, name) == 0)
+        if (strcmp(hooks[i].symbol, symbol) == 0)
             return hooks[i].hook;
     return NULL;
 }
