@@ -28,17 +28,19 @@ KERNEL add_passed_bias(ADD_PARAMETERS, const float *bias)
     add_with_bias(z, x, y, n, *bias);
 }
 
-/* Keeps more values alive than a small register limit allows. No element of x is negative. */
+/* Keeps more values alive than a small register limit allows. None of them is ever negative. */
 KERNEL add_spilling(ADD_PARAMETERS)
 {
-    constexpr int count = 64;
+    constexpr int count = 48;
     float held[count];
 #pragma unroll
     for (int k = 0; k < count; k++)
-        held[k] = ((const volatile float *)x)[k];
-    float total = 0;
+        held[k] = x[k];
+#pragma unroll 1
+    for (int round = 0; round < n / 256; round++) {
 #pragma unroll
-    for (int k = count - 1; k >= 0; k--)
-        total = total * 0.5f + held[k];
-    add_with_bias(z, x, y, n, total < 0);
+        for (int k = 0; k < count; k++)
+            held[k] += held[(k + 1) % count];
+    }
+    add_with_bias(z, x, y, n, held[0] < 0);
 }
