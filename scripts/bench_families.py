@@ -16,9 +16,8 @@ def measure(family: str, build: Path) -> None:
     policy = ROOT / "kernels" / name / "ktune.yaml"
     bare = run_bare(command)
     with tempfile.TemporaryDirectory() as folder:
-        cold = run_preloaded(command, build, policy, Path(folder))
-        warm = run_preloaded(command, build, policy, Path(folder))
-    for before, after, decision in zip(bare, warm.cases, cold.decisions, strict=True):
+        tuned = run_preloaded(command, build, policy, Path(folder))
+    for before, after, decision in zip(bare, tuned.cases, tuned.decisions, strict=True):
         candidates = tried(decision)
         right = sum(each["status"] == "ok" for each in candidates)
         print_row(

@@ -41,18 +41,17 @@ def run_bare(command: list[str], variables: dict[str, str] | None = None) -> lis
 
 
 def run_preloaded(command: list[str], build: Path, policy: Path, folder: Path) -> Run:
-    """The folder holds the cache, so a second run in it is warm."""
+    """Tunes, and runs again from the cache. That run gives the times, and writes no trace."""
     trace = folder / "trace.jsonl"
-    trace.unlink(missing_ok=True)
     variables = {
         "LD_PRELOAD": str(build.resolve() / "libktune.so"),
         "KTUNE_POLICY": str(policy),
         "KTUNE_CACHE_DIR": str(folder / "cache"),
-        "KTUNE_TRACE": str(trace),
     }
-    cases = run_bare(command, variables)
+    run_bare(command, variables | {"KTUNE_TRACE": str(trace)})
     events = map(json.loads, trace.read_text().splitlines())
-    return Run(cases, [event for event in events if event["event"] != "launch"])
+    decisions = [event for event in events if event["event"] != "launch"]
+    return Run(run_bare(command, variables), decisions)
 
 
 def label(decision: Event) -> str:

@@ -12,7 +12,8 @@ int process_plan(struct process_plan *plan, const char *program, const char *com
                  char *const *environment, bool own_session)
 {
     *plan = (struct process_plan){
-        .arguments = {(char *)program, (char *)command},
+        .program = program,
+        .arguments = {(char *)"ktune", (char *)command},
         .environment = environment,
         .sockets = {-1, -1},
     };
@@ -36,8 +37,8 @@ int process_plan(struct process_plan *plan, const char *program, const char *com
 
 int process_start(const struct process_plan *plan, pid_t *process)
 {
-    return posix_spawn(process, plan->arguments[0], &plan->actions, &plan->attributes,
-                       plan->arguments, plan->environment);
+    return posix_spawn(process, plan->program, &plan->actions, &plan->attributes, plan->arguments,
+                       plan->environment);
 }
 
 int process_finish(struct process_plan *plan, bool started)

@@ -9,6 +9,7 @@
 struct process_plan {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
+    const char *program;
     char *arguments[3];
     char *const *environment;
     int sockets[2]; /* Ours, then the new process's. */

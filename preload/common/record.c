@@ -133,7 +133,12 @@ const char *record_print(json_object *record)
 
 json_object *record_parse(const char *text)
 {
-    json_object *record = json_tokener_parse(text);
+    json_tokener *tokener = json_tokener_new();
+    if (!tokener)
+        return NULL;
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    json_object *record = json_tokener_parse_ex(tokener, text, -1);
+    json_tokener_free(tokener);
     if (json_object_is_type(record, json_type_object))
         return record;
     json_object_put(record);

@@ -119,6 +119,20 @@ static bool next_recipe(struct candidate *candidate)
     return false;
 }
 
+/* Ties the contents to the words that chose them. */
+static int hash_words(const struct candidate *candidate, uint64_t *hash, struct error *error)
+{
+    const struct variant *variant = candidate->variant;
+    for (size_t i = 0; i <= variant->option_count; i++) {
+        char *text = candidate_expand(candidate, i ? variant->options[i - 1] : variant->source);
+        if (!text)
+            return error_no_memory(error);
+        *hash = hash_text(*hash, text);
+        free(text);
+    }
+    return 0;
+}
+
 /* A sum, so that the order of the params does not count. */
 static int hash_group(const struct rule *rule, struct candidate *candidate, uint64_t *sum,
                       struct error *error)
@@ -133,11 +147,9 @@ static int hash_group(const struct rule *rule, struct candidate *candidate, uint
         int result = recipe_fill(&recipe, rule, candidate) < 0 ? error_no_memory(error)
                                                                : hash_recipe(&recipe, &hash, error);
         recipe_clear(&recipe);
-        char *text = result == 0 ? candidate_expand(candidate, candidate->variant->source) : NULL;
-        if (!text)
-            return result < 0 ? -1 : error_no_memory(error);
-        *sum += hash_text(hash, text);
-        free(text);
+        if (result < 0 || hash_words(candidate, &hash, error) < 0)
+            return -1;
+        *sum += hash;
     } while (next_recipe(candidate));
     return 0;
 }

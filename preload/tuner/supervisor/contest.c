@@ -106,10 +106,16 @@ bool contest_order(struct contest *contest, struct entrant *entrant, enum order 
 {
     if (entrant->status != STATUS_OK || !is_alive(contest))
         return false;
+    /* After a cooperative launch, a kernel that synchronises its grid works in an ordinary one too.
+     * In the application it would trap. */
+    bool cooperative = entrant->number && entrant->candidate.variant->cooperative;
+    if (order == ORDER_CONFIRM && !cooperative && contest->sandbox.ran_cooperative)
+        sandbox_stop(&contest->sandbox);
     struct message message = write_order(entrant, order);
     struct message answer;
     entrant->status = sandbox_ask(&contest->sandbox, &message, contest->trial_deadline, &answer,
                                   &entrant->detail);
+    contest->sandbox.ran_cooperative |= cooperative && contest->sandbox.is_ready;
     read_answer(entrant, order, answer.record);
     json_object_put(message.record);
     message_clear(&answer);

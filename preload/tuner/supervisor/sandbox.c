@@ -39,6 +39,7 @@ void sandbox_stop(struct sandbox *sandbox)
     close(sandbox->channel.socket);
     sandbox->worker = 0;
     sandbox->is_ready = false;
+    sandbox->ran_cooperative = false;
 }
 
 static enum status read_answer(struct sandbox *sandbox, double deadline, enum status on_death,

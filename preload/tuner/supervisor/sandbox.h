@@ -10,6 +10,7 @@ struct sandbox {
     struct channel channel;
     pid_t worker; /* Or 0. */
     bool is_ready;
+    bool ran_cooperative; /* This worker has. */
     bool holds_addresses;
     double original_us; /* Rough; known once a worker has been ready. */
 };

@@ -11,33 +11,25 @@
 
 static struct ranges held;
 
-/* The regions, widened by the padding and then to whole units, and joined where they meet. */
-static bool cover(const struct capture *capture, uint64_t unit, uint64_t padding,
-                  struct ranges *ranges)
+/* The regions, widened to whole units, and joined where they meet. */
+static bool cover(const struct capture *capture, uint64_t unit, struct ranges *ranges)
 {
     *ranges = (struct ranges){.items = calloc(capture->region_count, sizeof *ranges->items)};
     for (size_t i = 0; ranges->items && i < capture->region_count; i++) {
         const struct region *region = &capture->regions[i];
         if (region->variable)
             continue;
-        uint64_t start = round_down(region->address - padding, unit);
+        uint64_t start = round_down(region->address, unit);
         if (!ranges->count || start > ranges->items[ranges->count - 1].end)
             ranges->items[ranges->count++].start = start;
-        ranges->items[ranges->count - 1].end =
-            round_up(region->address + region->size + padding, unit);
+        ranges->items[ranges->count - 1].end = round_up(region->address + region->size, unit);
     }
     return ranges->items;
 }
 
-/* The padding keeps the worker's other memory from lying next to a buffer that ends with a page. */
-static bool cover_reservations(const struct capture *capture, struct ranges *ranges)
-{
-    return cover(capture, RESERVATION_UNIT, RESERVATION_UNIT / 16, ranges);
-}
-
 void addresses_hold(const struct capture *capture)
 {
-    cover_reservations(capture, &held);
+    cover(capture, RESERVATION_UNIT, &held);
     for (size_t i = 0; i < held.count; i++) {
         struct range *range = &held.items[i];
         size_t size = range->end - range->start;
@@ -51,20 +43,32 @@ void addresses_hold(const struct capture *capture)
     }
 }
 
+static bool reserve_exactly(uint64_t start, uint64_t size)
+{
+    CUdeviceptr address;
+    if (driver.address_reserve(&address, size, 0, start, 0) != CUDA_SUCCESS)
+        return false;
+    if (address != start)
+        driver.address_free(address, size);
+    return address == start;
+}
+
 static enum status reserve(const struct ranges *reservations, struct error *error)
 {
     for (size_t i = 0; i < reservations->count; i++) {
         const struct range *range = &reservations->items[i];
         if (i < held.count && held.items[i].end > held.items[i].start)
             munmap((void *)range->start, range->end - range->start);
-        CUdeviceptr address = 0;
-        CUresult result =
-            driver.address_reserve(&address, range->end - range->start, 0, range->start, 0);
-        if (result != CUDA_SUCCESS || address != range->start) {
+        if (!reserve_exactly(range->start, range->end - range->start)) {
             error_format(error, "the sandbox cannot have the application's address %#" PRIx64,
                          range->start);
             return STATUS_ADDRESS_TAKEN;
         }
+    }
+    /* Where they can be had, these keep the worker's own memory out of reach of an overrun. */
+    for (size_t i = 0; i < reservations->count; i++) {
+        reserve_exactly(reservations->items[i].start - RESERVATION_UNIT, RESERVATION_UNIT);
+        reserve_exactly(reservations->items[i].end, RESERVATION_UNIT);
     }
     return STATUS_OK;
 }
@@ -74,8 +78,8 @@ enum status addresses_map(const struct capture *capture, CUdevice device, struct
 {
     uint64_t page;
     struct ranges reservations;
-    if (mapping_page_size(device, &page, error) < 0 || !cover(capture, page, 0, runs) ||
-        !cover_reservations(capture, &reservations))
+    if (mapping_page_size(device, &page, error) < 0 || !cover(capture, page, runs) ||
+        !cover(capture, RESERVATION_UNIT, &reservations))
         return STATUS_DECLINED;
     enum status status = reserve(&reservations, error);
     free(reservations.items);

@@ -89,6 +89,7 @@ int command_worker(int argc, char **argv)
     if (!job_take_channel())
         return 2;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "ktune");
     struct error error = {0};
     struct message order;
     bool alive = start(&error);
