@@ -8,7 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_STARTS 4
+/* Each process lies elsewhere, and about one in a hundred where the application's memory is. */
+#define MAX_STARTS 5
 
 int sandbox_start(struct sandbox *sandbox, double deadline, struct error *error)
 {
@@ -23,10 +24,8 @@ int sandbox_start(struct sandbox *sandbox, double deadline, struct error *error)
     if (cause)
         return error_set(error, "cannot start the sandbox: %s", strerror(cause));
     sandbox->worker = worker;
-    const struct message *request = &sandbox->job->request;
-    record_put_flag(request->record, "hold_addresses", sandbox->holds_addresses);
     /* A failure shows when the answer is read. */
-    channel_send(&sandbox->channel, request, deadline);
+    channel_send(&sandbox->channel, &sandbox->job->request, deadline);
     return 0;
 }
 
@@ -66,7 +65,6 @@ static enum status await_worker(struct sandbox *sandbox, double deadline, struct
 {
     enum status status = STATUS_ADDRESS_TAKEN;
     for (int starts = 0; status == STATUS_ADDRESS_TAKEN && starts < MAX_STARTS; starts++) {
-        sandbox->holds_addresses |= starts > 0;
         if (sandbox_start(sandbox, deadline, error) < 0)
             return STATUS_DECLINED;
         struct message answer;

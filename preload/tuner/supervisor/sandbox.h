@@ -11,8 +11,7 @@ struct sandbox {
     pid_t worker; /* Or 0. */
     bool is_ready;
     bool ran_cooperative; /* This worker has. */
-    bool holds_addresses;
-    double original_us; /* Rough; known once a worker has been ready. */
+    double original_us;   /* Rough; known once a worker has been ready. */
 };
 
 /* Starts a worker if there is none, and does not wait for it. */

@@ -4,12 +4,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 /* The driver ignores a wish for an address that is aligned to less. */
 #define RESERVATION_UNIT (UINT64_C(32) << 20)
-
-static struct ranges held;
 
 /* The regions, widened to whole units, and joined where they meet. */
 static bool cover(const struct capture *capture, uint64_t unit, struct ranges *ranges)
@@ -27,22 +24,6 @@ static bool cover(const struct capture *capture, uint64_t unit, struct ranges *r
     return ranges->items;
 }
 
-void addresses_hold(const struct capture *capture)
-{
-    cover(capture, RESERVATION_UNIT, &held);
-    for (size_t i = 0; i < held.count; i++) {
-        struct range *range = &held.items[i];
-        size_t size = range->end - range->start;
-        void *place = mmap((void *)range->start, size, PROT_NONE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (place == (void *)range->start)
-            continue;
-        if (place != MAP_FAILED)
-            munmap(place, size);
-        range->end = range->start;
-    }
-}
-
 static bool reserve_exactly(uint64_t start, uint64_t size)
 {
     CUdeviceptr address;
@@ -57,8 +38,6 @@ static enum status reserve(const struct ranges *reservations, struct error *erro
 {
     for (size_t i = 0; i < reservations->count; i++) {
         const struct range *range = &reservations->items[i];
-        if (i < held.count && held.items[i].end > held.items[i].start)
-            munmap((void *)range->start, range->end - range->start);
         if (!reserve_exactly(range->start, range->end - range->start)) {
             error_format(error, "the sandbox cannot have the application's address %#" PRIx64,
                          range->start);
@@ -73,22 +52,30 @@ static enum status reserve(const struct ranges *reservations, struct error *erro
     return STATUS_OK;
 }
 
-enum status addresses_map(const struct capture *capture, CUdevice device, struct ranges *runs,
-                          struct error *error)
+enum status addresses_reserve(const struct capture *capture, struct error *error)
 {
-    uint64_t page;
     struct ranges reservations;
-    if (mapping_page_size(device, &page, error) < 0 || !cover(capture, page, runs) ||
-        !cover(capture, RESERVATION_UNIT, &reservations))
+    if (!cover(capture, RESERVATION_UNIT, &reservations))
         return STATUS_DECLINED;
     enum status status = reserve(&reservations, error);
     free(reservations.items);
-    for (size_t i = 0; status == STATUS_OK && i < runs->count; i++) {
+    return status;
+}
+
+int addresses_map(const struct capture *capture, CUdevice device, struct ranges *runs,
+                  struct error *error)
+{
+    uint64_t page;
+    if (mapping_page_size(device, &page, error) < 0)
+        return -1;
+    if (!cover(capture, page, runs))
+        return error_no_memory(error);
+    for (size_t i = 0; i < runs->count; i++) {
         const struct range *run = &runs->items[i];
         struct mapping mapping = {
             .device = device, .size = run->end - run->start, .address = run->start};
         if (mapping_create(&mapping, error) < 0)
-            status = STATUS_DECLINED;
+            return -1;
     }
-    return status;
+    return 0;
 }

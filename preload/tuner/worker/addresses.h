@@ -15,11 +15,12 @@ struct ranges {
     size_t count;
 };
 
-/* Keeps the driver, which is not loaded yet, away from the addresses until they are mapped. */
-void addresses_hold(const struct capture *capture);
+/* Comes before the context, whose own memory would lie just where the application's does on a
+ * system that does not randomise addresses. */
+enum status addresses_reserve(const struct capture *capture, struct error *error);
 
 /* Maps the pages that the capture's regions touch, and gives the runs of them. */
-enum status addresses_map(const struct capture *capture, CUdevice device, struct ranges *runs,
-                          struct error *error);
+int addresses_map(const struct capture *capture, CUdevice device, struct ranges *runs,
+                  struct error *error);
 
 #endif

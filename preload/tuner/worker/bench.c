@@ -155,18 +155,17 @@ static int prepare_launch(struct bench *bench, struct error *error)
     return driver_check(result, "create an event", error);
 }
 
-enum status bench_open(struct bench *bench, const struct job *job, bool hold_addresses,
-                       struct error *error)
+enum status bench_open(struct bench *bench, const struct job *job, struct error *error)
 {
     *bench = (struct bench){.job = job, .original_us = job->capture.observed_us};
-    if (hold_addresses)
-        addresses_hold(&job->capture);
-    if (load_driver(job, error) < 0 || open_context(bench, error) < 0)
+    if (load_driver(job, error) < 0)
         return STATUS_DECLINED;
     struct ranges runs = {0};
-    enum status status = addresses_map(&job->capture, bench->device, &runs, error);
+    enum status status = addresses_reserve(&job->capture, error);
     if (status == STATUS_OK &&
-        (load_original(bench, error) < 0 ||
+        (open_context(bench, error) < 0 ||
+         addresses_map(&job->capture, bench->device, &runs, error) < 0 ||
+         load_original(bench, error) < 0 ||
          segments_cut(&bench->segments, job, &runs, bench->original.module, error) < 0 ||
          toolbox_open(&bench->toolbox, bench->device, bench->segments.count, error) < 0 ||
          import_snapshot(bench, error) < 0 || allocate_references(bench, error) < 0 ||

@@ -30,9 +30,7 @@ struct bench {
     double original_us;
 };
 
-/* `hold_addresses` is for a worker whose predecessor found them taken. */
-enum status bench_open(struct bench *bench, const struct job *job, bool hold_addresses,
-                       struct error *error);
+enum status bench_open(struct bench *bench, const struct job *job, struct error *error);
 
 /* Where the copies of a segment are. An input's are all the same. */
 uint64_t bench_before(const struct bench *bench, const struct segment *segment);

@@ -74,7 +74,7 @@ static bool start(struct error *error)
 {
     enum status status = STATUS_DECLINED;
     if (job_receive(&job, &supervisor, error) == 0)
-        status = bench_open(&bench, &job, record_flag(job.request.record, "hold_addresses"), error);
+        status = bench_open(&bench, &job, error);
     if (status == STATUS_OK)
         status = verify_original(&bench, error);
     json_object *answer = json_object_new_object();
