@@ -12,7 +12,8 @@ preload_objects = $(call objects,$(addprefix tests/preload/,$(1)))
 PRELOAD_APP_OBJECTS := $(filter-out %linked.o,$(call preload_objects,app/*.c))
 
 .PHONY: preload-tests
-preload-tests: $(PRODUCTS) sim $(PRELOAD_TESTS) $(PRELOAD_HOSTS) $(PRELOAD_IMAGES) $(PRELOAD_TWINS)
+preload-tests: $(PRODUCTS) sim families \
+	$(PRELOAD_TESTS) $(PRELOAD_HOSTS) $(PRELOAD_IMAGES) $(PRELOAD_TWINS)
 
 $(PRELOAD_TESTS): $(call preload_objects,*.c harness/*.c) $(call objects,preload/common/text.c) \
 		$(CMOCKA)

@@ -70,7 +70,8 @@ const struct example variant_examples[] = {
                .story = "original; tuned add_in_pairs C=2; add_in_pairs",
                .candidates = {"add_in_pairs C=32 launch_failed*"}}}},
     {"cooperative lets a variant synchronise its grid",
-     .runs = {{.rules = ADD("", WITH_AND_WITHOUT("kernel: add_across_grid", "cooperative: true")),
+     .runs = {{.rules = ADD("", "{name: with, kernel: add_across_grid, cooperative: true},"
+                                "{name: without, kernel: add_across_grid, block: 256}"),
                .app = "add add",
                .messages = {"ktune: warning: *without: fault*"},
                .story = WITH_WINS}}},

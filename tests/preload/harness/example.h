@@ -4,7 +4,8 @@
  *   ktune.yaml, cache/, trace.jsonl
  *   sources/   a link to tests/preload/kernels
  *   images/    a link to what nvcc built from those
- * Commands go through sh. $BUILD is the build folder, and PATH has ktune and the test programs.
+ * Commands go through sh. $BUILD is the build folder, $ROOT the repository, and PATH has ktune and
+ * the test programs. $SIM is what the name of a family's application ends in.
  *
  * Every run must also end in time, leave no process and no sanitizer report behind, write only
  * well-formed events, and start a second process if it tunes, but none if it only uses the cache.
@@ -46,6 +47,7 @@ struct run {
      */
     const char *candidates[MAX_PATTERNS];
     unsigned most_candidates;
+    bool all_right; /* No candidate fails. */
 
     bool starts_tuner; /* Although the trace shows no tuning. */
 };
@@ -62,6 +64,6 @@ struct example {
 /* Each ends with an example that has no name. */
 extern const struct example interception_examples[], host_examples[], report_examples[],
     result_examples[], survival_examples[], rule_examples[], variant_examples[], choice_examples[],
-    cache_examples[];
+    cache_examples[], family_examples[];
 
 #endif

@@ -31,6 +31,7 @@ static const struct {
     {"variants", variant_examples},
     {"choice", choice_examples},
     {"cache", cache_examples},
+    {"families", family_examples},
 };
 
 static const char *reason_to_skip(const struct example *example)

@@ -103,6 +103,9 @@ static void judge_trace(struct text_list *faults, const struct run *run, const s
     else
         judge_order(faults, run->story ?: "", &story->events);
     judge_presence(faults, "candidate", run->candidates, &story->candidates);
+    for (size_t i = 0; run->all_right && i < story->candidates.count; i++)
+        if (!fits("* @(ok|ok spills|skipped: *)", story->candidates.items[i]))
+            text_list_add(faults, text_format("a candidate is `%s`", story->candidates.items[i]));
     if (run->most_candidates && story->candidates.count > run->most_candidates)
         text_list_add(faults, text_format("%zu candidates were tried, over the limit of %u",
                                           story->candidates.count, run->most_candidates));

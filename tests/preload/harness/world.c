@@ -66,6 +66,8 @@ void world_start(bool on_gpu)
         *strrchr(world.build, '/') = '\0';
     clear_settings();
     set_variable("BUILD", strdup(world.build));
+    set_variable("ROOT", realpath(".", NULL));
+    set_variable("SIM", strdup(on_gpu ? "" : "-sim"));
     prepend_path("PATH", "");
     prepend_path("PATH", "/tests/preload");
     if (!on_gpu)

@@ -113,6 +113,7 @@ KERNEL add_in_pairs(ADD_PARAMETERS)
 /* Each thread finishes an element that another block has begun. */
 KERNEL add_across_grid(ADD_PARAMETERS)
 {
+    spend(blockDim.x == 256 ? FAST_US : SLOW_US / 2);
     int i = thread_index();
     if (i < n)
         z[n - 1 - i] = x[n - 1 - i];

@@ -140,12 +140,14 @@ template <typename T> T __shfl_xor_sync(unsigned mask, T value, int flip, int wi
     return sim_shuffle(mask, value, (sim_self()->lane % width) ^ flip, width);
 }
 
-/* A kernel never starts before its predecessor has ended. */
+/* A kernel never starts before its predecessor has ended. NVRTC declares neither of these. */
+#ifndef __CUDACC_RTC__
 SIM_INLINE void cudaGridDependencySynchronize()
 {
 }
 SIM_INLINE void cudaTriggerProgrammaticLaunchCompletion()
 {
 }
+#endif
 
 #endif

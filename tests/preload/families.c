@@ -1,0 +1,34 @@
+/* The shipped families: each application passes its own check bare, cold and warm. */
+#include "tests/preload/policies.h"
+
+#define APPLICATION(name) "$BUILD/kernels/" name "$SIM --small"
+#define POLICY(name, file) "KTUNE_POLICY=$ROOT/kernels/" name "/" file
+
+/* `keys` is how many its small cases have. */
+#define FAMILY(name, file, keys)                                                                   \
+    {                                                                                              \
+        name "/" file, .runs = {                                                                   \
+            {.command = APPLICATION(name),                                                         \
+             .environment = "KTUNE_MODE=off",                                                      \
+             .output = "case=* check=ok *"},                                                       \
+            {.command = APPLICATION(name),                                                         \
+             .environment = POLICY(name, file),                                                    \
+             .output = "case=* check=ok *",                                                        \
+             .decisions = "tuned * x" #keys,                                                       \
+             .all_right = true},                                                                   \
+            {.command = APPLICATION(name),                                                         \
+             .environment = POLICY(name, file),                                                    \
+             .output = "case=* check=ok *",                                                        \
+             .decisions = "cached * x" #keys},                                                     \
+        }                                                                                          \
+    }
+
+const struct example family_examples[] = {
+    FAMILY("matmul", "ktune.yaml", 2),
+    FAMILY("matmul", "tiled.yaml", 2),
+    FAMILY("softmax", "ktune.yaml", 4),
+    FAMILY("pointwise", "ktune.yaml", 5),
+    FAMILY("row_sums", "ktune.yaml", 3),
+    FAMILY("accumulate", "ktune.yaml", 2),
+    {0},
+};
