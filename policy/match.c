@@ -131,10 +131,20 @@ bool match_pattern(const char *pattern, const struct kernel_names *names)
     return matches;
 }
 
-bool match_rule(const struct rule *rule, const struct kernel_names *names)
+static bool match_any(const char *const *patterns, size_t count, const struct kernel_names *names)
 {
-    for (size_t i = 0; i < rule->pattern_count; i++)
-        if (match_pattern(rule->patterns[i], names))
+    for (size_t i = 0; i < count; i++)
+        if (match_pattern(patterns[i], names))
             return true;
     return false;
+}
+
+bool match_rule(const struct rule *rule, const struct kernel_names *names)
+{
+    return match_any(rule->patterns, rule->pattern_count, names);
+}
+
+bool match_lookalike(const struct rule *rule, const struct kernel_names *names)
+{
+    return match_any(rule->lookalikes, rule->lookalike_count, names);
 }

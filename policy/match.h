@@ -20,4 +20,7 @@ bool match_pattern(const char *pattern, const struct kernel_names *names);
 /* By `match` alone: `code`, `args` and `when` are the caller's to check. */
 bool match_rule(const struct rule *rule, const struct kernel_names *names);
 
+/* By `resembles`. */
+bool match_lookalike(const struct rule *rule, const struct kernel_names *names);
+
 #endif

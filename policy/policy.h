@@ -85,6 +85,8 @@ struct rule {
     uint64_t fingerprint;
     const char *const *patterns;
     size_t pattern_count;
+    const char *const *lookalikes; /* The patterns in `resembles`. */
+    size_t lookalike_count;
     bool has_code;
     uint64_t code;
     struct signature signature; /* Empty without `args`. */

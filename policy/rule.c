@@ -34,28 +34,38 @@ static int read_label(const struct reader *reader, const struct node *node,
     return node_error_unknown(reader, node, &nearest, "a name in the rule's `for`");
 }
 
-static int read_patterns(const struct reader *reader, const struct node *map, struct rule *rule)
+static int read_pattern_list(const struct reader *reader, const struct node *map, const char *key,
+                             const char *const **list, size_t *count)
 {
-    const struct node *match = node_find(map, "match");
+    const struct node *node = node_find(map, key);
     /* A wildcard may stand for the bracket that a comma lies in. */
-    bool is_exact = match && !strpbrk(match->text, "*?");
+    bool is_exact = node && !strpbrk(node->text, "*?");
     struct list items;
-    if (list_of_texts(reader, match, LIST_ANGLES | (is_exact ? LIST_SPLIT : 0), &items) < 0)
+    if (list_of_texts(reader, node, LIST_ANGLES | (is_exact ? LIST_SPLIT : 0), &items) < 0)
         return -1;
-    if (!items.count)
-        return node_error(reader, match ? match : map, "a rule needs a pattern in `match`");
     const char **patterns = arena_array(reader->kept, items.count, sizeof(*patterns));
     if (!patterns)
         return -1;
-    rule->patterns = patterns;
-    rule->pattern_count = items.count;
-    const struct node *repeats = node_find(map, "for");
+    *list = patterns;
+    *count = items.count;
     for (size_t i = 0; i < items.count; i++)
-        if (read_label(reader, items.items[i], repeats, &patterns[i]) < 0 ||
+        if (read_label(reader, items.items[i], node_find(map, "for"), &patterns[i]) < 0 ||
             value_check_typography(reader, items.items[i]) < 0)
             return -1;
+    return 0;
+}
+
+static int read_patterns(const struct reader *reader, const struct node *map, struct rule *rule)
+{
+    if (read_pattern_list(reader, map, "match", &rule->patterns, &rule->pattern_count) < 0 ||
+        read_pattern_list(reader, map, "resembles", &rule->lookalikes, &rule->lookalike_count) < 0)
+        return -1;
+    const struct node *match = node_find(map, "match");
+    if (!rule->pattern_count)
+        return node_error(reader, match ? match : map, "a rule needs a pattern in `match`");
+    const struct node *repeats = node_find(map, "for");
     const struct node *name = node_find(map, "name");
-    rule->name = patterns[0];
+    rule->name = rule->patterns[0];
     return name ? read_label(reader, name, repeats, &rule->name) : 0;
 }
 

@@ -84,9 +84,10 @@ static int read_pass(const struct reader *reader, const struct node *node,
     return 0;
 }
 
-static int read_zeroed(const struct reader *reader, const struct node *map, struct symbols *symbols,
-                       struct variant *variant)
+static int read_zeroed(const struct reader *reader, const struct node *map,
+                       const struct vocabulary *vocabulary, struct variant *variant)
 {
+    const struct signature *signature = &vocabulary->rule->signature;
     const char *key = "zero_before_launch";
     struct list names;
     if (list_of_texts(reader, node_find(map, key), LIST_SPLIT, &names) < 0)
@@ -97,7 +98,7 @@ static int read_zeroed(const struct reader *reader, const struct node *map, stru
     variant->zero_before_launch = fields;
     for (size_t i = 0; i < names.count; i++) {
         struct field *field;
-        if (arguments_find_output(reader, symbols, names.items[i], key, &field) < 0)
+        if (arguments_find_output(reader, vocabulary->symbols, names.items[i], key, &field) < 0)
             return -1;
         if (!field->buffer.write_only)
             return node_error(reader, names.items[i],
@@ -107,6 +108,13 @@ static int read_zeroed(const struct reader *reader, const struct node *map, stru
             if (fields[j] == field)
                 return node_error(reader, names.items[i], "'%s' is listed twice", field->name);
         fields[variant->zero_count++] = field;
+    }
+    for (size_t i = 0; names.count && i < signature->field_count; i++) {
+        const struct field *other = &signature->fields[i];
+        if (other->kind == FIELD_POINTER && !other->buffer.count)
+            return node_error(reader, names.items[0],
+                              "`%s` must not reach an input, so '%s' needs a size too", key,
+                              other->name);
     }
     return 0;
 }
@@ -120,7 +128,7 @@ static int read_launch(const struct reader *reader, const struct node *map,
         read_dimensions(reader, node_find(map, "cluster"), vocabulary, &variant->cluster) < 0 ||
         compile_expression(reader, node_find(map, "shared"), vocabulary, &variant->shared) < 0 ||
         read_pass(reader, node_find(map, "pass"), *vocabulary, variant) < 0 ||
-        read_zeroed(reader, map, vocabulary->symbols, variant) < 0 ||
+        read_zeroed(reader, map, vocabulary, variant) < 0 ||
         value_boolean(reader, node_find(map, "cooperative"), &variant->cooperative) < 0)
         return -1;
     return value_boolean(reader, node_find(map, "dependent_launch"), &variant->dependent_launch);
@@ -205,7 +213,7 @@ int variant_read_all(const struct reader *reader, const struct node *map,
     struct list maps = {0};
     if (node && node->kind != NODE_EMPTY && list_of_nodes(reader, node, &maps) < 0)
         return -1;
-    if (!maps.count)
+    if (!maps.count && (!node || node->kind != NODE_LIST))
         return node_error(reader, node ? node : map, "a rule needs at least one of `variants`");
     if (maps.count > VARIANT_MAX_COUNT)
         return node_error(reader, node, "the rule is over the limit of %d variants",

@@ -103,7 +103,7 @@ int binding_check_variables(CUmodule module, const struct text_list *variables, 
         CUresult result = driver.module_get_global(&address, &size, module, name);
         if (result == CUDA_SUCCESS)
             return error_set(error,
-                             "the variant has its own `%s`, which the application never fills; "
+                             "the variant has its own `%s`, which the application never sees; "
                              "list it in `globals` and `pass` its address",
                              name);
         if (result != CUDA_ERROR_NOT_FOUND)
@@ -112,7 +112,6 @@ int binding_check_variables(CUmodule module, const struct text_list *variables, 
     return 0;
 }
 
-/* A buffer of unknown size counts as its first byte. */
 static bool overlaps_another(const struct signature *signature, const struct field *zeroed,
                              uint64_t bytes, const struct scope *scope)
 {
@@ -122,8 +121,8 @@ static bool overlaps_another(const struct signature *signature, const struct fie
         if (other == zeroed || other->kind != FIELD_POINTER || other->buffer.write_only)
             continue;
         uint64_t address = field_address(other, scope);
-        uint64_t size = 1;
-        if (other->buffer.count && !field_bytes(other, scope, &size))
+        uint64_t size;
+        if (!field_bytes(other, scope, &size))
             return true;
         if (address && address < start + bytes && start < address + size)
             return true;

@@ -34,8 +34,8 @@ int binding_fill(struct binding *binding, const struct rule *rule,
                  const struct candidate *candidate, CUfunction function,
                  const struct original *original, struct error *error);
 
-/* Refuses another module that has its own copy of one of these variables, which the application
- * never fills. */
+/* The names are variables of a variant or of the application, and the module is the other's. Fails
+ * if it has one of them too, since the two copies would go their own ways. */
 int binding_check_variables(CUmodule module, const struct text_list *variables,
                             struct error *error);
 

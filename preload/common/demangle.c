@@ -18,17 +18,25 @@ static demangler *find_demangler(void)
     void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
     if (library)
         found = (demangler *)dlsym(library, "__cxa_demangle");
-    if (!found)
-        log_line(log_warn_once(NULL, "demangler"), "C++ kernels go by their mangled names: %s",
-                 dlerror());
+    dlerror();
     searched = true;
     return found;
+}
+
+void demangle_prepare(void)
+{
+    find_demangler();
 }
 
 char *demangle(const char *symbol)
 {
     /* A C name such as "f" would pass for a type. */
-    demangler *function = text_after(symbol, "_Z") ? find_demangler() : NULL;
+    if (!text_after(symbol, "_Z"))
+        return strdup(symbol);
+    demangler *function = find_demangler();
+    if (!function)
+        log_line(log_warn_once(NULL, "demangler"),
+                 "C++ kernels go by their mangled names, since libstdc++.so.6 does not load");
     int status;
     char *name = function ? function(symbol, NULL, NULL, &status) : NULL;
     return name ? name : strdup(symbol);

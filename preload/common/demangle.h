@@ -6,4 +6,7 @@
  * holds no lock: this may call the loader. */
 char *demangle(const char *symbol);
 
+/* Does that loading ahead. A launch may come from a thread that the loader is waiting for. */
+void demangle_prepare(void);
+
 #endif

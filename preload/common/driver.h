@@ -34,6 +34,8 @@
     X(library_get_global, "cuLibraryGetGlobal", PFN_cuLibraryGetGlobal_v12000, true)               \
     X(library_get_managed, "cuLibraryGetManaged", PFN_cuLibraryGetManaged_v12000, true)            \
     X(kernel_get_function, "cuKernelGetFunction", PFN_cuKernelGetFunction_v12000, true)            \
+    X(memory_unmap, "cuMemUnmap", PFN_cuMemUnmap_v10020, true)                                     \
+    X(context_detach, "cuCtxDetach", PFN_cuCtxDetach_v2000, false)                                 \
     X(context_destroy_v1, "cuCtxDestroy", PFN_cuCtxDestroy_v4000, false)                           \
     X(context_destroy, "cuCtxDestroy_v2", PFN_cuCtxDestroy_v4000, true)                            \
     X(primary_release_v1, "cuDevicePrimaryCtxRelease", PFN_cuDevicePrimaryCtxRelease_v11000,       \
@@ -86,7 +88,6 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(memory_create, "cuMemCreate", PFN_cuMemCreate_v10020, true)                                  \
     X(memory_release, "cuMemRelease", PFN_cuMemRelease_v10020, true)                               \
     X(memory_map, "cuMemMap", PFN_cuMemMap_v10020, true)                                           \
-    X(memory_unmap, "cuMemUnmap", PFN_cuMemUnmap_v10020, true)                                     \
     X(memory_set_access, "cuMemSetAccess", PFN_cuMemSetAccess_v10020, true)                        \
     X(memory_export, "cuMemExportToShareableHandle", PFN_cuMemExportToShareableHandle_v10020,      \
       true)                                                                                        \

@@ -1,5 +1,7 @@
 #include "preload/common/launch.h"
 
+const struct driver *launch_driver = &driver;
+
 static bool is_passed_on(const CUlaunchAttribute *attribute, unsigned drop)
 {
     switch ((int)attribute->id) {
@@ -16,6 +18,12 @@ static bool is_passed_on(const CUlaunchAttribute *attribute, unsigned drop)
     }
 }
 
+/* A cluster of one block is no cluster, and so works on GPUs that have none. */
+static bool has_cluster(const struct shape *shape)
+{
+    return shape->cluster[0] > 1 || shape->cluster[1] > 1 || shape->cluster[2] > 1;
+}
+
 static CUresult issue_with_attributes(const struct launch *launch, unsigned drop)
 {
     if (launch->attribute_count > LAUNCH_MAX_ATTRIBUTES)
@@ -29,7 +37,7 @@ static CUresult issue_with_attributes(const struct launch *launch, unsigned drop
     if (shape->cooperative)
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    if (shape->cluster[0])
+    if (has_cluster(shape))
         attributes[count++] = (CUlaunchAttribute){
             .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
             .value.clusterDim = {shape->cluster[0], shape->cluster[1], shape->cluster[2]},
@@ -46,15 +54,15 @@ static CUresult issue_with_attributes(const struct launch *launch, unsigned drop
         .attrs = attributes,
         .numAttrs = count,
     };
-    return driver.launch_ex(&config, launch->function, launch->arguments, NULL);
+    return launch_driver->launch_ex(&config, launch->function, launch->arguments, NULL);
 }
 
 CUresult launch_issue(const struct launch *launch, unsigned drop)
 {
     const struct shape *shape = &launch->shape;
-    if (launch->attribute_count || shape->cooperative || shape->cluster[0])
+    if (launch->attribute_count || shape->cooperative || has_cluster(shape))
         return issue_with_attributes(launch, drop);
-    return driver.launch_kernel(launch->function, shape->grid[0], shape->grid[1], shape->grid[2],
-                                shape->block[0], shape->block[1], shape->block[2], shape->shared,
-                                launch->stream, launch->arguments, NULL);
+    return launch_driver->launch_kernel(
+        launch->function, shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0],
+        shape->block[1], shape->block[2], shape->shared, launch->stream, launch->arguments, NULL);
 }

@@ -29,6 +29,9 @@ enum launch_drop {
     LAUNCH_DROP_PREFERRED_CLUSTER = 2,
 };
 
+/* Whom launches go to. In the application, that may be a library that is preloaded after ours. */
+extern const struct driver *launch_driver;
+
 /* Hands the launch to the driver. `drop` is a set of enum launch_drop. */
 CUresult launch_issue(const struct launch *launch, unsigned drop);
 

@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 static struct context *contexts;
+atomic_uint context_endings;
 
 CUcontext context_of_stream(CUstream stream)
 {
@@ -119,6 +120,7 @@ struct context *context_get(CUcontext handle)
 
 void context_forget(CUcontext handle)
 {
+    context_endings++;
     struct context *found;
     registry_lock();
     LL_SEARCH_SCALAR(contexts, found, handle, handle);

@@ -37,6 +37,9 @@ CUcontext context_of_stream(CUstream stream);
 struct context *context_get(CUcontext handle);
 void context_forget(CUcontext handle);
 
+/* How often that has been called. */
+extern atomic_uint context_endings;
+
 /* During a visit the context is current, the thread cannot be cancelled, its calls cannot ruin a
  * graph capture, and it is inside the registry. errno is put back at the end. */
 struct visit {

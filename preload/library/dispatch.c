@@ -1,5 +1,6 @@
 #include "preload/library/dispatch.h"
 
+#include "preload/library/activity.h"
 #include "preload/library/early.h"
 #include "preload/library/first_sight.h"
 #include "preload/library/report.h"
@@ -7,6 +8,8 @@
 #include "preload/library/winner.h"
 
 #include <errno.h>
+
+atomic_uintptr_t activity_stream = ACTIVITY_NONE;
 
 static CUresult redirect(const struct call *call, struct winner *winner, const struct scope *scope)
 {
@@ -30,7 +33,7 @@ static CUresult follow_rule(const struct call *call, struct site *site, struct l
                             const struct scope *scope)
 {
     struct key key;
-    if (!key_evaluate(ledger->rule, scope, &key))
+    if (!ledger->rule->variant_count || !key_evaluate(ledger->rule, scope, &key))
         return call_original(call);
     struct entry *entry = ledger_find(ledger, &key);
     if (!entry)
@@ -76,7 +79,7 @@ __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *cal
     registry_enter();
     snapshot_reap();
     if (runtime.loads_early)
-        early_load(context_of_stream(call->stream));
+        early_load(call->stream);
     call->kernel = kernel_get(call->launch.function);
     CUresult result = route(call);
     registry_leave();
@@ -86,7 +89,10 @@ __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *cal
 
 CUresult dispatch(struct call *call)
 {
-    if (!atomic_load_explicit(&runtime.attention, memory_order_acquire))
+    if (!atomic_load_explicit(&runtime.attention, memory_order_acquire) &&
+        (!runtime.loads_early || early_is_done(call->stream)))
         call->kernel = kernel_index_find(call->launch.function);
-    return call->kernel ? route(call) : dispatch_slowly(call);
+    CUresult result = call->kernel ? route(call) : dispatch_slowly(call);
+    activity_note(call);
+    return result;
 }

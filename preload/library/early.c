@@ -56,10 +56,25 @@ static void load_rules(struct context *context)
     context_leave(&visit);
 }
 
-void early_load(CUcontext handle)
+/* The context in which this thread last found the loading done. A handle may come back. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+    CUcontext handle;
+    unsigned endings;
+} done;
+
+bool early_is_done(CUstream stream)
 {
+    return done.endings == context_endings && done.handle == context_of_stream(stream);
+}
+
+void early_load(CUstream stream)
+{
+    if (early_is_done(stream))
+        return;
+    unsigned endings = context_endings;
+    CUcontext handle = context_of_stream(stream);
     struct context *context = handle ? context_get(handle) : NULL;
-    if (!context || context->early_ended)
+    if (!context)
         return;
     if (!atomic_exchange(&context->early_begun, true)) {
         load_rules(context);
@@ -68,4 +83,6 @@ void early_load(CUcontext handle)
     double started = clock_now_ms();
     while (!context->early_ended && clock_now_ms() < started + PATIENCE_MS)
         clock_back_off(started);
+    done.handle = handle;
+    done.endings = endings;
 }

@@ -6,6 +6,9 @@
 
 /* Loads those rules' cached winners, the first time that a context is given. The caller is inside
  * the registry. */
-void early_load(CUcontext handle);
+void early_load(CUstream stream);
+
+/* True if this thread has been through that for the context. Takes no lock. */
+bool early_is_done(CUstream stream);
 
 #endif

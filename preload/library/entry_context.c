@@ -62,6 +62,12 @@ static CUresult end_primary(const PFN_cuDevicePrimaryCtxReset_v11000 *next, CUde
     return result;
 }
 
+/* This may leave the context alive, whose kernels then run untuned. */
+CUresult hook_context_detach(CUcontext context)
+{
+    return destroy(&hooks_next.context_detach, context);
+}
+
 CUresult hook_context_destroy_v1(CUcontext context)
 {
     return destroy(&hooks_next.context_destroy_v1, context);

@@ -1,4 +1,5 @@
 /* The entry points that load and unload code, and those that look into it. */
+#include "preload/common/demangle.h"
 #include "preload/library/hooks.h"
 #include "preload/library/module.h"
 #include "preload/library/runtime.h"
@@ -17,6 +18,7 @@ static void note_load(void *handle, struct origin origin)
     if (!runtime_start())
         return;
     int saved_errno = errno;
+    demangle_prepare();
     struct image image = {0};
     if (origin.code)
         image_keep(&image, origin.code, origin.preserved);

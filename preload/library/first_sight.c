@@ -2,6 +2,7 @@
 
 #include "preload/common/cache.h"
 #include "preload/common/clock.h"
+#include "preload/library/activity.h"
 #include "preload/library/report.h"
 #include "preload/library/runtime.h"
 #include "preload/library/tuning.h"
@@ -63,11 +64,22 @@ static void adopt(struct inquiry *inquiry, const struct message *decision, bool 
     inquiry->settled = true;
 }
 
+/* A program that got through its cold run must get through a warm one. So where a kernel on another
+ * stream may be waiting for this launch, the launch goes ahead of the loading, as it did then. */
+static void launch_ahead(struct sighting *sighting, const struct message *decision)
+{
+    if (!sighting->launched && !sighting->rule->load_early &&
+        activity_is_elsewhere(sighting->call) && !call_is_captured(sighting->call) &&
+        winner_needs_loading(sighting->site, decision))
+        tuning_launch(sighting);
+}
+
 static bool adopt_cached(struct inquiry *inquiry)
 {
     struct message decision;
     if (!inquiry->cacheable || !cache_load(&inquiry->key, &decision))
         return false;
+    launch_ahead(inquiry->sighting, &decision);
     adopt(inquiry, &decision, true);
     message_clear(&decision);
     return true;

@@ -1,5 +1,6 @@
 #include "preload/library/hooks.h"
 
+#include "preload/common/launch.h"
 #include "preload/library/loader.h"
 #include "preload/library/runtime.h"
 
@@ -47,6 +48,7 @@ bool hooks_find_driver(void)
     } else {
         driver = own;
         hooks_next = next;
+        launch_driver = &hooks_next;
         driver_path = path;
         hooks_found_driver = true;
     }

@@ -66,6 +66,21 @@ static bool add_rule(struct kernel *kernel, const struct rule *rule)
     return rules != NULL;
 }
 
+static void note_lookalike(const struct kernel *kernel, const struct kernel_names *names,
+                           const struct policy *policy)
+{
+    for (const struct rule *rule = policy->rules; rule < policy->rules + policy->rule_count;
+         rule++) {
+        if (match_lookalike(rule, names)) {
+            log_line(log_warn_once(rule, kernel_names_plain(names)),
+                     "%s:%u: the policy knows no kernel with this signature or code, so the "
+                     "original runs: %s",
+                     rule->file, rule->line, kernel->name);
+            return;
+        }
+    }
+}
+
 static bool match_rules(struct kernel *kernel, const struct policy *policy)
 {
     struct kernel_names *names = kernel_names_new(kernel->symbol, kernel->name);
@@ -87,6 +102,8 @@ static bool match_rules(struct kernel *kernel, const struct policy *policy)
         log_line(kernel->rule_count ? LOG_DEBUG : log_warn_once(misfit, kernel->symbol),
                  "%s:%u: rule %s is passed over for %s: %s", misfit->file, misfit->line,
                  misfit->name, kernel->name, error_text(&error));
+    else if (whole && !kernel->rule_count)
+        note_lookalike(kernel, names, policy);
     error_clear(&error);
     if (names)
         kernel_names_free(names);

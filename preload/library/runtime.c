@@ -79,7 +79,7 @@ static void start(void)
     int saved_errno = errno;
     if (options_get()->mode != MODE_OFF)
         configure(options_get());
-    if (!runtime.reporting && !runtime.loads_early)
+    if (!runtime.reporting)
         runtime.attention--;
     errno = saved_errno;
 }

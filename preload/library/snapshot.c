@@ -3,9 +3,18 @@
 #include "preload/common/clock.h"
 #include "preload/library/runtime.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 #define REAP_INTERVAL_MS 1
+
+/* How long an unmapping waits for a snapshot that is being taken, and for one whose stream is
+ * stuck, perhaps on the unmapping thread. */
+#define TAKING_PATIENCE_MS 60000
+#define STUCK_PATIENCE_MS 2000
+
+/* Positive: the snapshots being taken. Negative: the unmappings under way. */
+static atomic_int memory_users;
 
 /* Held across driver calls that never wait. Each pending snapshot counts in runtime.attention. */
 static pthread_mutex_t pending_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -196,4 +205,39 @@ void snapshot_resume(struct snapshot *withheld, bool context_ended)
         else
             add_pending(withheld);
     }
+}
+
+static bool join_users(int side, double patience_ms)
+{
+    double started = clock_now_ms();
+    for (;; clock_back_off(started)) {
+        int users = memory_users;
+        if (users * side >= 0 &&
+            atomic_compare_exchange_strong(&memory_users, &users, users + side))
+            return true;
+        if (clock_now_ms() > started + patience_ms)
+            return false;
+    }
+}
+
+void snapshot_enter(void)
+{
+    join_users(1, CLOCK_NEVER);
+}
+
+void snapshot_leave(void)
+{
+    memory_users -= memory_users > 0 ? 1 : -1;
+}
+
+bool snapshot_exclude(void)
+{
+    int saved_errno = errno;
+    bool joined = join_users(-1, TAKING_PATIENCE_MS);
+    double started = clock_now_ms();
+    for (snapshot_reap(); pending_count && clock_now_ms() < started + STUCK_PATIENCE_MS;
+         snapshot_reap())
+        clock_back_off(started);
+    errno = saved_errno;
+    return joined;
 }

@@ -38,4 +38,10 @@ void snapshot_reap(void);
 struct snapshot *snapshot_withhold(CUcontext context);
 void snapshot_resume(struct snapshot *withheld, bool context_ended);
 
+/* Snapshots and unmappings keep each other out; both end with snapshot_leave. A snapshot enters
+ * before it looks at the launch's memory, and leaves when it no longer waits for its copies. */
+void snapshot_enter(void);
+bool snapshot_exclude(void); /* False if it has given up, and need not leave. */
+void snapshot_leave(void);
+
 #endif

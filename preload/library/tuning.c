@@ -151,20 +151,40 @@ static int consult(const struct sighting *sighting, const struct capture *captur
     return result;
 }
 
-static int capture_and_consult(struct sighting *sighting, struct capture *capture,
-                               struct message *decision, struct error *error)
+/* Where the driver refuses the launch there is no snapshot, and no error of ktune's. */
+static int take_snapshot(struct sighting *sighting, struct capture *capture,
+                         struct snapshot **taken, struct error *error)
 {
+    if (describe(capture, sighting, error) < 0 || check_memory(capture, sighting->rule, error) < 0)
+        return -1;
     struct snapshot *snapshot =
         snapshot_new(sighting->site->context, capture, sighting->call->launch.stream, error);
     if (!snapshot)
         return -1;
     int result = snapshot_before(snapshot, capture, error);
-    if (result == 0 && tuning_launch(sighting) &&
-        (snapshot_after(snapshot, capture, error) < 0 ||
-         await_snapshot(snapshot, capture, sighting->rule, error) < 0 ||
-         consult(sighting, capture, snapshot, decision, error) < 0))
-        result = -1;
-    snapshot_free(snapshot);
+    if (result == 0 && tuning_launch(sighting)) {
+        if (snapshot_after(snapshot, capture, error) == 0 &&
+            await_snapshot(snapshot, capture, sighting->rule, error) == 0)
+            *taken = snapshot;
+        else
+            result = -1;
+    }
+    if (!*taken)
+        snapshot_free(snapshot);
+    return result;
+}
+
+static int capture_and_consult(struct sighting *sighting, struct capture *capture,
+                               struct message *decision, struct error *error)
+{
+    struct snapshot *snapshot = NULL;
+    snapshot_enter();
+    int result = take_snapshot(sighting, capture, &snapshot, error);
+    snapshot_leave();
+    if (snapshot) {
+        result = consult(sighting, capture, snapshot, decision, error);
+        snapshot_free(snapshot);
+    }
     return result;
 }
 
@@ -174,8 +194,6 @@ void tuning_run(struct sighting *sighting, struct message *decision)
     struct error error = {0};
     struct capture *capture = calloc(1, sizeof *capture);
     if (!capture || check_obstacles(sighting->site, &error) < 0 ||
-        describe(capture, sighting, &error) < 0 ||
-        check_memory(capture, sighting->rule, &error) < 0 ||
         capture_and_consult(sighting, capture, decision, &error) < 0) {
         /* An invalid launch gets the driver's error, and no decline beside it. */
         if (sighting->launched || tuning_launch(sighting))

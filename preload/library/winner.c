@@ -98,14 +98,14 @@ static int bind_winner(struct winner *winner, const struct rule *rule,
     return winner->module ? check_variables(winner, error) : 0;
 }
 
-static bool needs_loading(const struct site *site, const struct variant *variant,
-                          const struct message *decision)
+bool winner_needs_loading(const struct site *site, const struct message *decision)
 {
-    if (!variant->source && !variant->kernel)
+    const char *symbol = record_text(decision->record, "function");
+    if (!symbol)
         return false;
-    CUmodule module =
-        variant->source ? find_loaded(site->context, &decision->blob) : site->original.module;
-    return !is_loaded(module, record_text_or(decision->record, "function", ""));
+    return !is_loaded(decision->blob.size ? find_loaded(site->context, &decision->blob)
+                                          : site->original.module,
+                      symbol);
 }
 
 int winner_new(const struct site *site, const struct rule *rule, const struct message *decision,
@@ -118,7 +118,7 @@ int winner_new(const struct site *site, const struct rule *rule, const struct me
     if (!decision_get_candidate(decision->record, "winner", rule, &candidate) ||
         (candidate.variant->source && !decision->blob.size))
         return error_set(error, "the decision names a winner that the rule does not have");
-    if (rule->load_early && needs_loading(site, candidate.variant, decision)) {
+    if (rule->load_early && winner_needs_loading(site, decision)) {
         log_line(LOG_INFO,
                  "%s: under `load: early` the winner is not loaded now; the original runs",
                  rule->name);

@@ -19,6 +19,8 @@ struct winner {
 int winner_new(const struct site *site, const struct rule *rule, const struct message *decision,
                struct winner **winner, struct error *error);
 
+bool winner_needs_loading(const struct site *site, const struct message *decision);
+
 /* Loads a decision's image into the visited context, unless it is there. */
 int winner_load(struct context *context, const struct message *decision, CUmodule *module,
                 CUfunction *function, struct error *error);

@@ -106,9 +106,11 @@ __device__ uint8_t pattern_byte(uint64_t address)
     return uint8_t(pattern_word(address) >> address % 8 * 8);
 }
 
-/* Twice or half the number, which keeps exact sums exact; or 1. */
+/* Twice or half the number, which keeps exact sums exact; or 1. A byte stays as it is. */
 __device__ uint64_t neighbour(element format, uint64_t bits)
 {
+    if (!format.fraction_bits)
+        return bits;
     uint64_t unit = 1ULL << format.fraction_bits;
     uint64_t top = element_top_exponent(format);
     uint64_t exponent = bits >> format.fraction_bits & top;

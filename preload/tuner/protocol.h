@@ -6,11 +6,13 @@
  *   entrant           a number that stands for the candidate; 0 is the original
  *   variant, params   as in the trace
  *   function          its symbol, if that is known
+ *   patience_ms       what a trial may take of the time that is left
  *   samples           how many times to take
  * and the candidate's image, if it has one, as the blob.
  *
  * Each answer has `status`, and a `detail` unless that is STATUS_OK. Where they are known it has
- * `function`, `registers`, `spill_bytes`, and `times`, a list of microseconds. */
+ * `function`, `registers`, `spill_bytes`, and `times`, a list of microseconds. `spent` says that
+ * the worker can take no further order. */
 #ifndef KTUNE_TUNER_PROTOCOL_H
 #define KTUNE_TUNER_PROTOCOL_H
 

@@ -73,22 +73,23 @@ const struct example interception_examples[] = {
               HANDLE_COMES_BACK("", "release")}},
     {"each context gets its own copy of the winner",
      .runs = {{.rules = INCREMENT("", FROM_SOURCE),
-               .app = "way:kernel increment increment end:reset increment context increment "
+               .app = "way:kernel increment increment end:reset increment:2 context increment:2 "
                       "device:0 increment",
                .output = "64 1 1 1 1 ",
-               .story = "original; tuned compiled; compiled; cached compiled; compiled; "
-                        "cached compiled; compiled x2"}}},
+               .story = "original; tuned compiled; compiled; original; cached compiled; compiled; "
+                        "original; cached compiled; compiled x2"}}},
     {"a launch belongs to its stream's context",
      .runs = {{.rules = INCREMENT("", FROM_SOURCE),
                .app = "way:kernel device:0 from-other-context from-other-context increment",
                .output = "64 1 1 ",
                .story = "original; tuned compiled; compiled x2"}}},
     {"a second GPU is tuned and served", .simulation_only = SHAPED_MACHINE,
-     .runs = {{.rules = INCREMENT("", FROM_SOURCE),
-               .environment = "KTUNE_SIM_DEVICES=2",
-               .app = "device:1 increment increment device:0 increment",
-               .output = "64 1 1 ",
-               .story = "original; tuned compiled; compiled; cached compiled; compiled"}}},
+     .runs =
+         {{.rules = INCREMENT("", FROM_SOURCE),
+           .environment = "KTUNE_SIM_DEVICES=2",
+           .app = "device:1 increment increment device:0 increment:2",
+           .output = "64 1 1 ",
+           .story = "original; tuned compiled; compiled; original; cached compiled; compiled"}}},
     {"an invalid launch gets the driver's error",
      .runs = {{.rules = INCREMENT("key: n,", "{block: 256, grid: 4}"),
                .app = "invalid",

@@ -57,7 +57,8 @@ static void every_key_of_a_rule_counts(void **state)
         "load: early",
         "graphs: false",
         "variants: [{block: 64}, {block: 32}]",
-        "write_only: out\nvariants: {block: 64, zero_before_launch: out}",
+        "sizes: {raw: 1}\nwrite_only: out",
+        "sizes: {raw: 1}\nwrite_only: out\nvariants: {block: 64, zero_before_launch: out}",
     };
     assert_distinct(in_rule, parts, COUNT_OF(parts));
 }

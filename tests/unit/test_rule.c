@@ -161,7 +161,6 @@ static void wrong_settings_are_refused(void **state)
         {"globals: [a, @a]", "listed twice"},
         {"globals: @a[4]", "not the name of a variable"},
         {"globals: table\nwhen: @table", "can only be used in `pass`"},
-        {"variants: @[]", "at least one of `variants`"},
     };
     assert_refusals(in_rule, rows);
 }

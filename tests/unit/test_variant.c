@@ -161,10 +161,14 @@ static void a_passed_struct_runs_to_the_parameters_end(void **state)
 static void launch_settings_are_read(void **state)
 {
     (void)state;
-    const struct rule *rule = load_rule("write_only: out\nvariants: [{zero_before_launch: out, "
-                                        "dependent_launch: true}, {pass: []}]");
+    const struct rule *rule =
+        load_rule("sizes: {raw: 1}\nwrite_only: out\nvariants: [{zero_before_launch: out, "
+                  "dependent_launch: true}, {pass: []}]");
     const struct variant *variants = rule->variants;
     assert_int_equal(variants[0].zero_count, 1);
+    static const struct refusal unsized[] = {
+        {"write_only: out\nvariants: {zero_before_launch: @out}", "'raw' needs a size too"}};
+    assert_refusals(in_rule, unsized);
     assert_ptr_equal(variants[0].zero_before_launch[0], load_field(rule, "out"));
     assert_true(variants[0].dependent_launch && !variants[0].cooperative && !variants[0].has_pass);
     assert_true(variants[1].has_pass && !variants[1].pass_count && !variants[1].dependent_launch);

@@ -61,7 +61,8 @@ static _Noreturn void compile_and_exit(struct build *build, const struct transla
     struct error error = {0};
     build->code.record = json_object_new_object();
     if (translate(translation, &build->code, &error) < 0)
-        fail(build, error_text(&error), !error.message);
+        fail(build, error_text(&error),
+             !error.message || record_flag(build->code.record, "accidental"));
     channel_send(&(struct channel){.socket = socket}, &build->code, CLOCK_NEVER);
     _exit(0);
 }

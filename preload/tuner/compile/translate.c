@@ -29,6 +29,9 @@ static void list_options(const struct translation *translation, struct text_list
         has_architecture |= text_after(option, "-arch") || text_after(option, "--gpu-architecture");
         text_list_add(options, strdup(option));
     }
+    /* Functions without __device__, generic lambdas among them, would be errors. */
+    if (!text_list_has(options, "-default-device"))
+        text_list_add(options, strdup("-default-device"));
     if (!has_architecture)
         text_list_add(options, text_format("-arch=sm_%d", (int)translation->cc));
     const struct text_list *paths[] = {&recipe->directories, &translation->nvrtc->headers};
@@ -95,6 +98,9 @@ static int compile(const struct translation *translation, const char *name, stru
         result = nvrtc->compile(program, (int)options.count, (const char *const *)options.items);
     int outcome = result == NVRTC_SUCCESS ? collect(nvrtc, program, name, code, error)
                                           : explain(translation, program, result, error);
+    record_put_flag(code->record, "accidental",
+                    result != NVRTC_ERROR_COMPILATION ? result != NVRTC_SUCCESS
+                                                      : !nvrtc->headers.count);
     if (program)
         nvrtc->destroy(&program);
     free(text);

@@ -16,7 +16,8 @@ struct translation {
 };
 
 /* Puts the cubin into the message's blob, and its symbol, where the name was a C++ expression, into
- * the record as `function`. The error is NVRTC's own message. */
+ * the record as `function`. The error is NVRTC's own message. Where the installation
+ * may be at fault and not the source, the record gets `accidental`. */
 int translate(const struct translation *translation, struct message *code, struct error *error);
 
 #endif

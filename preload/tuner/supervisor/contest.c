@@ -6,6 +6,9 @@
 /* A trial that runs when the budget ends gets this long. */
 #define LAST_TRIAL_MS 5000
 
+/* One that hangs must leave time for the others. */
+#define TRIAL_SHARE 0.25
+
 /* A space may have any number of candidates that `when` excludes. The trace lists the first. */
 #define MAX_UNFIT 32
 
@@ -112,6 +115,8 @@ bool contest_order(struct contest *contest, struct entrant *entrant, enum order 
     if (order == ORDER_CONFIRM && !cooperative && contest->sandbox.ran_cooperative)
         sandbox_stop(&contest->sandbox);
     struct message message = write_order(entrant, order);
+    record_put_time(message.record, "patience_ms",
+                    fmax(contest->search_deadline - clock_now_ms(), 0) * TRIAL_SHARE);
     struct message answer;
     entrant->status = sandbox_ask(&contest->sandbox, &message, contest->trial_deadline, &answer,
                                   &entrant->detail);

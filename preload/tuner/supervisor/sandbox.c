@@ -56,7 +56,7 @@ static enum status read_answer(struct sandbox *sandbox, double deadline, enum st
         error_format(error, "%s", record_text_or(answer->record, "detail", ""));
     }
     if (result != CHANNEL_OK || status == STATUS_FAULT || status == STATUS_TIMEOUT ||
-        status >= STATUS_DECLINED)
+        status >= STATUS_DECLINED || record_flag(answer->record, "spent"))
         sandbox_stop(sandbox);
     return status;
 }

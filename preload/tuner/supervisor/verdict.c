@@ -56,6 +56,18 @@ static struct message announce(const struct contest *contest, const struct entra
     return decision;
 }
 
+/* A candidate that was skipped although its `when` holds. */
+static const struct entrant *find_odd(const struct contest *contest)
+{
+    struct scope scope = contest->job->scope;
+    for (const struct entrant *entrant = contest->entrants; entrant; entrant = entrant->hh.next) {
+        scope.params = entrant->candidate.numbers;
+        if (expression_holds(entrant->candidate.variant->when, &scope))
+            return entrant;
+    }
+    return NULL;
+}
+
 static json_object *decline(const struct contest *contest, const struct entrant *winner)
 {
     if (contest->status != STATUS_OK) {
@@ -74,8 +86,14 @@ static json_object *decline(const struct contest *contest, const struct entrant 
     if (contest->was_cut_short)
         return decision_declined("the time ran out before a candidate was measured; raise "
                                  "`budget_ms` or KTUNE_BUDGET_S");
-    json_object *record = decision_declined("no variant's `when` admits this launch");
-    record_put_flag(record, "quiet", true);
+    const struct entrant *unfit = find_odd(contest);
+    char *reason = unfit ? text_format("variant `%s` cannot run: %s",
+                                       unfit->candidate.variant->name, error_text(&unfit->detail))
+                         : NULL;
+    json_object *record =
+        decision_declined(reason ? reason : "no variant's `when` admits this launch");
+    free(reason);
+    record_put_flag(record, "quiet", !unfit);
     record_put_flag(record, "lasting", true);
     return record;
 }

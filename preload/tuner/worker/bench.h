@@ -12,6 +12,7 @@ enum state {
     STATE_BEFORE,    /* What the application's launch met. */
     STATE_TRIAL,     /* That, with buffers zeroed and poisoned. */
     STATE_PERTURBED, /* "Before", with other values for floating-point zeros. */
+    STATE_RESUMED,   /* "Before", with the launch's results for its other zeros. */
 };
 
 struct bench {
@@ -24,10 +25,12 @@ struct bench {
     CUdeviceptr snapshot;
     CUdeviceptr *references;    /* By region: the room for what the original leaves. */
     enum state reference_state; /* From which it left that. */
-    bool is_tidy;         /* Only verified kernels have run since the trial state was restored. */
+    bool is_tidy;  /* Only verified kernels have run since the trial state was restored. */
+    bool is_spent; /* The original has failed where that proves nothing; it needs a new worker. */
     struct range sweeper; /* Displaces the L2 cache; empty where the launch fits in there. */
     CUevent events[2 * PROTOCOL_MAX_SAMPLES];
     double original_us;
+    double patience_ms; /* For candidates; see protocol.h. */
 };
 
 enum status bench_open(struct bench *bench, const struct job *job, struct error *error);

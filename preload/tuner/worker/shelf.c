@@ -2,6 +2,7 @@
 
 #include "preload/common/decision.h"
 #include "preload/tuner/worker/lookup.h"
+#include "preload/tuner/worker/variables.h"
 
 #include <stdlib.h>
 
@@ -35,6 +36,17 @@ static int check_variables(const struct capture *capture, CUmodule module, struc
     return result;
 }
 
+/* The application may read such a variable only at its end, or only in another kernel. */
+static int check_namesakes(const struct blob *image, CUmodule application, struct error *error)
+{
+    struct text_list names = {0};
+    variables_list(image, &names);
+    int result =
+        names.failed ? error_no_memory(error) : binding_check_variables(application, &names, error);
+    text_list_clear(&names);
+    return result;
+}
+
 static enum status load(struct place *place, const struct bench *bench, const struct message *order,
                         struct error *error)
 {
@@ -57,7 +69,8 @@ static enum status load(struct place *place, const struct bench *bench, const st
         find_function(bench, &candidate, module, record_text(order->record, "function"), &function,
                       error) < 0)
         return STATUS_COMPILE_FAILED;
-    if (place->module && check_variables(&job->capture, module, error) < 0)
+    if (place->module && (check_variables(&job->capture, module, error) < 0 ||
+                          check_namesakes(&order->blob, bench->original.module, error) < 0))
         return STATUS_MISMATCH;
     if (binding_fill(&place->binding, job->rule, &candidate, function, &bench->original, error) < 0)
         return STATUS_LAUNCH_FAILED;

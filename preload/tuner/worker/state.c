@@ -1,9 +1,9 @@
 #include "preload/tuner/worker/state.h"
 
-static bool is_perturbed(const struct segment *segment)
+static bool is_perturbed(const struct segment *segment, enum state state)
 {
-    return segment_is_writable(segment) && segment->element.fraction_bits && !segment->ignored &&
-           !segment->is_volatile;
+    return segment_is_writable(segment) && !segment->ignored && !segment->is_volatile &&
+           state == (segment->element.fraction_bits ? STATE_PERTURBED : STATE_RESUMED);
 }
 
 bool state_is_distinct(const struct bench *bench, enum state state)
@@ -11,7 +11,7 @@ bool state_is_distinct(const struct bench *bench, enum state state)
     for (size_t i = 0; i < bench->segments.count; i++) {
         const struct segment *segment = &bench->segments.items[i];
         if ((state == STATE_TRIAL && (segment->zeroed || segment->poisoned)) ||
-            (state == STATE_PERTURBED && is_perturbed(segment)))
+            is_perturbed(segment, state))
             return true;
     }
     return false;
@@ -32,12 +32,12 @@ static void restore_part(struct bench *bench, const struct segment *segment, enu
 
 /* In a buffer that holds other values too, a zero may mean something, so only those change that the
  * launch wrote over. */
-static int perturb(struct bench *bench, struct error *error)
+static int perturb(struct bench *bench, enum state state, struct error *error)
 {
     struct toolbox *toolbox = &bench->toolbox;
     const struct segment *segments = bench->segments.items;
     for (size_t i = 0; i < bench->segments.count; i++)
-        if (is_perturbed(&segments[i]))
+        if (is_perturbed(&segments[i], state))
             toolbox_compare(toolbox, i,
                             (struct comparison){.actual = segments[i].address,
                                                 .size = segments[i].size,
@@ -45,7 +45,7 @@ static int perturb(struct bench *bench, struct error *error)
     if (toolbox_collect(toolbox, error) < 0)
         return -1;
     for (size_t i = 0; i < bench->segments.count; i++)
-        if (is_perturbed(&segments[i]))
+        if (is_perturbed(&segments[i], state))
             toolbox_perturb(toolbox,
                             (struct perturbation){.buffer = segments[i].address,
                                                   .after = bench_after(bench, &segments[i]),
@@ -61,7 +61,7 @@ int state_restore(struct bench *bench, enum state state, struct error *error)
         const struct segment *segment = &bench->segments.items[i];
         restore_part(bench, segment, state, (struct range){0, segment->size});
     }
-    if (state == STATE_PERTURBED && perturb(bench, error) < 0)
+    if (state >= STATE_PERTURBED && perturb(bench, state, error) < 0)
         return -1;
     return toolbox_finish(&bench->toolbox, error);
 }

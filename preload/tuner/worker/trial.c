@@ -4,6 +4,7 @@
 #include "preload/tuner/worker/state.h"
 
 #define LIMIT_FACTOR 50
+#define LEAST_LIMIT_FACTOR 3
 #define LEAST_LIMIT_MS 1000
 
 /* More than the host needs to queue one piece of work. */
@@ -23,9 +24,16 @@ static CUresult queue_sample(struct bench *bench, const struct binding *binding,
     return result;
 }
 
-static enum status await_samples(struct bench *bench, size_t samples, struct error *error)
+static double limit_ms(const struct bench *bench, const struct binding *binding)
 {
-    double limit = fmax(LIMIT_FACTOR * bench->original_us / 1e3, LEAST_LIMIT_MS);
+    double original = bench->original_us / 1e3;
+    double patience = binding ? fmax(bench->patience_ms, LEAST_LIMIT_FACTOR * original) : INFINITY;
+    return fmax(fmin(LIMIT_FACTOR * original, patience), LEAST_LIMIT_MS);
+}
+
+static enum status await_samples(struct bench *bench, size_t samples, double limit,
+                                 struct error *error)
+{
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; result == CUDA_SUCCESS && i < samples; i++) {
         double started = clock_now_ms();
@@ -74,7 +82,7 @@ static enum status take_samples(struct bench *bench, const struct binding *bindi
             state_refresh(bench, false);
         refusal = queue_sample(bench, binding, &shape, queued++);
     }
-    enum status status = await_samples(bench, queued, error);
+    enum status status = await_samples(bench, queued, limit_ms(bench, binding), error);
     if (status != STATUS_OK)
         return status;
     if (refusal == CUDA_SUCCESS)

@@ -110,6 +110,20 @@ enum status verify_candidate(struct bench *bench, const struct binding *binding,
     return match_original(bench, binding, plainest(bench, STATE_TRIAL), us, error);
 }
 
+/* Integers may be indices or locks, so the original itself may not get through this. */
+static enum status match_resumed(struct bench *bench, const struct binding *binding,
+                                 struct error *error)
+{
+    double us;
+    enum status status = make_reference(bench, STATE_RESUMED, error);
+    if (status == STATUS_OK)
+        status = compare_with(bench, STANDARD_BOUNDS, error);
+    if (status == STATUS_OK)
+        return match_original(bench, binding, STATE_RESUMED, &us, error);
+    bench->is_spent = true;
+    return STATUS_OK;
+}
+
 enum status verify_winner(struct bench *bench, const struct binding *binding, struct error *error)
 {
     double us;
@@ -120,6 +134,10 @@ enum status verify_winner(struct bench *bench, const struct binding *binding, st
     if (status == STATUS_OK && state_is_distinct(bench, STATE_PERTURBED)) {
         circumstance = "with other values in place of zeros";
         status = match_original(bench, binding, STATE_PERTURBED, &us, error);
+    }
+    if (status == STATUS_OK && binding->function && state_is_distinct(bench, STATE_RESUMED)) {
+        circumstance = "with the launch's results in place of zeros";
+        status = match_resumed(bench, binding, error);
     }
     if (status != STATUS_OK && status != STATUS_DECLINED)
         error_format(error, "%s, %s", circumstance, error_text(error));

@@ -42,6 +42,7 @@ static enum status obey(const struct message *order, json_object *answer, struct
         return status;
     if (binding)
         put_function(answer, binding);
+    bench.patience_ms = record_time(order->record, "patience_ms");
     double us[PROTOCOL_MAX_SAMPLES];
     size_t samples = 1;
     switch (record_integer(order->record, "order")) {
@@ -64,6 +65,7 @@ static enum status obey(const struct message *order, json_object *answer, struct
 static bool send_answer(json_object *answer, enum status status, struct error *error)
 {
     record_put_integer(answer, "status", status);
+    record_put_flag(answer, "spent", bench.is_spent);
     if (status != STATUS_OK)
         record_put_text(answer, "detail", error_text(error));
     error_clear(error);

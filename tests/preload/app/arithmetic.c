@@ -141,6 +141,16 @@ static void sum_with_rounding(const char *argument)
     sum_ramp((float)app_number(argument, 0), 0.1f, 1e-3f);
 }
 
+static void count_times(const char *argument)
+{
+    CUdeviceptr total = memory_new(1, (struct ramp){0, 0});
+    for (int i = 0; i < app_number(argument, 1); i++)
+        launch("count", (void *[]){&total, &app.n}, pointer_and_int);
+    int counted;
+    memory_read(&counted, total, sizeof counted);
+    printf("%d ", counted);
+}
+
 const struct step arithmetic_steps[] = {
     {"increment", increment_times},
     {"every-size", increment_every_size},
@@ -149,6 +159,7 @@ const struct step arithmetic_steps[] = {
     {"add", add},
     {"constant-bias", set_constant_bias},
     {"global-bias", set_global_bias},
+    {"count", count_times},
     {"sum", sum_exactly},
     {"rounded-sum", sum_with_rounding},
     {0},

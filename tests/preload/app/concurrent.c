@@ -129,6 +129,52 @@ static void increment_behind_gate(const char *argument)
     increment_expect(&operands, 1);
 }
 
+#define CHUNK (2 << 20)
+
+static void *unmap_soon(void *chunk)
+{
+    CUDA(cuCtxSetCurrent, app.context);
+    usleep(100000);
+    CUDA(cuMemUnmap, (CUdeviceptr)chunk, CHUNK);
+    return NULL;
+}
+
+static void *open_later(void *gate)
+{
+    usleep(400000);
+    *(volatile int *)gate = 1;
+    return NULL;
+}
+
+/* x lies in one chunk of a reservation. The next goes away while the launch is still queued. */
+static void increment_beside_unmapping(const char *argument)
+{
+    (void)argument;
+    struct increment operands = increment_new();
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUDA(cuMemAddressReserve, &operands.x, 2UL * CHUNK, 0, 0, 0);
+    for (size_t offset = 0; offset <= CHUNK; offset += CHUNK) {
+        CUmemGenericAllocationHandle handle;
+        CUDA(cuMemCreate, &handle, CHUNK, &properties, 0);
+        CUDA(cuMemMap, operands.x + offset, CHUNK, 0, handle, 0);
+        CUDA(cuMemSetAccess, operands.x + offset, CHUNK, &access, 1);
+    }
+    CUDA(cuMemsetD32Async, operands.x, 0, app.n, app.stream);
+    volatile int *gate = memory_new_pinned();
+    context_function("increment");
+    CUDA(cuStreamWaitValue32, app.stream, (CUdeviceptr)gate, 1, CU_STREAM_WAIT_VALUE_EQ);
+    pthread_t threads[] = {start_thread(unmap_soon, (void *)(operands.x + CHUNK)),
+                           start_thread(open_later, (void *)gate)};
+    increment_launch(&operands);
+    pthread_join(threads[0], NULL);
+    pthread_join(threads[1], NULL);
+    float first;
+    memory_read(&first, operands.x, sizeof first);
+    printf("%g ", first);
+}
+
 struct share {
     struct increment operands;
     CUfunction function;
@@ -209,14 +255,39 @@ static void stop_poller(const char *argument)
     CUDA(cuStreamSynchronize, poller.stream);
 }
 
+/* The poller ends only after the launch, as a consumer ends after its producer. */
+static void *stop_poller_after(void *operands)
+{
+    CUDA(cuCtxSetCurrent, app.context);
+    CUstream stream = context_new_stream();
+    for (int mark = 0; !mark; usleep(PAUSE_US)) {
+        CUDA(cuMemcpyDtoHAsync, &mark, ((struct increment *)operands)->seen, sizeof mark, stream);
+        CUDA(cuStreamSynchronize, stream);
+    }
+    *poller.stop = 1;
+    return NULL;
+}
+
+static void increment_for_poller(const char *argument)
+{
+    (void)argument;
+    struct increment operands = increment_new();
+    pthread_t thread = start_thread(stop_poller_after, &operands);
+    increment_launch(&operands);
+    pthread_join(thread, NULL);
+    increment_expect(&operands, 1);
+}
+
 const struct step concurrent_steps[] = {
     {"graph", increment_in_graph},
     {"beside-capture", increment_beside_capture},
     {"beside-writer", increment_beside_writer},
+    {"beside-unmapping", increment_beside_unmapping},
     {"behind-gate", increment_behind_gate},
     {"threads", increment_in_threads},
     {"start-poller", start_poller},
     {"announce", announce},
+    {"feed-poller", increment_for_poller},
     {"stop-poller", stop_poller},
     {0},
 };

@@ -16,14 +16,15 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuLaunchCooperativeKernel) X(cuLaunchKernel_ptsz) \
     X(cuLaunchKernelEx_ptsz) X(cuLaunchCooperativeKernel_ptsz) X(cuModuleLoadData) \
     X(cuModuleUnload) X(cuModuleGetGlobal) X(cuLibraryLoadFromFile) X(cuLibraryUnload) \
-    X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease)
+    X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease) X(cuMemUnmap)
 
 #define CUDA_FUNCTIONS(X) CUDA_ROUTED(X) \
     X(cuInit) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuCtxCreate) X(cuCtxSetCurrent) \
     X(cuModuleGetFunction) X(cuLibraryGetKernel) X(cuFuncLoad) X(cuMemAlloc) X(cuMemHostAlloc) \
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async) X(cuStreamCreate) \
     X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
-    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)
+    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) X(cuMemCreate) \
+    X(cuMemMap) X(cuMemSetAccess)
 // clang-format on
 
 struct cuda_table {

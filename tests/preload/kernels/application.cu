@@ -148,6 +148,26 @@ KERNEL sum_telling(float *total, const float *x, int n)
         atomicAdd(total, x[thread_index()]);
 }
 
+KERNEL count(int *total, int n)
+{
+    favour_block();
+    if (thread_index() < n)
+        atomicAdd(total, 1);
+}
+
+KERNEL count_storing(int *total, int n)
+{
+    *total = n;
+}
+
+/* Writes out of bounds unless the total starts from zero. */
+KERNEL append(int *total, int n)
+{
+    favour_block();
+    if (thread_index() == 0)
+        total[*total] = n;
+}
+
 KERNEL increment_range(float *begin, float *end)
 {
     favour_block();

@@ -29,6 +29,7 @@ ENTRY(cuDevicePrimaryCtxGetState, , 7000, DRIVER, sim_primary_state, 3, (CUdevic
 ENTRY(cuCtxCreate, _v2, 3020, DRIVER, sim_context_create, 3, (CUcontext *, unsigned, CUdevice))
 ENTRY(cuCtxCreate, _v3, 11040, DRIVER, sim_context_create_with_affinity, 5, (CUcontext *, CUexecAffinityParam *, int, unsigned, CUdevice))
 ENTRY(cuCtxCreate, _v4, 12050, DRIVER, sim_context_create_with_options, 4, (CUcontext *, struct CUctxCreateParams_st *, unsigned, CUdevice))
+ENTRY(cuCtxDetach, , 2000, DRIVER, sim_context_destroy, 1, (CUcontext))
 ENTRY(cuCtxDestroy, , 2000, DRIVER, sim_context_destroy, 1, (CUcontext))
 ENTRY(cuCtxDestroy, _v2, 4000, DRIVER, sim_context_destroy, 1, (CUcontext))
 ENTRY(cuCtxGetCurrent, , 4000, DRIVER, sim_context_get_current, 1, (CUcontext *))
