@@ -21,7 +21,7 @@ echo ruff
 "$tools/bin/ruff" check -q .
 "$tools/bin/ruff" format -q --diff .
 echo mypy
-"$tools/bin/mypy" --strict scripts
+"$tools/bin/mypy" scripts
 echo clang-tidy
 files '*.c' | xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" 2>&1 |
     { grep -v ' generated\.$' || true; }

@@ -40,18 +40,26 @@ def run_bare(command: list[str], variables: dict[str, str] | None = None) -> lis
     return [Case(line["case"], float(line["us"]), line["checksum"]) for line in lines]
 
 
-def run_preloaded(command: list[str], build: Path, policy: Path, folder: Path) -> Run:
-    """Tunes, and runs again from the cache. That run gives the times, and writes no trace."""
-    trace = folder / "trace.jsonl"
-    variables = {
+def preloading(build: Path, policy: Path | str, folder: Path) -> dict[str, str]:
+    """The variables for a run whose cache is in that folder."""
+    return {
         "LD_PRELOAD": str(build.resolve() / "libktune.so"),
         "KTUNE_POLICY": str(policy),
         "KTUNE_CACHE_DIR": str(folder / "cache"),
     }
-    run_bare(command, variables | {"KTUNE_TRACE": str(trace)})
+
+
+def read_decisions(trace: Path) -> list[Event]:
     events = map(json.loads, trace.read_text().splitlines())
-    decisions = [event for event in events if event["event"] != "launch"]
-    return Run(run_bare(command, variables), decisions)
+    return [event for event in events if event["event"] != "launch"]
+
+
+def run_preloaded(command: list[str], build: Path, policy: Path, folder: Path) -> Run:
+    """Tunes, and runs again from the cache. That run gives the times, and writes no trace."""
+    trace = folder / "trace.jsonl"
+    variables = preloading(build, policy, folder)
+    run_bare(command, variables | {"KTUNE_TRACE": str(trace)})
+    return Run(run_bare(command, variables), read_decisions(trace))
 
 
 def label(decision: Event) -> str:
@@ -69,7 +77,11 @@ def print_row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def print_header(*titles: str) -> None:
-    print(f"{gpu_name()}\n")
+def print_titles(*titles: str) -> None:
     print_row(*titles)
     print_row(*["---"] * len(titles))
+
+
+def print_header(*titles: str) -> None:
+    print(f"{gpu_name()}\n")
+    print_titles(*titles)

@@ -2,12 +2,12 @@
 kernels:
   - match: softmax
     args: float out[rows * columns], const float in[rows * columns], int rows, int columns
-    when: grid.x >= rows && rows > 0 && columns > 0
+    when: grid.x >= rows && rows > 0 && columns > 0 && columns <= 1 << 30
     key: bucket(rows), bucket(columns)
     write_only: [out]
     # Probabilities can be tiny, so atol excuses only those near underflow.
     tolerance: {rtol: 1e-5, atol: 1e-30}
-    # The row's length ties LANES to ITEMS, so changing one param at a time leads nowhere.
+    # The row's length ties LANES to PACKS, so changing one param at a time leads nowhere.
     search: exhaustive
     variants:
       - name: looped
@@ -17,18 +17,17 @@ kernels:
         grid: rows
       - name: persistent
         source: persistent.cu
-        kernel: softmax_persistent<LANES, ROWS, ITEMS, WIDTH>
+        kernel: softmax_rows<row<float, LANES, ROWS, CLUSTER, PACKS, RAGGED, false>, false>
         params:
-          LANES: [2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]
-          ROWS: [1, 2, 4, 8, 16, 32, 64, 128]
-          ITEMS: [4, 8, 16, 32, 64]
-          WIDTH: [1, 4]
-        # The row just fits, accesses are as wide as they can be, and the block is of a useful size
-        # with its rows in half of the register file.
+          - &short {LANES: [2, 4, 8, 16, 32], ROWS: [4, 8, 16, 32, 64, 128], CLUSTER: 1,
+                    PACKS: [1, 2, 4, 8, 16], RAGGED: [false, true]}
+          - {<<: *short, LANES: [64, 128, 256, 512, 1024], ROWS: 1, CLUSTER: [1, 2, 4, 8]}
+        # The row just fits, in a block of a useful size and at most half of the register file.
         when: >-
-          LANES * ITEMS == max(next_pow2(columns), 8)
-          && WIDTH == if(columns % 4 == 0 && aligned(in, 16) && aligned(out, 16), 4, 1)
-          && LANES * ROWS >= 128 && LANES * ROWS <= max(LANES, 512)
-          && LANES * ROWS * ITEMS <= 32768
+          LANES * CLUSTER * PACKS * 4 == max(next_pow2(columns), 8)
+          && RAGGED != (columns % 4 == 0 && aligned(in, 16) && aligned(out, 16))
+          && (ROWS == 1 || LANES * ROWS == 128 || LANES * ROWS == 256) && LANES * PACKS <= 8192
+          && (CLUSTER == 1 || device.cc >= 90 && columns > 8192 && PACKS >= 4)
         block: LANES, ROWS
-        grid: ceil_div(rows, ROWS)
+        cluster: CLUSTER
+        grid: ceil_div(rows, ROWS) * CLUSTER

@@ -10,9 +10,11 @@
 
 #include <cmocka.h>
 
-/* The integer arguments of some launches, in turn: few long rows, many short ones, an odd length.
+/* Few long rows, many short ones, an odd length. An argument's name says which of the two it gets.
  */
-static const int64_t launches[][2] = {{8, 4096}, {4096, 100}, {33, 1001}};
+static const struct {
+    int64_t rows, length;
+} launches[] = {{8, 131072}, {4096, 100}, {33, 1001}};
 static const struct device_limits devices[] = {{132, 90, 227 << 10}, {40, 75, 64 << 10}};
 
 static struct nvrtc nvrtc;
@@ -27,12 +29,12 @@ struct sample {
 static void fill_sample(struct sample *sample, const struct rule *rule, size_t launch,
                         size_t device)
 {
-    size_t integers = 0;
     for (size_t i = 0; i < rule->signature.field_count; i++) {
         const struct field *field = &rule->signature.fields[i];
-        sample->values[field->parameter] = field->kind == FIELD_POINTER
-                                               ? (int64_t)(i + 1) << 32
-                                               : launches[launch][integers++ % 2];
+        int64_t number =
+            strcmp(field->name, "rows") ? launches[launch].length : launches[launch].rows;
+        sample->values[field->parameter] =
+            field->kind == FIELD_POINTER ? (int64_t)(i + 1) << 32 : number;
         sample->arguments[field->parameter] = &sample->values[field->parameter];
     }
     sample->shape = (struct shape){.grid = {4096, 4096, 1}, .block = {32, 8, 1}};
@@ -80,6 +82,12 @@ static size_t compile_extremes(const struct rule *rule, const struct variant *va
     return compiled;
 }
 
+/* The rules that one `for` makes differ only in their words, so they share the launches out. */
+static bool is_repeat(const struct policy *policy, const struct rule *rule)
+{
+    return rule > policy->rules && rule[-1].line == rule->line;
+}
+
 static void test_policy(void **state)
 {
     char *base = realpath(".", NULL);
@@ -96,8 +104,10 @@ static void test_policy(void **state)
             if (!rule->variants[i].source)
                 continue;
             size_t compiled = 0;
-            for (size_t launch = 0; launch < sizeof launches / sizeof *launches; launch++)
-                compiled += compile_extremes(rule, &rule->variants[i], launch);
+            size_t count = sizeof launches / sizeof *launches;
+            for (size_t turn = 0; turn < count && !(compiled && is_repeat(policy, rule)); turn++)
+                compiled += compile_extremes(rule, &rule->variants[i],
+                                             (turn + (size_t)(rule - policy->rules)) % count);
             if (!compiled)
                 fail_msg("%s: no launch admits %s", rule->name, rule->variants[i].name);
         }

@@ -1,0 +1,203 @@
+# ATen's forward softmax, log-softmax, layer norm and RMS norm over the last dimension, as PyTorch
+# 2.11 declares them. Each pattern spells out the whole signature; `?` stands for a pointer's star,
+# which would be a wildcard. Launches of under 16,384 elements are left alone: they gain too little.
+#
+# In `for`, C is ATen's name for a type, T is CUDA's, and W is how many make 16 bytes. For the 16-bit
+# formats RTOL is one step. Probabilities are tiny, so softmax's ATOL excuses only underflow.
+kernels:
+  - name: $OP-$T
+    for: &softmaxes
+      - <<: [&f32 {C: float, T: float, W: 4, RTOL: 1e-5},
+             &softmax {OP: softmax, LOG: false, EPILOGUE: SoftMaxForwardEpilogue, ATOL: 1e-37}]
+      - <<: [&f16 {C: "c10::Half", T: half, W: 8, RTOL: 0.00098}, *softmax]
+        ATOL: 6e-8
+      - <<: [&bf16 {C: "c10::BFloat16", T: nv_bfloat16, W: 8, RTOL: 0.0079}, *softmax]
+      - <<: [*f32, &log {OP: log_softmax, LOG: true, EPILOGUE: LogSoftMaxForwardEpilogue, ATOL: 2e-6}]
+      - <<: [*f16, *log]
+      - <<: [*bf16, *log]
+    match: >-
+      cunn_SoftMaxForward<$W, $C, float, $C, *::$EPILOGUE>($C?, $C const?, int)
+    args: $T out[grid.x * n], const $T in[grid.x * n], int n
+    when: &rows-in-grid grid.y * grid.z == 1 && grid.x * n >= 16384 && n <= 1 << 30
+    # Lengths share a winner up to the next power of two, or up to three quarters of that.
+    key: &shape [&span "max(ceil_div(4 * n, next_pow2(n)) * next_pow2(n) / 4, 32)",
+                 &whole-packs n % $W == 0, &row-class "(grid.x >= 32) + (grid.x >= 512)"]
+    write_only: [out]
+    tolerance: &softmax-tolerance {rtol: $RTOL, atol: $ATOL}
+    search: exhaustive
+    variants: &softmax-variants
+      - &softmax-held
+        name: held
+        source: softmax.cu
+        kernel: softmax_rows<row<$T, LANES, ROWS, CLUSTER, PACKS, RAGGED, false>, $LOG>
+        pass: &softmax-arguments [out, in, grid.x, n]
+        <<: &held
+          params:
+            - &short {LANES: [2, 4, 8, 16, 32], ROWS: [4, 8, 16, 32, 64], CLUSTER: 1,
+                      PACKS: [1, 2, 3, 4, 6, 8, 12, 16], RAGGED: [false, true]}
+            - {<<: *short, LANES: [64, 128, 256, 512, 1024], ROWS: 1, CLUSTER: [1, 2, 4, 8, 16]}
+          # The team holds just the key's longest row, in at most half of the register file.
+          when: >-
+            LANES * CLUSTER * PACKS * $W == max(ceil_div(4 * n, next_pow2(n)) * next_pow2(n) / 4, 32)
+            && RAGGED != (n % $W == 0 && aligned(in | out, 16))
+            && (ROWS == 1 || LANES * ROWS == 128) && LANES * PACKS <= 8192
+            && (CLUSTER == 1 || device.cc >= 90 && LANES >= 128 && PACKS >= 4 && n >= 2048 * $W)
+          block: LANES, ROWS
+          cluster: CLUSTER
+          grid: ceil_div(grid.x, ROWS) * CLUSTER
+      - name: streamed
+        source: softmax.cu
+        kernel: softmax_rows<row<$T, LANES, 1, CLUSTER, PACKS, RAGGED, true>, $LOG>
+        pass: *softmax-arguments
+        <<: &streamed
+          params:
+            - &streams {LANES: [512, 1024], CLUSTER: 1, PACKS: 4, RAGGED: [false, true]}
+            - {<<: *streams, LANES: 256, CLUSTER: 8}
+          when: >-
+            next_pow2(n) > LANES * CLUSTER * PACKS * $W && (CLUSTER == 1 || device.cc >= 90)
+            && RAGGED != (n % $W == 0 && aligned(in | out, 16))
+          block: LANES
+          cluster: CLUSTER
+          grid: grid.x * CLUSTER
+
+  - name: $OP-$T
+    for: *softmaxes
+    match:
+      - cunn_SoftMaxForwardReg<$C, float, $C, *::$EPILOGUE, long, ?>($C?, $C const?, long)
+      - cunn_SoftMaxForwardSmem<$W, $C, float, $C, *::$EPILOGUE, long>($C?, $C const?, long)
+    args: $T out[grid.x * n], const $T in[grid.x * n], long n
+    when: *rows-in-grid
+    key: *shape
+    write_only: [out]
+    tolerance: *softmax-tolerance
+    search: exhaustive
+    variants: *softmax-variants
+
+  # The last template argument says that there is no mask, so the last three parameters are unused.
+  - name: $OP-$T
+    for: *softmaxes
+    match:
+      - softmax_warp_forward<$C, $C, float, ?, $LOG, false>($C?, $C const?, int, int, int, bool const?, int, bool)
+      - softmax_warp_forward<$C, $C, float, 1?, $LOG, false>($C?, $C const?, int, int, int, bool const?, int, bool)
+    args: $T out[rows * n], const $T in[rows * n], int rows, int stride, int n
+    when: stride == n && rows > 0 && rows * n >= 16384
+    key: [*span, *whole-packs, "(rows >= 512) + (rows >= 8192)"]
+    write_only: [out]
+    tolerance: *softmax-tolerance
+    search: exhaustive
+    variants:
+      - <<: *softmax-held
+        pass: [out, in, rows, n]
+        grid: ceil_div(rows, ROWS) * CLUSTER
+
+  # For RMS norm, ATen passes neither a bias nor room for the means.
+  - name: $OP-$T
+    for: &norms
+      - <<: [*f32, &layer {OP: layer_norm, RMS: false}]
+      - <<: [*f16, *layer]
+      - <<: [*bf16, *layer]
+      - <<: [*f32, &rms {OP: rms_norm, RMS: true}]
+      - <<: [*f16, *rms]
+      - <<: [*bf16, *rms]
+    match: >-
+      vectorized_layer_norm_kernel<$C, float, $RMS>(int, float, $C const?, $C const?, $C const?,
+      float?, float?, $C?)
+    args: >-
+      int n, float eps, const $T in[grid.x * n], const $T weight[n], const $T bias[n],
+      float mean[grid.x], float rstd[grid.x], $T out[grid.x * n]
+    when: &norm-rows grid.y * grid.z == 1 && grid.x * n >= 16384 && n <= 1 << 30 && !($RMS && bias)
+    key: [*span, *whole-packs, "(grid.x >= 32) + (grid.x >= 512) + (grid.x >= 8192)"]
+    write_only: [out, mean, rstd]
+    # Results near zero come from a subtraction, so their error is that of the row's typical values.
+    tolerance:
+      out: &norm-tolerance {rtol: $RTOL, atol: 1e-5}
+      mean: &mean-tolerance {rtol: 1e-5, atol: 1e-5}
+      rstd: &rstd-tolerance {rtol: 1e-5}
+    search: exhaustive
+    variants:
+      - name: held
+        source: norm.cu
+        kernel: norm_rows<row<$T, LANES, ROWS, CLUSTER, PACKS, RAGGED, false>, $RMS>
+        pass: &norm-arguments [out, in, weight, bias, mean, rstd, eps, grid.x, n]
+        <<: *held
+        when: >-
+          LANES * CLUSTER * PACKS * $W == max(ceil_div(4 * n, next_pow2(n)) * next_pow2(n) / 4, 32)
+          && RAGGED != (n % $W == 0 && aligned(in | out | weight | bias, 16))
+          && (ROWS == 1 || LANES * ROWS == 128) && LANES * PACKS <= 8192
+          && (CLUSTER == 1 || device.cc >= 90 && LANES >= 128 && PACKS >= 4 && n >= 2048 * $W)
+      - name: streamed
+        source: norm.cu
+        kernel: norm_rows<row<$T, LANES, 1, CLUSTER, PACKS, RAGGED, true>, $RMS>
+        pass: *norm-arguments
+        <<: *streamed
+        when: >-
+          next_pow2(n) > LANES * CLUSTER * PACKS * $W && (CLUSTER == 1 || device.cc >= 90)
+          && RAGGED != (n % $W == 0 && aligned(in | out | weight | bias, 16))
+
+  # Where a row is not a multiple of four elements or not aligned, ATen uses these two.
+  - name: $OP-$T-statistics
+    for: *norms
+    match: RowwiseMomentsCUDAKernel<$C, float, $RMS>(long, float, $C const?, float?, float?)
+    args: long n, float eps, const $T in[grid.x * n], float mean[grid.x], float rstd[grid.x]
+    when: *rows-in-grid
+    key: &coarse-shape [next_pow2(n), *row-class]
+    write_only: [mean, rstd]
+    tolerance: {mean: *mean-tolerance, rstd: *rstd-tolerance}
+    search: exhaustive
+    variants:
+      - name: streamed
+        source: norm.cu
+        kernel: norm_statistics<row<$T, LANES, ROWS, CLUSTER, PACKS, true, true>, $RMS>
+        pass: [in, mean, rstd, eps, grid.x, n]
+        <<: &any-length
+          params:
+            - &one-pass {LANES: [4, 8, 16, 32], ROWS: [4, 8, 16, 32], CLUSTER: 1, PACKS: [2, 4]}
+            - {<<: *one-pass, LANES: [64, 128, 256, 512], ROWS: 1}
+            - {<<: *one-pass, LANES: 256, ROWS: 1, CLUSTER: [2, 4, 8]}
+          # From one to 32 steps along the row, as far as the lists allow.
+          when: >-
+            (ROWS == 1 || LANES * ROWS == 128) && (CLUSTER == 1 || device.cc >= 90)
+            && LANES * CLUSTER * PACKS <= max(next_pow2(n) / $W, 8)
+            && LANES * CLUSTER * PACKS >= min(next_pow2(n) / $W / 32, 1024)
+          block: LANES, ROWS
+          cluster: CLUSTER
+          grid: ceil_div(grid.x, ROWS) * CLUSTER
+
+  - name: $OP-$T-apply
+    for: *norms
+    match: >-
+      LayerNormForwardCUDAKernel<$C, float, $RMS>(long, $C const?, float const?, float const?,
+      $C const?, $C const?, $C?)
+    args: >-
+      long n, const $T in[grid.x * n], const float mean[grid.x], const float rstd[grid.x],
+      const $T weight[n], const $T bias[n], $T out[grid.x * n]
+    when: *norm-rows
+    key: *coarse-shape
+    write_only: [out]
+    tolerance: {out: *norm-tolerance}
+    search: exhaustive
+    variants:
+      - name: streamed
+        source: norm.cu
+        kernel: norm_apply<row<$T, LANES, ROWS, CLUSTER, PACKS, true, true>, $RMS>
+        pass: [out, in, weight, bias, mean, rstd, grid.x, n]
+        <<: *any-length
+
+  # Doubles, masks, mixed types and group norm stay ATen's. Any other kernel of these names is from
+  # a version that this policy does not know.
+  - name: left to ATen
+    match:
+      - softmax_warp_forward<double, *>
+      - cunn_SoftMaxForward*(double?, *)
+      - vectorized_layer_norm_kernel<double, *>
+      - RowwiseMomentsCUDAKernel<double*>
+      - LayerNormForwardCUDAKernel<double, *>
+      - softmax_warp_forward<*, true>
+      - softmax_warp_forward<c10::*, float, float, *>
+      - cunn_SoftMaxForward*(float?, c10::* const?, *)
+      - RowwiseMomentsCUDAKernel<float>
+      - RowwiseMomentsCUDAKernel<c10::Half>
+      - RowwiseMomentsCUDAKernel<c10::BFloat16>
+    resembles: [softmax_warp_forward, cunn_SoftMaxForward*, vectorized_layer_norm_kernel,
+                RowwiseMomentsCUDAKernel, LayerNormForwardCUDAKernel]
+    variants: []

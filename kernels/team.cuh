@@ -1,0 +1,66 @@
+/* The threads that share a matrix row: part of a warp, a block, or a cluster of blocks. */
+#ifndef KTUNE_KERNELS_TEAM_CUH
+#define KTUNE_KERNELS_TEAM_CUH
+
+#include "reduce.cuh"
+
+/* The block is LANES by ROWS, and has several rows only if each is within a warp. A cluster of more
+ * than one block needs sm_90. All three are powers of two, and the block is whole warps. */
+template <int LANES, int ROWS, int CLUSTER> struct team {
+    static_assert(LANES <= WARP_LANES ? CLUSTER == 1 : ROWS == 1, "a team has its barriers alone");
+
+    static constexpr int SIZE = LANES * CLUSTER;
+    static constexpr int BLOCK = LANES * ROWS;
+
+    static __device__ __forceinline__ int rank()
+    {
+        return blockIdx.x % CLUSTER * LANES + threadIdx.x;
+    }
+
+    static __device__ __forceinline__ long long row()
+    {
+        return (long long)(blockIdx.x / CLUSTER) * ROWS + threadIdx.y;
+    }
+
+    /* Comes first in a kernel that combines. A block's shared memory exists once it has got here.
+     */
+    static __device__ __forceinline__ void assemble()
+    {
+        if constexpr (CLUSTER > 1)
+            asm volatile("barrier.cluster.arrive.relaxed.aligned;");
+    }
+
+    /* Gives every thread the whole row's summary. All threads call it, once. A summary is a struct
+     * of floats whose across(lanes) joins those of that many neighbours in a warp. */
+    template <typename summary> static __device__ __forceinline__ summary combine(summary own)
+    {
+        own = own.across(LANES < WARP_LANES ? LANES : WARP_LANES);
+        if constexpr (LANES > WARP_LANES) {
+            constexpr int WARPS = LANES / WARP_LANES;
+            __shared__ summary of_warps[WARPS];
+            if (threadIdx.x % WARP_LANES == 0)
+                of_warps[threadIdx.x / WARP_LANES] = own;
+            __syncthreads();
+            own = of_warps[threadIdx.x % WARPS].across(WARPS);
+        }
+        if constexpr (CLUSTER > 1) {
+            /* Each block writes to the others, so none reads from one that has already ended. */
+            __shared__ summary of_blocks[CLUSTER];
+            asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+            if (threadIdx.x < CLUSTER) {
+                summary *there;
+                asm("mapa.u64 %0, %1, %2;"
+                    : "=l"(there)
+                    : "l"(of_blocks + blockIdx.x % CLUSTER), "r"(threadIdx.x));
+                *there = own;
+            }
+            __syncwarp();
+            asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::
+                             : "memory");
+            own = of_blocks[threadIdx.x % CLUSTER].across(CLUSTER);
+        }
+        return own;
+    }
+};
+
+#endif
