@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define CODE_HEADER "ktune code 1\n"
@@ -173,11 +174,16 @@ static int make_parent(char *path)
     return result;
 }
 
+static bool write_file(char *path, const char *header, const void *body, size_t size)
+{
+    return path && header && make_parent(path) == 0 &&
+           file_publish(path, file_mode(), header, body, size) == 0;
+}
+
 /* Takes the path over. */
 static bool publish(char *path, const char *header, const void *body, size_t size)
 {
-    bool done = path && header && make_parent(path) == 0 &&
-                file_publish(path, file_mode(), header, body, size) == 0;
+    bool done = write_file(path, header, body, size);
     if (!done)
         log_line(log_warn_once(NULL, "cache write"),
                  "cannot write to the cache %s: %s; the next run will tune again", root,
@@ -186,19 +192,85 @@ static bool publish(char *path, const char *header, const void *body, size_t siz
     return done;
 }
 
-static json_object *describe(const struct cache_key *key, json_object *decision)
+json_object *cache_describe(const struct cache_key *key)
 {
-    static const char *const kept[] = {"declined",  "quiet",     "winner",
-                                       "params",    "function",  "original_us",
-                                       "winner_us", "tuning_ms", "candidates"};
     json_object *record = json_object_new_object();
     record_put_integer(record, "format", CACHE_FORMAT);
     record_put_text(record, "gpu", key->gpu);
     record_put_text(record, "rule", key->rule->name);
+    record_put_text(record, "policy", key->rule->file);
     record_put_text(record, "symbol", key->symbol);
     record_put_hash(record, "code", key->code);
     record_put_text(record, "key", key->key);
     record_put_flag(record, "deterministic", options_get()->deterministic);
+    record_put_integer(record, "time_s", time(NULL));
+    return record;
+}
+
+/* Null unless the file is there, whole and of this format. */
+static json_object *read_quietly(const char *path)
+{
+    struct blob file;
+    if (!path || file_read(path, &file) < 0)
+        return NULL;
+    json_object *record = record_parse(file.data);
+    blob_clear(&file);
+    if (record_integer(record, "format") == CACHE_FORMAT)
+        return record;
+    json_object_put(record);
+    return NULL;
+}
+
+static void write_note(char *path, const struct cache_key *key, const char *reason, bool in_graph)
+{
+    json_object *note = cache_describe(key);
+    record_put_text(note, "declined", reason);
+    if (in_graph)
+        record_put_flag(note, "graph_launches", true);
+    write_file(path, record_print(note), "\n", 1);
+    json_object_put(note);
+}
+
+/* A null reason takes the decline out of the note. */
+static void revise_decline(const struct cache_key *key, const char *reason)
+{
+    char *path = key_path(key, "note");
+    json_object *note = read_quietly(path);
+    bool in_graph = record_flag(note, "graph_launches");
+    if (path && !reason && !in_graph)
+        unlink(path);
+    else if (strcmp(record_text_or(note, "declined", ""), reason ? reason : "") != 0)
+        write_note(path, key, reason, in_graph);
+    json_object_put(note);
+    free(path);
+}
+
+void cache_note_decline(const struct cache_key *key, const char *reason)
+{
+    char *path = key_path(key, "json");
+    json_object *decision = read_quietly(path);
+    if (!decision)
+        revise_decline(key, reason);
+    json_object_put(decision);
+    free(path);
+}
+
+void cache_note_graph(const struct cache_key *key)
+{
+    char *path = key_path(key, "note");
+    json_object *note = read_quietly(path);
+    if (!record_flag(note, "graph_launches"))
+        write_note(path, key, record_text(note, "declined"), true);
+    json_object_put(note);
+    free(path);
+}
+
+static json_object *describe(const struct cache_key *key, json_object *decision)
+{
+    static const char *const kept[] = {"declined",   "quiet",         "winner",    "params",
+                                       "function",   "original_us",   "winner_us", "tuning_ms",
+                                       "candidates", "uniform_inputs"};
+    json_object *record = cache_describe(key);
     for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
         record_share(record, kept[i], decision);
     return record;
@@ -219,7 +291,17 @@ bool cache_store(const struct cache_key *key, const struct message *decision)
     record_put_hash(record, "checksum", checksum(record));
     stored = stored && publish(key_path(key, "json"), record_print(record), "\n", 1);
     json_object_put(record);
+    if (stored)
+        revise_decline(key, NULL);
     return stored;
+}
+
+bool cache_keep(const struct cache_key *key, const struct message *decision)
+{
+    json_object *record = decision->record;
+    /* A source that was edited meanwhile is not the one that the cache's key stands for. */
+    return record_flag(record, "lasting") && record_hash(record, "sources") == key->sources &&
+           cache_store(key, decision);
 }
 
 void cache_lock_open(struct cache_lock *lock, const struct cache_key *key)

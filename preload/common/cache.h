@@ -21,6 +21,18 @@ struct cache_key {
 bool cache_load(const struct cache_key *key, struct message *decision);
 bool cache_store(const struct cache_key *key, const struct message *decision);
 
+/* Stores what a tuning came to, unless it may be an accident. */
+bool cache_keep(const struct cache_key *key, const struct message *decision);
+
+/* Notes are for people, and never serve as decisions. A key has at most one, which may tell both
+ * things. Its decision ends the decline's part. Nothing is written twice, and failures are silent.
+ */
+void cache_note_decline(const struct cache_key *key, const char *reason);
+void cache_note_graph(const struct cache_key *key);
+
+/* A new record of what the key stands for, and of the time. */
+json_object *cache_describe(const struct cache_key *key);
+
 /* Calls `visit` with each of a rule's decisions. The key's last three members are not read. */
 void cache_visit(const struct cache_key *key, void (*visit)(const struct message *, void *),
                  void *argument);

@@ -5,6 +5,7 @@
  * or
  *   winner, params, original_us, winner_us, candidates    as in the trace
  *   function     the winner's symbol, unless it is the original's own function
+ *   uniform_inputs  true where all elements of every input were equal, which proves little
  * and in both cases
  *   lasting      true if it may be cached
  *   sources      the hash of the variants' sources when the tuning ended.

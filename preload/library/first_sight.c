@@ -34,6 +34,12 @@ static void decline(struct inquiry *inquiry, const char *reason, bool quiet)
     inquiry->settled = true;
 }
 
+static void note(const struct inquiry *inquiry, const char *reason)
+{
+    if (inquiry->cacheable && reason)
+        cache_note_decline(&inquiry->key, reason);
+}
+
 static void try_later(struct inquiry *inquiry, const char *reason)
 {
     struct entry *entry = inquiry->sighting->entry;
@@ -106,10 +112,9 @@ static void tune(struct inquiry *inquiry, struct cache_lock *lock)
     struct message decision = MESSAGE_EMPTY;
     tuning_run(inquiry->sighting, &decision);
     json_object *record = decision.record;
-    /* A source that was edited meanwhile is not the one that the cache's key stands for. */
-    bool stored = inquiry->cacheable && record_flag(record, "lasting") &&
-                  record_hash(record, "sources") == inquiry->key.sources &&
-                  cache_store(&inquiry->key, &decision);
+    bool stored = inquiry->cacheable && cache_keep(&inquiry->key, &decision);
+    if (!stored)
+        note(inquiry, record_text(record, "declined"));
     cache_lock_close(lock, stored);
     if (record_flag(record, "inconclusive"))
         try_later(inquiry, record_text_or(record, "declined", ""));
@@ -153,21 +158,29 @@ static void inquire(struct inquiry *inquiry)
 
 static bool decide(struct sighting *sighting)
 {
-    const struct site *site = sighting->site;
     char *text = key_text(sighting->rule, sighting->entry->words);
-    struct inquiry inquiry = {
-        .sighting = sighting,
-        .key = {.gpu = site->context->description,
-                .rule = sighting->rule,
-                .symbol = site->kernel->symbol,
-                .code = module_code(site->kernel->module),
-                .key = text},
-    };
-    inquiry.cacheable = inquiry.key.code && runtime_sources(sighting->rule, &inquiry.key.sources);
+    struct inquiry inquiry = {.sighting = sighting};
+    inquiry.cacheable = ledger_cache_key(sighting->site, sighting->rule, text, &inquiry.key);
     if (text)
         inquire(&inquiry);
     free(text);
     return inquiry.settled;
+}
+
+/* The graph keeps the original, whatever wins later. */
+static void note_graph(const struct sighting *sighting)
+{
+    struct entry *entry = sighting->entry;
+    CUstreamCaptureStatus status;
+    if (entry->noted_graph || !sighting->rule->graphs ||
+        driver.stream_is_capturing(sighting->call->launch.stream, &status) != CUDA_SUCCESS ||
+        status != CU_STREAM_CAPTURE_STATUS_ACTIVE || atomic_exchange(&entry->noted_graph, true))
+        return;
+    char *text = key_text(sighting->rule, entry->words);
+    struct cache_key key;
+    if (ledger_cache_key(sighting->site, sighting->rule, text, &key))
+        cache_note_graph(&key);
+    free(text);
 }
 
 void first_sight(struct sighting *sighting)
@@ -177,13 +190,16 @@ void first_sight(struct sighting *sighting)
     int open = ENTRY_OPEN;
     struct visit visit;
     /* A function on another context's stream is the application's mistake. */
-    if (entry->state != ENTRY_OPEN || context_of_stream(sighting->call->launch.stream) != context ||
+    if (context_of_stream(sighting->call->launch.stream) != context ||
         !context_visit(&visit, context))
         return;
+    entry->ledger->site = sighting->site;
     if (atomic_compare_exchange_strong(&entry->state, &open, ENTRY_BUSY)) {
         bool skipped = entry->launches_to_skip > 0;
         entry->launches_to_skip -= skipped;
         entry->state = !skipped && decide(sighting) ? ENTRY_SETTLED : ENTRY_OPEN;
     }
+    if (entry->state != ENTRY_SETTLED)
+        note_graph(sighting);
     context_leave(&visit);
 }

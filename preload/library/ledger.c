@@ -2,6 +2,8 @@
 
 #include "preload/library/registry.h"
 #include "preload/library/report.h"
+#include "preload/library/runtime.h"
+#include "preload/library/site.h"
 
 #include <errno.h>
 
@@ -52,6 +54,29 @@ static size_t most_varying_word(const struct ledger *ledger, const struct key *k
     return best;
 }
 
+bool ledger_cache_key(const struct site *site, const struct rule *rule, const char *text,
+                      struct cache_key *key)
+{
+    *key = (struct cache_key){.gpu = site->context->description,
+                              .rule = rule,
+                              .symbol = site->kernel->symbol,
+                              .code = module_code(site->kernel->module),
+                              .key = text};
+    return text && key->code && runtime_sources(rule, &key->sources);
+}
+
+static void note_full(const struct ledger *ledger, const char *text, const char *reason)
+{
+    const struct site *site = ledger->site;
+    struct visit visit;
+    struct cache_key key;
+    if (!site || options_get()->mode == MODE_APPLY || !context_visit(&visit, site->handle))
+        return;
+    if (ledger_cache_key(site, ledger->rule, text, &key))
+        cache_note_decline(&key, reason);
+    context_leave(&visit);
+}
+
 static void report_full(const struct ledger *ledger, const struct key *key)
 {
     const struct rule *rule = ledger->rule;
@@ -60,8 +85,10 @@ static void report_full(const struct ledger *ledger, const struct key *key)
         text_format("`max_keys` (%u) is reached, as `%s` keeps changing, so further keys "
                     "run the original; give a coarser `key`, as with bucket()",
                     rule->max_keys, key_word_name(rule, most_varying_word(ledger, key)));
-    if (text && reason)
+    if (text && reason) {
         report_declined(rule, text, reason, log_warn_once(rule, "max_keys"));
+        note_full(ledger, text, reason);
+    }
     free(reason);
     free(text);
 }
@@ -74,6 +101,7 @@ static struct entry *insert(struct ledger *ledger, const struct key *key)
         return NULL;
     memcpy(entry->words, key->words, size);
     _Atomic(struct entry *) *bucket = &ledger->buckets[ledger_bucket(ledger, key)];
+    entry->ledger = ledger;
     entry->next = *bucket;
     *bucket = entry;
     ledger->count++;

@@ -3,8 +3,11 @@
 #define KTUNE_LIBRARY_LEDGER_H
 
 #include "policy/key.h"
+#include "preload/common/cache.h"
 
 #include <stdatomic.h>
+
+struct site;
 
 enum entry_state {
     ENTRY_OPEN,
@@ -16,6 +19,8 @@ struct entry {
     struct entry *next;
     atomic_int state;
     struct winner *winner; /* Read once settled. Null for the original. */
+    struct ledger *ledger;
+    atomic_bool noted_graph;
     /* The busy thread's: */
     unsigned attempts;
     unsigned launches_to_skip;
@@ -27,8 +32,9 @@ struct ledger {
     const struct rule *rule;
     _Atomic(struct entry *) *buckets;
     size_t mask;
-    size_t count;     /* Under the registry's lock. */
-    atomic_bool full; /* A key past `max_keys` has come. */
+    size_t count;                      /* Under the registry's lock. */
+    atomic_bool full;                  /* A key past `max_keys` has come. */
+    _Atomic(const struct site *) site; /* Known from the first sight of a key on. */
 };
 
 bool ledger_start(struct ledger *ledger, const struct rule *rule);
@@ -58,5 +64,9 @@ static inline struct entry *ledger_find(const struct ledger *ledger, const struc
 
 /* Null past `max_keys`, which is reported once, and when out of memory. */
 struct entry *ledger_add(struct ledger *ledger, const struct key *key);
+
+/* Fills in what a key's text stands for at a site. False if the cache cannot keep that key. */
+bool ledger_cache_key(const struct site *site, const struct rule *rule, const char *text,
+                      struct cache_key *key);
 
 #endif

@@ -1,7 +1,7 @@
 /* What the supervisor and its worker say to each other.
  *
  * The worker first gets the library's request as it came, and answers once it has replayed the
- * original. Each later message is an order, with
+ * original, with `uniform_inputs` as in a decision. Each later message is an order, with
  *   order             enum order
  *   entrant           a number that stands for the candidate; 0 is the original
  *   variant, params   as in the trace

@@ -72,6 +72,7 @@ static enum status await_worker(struct sandbox *sandbox, double deadline, struct
         json_object *times = record_get(answer.record, "times");
         if (record_length(times))
             sandbox->original_us = json_object_get_double(json_object_array_get_idx(times, 0));
+        sandbox->uniform_inputs |= record_flag(answer.record, "uniform_inputs");
         message_clear(&answer);
     }
     sandbox->is_ready = status == STATUS_OK;

@@ -12,6 +12,7 @@ struct sandbox {
     bool is_ready;
     bool ran_cooperative; /* This worker has. */
     double original_us;   /* Rough; known once a worker has been ready. */
+    bool uniform_inputs;  /* Likewise. */
 };
 
 /* Starts a worker if there is none, and does not wait for it. */

@@ -3,6 +3,7 @@
 #include "preload/tuner/commands/commands.h"
 #include "preload/tuner/worker/shelf.h"
 #include "preload/tuner/worker/trial.h"
+#include "preload/tuner/worker/uniform.h"
 #include "preload/tuner/worker/verify.h"
 
 #include <signal.h>
@@ -79,7 +80,11 @@ static bool start(struct error *error)
         status = bench_open(&bench, &job, error);
     if (status == STATUS_OK)
         status = verify_original(&bench, error);
+    bool is_uniform = false;
+    if (status == STATUS_OK && uniform_check(&bench, &is_uniform, error) < 0)
+        status = STATUS_DECLINED;
     json_object *answer = json_object_new_object();
+    record_put_flag(answer, "uniform_inputs", is_uniform);
     put_times(answer, &bench.original_us, 1);
     return send_answer(answer, status, error) && status == STATUS_OK;
 }
