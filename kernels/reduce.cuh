@@ -10,7 +10,7 @@ struct reduce_sum {
         return 0;
     }
 
-    static __device__ __forceinline__ float combine(float left, float right)
+    template <typename T> static __device__ __forceinline__ T combine(T left, T right)
     {
         return left + right;
     }
@@ -29,7 +29,8 @@ struct reduce_max {
     }
 };
 
-template <typename operation> __device__ __forceinline__ float reduce_warp(float value, int lanes)
+template <typename operation, typename T>
+__device__ __forceinline__ T reduce_warp(T value, int lanes)
 {
 #pragma unroll
     for (int distance = WARP_LANES / 2; distance > 0; distance /= 2)

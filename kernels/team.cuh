@@ -30,8 +30,8 @@ template <int LANES, int ROWS, int CLUSTER> struct team {
             asm volatile("barrier.cluster.arrive.relaxed.aligned;");
     }
 
-    /* Gives every thread the whole row's summary. All threads call it, once. A summary is a struct
-     * of floats whose across(lanes) joins those of that many neighbours in a warp. */
+    /* Gives every thread the whole row's summary. All threads call it, once. A summary is a plain
+     * struct whose across(lanes) joins those of that many neighbours in a warp. */
     template <typename summary> static __device__ __forceinline__ summary combine(summary own)
     {
         own = own.across(LANES < WARP_LANES ? LANES : WARP_LANES);

@@ -4,14 +4,16 @@
 #
 # In `for`, C is ATen's name for a type, T is CUDA's, and W is how many make 16 bytes. For the 16-bit
 # formats RTOL is one step. Probabilities are tiny, so softmax's ATOL excuses only underflow.
+# Lengths share a winner up to the next multiple of STEP.
 kernels:
   - name: $OP-$T
     for: &softmaxes
-      - <<: [&f32 {C: float, T: float, W: 4, RTOL: 1e-5},
+      - <<: [&f32 {C: float, T: float, W: 4, RTOL: 1e-5,
+                   STEP: &step "max(next_pow2(n) / if(n > 32768, 8, 4), 32)"},
              &softmax {OP: softmax, LOG: false, EPILOGUE: SoftMaxForwardEpilogue, ATOL: 1e-37}]
-      - <<: [&f16 {C: "c10::Half", T: half, W: 8, RTOL: 0.00098}, *softmax]
+      - <<: [&f16 {C: "c10::Half", T: half, W: 8, RTOL: 0.00098, STEP: *step}, *softmax]
         ATOL: 6e-8
-      - <<: [&bf16 {C: "c10::BFloat16", T: nv_bfloat16, W: 8, RTOL: 0.0079}, *softmax]
+      - <<: [&bf16 {C: "c10::BFloat16", T: nv_bfloat16, W: 8, RTOL: 0.0079, STEP: *step}, *softmax]
       - <<: [*f32, &log {OP: log_softmax, LOG: true, EPILOGUE: LogSoftMaxForwardEpilogue, ATOL: 2e-6}]
       - <<: [*f16, *log]
       - <<: [*bf16, *log]
@@ -19,8 +21,7 @@ kernels:
       cunn_SoftMaxForward<$W, $C, float, $C, *::$EPILOGUE>($C?, $C const?, int)
     args: $T out[grid.x * n], const $T in[grid.x * n], int n
     when: &rows-in-grid grid.y * grid.z == 1 && grid.x * n >= 16384 && n <= 1 << 30
-    # Lengths share a winner up to the next power of two, or up to three quarters of that.
-    key: &shape [&span "max(ceil_div(4 * n, next_pow2(n)) * next_pow2(n) / 4, 32)",
+    key: &shape [&octave next_pow2(n), &steps "ceil_div(n, $STEP)",
                  &whole-packs n % $W == 0, &row-class "(grid.x >= 32) + (grid.x >= 512)"]
     write_only: [out]
     tolerance: &softmax-tolerance {rtol: $RTOL, atol: $ATOL}
@@ -34,11 +35,11 @@ kernels:
         <<: &held
           params:
             - &short {LANES: [2, 4, 8, 16, 32], ROWS: [4, 8, 16, 32, 64], CLUSTER: 1,
-                      PACKS: [1, 2, 3, 4, 6, 8, 12, 16], RAGGED: [false, true]}
+                      PACKS: [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16], RAGGED: [false, true]}
             - {<<: *short, LANES: [64, 128, 256, 512, 1024], ROWS: 1, CLUSTER: [1, 2, 4, 8, 16]}
           # The team holds just the key's longest row, in at most half of the register file.
           when: >-
-            LANES * CLUSTER * PACKS * $W == max(ceil_div(4 * n, next_pow2(n)) * next_pow2(n) / 4, 32)
+            LANES * CLUSTER * PACKS * $W == ceil_div(n, $STEP) * $STEP
             && RAGGED != (n % $W == 0 && aligned(in | out, 16))
             && (ROWS == 1 || LANES * ROWS == 128) && LANES * PACKS <= 8192
             && (CLUSTER == 1 || device.cc >= 90 && LANES >= 128 && PACKS >= 4 && n >= 2048 * $W)
@@ -81,7 +82,7 @@ kernels:
       - softmax_warp_forward<$C, $C, float, 1?, $LOG, false>($C?, $C const?, int, int, int, bool const?, int, bool)
     args: $T out[rows * n], const $T in[rows * n], int rows, int stride, int n
     when: stride == n && rows > 0 && rows * n >= 16384
-    key: [*span, *whole-packs, "(rows >= 512) + (rows >= 8192)"]
+    key: [*octave, *steps, *whole-packs, "(rows >= 512) + (rows >= 8192)"]
     write_only: [out]
     tolerance: *softmax-tolerance
     search: exhaustive
@@ -106,7 +107,7 @@ kernels:
       int n, float eps, const $T in[grid.x * n], const $T weight[n], const $T bias[n],
       float mean[grid.x], float rstd[grid.x], $T out[grid.x * n]
     when: &norm-rows grid.y * grid.z == 1 && grid.x * n >= 16384 && n <= 1 << 30 && !($RMS && bias)
-    key: [*span, *whole-packs, "(grid.x >= 32) + (grid.x >= 512) + (grid.x >= 8192)"]
+    key: [*octave, *steps, *whole-packs, "(grid.x >= 32) + (grid.x >= 512) + (grid.x >= 8192)"]
     write_only: [out, mean, rstd]
     # Results near zero come from a subtraction, so their error is that of the row's typical values.
     tolerance:
@@ -121,7 +122,7 @@ kernels:
         pass: &norm-arguments [out, in, weight, bias, mean, rstd, eps, grid.x, n]
         <<: *held
         when: >-
-          LANES * CLUSTER * PACKS * $W == max(ceil_div(4 * n, next_pow2(n)) * next_pow2(n) / 4, 32)
+          LANES * CLUSTER * PACKS * $W == ceil_div(n, $STEP) * $STEP
           && RAGGED != (n % $W == 0 && aligned(in | out | weight | bias, 16))
           && (ROWS == 1 || LANES * ROWS == 128) && LANES * PACKS <= 8192
           && (CLUSTER == 1 || device.cc >= 90 && LANES >= 128 && PACKS >= 4 && n >= 2048 * $W)
@@ -140,7 +141,7 @@ kernels:
     match: RowwiseMomentsCUDAKernel<$C, float, $RMS>(long, float, $C const?, float?, float?)
     args: long n, float eps, const $T in[grid.x * n], float mean[grid.x], float rstd[grid.x]
     when: *rows-in-grid
-    key: &coarse-shape [next_pow2(n), *row-class]
+    key: &coarse-shape [*octave, *row-class]
     write_only: [mean, rstd]
     tolerance: {mean: *mean-tolerance, rstd: *rstd-tolerance}
     search: exhaustive

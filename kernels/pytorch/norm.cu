@@ -15,12 +15,13 @@ struct deviations {
     template <typename held> static __device__ __forceinline__ deviations of(held &elements)
     {
         deviations own = {};
+        float total = 0;
         elements.each([&](auto part, int) {
             own.count += part.count;
             for (float value : part.values)
-                own.centre += value;
+                total += value;
         });
-        own.centre = average(own.centre, own.count);
+        own.centre = average(total, own.count);
         elements.each([&](auto part, int) {
             float squares = 0;
             for (float value : part.values) {
@@ -29,6 +30,9 @@ struct deviations {
             }
             own.squares += squares;
         });
+        /* Deviations from a centre that is small beside them are all rounded the same way. */
+        if (total * own.centre < own.squares)
+            own.sum = fmaf(-own.count, own.centre, total);
         return own;
     }
 

@@ -1,16 +1,30 @@
 /* Softmax and log-softmax of rows, for any way to hold them that row.cuh offers. */
 #include "../row.cuh"
 
-/* The quick exponential's error vanishes in the rounding to a 16-bit format. */
-template <typename T> __device__ __forceinline__ float exponential(float power)
-{
-    return sizeof(T) < sizeof(float) ? __expf(power) : expf(power);
-}
+/* The quick exponential's error, and that of adding in floats, vanish in the rounding to a 16-bit
+ * format. In a float they would show. */
+template <typename T> struct precision {
+    using total = float;
+
+    static __device__ __forceinline__ float exponential(float power)
+    {
+        return __expf(power);
+    }
+};
+
+template <> struct precision<float> {
+    using total = double;
+
+    static __device__ __forceinline__ float exponential(float power)
+    {
+        return expf(power);
+    }
+};
 
 /* The sum of exp(x - largest) over some elements. */
-struct exponentials {
+template <typename T> struct exponentials {
     float largest;
-    float sum;
+    typename precision<T>::total sum;
 
     template <typename held> static __device__ __forceinline__ exponentials of(held &elements)
     {
@@ -21,16 +35,16 @@ struct exponentials {
                 own.largest = fmaxf(own.largest, value);
         });
         elements.each([&](auto part, int) {
-            float sum = exponential<typename held::element>(part.values[0] - own.largest);
+            float sum = precision<T>::exponential(part.values[0] - own.largest);
 #pragma unroll
             for (int i = 1; i < part.count; i++)
-                sum += exponential<typename held::element>(part.values[i] - own.largest);
+                sum += precision<T>::exponential(part.values[i] - own.largest);
             own.sum += sum;
         });
         return own;
     }
 
-    __device__ __forceinline__ float sum_below(float top) const
+    __device__ __forceinline__ auto sum_below(float top) const
     {
         return sum * expf(largest - top);
     }
@@ -49,17 +63,23 @@ struct exponentials {
 };
 
 /* The output may be the input. */
-template <typename held, bool LOGARITHM>
+template <typename held, bool LOGARITHM, typename T = typename held::element>
 __global__ void __launch_bounds__(held::threads::BLOCK, held::resident_blocks(24))
-    softmax_rows(typename held::element *out, const typename held::element *in, int rows,
-                 int columns)
+    softmax_rows(T *out, const T *in, int rows, int columns)
 {
     held elements(in, out, rows, columns);
-    exponentials total = elements.template summarize<exponentials>();
-    float norm = LOGARITHM ? logf(total.sum) : 1 / total.sum;
+    auto total = elements.template summarize<exponentials<T>>();
+    float logarithm = logf((float)total.sum);
+    /* With what the inverse lacks, a product is as good as a quotient. */
+    float inverse = 1 / (float)total.sum;
+    float remainder = (float)(1 - total.sum * inverse) * inverse;
     elements.write(out, [&](auto &part, int) {
-        for (float &value : part.values)
-            value = LOGARITHM ? value - total.largest - norm
-                              : exponential<typename held::element>(value - total.largest) * norm;
+        for (float &value : part.values) {
+            value -= total.largest;
+            float power = precision<T>::exponential(value);
+            value = LOGARITHM                   ? value - logarithm
+                    : sizeof(T) < sizeof(float) ? power * inverse
+                                                : fmaf(power, inverse, power * remainder);
+        }
     });
 }

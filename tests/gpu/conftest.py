@@ -35,9 +35,9 @@ class Python:
             if not importlib.util.find_spec(module):
                 pytest.skip(f"{module} is not installed")
 
-    def bare(self, program, **variables):
+    def bare(self, *command, **variables):
         done = subprocess.run(
-            [sys.executable, str(program)],
+            [sys.executable, *command],
             cwd=self.folder,
             env=os.environ | variables,
             capture_output=True,
@@ -48,10 +48,10 @@ class Python:
         assert "ktune:" not in done.stderr
         return done.stdout
 
-    def preloaded(self, program, **variables):
+    def preloaded(self, *command, **variables):
         self.trace.unlink(missing_ok=True)
         return self.bare(
-            program,
+            *command,
             LD_PRELOAD=str(self.library),
             KTUNE_TRACE=str(self.trace),
             KTUNE_CACHE_DIR=str(self.folder / "cache"),
