@@ -304,6 +304,53 @@ bool cache_keep(const struct cache_key *key, const struct message *decision)
            cache_store(key, decision);
 }
 
+char *cache_captures_directory(void)
+{
+    return has_root() ? text_path(root, "captures") : NULL;
+}
+
+static char *capture_path(const struct cache_key *key, const char *suffix)
+{
+    uint64_t facts[] = {key->rule->fingerprint, key->code};
+    uint64_t hash = hash_text(hash_bytes(0, facts, sizeof facts), key->gpu);
+    hash = hash_text(hash_text(hash, key->symbol), key->key);
+    return has_root() ? text_format("%s/captures/" HASH_FORMAT "%s", root, hash, suffix) : NULL;
+}
+
+char *cache_capture_path(const struct cache_key *key)
+{
+    return capture_path(key, CACHE_CAPTURE_SUFFIX);
+}
+
+int cache_prepare_captures(void)
+{
+    char *directory = cache_captures_directory();
+    int result = directory ? file_make_directories(directory, directory_mode) : -1;
+    free(directory);
+    return result;
+}
+
+unsigned cache_wanted_launch(const struct cache_key *key)
+{
+    char *path = capture_path(key, ".later");
+    json_object *wish = read_quietly(path);
+    int64_t launch = record_integer(wish, "launch");
+    json_object_put(wish);
+    free(path);
+    return launch > 1 && launch <= INT32_MAX ? (unsigned)launch : 1;
+}
+
+bool cache_want_launch(const struct cache_key *key, unsigned launch)
+{
+    char *path = capture_path(key, ".later");
+    json_object *wish = cache_describe(key);
+    record_put_integer(wish, "launch", launch);
+    bool done = write_file(path, record_print(wish), "\n", 1);
+    json_object_put(wish);
+    free(path);
+    return done;
+}
+
 void cache_lock_open(struct cache_lock *lock, const struct cache_key *key)
 {
     *lock = (struct cache_lock){.descriptor = -1, .path = key_path(key, "lock")};

@@ -37,6 +37,20 @@ json_object *cache_describe(const struct cache_key *key);
 void cache_visit(const struct cache_key *key, void (*visit)(const struct message *, void *),
                  void *argument);
 
+#define CACHE_CAPTURE_SUFFIX ".capture"
+
+/* Both are null where there is no cache, and the caller frees them. A capture's name does not
+ * depend on the variants' sources or on deterministic mode. */
+char *cache_captures_directory(void);
+char *cache_capture_path(const struct cache_key *key);
+
+/* Makes that directory, or fails with errno set. */
+int cache_prepare_captures(void);
+
+/* Which of a key's launches is to be captured: the first, unless that has proved nothing. */
+unsigned cache_wanted_launch(const struct cache_key *key);
+bool cache_want_launch(const struct cache_key *key, unsigned launch);
+
 /* Lets one process tune a key. It ends with that process. */
 struct cache_lock {
     int descriptor; /* -1 where the cache cannot have locks: then everybody holds it. */

@@ -175,6 +175,29 @@ static bool get_memory(struct capture *capture, json_object *record)
     return capture->region_count > 0;
 }
 
+static void put_allocations(json_object *record, const struct capture *capture)
+{
+    json_object *allocations = put_list(record, "allocations");
+    for (size_t i = 0; i < capture->allocation_count; i++) {
+        json_object *item = json_object_new_object();
+        record_put_hash(item, "start", capture->allocations[i].start);
+        record_put_hash(item, "end", capture->allocations[i].end);
+        record_append(allocations, item);
+    }
+}
+
+static bool get_allocations(struct capture *capture, json_object *record)
+{
+    json_object *allocations = record_get(record, "allocations");
+    capture->allocations = calloc(record_length(allocations) + 1, sizeof *capture->allocations);
+    for (size_t i = 0; capture->allocations && i < record_length(allocations); i++) {
+        json_object *item = json_object_array_get_idx(allocations, i);
+        capture->allocations[capture->allocation_count++] =
+            (struct span){record_hash(item, "start"), record_hash(item, "end")};
+    }
+    return capture->allocations != NULL;
+}
+
 json_object *capture_to_record(const struct capture *capture)
 {
     json_object *record = json_object_new_object();
@@ -188,6 +211,7 @@ json_object *capture_to_record(const struct capture *capture)
     put_launch(record, capture);
     put_arguments(record, capture);
     put_memory(record, capture);
+    put_allocations(record, capture);
     return record;
 }
 
@@ -203,7 +227,7 @@ int capture_from_record(struct capture *capture, json_object *record, struct err
     capture->symbol = strdup(record_text_or(record, "symbol", ""));
     if (!capture->symbol || !get_bytes(record, "gpu", &capture->gpu, sizeof capture->gpu) ||
         !get_launch(capture, record) || !get_arguments(capture, record) ||
-        !get_memory(capture, record))
+        !get_memory(capture, record) || !get_allocations(capture, record))
         return error_set(error, "the capture's manifest is damaged");
     return 0;
 }
@@ -213,6 +237,7 @@ void capture_clear(struct capture *capture)
     for (size_t i = 0; i < capture->region_count; i++)
         free(capture->regions[i].variable);
     free(capture->regions);
+    free(capture->allocations);
     free(capture->claims);
     free(capture->arguments);
     free(capture->symbol);

@@ -13,6 +13,11 @@
 /* A copy lies at the same offset from such a boundary as the memory that it copies. */
 #define CAPTURE_ALIGNMENT 256
 
+struct span {
+    uint64_t start;
+    uint64_t end;
+};
+
 /* The memory that one pointer argument stands for. Claims may overlap. */
 struct claim {
     uint64_t pointer;
@@ -49,6 +54,10 @@ struct capture {
     size_t claim_count;
     struct region *regions; /* Those of claims in the order of addresses, then the variables. */
     size_t region_count;
+    /* Those that any word of the arguments points into, copied or not. Another rule's claims can be
+     * worked out from them. */
+    struct span *allocations;
+    size_t allocation_count;
     uint64_t snapshot_bytes;
     double observed_us; /* The real launch took no longer. */
 };

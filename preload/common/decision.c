@@ -61,3 +61,11 @@ bool decision_get_candidate(json_object *record, const char *name, const struct 
             return choose_values(candidate, &rule->variants[i], record_get(record, "params"));
     return false;
 }
+
+char *decision_label(const struct rule *rule, json_object *record, const char *name)
+{
+    struct candidate candidate;
+    char *text =
+        decision_get_candidate(record, name, rule, &candidate) ? candidate_text(&candidate) : NULL;
+    return text ? text : strdup(record_text_or(record, name, ""));
+}

@@ -28,4 +28,7 @@ void decision_put_candidate(json_object *record, const char *name,
 bool decision_get_candidate(json_object *record, const char *name, const struct rule *rule,
                             struct candidate *candidate);
 
+/* The label with its params, for people. The caller frees it. */
+char *decision_label(const struct rule *rule, json_object *record, const char *name);
+
 #endif

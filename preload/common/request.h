@@ -1,21 +1,33 @@
-/* What the library asks of the tuner. The message's blob is the module's image, its descriptor is
- * the snapshot's, and its record has
- *   capture         the manifest
- *   policy, base    the list of policies, and the directory that it is relative to
- *   rule            the rule's fingerprint
+/* What the library or `ktune tune` asks of the tuner. The message's blob is the module's image, its
+ * descriptor is the snapshot's, and its record has capture         the manifest policy, base    the
+ * list of policies, and the directory that it is relative to rule            the rule's fingerprint
  *   deterministic   true to ignore tolerances
  *   budget_ms       how long the search may take
  *   application     the process that is waiting
  *   driver          the file of its driver
  *   driver_version  as cuDriverGetVersion gives it
+ *   snapshot_offset where the descriptor is a capture's file instead: the memory's place in it
  *   packages        the Python package folders that it has loaded libraries from. */
 #ifndef KTUNE_COMMON_REQUEST_H
 #define KTUNE_COMMON_REQUEST_H
+
+#include <stdint.h>
 
 /* The subcommand of ktune that takes one request and answers with a decision. */
 #define REQUEST_COMMAND "internal-supervisor"
 
 /* What a worker takes beside its copies: a context, and a buffer to clear the L2 cache with. */
 #define REQUEST_WORKER_BYTES (768u << 20)
+
+/* The worker's copies, which are the trials' memory and the reference, equal the snapshot. */
+static inline uint64_t request_memory(uint64_t snapshot_bytes)
+{
+    return 2 * snapshot_bytes + REQUEST_WORKER_BYTES;
+}
+
+#define REQUEST_MIB(bytes) ((unsigned long long)(((bytes) + (1 << 20) - 1) >> 20))
+
+/* For wherever no sandbox can start. */
+#define REQUEST_CAPTURE_ADVICE "run with KTUNE_MODE=capture, and afterwards `ktune tune`"
 
 #endif

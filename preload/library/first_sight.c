@@ -3,6 +3,7 @@
 #include "preload/common/cache.h"
 #include "preload/common/clock.h"
 #include "preload/library/activity.h"
+#include "preload/library/capturing.h"
 #include "preload/library/report.h"
 #include "preload/library/runtime.h"
 #include "preload/library/tuning.h"
@@ -77,7 +78,7 @@ static void launch_ahead(struct sighting *sighting, const struct message *decisi
     if (!sighting->launched && !sighting->rule->load_early &&
         activity_is_elsewhere(sighting->call) && !call_is_captured(sighting->call) &&
         winner_needs_loading(sighting->site, decision))
-        tuning_launch(sighting);
+        sighting_launch(sighting);
 }
 
 static bool adopt_cached(struct inquiry *inquiry)
@@ -94,7 +95,7 @@ static bool adopt_cached(struct inquiry *inquiry)
 /* The launch goes first, since the process that is tuning may be waiting for its result. */
 static void await_other_process(struct inquiry *inquiry, struct cache_lock *lock)
 {
-    if (!tuning_launch(inquiry->sighting))
+    if (!sighting_launch(inquiry->sighting))
         return;
     double started = clock_now_ms();
     double deadline = started + tuning_patience_ms(inquiry->key.rule);
@@ -137,6 +138,18 @@ static void tune_or_await(struct inquiry *inquiry)
     cache_lock_close(&lock, decided);
 }
 
+static void capture(struct inquiry *inquiry)
+{
+    struct error error = {0};
+    enum capturing_outcome outcome = capturing_run(inquiry->sighting, &inquiry->key, &error);
+    if (outcome == CAPTURING_FAILED) {
+        note(inquiry, error_text(&error));
+        decline(inquiry, error_text(&error), false);
+    }
+    inquiry->settled = outcome != CAPTURING_LATER;
+    error_clear(&error);
+}
+
 static void inquire(struct inquiry *inquiry)
 {
     struct entry *entry = inquiry->sighting->entry;
@@ -151,7 +164,10 @@ static void inquire(struct inquiry *inquiry)
         inquiry->settled = true;
     } else if (!call_is_captured(inquiry->sighting->call) &&
                !atomic_exchange(&context->tuning, true)) {
-        tune_or_await(inquiry);
+        if (options_get()->mode == MODE_CAPTURE)
+            capture(inquiry);
+        else
+            tune_or_await(inquiry);
         context->tuning = false;
     }
 }

@@ -16,6 +16,14 @@ struct sighting {
     CUresult result;
 };
 
+/* Makes the application's own launch. False if the driver refused it. */
+static inline bool sighting_launch(struct sighting *sighting)
+{
+    sighting->launched = true;
+    sighting->result = call_original(sighting->call);
+    return sighting->result == CUDA_SUCCESS;
+}
+
 void first_sight(struct sighting *sighting);
 
 #endif

@@ -24,6 +24,7 @@ struct entry {
     /* The busy thread's: */
     unsigned attempts;
     unsigned launches_to_skip;
+    unsigned wanted_launch; /* The one to capture, or 0 until that is known. */
     bool missed_cache;
     int64_t words[];
 };

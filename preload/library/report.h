@@ -1,4 +1,4 @@
-/* Launches and decisions, told to the log and to the trace. */
+/* Launches and decisions, told to the log, the trace and the journal. */
 #ifndef KTUNE_LIBRARY_REPORT_H
 #define KTUNE_LIBRARY_REPORT_H
 

@@ -1,5 +1,5 @@
-/* One tuning as the application's thread goes through it: a copy, the real launch, another copy,
- * and the wait for the tuner. */
+/* One tuning as the application's thread goes through it: the recording, and the wait for the
+ * tuner. */
 #ifndef KTUNE_LIBRARY_TUNING_H
 #define KTUNE_LIBRARY_TUNING_H
 
@@ -8,9 +8,6 @@
 
 /* The decision stays empty where the driver refused the real launch. */
 void tuning_run(struct sighting *sighting, struct message *decision);
-
-/* Makes the application's own launch. False if the driver refused it. */
-bool tuning_launch(struct sighting *sighting);
 
 /* The longest that one decision of this rule may be waited for. */
 double tuning_patience_ms(const struct rule *rule);

@@ -19,6 +19,8 @@ static const struct capture sample = {
     .regions = (struct region[]){{0xffff800000000000, 64, 0, 256, true, NULL},
                                  {0x7000, 16, 512, 512, false, "table"}},
     .region_count = 2,
+    .allocations = (struct span[]){{0xffff800000000000, 0xffff800000000040}},
+    .allocation_count = 1,
     .snapshot_bytes = 528,
     .observed_us = 12.5,
 };
@@ -59,6 +61,7 @@ static void a_manifest_reads_back_as_it_was_written(void **state)
     assert_same_member(claims[0].pointer);
     assert_same_member(claims[0].field);
     assert_same_member(regions[0].address);
+    assert_same_member(allocations[0]);
     assert_same_member(shared_carveout);
     assert_memory_equal(read.arguments, sample.arguments, sample.layout.bytes);
     assert_null(read.regions[0].variable);

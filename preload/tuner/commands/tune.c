@@ -1,8 +1,135 @@
+#include "preload/common/options.h"
 #include "preload/tuner/commands/commands.h"
+#include "preload/tuner/offline/hearing.h"
+#include "preload/tuner/offline/outcome.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const char usage[] =
+    "usage: ktune tune [--force] [CAPTURE...]\n"
+    "\n"
+    "Tunes the launches that a run with KTUNE_MODE=capture has saved, and keeps the decisions\n"
+    "for the application's next run. A CAPTURE is a file or a folder of them; the default is\n"
+    "the cache's. The policy is KTUNE_POLICY, else ./ktune.yaml, else the application's.\n"
+    "\n"
+    "  -f, --force   tune also the keys that are decided\n"
+    "\n"
+    "Exits with 0 if every capture led to a decision, 1 if not, and 2 for wrong usage.\n";
+
+static double time_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) < 0
+               ? 0
+               : (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+}
+
+/* A capture that was made for an edited rule then decides its key before an older one is tried. */
+static int newest_first(const void *left, const void *right)
+{
+    const char *first = *(char *const *)left;
+    const char *second = *(char *const *)right;
+    double lead = time_of(first) - time_of(second);
+    return lead != 0 ? (lead < 0) - (lead > 0) : strcmp(first, second);
+}
+
+/* False, with errno set, unless it is a folder that can be read. */
+static bool add_folder(struct text_list *paths, const char *folder)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return false;
+    size_t first = paths->count;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (text_ends_with(entry->d_name, CACHE_CAPTURE_SUFFIX))
+            text_list_add(paths, text_path(folder, entry->d_name));
+    closedir(listing);
+    if (paths->count > first)
+        qsort(paths->items + first, paths->count - first, sizeof *paths->items, newest_first);
+    return true;
+}
+
+static int tune_all(const struct text_list *paths, bool again)
+{
+    struct replay_policy policy = {0};
+    bool all_done = !paths->failed;
+    hearing_clean_environment();
+    for (size_t i = 0; i < paths->count; i++)
+        all_done &= outcome_seek(paths->items[i], &policy, again);
+    replay_policy_clear(&policy);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fputs("ktune tune: cannot write to standard output\n", stderr);
+        return 1;
+    }
+    return !all_done;
+}
+
+static int tune_named(const struct text_list *names, bool again)
+{
+    char *captures = cache_captures_directory();
+    if (!captures) {
+        fputs("ktune tune: there is no cache to keep decisions in\n", stderr);
+        return 1;
+    }
+    struct text_list paths = {.failed = names->failed};
+    bool is_unreadable = !names->count && !add_folder(&paths, captures) && errno != ENOENT;
+    if (is_unreadable)
+        fprintf(stderr, "ktune tune: %s: %s\n", captures, strerror(errno));
+    for (size_t i = 0; i < names->count; i++)
+        if (!add_folder(&paths, names->items[i]))
+            text_list_add(&paths, strdup(names->items[i]));
+    if (!paths.count && !is_unreadable)
+        fprintf(stderr,
+                "ktune tune: no captures in %s; run the application with KTUNE_MODE=capture\n",
+                names->count ? names->items[0] : captures);
+    int status = paths.count ? tune_all(&paths, again) : 1;
+    text_list_clear(&paths);
+    free(captures);
+    return status;
+}
+
+static bool is_flag(const char *argument, const char *letter, const char *word)
+{
+    return strcmp(argument, letter) == 0 || strcmp(argument, word) == 0;
+}
+
+/* Gives the exit status, or -1 to go on. */
+static int read_arguments(char **arguments, struct text_list *names, bool *again)
+{
+    for (bool has_flags = true; *arguments; arguments++) {
+        const char *argument = *arguments;
+        if (!has_flags || *argument != '-') {
+            text_list_add(names, strdup(argument));
+        } else if (strcmp(argument, "--") == 0) {
+            has_flags = false;
+        } else if (is_flag(argument, "-f", "--force")) {
+            *again = true;
+        } else if (is_flag(argument, "-h", "--help")) {
+            return fputs(usage, stdout) < 0;
+        } else {
+            fprintf(stderr, "ktune tune: unknown option '%s'\n%s", argument, usage);
+            return 2;
+        }
+    }
+    const struct text_list *problems = &options_get()->problems;
+    for (size_t i = 0; i < problems->count; i++)
+        fprintf(stderr, "ktune tune: %s\n", problems->items[i]);
+    return problems->count ? 2 : -1;
+}
 
 int command_tune(int argc, char **argv)
 {
     (void)argc;
-    (void)argv;
-    return 2;
+    struct text_list names = {0};
+    bool again = false;
+    int status = read_arguments(argv + 1, &names, &again);
+    if (status < 0)
+        status = tune_named(&names, again);
+    text_list_clear(&names);
+    return status;
 }

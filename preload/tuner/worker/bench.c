@@ -1,22 +1,25 @@
 #include "preload/tuner/worker/bench.h"
 
+#include "preload/common/capture_file.h"
 #include "preload/common/mapping.h"
+#include "preload/common/request.h"
+#include "preload/tuner/loading.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int load_driver(const struct job *job, struct error *error)
+static bool is_from_file(const struct bench *bench)
 {
-    void *handle = dlopen(record_text_or(job->request.record, "driver", DRIVER_SONAME), RTLD_NOW);
-    if (!handle)
-        handle = dlopen(DRIVER_SONAME, RTLD_NOW);
-    if (!handle)
-        return error_set(error, "the tuner cannot load the driver: %s", dlerror());
-    driver_fill(&driver, handle, dlsym);
-    if (driver.missing)
-        return error_set(error, "the driver lacks %s", driver.missing);
-    return driver_check(driver.init(0), "start the driver in a second process", error);
+    return record_get(bench->job->request.record, "snapshot_offset") != NULL;
+}
+
+static int fail_context(const struct bench *bench, CUresult result, struct error *error)
+{
+    if (is_from_file(bench))
+        return error_set(error, "cannot open a context on the GPU: %s; try when it is free",
+                         driver_result_name(result));
+    return error_set(error, "cannot open a second context on the GPU: %s; " REQUEST_CAPTURE_ADVICE,
+                     driver_result_name(result));
 }
 
 static int open_context(struct bench *bench, struct error *error)
@@ -33,7 +36,7 @@ static int open_context(struct bench *bench, struct error *error)
         CUresult result = driver.primary_retain(&context, bench->device);
         if (result == CUDA_SUCCESS)
             result = driver.context_push(context);
-        return driver_check(result, "open a second context on the GPU", error);
+        return result == CUDA_SUCCESS ? 0 : fail_context(bench, result, error);
     }
     return error_set(error, "the tuner does not see the application's GPU; "
                             "has the application changed CUDA_VISIBLE_DEVICES?");
@@ -47,6 +50,11 @@ static int load_original(struct bench *bench, struct error *error)
     CUresult result = driver.module_load_data(&original->module, bench->job->request.blob.data);
     if (result == CUDA_SUCCESS)
         result = driver.module_get_function(&original->function, original->module, capture->symbol);
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return error_set(error,
+                         "the application's code cannot run on this GPU and driver (%s); tune on "
+                         "the kind that the application runs on",
+                         driver_result_name(result));
     if (driver_check(result, "load the application's kernel in the sandbox", error) < 0)
         return -1;
     const struct {
@@ -77,12 +85,43 @@ static int allocate(const struct bench *bench, uint64_t size, CUdeviceptr *addre
     return result;
 }
 
+static int upload_piece(void *argument, uint64_t offset, void *bytes, size_t size,
+                        struct error *error)
+{
+    struct bench *bench = argument;
+    toolbox_copy(&bench->toolbox, bench->snapshot + offset, (uintptr_t)bytes, size);
+    return toolbox_finish(&bench->toolbox, error);
+}
+
+/* It ends up read-only, as an imported one is, so that no stray write can change the truth. */
+static int upload_snapshot(struct bench *bench, struct mapping *mapping, struct error *error)
+{
+    const struct message *request = &bench->job->request;
+    struct capture_file file = {
+        .descriptor = request->descriptor,
+        .memory_offset = (uint64_t)record_integer(request->record, "snapshot_offset"),
+        .memory_size = bench->job->capture.snapshot_bytes,
+    };
+    if (mapping_create(mapping, error) < 0)
+        return -1;
+    bench->snapshot = mapping->address;
+    if (capture_file_read_memory(&file, (struct capture_mover){upload_piece, bench}, error) < 0)
+        return -1;
+    CUmemAccessDesc access = {
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = bench->device},
+        .flags = CU_MEM_ACCESS_FLAGS_PROT_READ};
+    return driver_check(driver.memory_set_access(mapping->address, mapping->size, &access, 1),
+                        "protect the snapshot", error);
+}
+
 static int import_snapshot(struct bench *bench, struct error *error)
 {
     struct mapping mapping = {.device = bench->device};
     if (mapping_page_size(bench->device, &mapping.size, error) < 0)
         return -1;
     mapping.size = round_up(bench->job->capture.snapshot_bytes, mapping.size);
+    if (is_from_file(bench))
+        return upload_snapshot(bench, &mapping, error);
     int result = mapping_import(&mapping, bench->job->request.descriptor, error);
     bench->snapshot = mapping.address;
     return result;
@@ -158,7 +197,8 @@ static int prepare_launch(struct bench *bench, struct error *error)
 enum status bench_open(struct bench *bench, const struct job *job, struct error *error)
 {
     *bench = (struct bench){.job = job, .original_us = job->capture.observed_us};
-    if (load_driver(job, error) < 0)
+    if (loading_start_driver(record_text_or(job->request.record, "driver", DRIVER_SONAME), error) <
+        0)
         return STATUS_DECLINED;
     struct ranges runs = {0};
     enum status status = addresses_reserve(&job->capture, error);

@@ -1,0 +1,253 @@
+#include "preload/common/reach.h"
+
+#include "preload/common/mapping.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int reach_survey(struct capture *capture, reach_lookup *lookup, struct error *error)
+{
+    uint64_t word;
+    size_t words = capture->layout.bytes / sizeof word;
+    capture->allocations = calloc(words + 1, sizeof *capture->allocations);
+    if (!capture->allocations)
+        return error_no_memory(error);
+    for (size_t i = 0; i < words; i++) {
+        memcpy(&word, capture->arguments + i * sizeof word, sizeof word);
+        if (word && lookup(capture, word, &capture->allocations[capture->allocation_count]))
+            capture->allocation_count++;
+    }
+    return 0;
+}
+
+static void claim_allocation(struct capture *capture, reach_lookup *lookup, uint64_t pointer,
+                             int64_t field, bool writable)
+{
+    struct span allocation;
+    if (pointer && lookup(capture, pointer, &allocation))
+        capture->claims[capture->claim_count++] = (struct claim){
+            pointer, allocation.start, allocation.end - allocation.start, field, writable};
+}
+
+static int claim_field(struct capture *capture, const struct signature *signature, size_t index,
+                       const struct scope *scope, reach_lookup *lookup, struct error *error)
+{
+    const struct field *field = &signature->fields[index];
+    uint64_t pointer = field_address(field, scope);
+    bool writable = !field->buffer.is_const;
+    if (!pointer || !field->buffer.count) {
+        claim_allocation(capture, lookup, pointer, (int64_t)index, writable);
+        return 0;
+    }
+    uint64_t bytes;
+    if (!field_bytes(field, scope, &bytes))
+        return error_set(error, "the size of `%s`, `%s`, is negative or overflows", field->name,
+                         expression_text(field->buffer.count));
+    struct span chunk = {.end = pointer};
+    while (chunk.end - pointer < bytes)
+        if (!lookup(capture, chunk.end, &chunk))
+            return error_set(
+                error,
+                "`%s` is declared with %llu bytes, but the GPU's memory there has only "
+                "%llu; correct its size",
+                field->name, (unsigned long long)bytes, (unsigned long long)(chunk.end - pointer));
+    if (bytes)
+        capture->claims[capture->claim_count++] =
+            (struct claim){pointer, pointer, bytes, (int64_t)index, writable};
+    return 0;
+}
+
+static bool is_declared(const struct signature *signature, size_t parameter, size_t offset)
+{
+    for (size_t i = 0; i < signature->field_count; i++) {
+        const struct field *field = &signature->fields[i];
+        if (field->parameter == parameter && field->kind != FIELD_OPAQUE &&
+            field->offset < offset + sizeof(uint64_t) && offset < field->offset + field->size)
+            return true;
+    }
+    return false;
+}
+
+/* Any aligned word that the driver knows as an address counts as a pointer. */
+static void claim_undeclared(struct capture *capture, const struct signature *signature,
+                             reach_lookup *lookup)
+{
+    const struct layout *layout = &capture->layout;
+    for (size_t i = 0; i < layout->count; i++) {
+        uint64_t word;
+        size_t end = layout->offsets[i] + layout->sizes[i];
+        for (size_t at = round_up(layout->offsets[i], sizeof word); at + sizeof word <= end;
+             at += sizeof word) {
+            memcpy(&word, capture->arguments + at, sizeof word);
+            if (!is_declared(signature, i, at - layout->offsets[i]))
+                claim_allocation(capture, lookup, word, CLAIM_UNDECLARED, true);
+        }
+    }
+}
+
+static int compare_claims(const void *left, const void *right)
+{
+    const struct claim *first = left;
+    const struct claim *second = right;
+    if (first->address != second->address)
+        return first->address < second->address ? -1 : 1;
+    return (first->field > second->field) - (first->field < second->field);
+}
+
+static void join_claims(struct capture *capture)
+{
+    qsort(capture->claims, capture->claim_count, sizeof *capture->claims, compare_claims);
+    struct region *region = NULL;
+    for (size_t i = 0; i < capture->claim_count; i++) {
+        const struct claim *claim = &capture->claims[i];
+        if (!region || claim->address >= region->address + region->size) {
+            region = &capture->regions[capture->region_count++];
+            region->address = claim->address;
+        }
+        if (claim->address + claim->size > region->address + region->size)
+            region->size = claim->address + claim->size - region->address;
+        region->writable |= claim->writable;
+    }
+}
+
+int reach_claim(struct capture *capture, const struct signature *signature,
+                const struct scope *scope, reach_lookup *lookup, size_t variable_count,
+                struct error *error)
+{
+    size_t most = signature->field_count + capture->layout.bytes / sizeof(uint64_t) + 1;
+    capture->claim_count = 0;
+    capture->region_count = 0;
+    capture->claims = calloc(most, sizeof *capture->claims);
+    capture->regions = calloc(most + variable_count, sizeof *capture->regions);
+    if (!capture->claims || !capture->regions)
+        return error_no_memory(error);
+    for (size_t i = 0; i < signature->field_count; i++)
+        if (signature->fields[i].kind == FIELD_POINTER &&
+            claim_field(capture, signature, i, scope, lookup, error) < 0)
+            return -1;
+    claim_undeclared(capture, signature, lookup);
+    join_claims(capture);
+    return 0;
+}
+
+int reach_check_writes(const struct capture *capture, struct error *error)
+{
+    for (size_t i = 0; i < capture->region_count; i++)
+        if (capture->regions[i].writable)
+            return 0;
+    return error_set(error, "the launch has no buffer to write, so no variant can be checked; if "
+                            "it writes a __device__ variable, list that in `globals`");
+}
+
+static bool recall(const struct capture *capture, uint64_t address, struct span *allocation)
+{
+    for (size_t i = 0; i < capture->allocation_count; i++) {
+        *allocation = capture->allocations[i];
+        if (allocation->start <= address && address < allocation->end)
+            return true;
+    }
+    return false;
+}
+
+/* A declared size may have led past an allocation, into one that no argument points to. */
+static int recall_regions(struct capture *capture, struct error *error)
+{
+    struct span *spans = reallocarray(
+        capture->allocations, capture->allocation_count + capture->region_count + 1, sizeof *spans);
+    if (!spans)
+        return error_no_memory(error);
+    capture->allocations = spans;
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct region *region = &capture->regions[i];
+        if (!region->variable)
+            spans[capture->allocation_count++] =
+                (struct span){region->address, region->address + region->size};
+    }
+    return 0;
+}
+
+static const struct region *find_copy(const struct capture *taken, uint64_t address, uint64_t size)
+{
+    for (size_t i = 0; i < taken->region_count; i++) {
+        const struct region *region = &taken->regions[i];
+        if (!region->variable && size <= region->size &&
+            address - region->address <= region->size - size)
+            return region;
+    }
+    return NULL;
+}
+
+static int check_claim(const struct capture *taken, const struct claim *claim,
+                       const struct signature *signature, struct error *error)
+{
+    const struct region *copy = find_copy(taken, claim->address, claim->size);
+    if (copy && (copy->writable || !claim->writable))
+        return 0;
+    if (claim->field == CLAIM_UNDECLARED)
+        return error_set(error, "a pointer that `args` does not declare needs both copies of its "
+                                "whole allocation, which the capture lacks; capture again");
+    const struct field *field = &signature->fields[claim->field];
+    return error_set(error, "`%s` %s; capture again", field->name,
+                     copy                  ? "was captured as const, so its result is missing"
+                     : field->buffer.count ? "is now larger than what was captured"
+                                           : "has no size, and only a part of its allocation was "
+                                             "captured");
+}
+
+static int place_regions(struct capture *capture, const struct capture *taken,
+                         const struct signature *signature, struct error *error)
+{
+    for (size_t i = 0; i < capture->claim_count; i++)
+        if (check_claim(taken, &capture->claims[i], signature, error) < 0)
+            return -1;
+    for (size_t i = 0; i < capture->region_count; i++) {
+        struct region *region = &capture->regions[i];
+        const struct region *copy = find_copy(taken, region->address, region->size);
+        if (!copy)
+            return error_set(error, "the capture's manifest is damaged");
+        uint64_t offset = region->address - copy->address;
+        region->before = copy->before + offset;
+        region->after = (region->writable ? copy->after : copy->before) + offset;
+    }
+    return 0;
+}
+
+static bool has_variable(const struct capture *capture, const char *name)
+{
+    for (size_t i = 0; i < capture->region_count; i++)
+        if (capture->regions[i].variable && strcmp(capture->regions[i].variable, name) == 0)
+            return true;
+    return false;
+}
+
+/* All of them stay, since the application may have looked any of them up. */
+static int move_variables(struct capture *capture, struct capture *taken, const struct rule *rule,
+                          struct error *error)
+{
+    for (size_t i = 0; i < taken->region_count; i++) {
+        if (taken->regions[i].variable)
+            capture->regions[capture->region_count++] = taken->regions[i];
+        taken->regions[i].variable = NULL;
+    }
+    for (size_t i = 0; i < rule->global_count; i++)
+        if (!has_variable(capture, rule->globals[i]))
+            return error_set(error, "the variable `%s` was not captured; capture again",
+                             rule->globals[i]);
+    return 0;
+}
+
+int reach_refit(struct capture *capture, const struct rule *rule, const struct scope *scope,
+                struct error *error)
+{
+    if (recall_regions(capture, error) < 0)
+        return -1;
+    struct capture taken = {.claims = capture->claims,
+                            .regions = capture->regions,
+                            .region_count = capture->region_count};
+    bool fits =
+        reach_claim(capture, &rule->signature, scope, recall, taken.region_count, error) == 0 &&
+        place_regions(capture, &taken, &rule->signature, error) == 0 &&
+        move_variables(capture, &taken, rule, error) == 0;
+    capture_clear(&taken);
+    return fits ? reach_check_writes(capture, error) : -1;
+}

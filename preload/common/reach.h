@@ -1,0 +1,27 @@
+/* The memory that a launch reaches through its arguments, as one rule declares them. */
+#ifndef KTUNE_COMMON_REACH_H
+#define KTUNE_COMMON_REACH_H
+
+#include "policy/policy.h"
+#include "preload/common/capture.h"
+
+/* Finds the allocation that holds an address. */
+typedef bool reach_lookup(const struct capture *capture, uint64_t address, struct span *allocation);
+
+/* Lists the allocations of a capture that has its arguments. */
+int reach_survey(struct capture *capture, reach_lookup *lookup, struct error *error);
+
+/* Sets its claims and their regions, and leaves room for so many regions of variables. */
+int reach_claim(struct capture *capture, const struct signature *signature,
+                const struct scope *scope, reach_lookup *lookup, size_t variable_count,
+                struct error *error);
+
+/* Fails unless some region is writable. */
+int reach_check_writes(const struct capture *capture, struct error *error);
+
+/* Gives a finished capture the claims that this rule would have made, on the copies that are there.
+ * Fails where those do not cover them. */
+int reach_refit(struct capture *capture, const struct rule *rule, const struct scope *scope,
+                struct error *error);
+
+#endif
