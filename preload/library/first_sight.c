@@ -104,8 +104,11 @@ static void await_other_process(struct inquiry *inquiry, struct cache_lock *lock
         clock_back_off(started);
     runtime_spend(clock_now_ms() - started);
     cache_lock_close(lock, false);
-    if (!adopt_cached(inquiry) && !has_lock)
-        try_later(inquiry, "another process that is tuning this key has not finished");
+    if (!adopt_cached(inquiry) && !has_lock) {
+        const char *reason = "another process that is tuning this key has not finished";
+        note(inquiry, reason);
+        try_later(inquiry, reason);
+    }
 }
 
 static void tune(struct inquiry *inquiry, struct cache_lock *lock)
@@ -188,7 +191,7 @@ static void note_graph(const struct sighting *sighting)
 {
     struct entry *entry = sighting->entry;
     CUstreamCaptureStatus status;
-    if (entry->noted_graph || !sighting->rule->graphs ||
+    if (entry->noted_graph || !sighting->rule->graphs || options_get()->mode == MODE_APPLY ||
         driver.stream_is_capturing(sighting->call->launch.stream, &status) != CUDA_SUCCESS ||
         status != CU_STREAM_CAPTURE_STATUS_ACTIVE || atomic_exchange(&entry->noted_graph, true))
         return;

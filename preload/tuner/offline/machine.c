@@ -55,17 +55,17 @@ int machine_choose(struct machine *machine, const CUuuid *uuid, const char *desc
         return error_set(error, "tuning needs a GPU: %s", error_text(error));
     int count = 0;
     driver.device_get_count(&count);
-    int best = -1;
-    for (int ordinal = 0; ordinal < count; ordinal++) {
-        struct machine other;
-        int score = examine(&other, ordinal) ? likeness(&other, uuid, description) : -1;
-        machine_clear(score > best ? machine : &other);
+    int chosen = 0;
+    for (int ordinal = 0, best = -1; ordinal < count; ordinal++) {
+        int score = examine(machine, ordinal) ? likeness(machine, uuid, description) : -1;
+        machine_clear(machine);
         if (score > best) {
             best = score;
-            *machine = other;
+            chosen = ordinal;
         }
     }
-    return machine->description ? 0 : error_set(error, "tuning needs a GPU, and none is visible");
+    return examine(machine, chosen) ? 0
+                                    : error_set(error, "tuning needs a GPU, and none is visible");
 }
 
 int machine_check(const struct machine *machine, const struct capture *capture, struct error *error)
