@@ -79,6 +79,8 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(function_set_attribute, "cuFuncSetAttribute", PFN_cuFuncSetAttribute_v9000, true)            \
     X(function_is_loaded, "cuFuncIsLoaded", PFN_cuFuncIsLoaded_v12040, true)                       \
     X(function_load, "cuFuncLoad", PFN_cuFuncLoad_v12040, true)                                    \
+    X(occupancy, "cuOccupancyMaxActiveBlocksPerMultiprocessor",                                    \
+      PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050, true)                                 \
     X(memory_allocate, "cuMemAlloc_v2", PFN_cuMemAlloc_v3020, true)                                \
     X(memory_get_info, "cuMemGetInfo_v2", PFN_cuMemGetInfo_v3020, true)                            \
     X(memory_get_range, "cuMemGetAddressRange_v2", PFN_cuMemGetAddressRange_v3020, true)           \
@@ -99,7 +101,9 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(copy_to_host, "cuMemcpyDtoHAsync_v2", PFN_cuMemcpyDtoHAsync_v3020, true)                     \
     X(fill, "cuMemsetD8Async", PFN_cuMemsetD8Async_v3020, true)                                    \
     X(stream_create, "cuStreamCreate", PFN_cuStreamCreate_v2000, true)                             \
+    X(stream_destroy, "cuStreamDestroy_v2", PFN_cuStreamDestroy_v4000, true)                       \
     X(stream_synchronize, "cuStreamSynchronize", PFN_cuStreamSynchronize_v2000, true)              \
+    X(stream_query, "cuStreamQuery", PFN_cuStreamQuery_v2000, true)                                \
     X(stream_get_context, "cuStreamGetCtx", PFN_cuStreamGetCtx_v9020, true)                        \
     X(stream_is_capturing, "cuStreamIsCapturing", PFN_cuStreamIsCapturing_v10000, true)            \
     X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode",                                  \

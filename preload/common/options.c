@@ -60,7 +60,7 @@ static bool parse_policy(struct options *options, const char *value)
 
 static bool parse_mode(struct options *options, const char *value)
 {
-    return parse_word(value, (const char *[]){"tune", "apply", "observe", "off", NULL},
+    return parse_word(value, (const char *[]){"tune", "apply", "capture", "observe", "off", NULL},
                       &options->mode);
 }
 
@@ -124,23 +124,36 @@ static bool parse_max_memory(struct options *options, const char *value)
 
 const struct option option_table[] = {
     {"KTUNE_POLICY", "a list of policies",
-     "policy files or shipped names, separated by ':' (./" DEFAULT_POLICY ")", parse_policy, true},
-    {"KTUNE_MODE", "tune, apply, observe or off", "tune, apply, observe or off (tune)", parse_mode,
-     true},
+     "policy files or shipped names, separated by ':' (./" DEFAULT_POLICY ")", parse_policy, true,
+     OPTION_POLICIES, "policy", "LIST"},
+    {"KTUNE_MODE", "tune, apply, capture, observe or off",
+     "tune, apply, capture, observe or off (tune)", parse_mode, true, OPTION_VALUE, "mode", "MODE"},
     {"KTUNE_LOG", "error, warn, info or debug", "error, warn, info or debug (warn)", parse_log,
-     false},
-    {"KTUNE_LOG_FILE", FILE_NAME, "where the log goes (standard error)", parse_log_file, false},
-    {"KTUNE_TRACE", FILE_NAME, "JSON Lines file of launches and decisions", parse_trace, false},
+     false, OPTION_VALUE, "log", "LEVEL"},
+    {"KTUNE_LOG_FILE", FILE_NAME, "where the log goes (standard error)", parse_log_file, false,
+     OPTION_FILE, "log-file", "FILE"},
+    {"KTUNE_TRACE", FILE_NAME, "JSON Lines file of launches and decisions", parse_trace, false,
+     OPTION_FILE, "trace", "FILE"},
     {"KTUNE_CACHE_DIR", FILE_NAME, "decisions and compiled kernels (~/.cache/ktune)",
-     parse_cache_dir, true},
+     parse_cache_dir, true, OPTION_FILE, "cache-dir", "DIR"},
     {"KTUNE_DETERMINISTIC", "0 or 1", "1: only bit-identical variants win (0)", parse_deterministic,
-     true},
+     true, OPTION_SWITCH, "deterministic", NULL},
     {"KTUNE_BUDGET_S", "a number of seconds", "seconds that a process may wait for tuning (300)",
-     parse_budget, true},
+     parse_budget, true, OPTION_VALUE, "budget-s", "SECONDS"},
     {"KTUNE_MAX_MEMORY", "a size such as 8G", "GPU memory for one tuning (half of what is free)",
-     parse_max_memory, true},
+     parse_max_memory, true, OPTION_VALUE, "max-memory", "SIZE"},
     {0},
 };
+
+bool options_accept(const struct option *option, const char *value)
+{
+    struct options trial = {0};
+    bool accepted = *value && option->parse(&trial, value);
+    const char *copies[] = {trial.policy, trial.log_file, trial.trace, trial.cache_dir};
+    for (size_t i = 0; i < sizeof copies / sizeof *copies; i++)
+        free((char *)copies[i]);
+    return accepted;
+}
 
 static const char *variable(const char *name)
 {
@@ -221,6 +234,9 @@ static void read_options(void)
     current.home = home ? home : "/";
     current.places.shipped = find_shipped(current.home);
     read_variables(&current);
+    const char *journal = variable(OPTIONS_JOURNAL);
+    current.journal = journal ? strdup(journal) : NULL;
+    current.profile = variable(OPTIONS_PROFILE) != NULL;
     if (!current.policy)
         find_default_policy(&current);
     if (!current.cache_dir)

@@ -7,9 +7,14 @@
 
 #define KTUNE_VERSION "0.1.0"
 
+/* How the ktune program talks to the library. They are no options of the user's. */
+#define OPTIONS_JOURNAL "KTUNE_JOURNAL"
+#define OPTIONS_PROFILE "KTUNE_JOURNAL_LAUNCHES"
+
 enum mode {
     MODE_TUNE,
     MODE_APPLY,
+    MODE_CAPTURE,
     MODE_OBSERVE,
     MODE_OFF,
 };
@@ -26,6 +31,8 @@ struct options {
     const char *log_file;
     const char *trace;
     const char *cache_dir;
+    const char *journal; /* Set by the ktune program, as is `profile`. */
+    bool profile;
     unsigned mode;      /* enum mode */
     unsigned log_level; /* enum log_level */
     bool deterministic;
@@ -37,18 +44,31 @@ struct options {
     struct text_list problems;
 };
 
+enum option_type {
+    OPTION_VALUE,
+    OPTION_SWITCH,
+    OPTION_FILE,
+    OPTION_POLICIES,
+};
+
 struct option {
     const char *variable;
     const char *expected;
     const char *help;
     bool (*parse)(struct options *options, const char *value);
     bool guards_results; /* Without knowing what the user meant, nothing may be tuned. */
+    enum option_type type;
+    const char *flag;        /* Without its dashes. */
+    const char *placeholder; /* For the value, in the help. */
 };
 
 /* Ends with a null variable. */
 extern const struct option option_table[];
 
 const struct options *options_get(void);
+
+/* Whether the variable may have this value. */
+bool options_accept(const struct option *option, const char *value);
 
 /* A file name with %p, %h, %q{VAR} and %% replaced, made absolute. The caller frees it. */
 char *options_path(const char *name);

@@ -40,7 +40,7 @@ bool call_unpack(struct call *call, const struct layout *layout,
                  void *spread[SIGNATURE_MAX_PARAMETERS])
 {
     struct launch *launch = &call->launch;
-    launch->stream = call->per_thread && !call->stream ? CU_STREAM_PER_THREAD : call->stream;
+    launch->stream = call_stream(call);
     launch->arguments = call->extra ? spread : call->parameters;
     if (!has_valid_grid(&launch->shape) || launch->attribute_count > LAUNCH_MAX_ATTRIBUTES)
         return false;

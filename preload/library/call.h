@@ -22,6 +22,12 @@ struct call {
     struct kernel *kernel; /* Null where it is not known. */
 };
 
+/* The stream, in a form that means the same to every entry point. */
+static inline CUstream call_stream(const struct call *call)
+{
+    return call->per_thread && !call->stream ? CU_STREAM_PER_THREAD : call->stream;
+}
+
 /* Sets the launch's stream and arguments, using `spread` for those given through `extra`. False for
  * a launch that only the driver can judge, or that must stay as it is. */
 bool call_unpack(struct call *call, const struct layout *layout,

@@ -3,6 +3,7 @@
 #include "preload/library/activity.h"
 #include "preload/library/early.h"
 #include "preload/library/first_sight.h"
+#include "preload/library/profile.h"
 #include "preload/library/report.h"
 #include "preload/library/snapshot.h"
 #include "preload/library/winner.h"
@@ -65,10 +66,9 @@ static CUresult route(struct call *call)
         .shape = &call->launch.shape,
         .device = site->original.device,
     };
-    for (size_t i = 0; i < kernel->rule_count; i++)
-        if (expression_holds(kernel->rules[i]->when, &scope))
-            return follow_rule(call, site, &site->ledgers[i], &scope);
-    return call_original(call);
+    size_t taker = kernel_find_rule(kernel, &scope);
+    return taker < kernel->rule_count ? follow_rule(call, site, &site->ledgers[taker], &scope)
+                                      : call_original(call);
 }
 
 __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *call)
@@ -81,7 +81,7 @@ __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *cal
     if (runtime.loads_early)
         early_load(call->stream);
     call->kernel = kernel_get(call->launch.function);
-    CUresult result = route(call);
+    CUresult result = runtime.profiling ? profile_launch(call) : route(call);
     registry_leave();
     errno = saved_errno;
     return result;

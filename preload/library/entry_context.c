@@ -2,6 +2,7 @@
 #include "preload/library/context.h"
 #include "preload/library/hooks.h"
 #include "preload/library/module.h"
+#include "preload/library/profile.h"
 #include "preload/library/runtime.h"
 #include "preload/library/snapshot.h"
 
@@ -19,10 +20,12 @@ static CUresult destroy(const PFN_cuCtxDestroy_v4000 *next, CUcontext context)
         return CUDA_ERROR_NOT_INITIALIZED;
     if (!context || !runtime_start())
         return (*next)(context);
+    profile_withhold(context);
     struct snapshot *pending = snapshot_withhold(context);
     forget(context);
     CUresult result = (*next)(context);
     snapshot_resume(pending, result == CUDA_SUCCESS);
+    profile_resume(context, result == CUDA_SUCCESS);
     return result;
 }
 
@@ -51,6 +54,7 @@ static CUresult end_primary(const PFN_cuDevicePrimaryCtxReset_v11000 *next, CUde
     CUcontext context = runtime_start() ? active_primary(device) : NULL;
     if (!context)
         return (*next)(device);
+    profile_withhold(context);
     struct snapshot *pending = snapshot_withhold(context);
     if (is_reset)
         forget(context);
@@ -59,6 +63,7 @@ static CUresult end_primary(const PFN_cuDevicePrimaryCtxReset_v11000 *next, CUde
     if (ended && !is_reset)
         forget(context);
     snapshot_resume(pending, ended);
+    profile_resume(context, ended);
     return result;
 }
 

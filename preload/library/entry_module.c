@@ -2,6 +2,7 @@
 #include "preload/common/demangle.h"
 #include "preload/library/hooks.h"
 #include "preload/library/module.h"
+#include "preload/library/profile.h"
 #include "preload/library/runtime.h"
 
 #include <errno.h>
@@ -30,6 +31,8 @@ static void note_load(void *handle, struct origin origin)
     registry_enter();
     module_add(handle, context, &image);
     registry_leave();
+    if (context)
+        profile_note_load();
     errno = saved_errno;
 }
 
@@ -162,7 +165,9 @@ CUresult hook_kernel_get_function(CUfunction *function, CUkernel kernel)
     CUresult result = HOOKS_FORWARD(kernel_get_function, function, kernel);
     CUmodule module;
     if (result == CUDA_SUCCESS && runtime_start() &&
-        driver.function_get_module(&module, *function) == CUDA_SUCCESS)
+        driver.function_get_module(&module, *function) == CUDA_SUCCESS) {
         note_alias(module, module_library_of(kernel));
+        profile_note_load();
+    }
     return result;
 }

@@ -66,24 +66,39 @@ static size_t code_size(const char *code)
     return strlen(code);
 }
 
+struct holder_search {
+    struct blob bytes;
+    const char *found;
+};
+
 static int holds_constant(struct dl_phdr_info *object, size_t info_size, void *argument)
 {
     (void)info_size;
-    const struct blob *bytes = argument;
+    struct holder_search *search = argument;
+    const struct blob *bytes = &search->bytes;
     uintptr_t address = (uintptr_t)bytes->data;
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         uintptr_t start = object->dlpi_addr + segment->p_vaddr;
         if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && address >= start &&
-            address + bytes->size <= start + segment->p_memsz)
+            address + bytes->size <= start + segment->p_memsz) {
+            search->found = object->dlpi_name;
             return true;
+        }
     }
     return false;
 }
 
 static bool is_constant(struct blob bytes)
 {
-    return dl_iterate_phdr(holds_constant, &bytes);
+    return dl_iterate_phdr(holds_constant, &(struct holder_search){.bytes = bytes});
+}
+
+const char *image_holder(const struct image *image)
+{
+    struct holder_search search = {.bytes = image->bytes};
+    dl_iterate_phdr(holds_constant, &search);
+    return search.found;
 }
 
 void image_keep(struct image *image, const void *code, bool preserved)

@@ -24,6 +24,9 @@ void image_keep_file(struct image *image, const char *path);
 
 /* Null if the code was not kept or is gone. */
 const struct blob *image_bytes(const struct image *image);
+
+/* The library whose constant data holds the code: "" for the program itself, and null for none. */
+const char *image_holder(const struct image *image);
 void image_clear(struct image *image);
 
 #endif

@@ -8,6 +8,7 @@
 #include "preload/library/site.h"
 
 static struct kernel *kernels;
+static uint64_t serials;
 
 static void release(struct remains *remains)
 {
@@ -89,13 +90,14 @@ static bool match_rules(struct kernel *kernel, const struct policy *policy)
     bool whole = names != NULL;
     for (size_t i = 0; whole && i < policy->rule_count; i++) {
         const struct rule *rule = &policy->rules[i];
-        if (!match_rule(rule, names) ||
-            (rule->has_code && rule->code != module_code(kernel->module)))
+        if (!match_rule(rule, names))
             continue;
-        if (check_fit(kernel, rule, &error) == 0)
+        if (rule->has_code && rule->code != module_code(kernel->module))
+            kernel->passed_over = rule;
+        else if (check_fit(kernel, rule, &error) == 0)
             whole = add_rule(kernel, rule);
         else
-            misfit = rule;
+            kernel->passed_over = misfit = rule;
     }
     /* Overloads have a rule each, so a misfit beside a rule that fits is no mistake. */
     if (misfit)
@@ -123,6 +125,7 @@ static struct kernel *publish(struct kernel *kernel)
     struct kernel *found = find(kernel->handle);
     if (found || !kernel->module->handles)
         return found;
+    kernel->serial = ++serials;
     HASH_ADD_PTR(kernels, handle, kernel);
     if (!kernel->hh.tbl)
         return NULL;

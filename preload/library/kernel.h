@@ -17,9 +17,20 @@ struct kernel {
     struct module *module;
     char *symbol;
     char *name;
-    struct kernel *next; /* In its module. */
+    uint64_t serial;                /* Unlike a handle or an address, it never comes back. */
+    const struct rule *passed_over; /* One that matches by name, but not by `code` or `args`. */
+    struct kernel *next;            /* In its module. */
     UT_hash_handle hh;
 };
+
+/* The index of the rule that takes a launch, or rule_count. */
+static inline size_t kernel_find_rule(const struct kernel *kernel, const struct scope *scope)
+{
+    size_t index = 0;
+    while (index < kernel->rule_count && !expression_holds(kernel->rules[index]->when, scope))
+        index++;
+    return index;
+}
 
 /* Finds or makes the record of a CUfunction or CUkernel; null if the driver knows neither. The
  * caller is inside the registry. */

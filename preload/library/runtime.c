@@ -3,6 +3,7 @@
 #include "preload/common/log.h"
 #include "preload/common/sources.h"
 #include "preload/library/hooks.h"
+#include "preload/library/journal.h"
 #include "preload/library/registry.h"
 
 #include <errno.h>
@@ -29,7 +30,8 @@ static _Atomic uint64_t spent_us;
 __attribute__((constructor)) static void read_options(void)
 {
     int saved_errno = errno;
-    options_get();
+    if (options_get()->profile)
+        journal_event("loaded", NULL, NULL, NULL);
     errno = saved_errno;
 }
 
@@ -50,7 +52,7 @@ static void load_policy(const struct options *options)
     }
     runtime.policy = policy;
     for (size_t i = 0; i < policy->rule_count; i++)
-        runtime.loads_early |= policy->rules[i].load_early;
+        runtime.loads_early |= policy->rules[i].load_early && !runtime.profiling;
 }
 
 static void configure(const struct options *options)
@@ -59,17 +61,20 @@ static void configure(const struct options *options)
         log_line(LOG_WARN, "%s", options->problems.items[i]);
     bool reporting = options->trace || log_enabled(LOG_DEBUG);
     bool tuning = options->policy && options->mode != MODE_OBSERVE;
-    if (driver.missing && (reporting || tuning)) {
+    bool profiling = options->profile && options->journal;
+    journal_event("driver", NULL, driver.missing, NULL);
+    if (driver.missing && (reporting || tuning || profiling)) {
         log_line(LOG_WARN,
                  "this driver lacks %s, so launches pass through untouched; "
                  "ktune needs a driver for CUDA 12.4 or later",
                  driver.missing);
         return;
     }
-    if (tuning)
+    runtime.profiling = profiling;
+    if (tuning || (profiling && options->policy))
         load_policy(options);
     runtime.reporting = reporting;
-    runtime.tracking = reporting || runtime.policy;
+    runtime.tracking = reporting || profiling || runtime.policy;
     if (runtime.tracking)
         registry_start();
 }
@@ -79,7 +84,7 @@ static void start(void)
     int saved_errno = errno;
     if (options_get()->mode != MODE_OFF)
         configure(options_get());
-    if (!runtime.reporting)
+    if (!runtime.reporting && !runtime.profiling)
         runtime.attention--;
     errno = saved_errno;
 }

@@ -11,8 +11,9 @@ struct runtime {
     atomic_int attention;
     bool tracking;  /* Modules and kernels are registered. */
     bool reporting; /* Launches are traced or logged. */
+    bool profiling; /* Launches are timed, and rules are only looked up. */
     bool loads_early;
-    const struct policy *policy; /* Null where nothing is tuned or applied. */
+    const struct policy *policy; /* Null where no rule is of interest. */
 };
 
 extern struct runtime runtime;

@@ -4,6 +4,7 @@
 #include "preload/common/options.h"
 #include "preload/common/request.h"
 #include "preload/library/hooks.h"
+#include "preload/library/journal.h"
 #include "preload/library/orphan.h"
 
 #include <errno.h>
@@ -129,6 +130,7 @@ int tuner_consult(const struct consultation *consultation, struct message *decis
     char *program = find_program(error);
     if (!program)
         return -1;
+    journal_event("tuning", consultation->rule->name, NULL, NULL);
     pid_t tuner;
     struct channel channel = {.socket = orphan_start(program, REQUEST_COMMAND, &tuner)};
     int result;
@@ -138,6 +140,7 @@ int tuner_consult(const struct consultation *consultation, struct message *decis
         result = converse(&channel, consultation, decision, error);
         dismiss(&channel, tuner);
     }
+    journal_event("tuning_ended", consultation->rule->name, NULL, NULL);
     free(program);
     return result;
 }

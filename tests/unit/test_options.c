@@ -1,6 +1,7 @@
 #include "preload/common/options.h"
 #include "tests/unit/support/child.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@ static int print_options(const void *unused)
     (void)unused;
     static const char *const modes[] = {[MODE_TUNE] = "tune",
                                         [MODE_APPLY] = "apply",
+                                        [MODE_CAPTURE] = "capture",
                                         [MODE_OBSERVE] = "observe",
                                         [MODE_OFF] = "off"};
     static const char *const levels[] = {
@@ -40,6 +42,7 @@ static void variables_are_read(void **state)
     (void)state;
     static const char *const rows[][2] = {
         {"KTUNE_MODE=Apply", "mode=apply"},
+        {"KTUNE_MODE=capture", "mode=capture"},
         {"KTUNE_MODE=off", "mode=off"},
         {"KTUNE_LOG=debug", "log=debug"},
         {"KTUNE_DETERMINISTIC=yes", "deterministic=1"},
@@ -111,6 +114,18 @@ static void file_names_expand_and_start_from_the_first_folder(void **state)
     assert_int_equal(child_run("RANK=3", expand_elsewhere, NULL).status, 0);
 }
 
+static void each_variable_has_a_flag_of_its_name(void **state)
+{
+    (void)state;
+    for (const struct option *option = option_table; option->variable; option++) {
+        const char *name = text_after(option->variable, "KTUNE_");
+        for (size_t i = 0; i <= strlen(name); i++)
+            assert_int_equal(option->flag[i], name[i] == '_' ? '-' : tolower(name[i]));
+        assert_int_equal(option->placeholder == NULL, option->type == OPTION_SWITCH);
+        assert_false(options_accept(option, ""));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -119,6 +134,7 @@ int main(void)
         UNIT_TEST(a_bad_value_stops_tuning_only_if_results_depend_on_it),
         UNIT_TEST(the_default_policy_is_the_users_own),
         UNIT_TEST(file_names_expand_and_start_from_the_first_folder),
+        UNIT_TEST(each_variable_has_a_flag_of_its_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,38 @@
+/* The journal: a private folder in which an application's processes tell `ktune run`, `profile` and
+ * `init` what happens in them. KTUNE_JOURNAL names it.
+ *
+ *   events          JSON Lines from all processes, each with `event` and `pid`
+ *   NAME.samples    a profiled process's launches, as struct journal_sample
+ *   NAME.kinds      JSON Lines: what the samples of that name are launches of */
+#ifndef KTUNE_COMMON_JOURNAL_FORMAT_H
+#define KTUNE_COMMON_JOURNAL_FORMAT_H
+
+#include <stdint.h>
+
+#define JOURNAL_EVENTS "events"
+#define JOURNAL_SAMPLES ".samples"
+#define JOURNAL_KINDS ".kinds"
+
+/* The kind of an empty kernel of ktune's own, which shows what the timing itself costs. */
+#define JOURNAL_BLANK 0
+
+enum sample_state {
+    SAMPLE_UNUSED, /* Or the driver refused the launch. */
+    SAMPLE_CAPTURED,
+    SAMPLE_UNTIMED,
+    SAMPLE_TIMED,
+};
+
+/* Written through a shared mapping, so that it outlasts a process that is killed. */
+struct journal_sample {
+    _Atomic uint32_t state; /* enum sample_state; set after the rest */
+    uint32_t kind;
+    uint32_t track; /* Counts the process's contexts. Each has its own origin for gpu_us. */
+    float us;       /* Between the two events. */
+    float slack_us; /* At most so much of that may have been a wait for the host. */
+    uint64_t stream;
+    double host_us; /* When it was launched, by clock_now_ms. */
+    double gpu_us;  /* When it started. */
+};
+
+#endif

@@ -1,0 +1,6 @@
+/* The twin of the PTX in preload/library/stopwatch.c. */
+
+extern "C" __global__ void ktune_profile_pause(long long cycles)
+{
+    sim_spend(cycles / 2);
+}
