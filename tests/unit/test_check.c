@@ -5,6 +5,8 @@
 
 #define GOOD                                                                                       \
     "kernels:\n- {name: mine, match: [a, b], variants: [{params: {B: [1, 2, 3]}}, {name: v}]}"
+#define KERNEL " extern \"C\" __global__ void k(int n) {}\n"
+#define SPACE "params: {A: [1, 2, 3, 4, 5, 6, 7, 8, 9], B: [1, 2, 3, 4, 5, 6, 7, 8, 9]}"
 #define MAX_WORDS 8
 
 static int run_words(const void *line)
@@ -62,7 +64,101 @@ static void options_end_at_two_dashes(void **state)
     unit_write("-x", GOOD);
     assert_int_equal(child_run("", run_words, "check -x").status, 2);
     assert_int_equal(child_run("", run_words, "check -- -x").status, 0);
+    unit_assert_contains(child_run("", run_words, "check ./-x --no-compile -- -x -x").output,
+                         "1 rule");
+    assert_int_equal(child_run("", run_words, "check ./-x --samples").status, 2);
+    assert_int_equal(child_run("", run_words, "check --samples 0 ./-x").status, 2);
     unit_assert_contains(child_run("", run_words, "check --help").output, "usage: ktune check");
+}
+
+/* The rule's one variant has the source k.cu, and these further keys. */
+static struct child check_source(const char *source, const char *keys, const char *line)
+{
+    unit_write("k.cu", source);
+    unit_write(
+        "ktune.yaml",
+        unit_format("kernels:\n- {match: k, args: 'int n', variants: [{source: k.cu, %s}]}", keys));
+    return child_run("", run_words, line);
+}
+
+static void assert_passes_quietly(struct child child, const char *output)
+{
+    assert_string_equal(child.errors, "");
+    assert_int_equal(child.status, 0);
+    unit_assert_contains(child.output, output);
+}
+
+static void assert_broken(struct child child, const char *cause)
+{
+    assert_int_equal(child.status, 1);
+    unit_assert_contains(child.errors, "ktune.yaml:2: error: ");
+    unit_assert_contains(child.errors, cause);
+}
+
+static void it_says_how_much_it_compiled(void **state)
+{
+    (void)state;
+    assert_passes_quietly(check_source(KERNEL, "params: {A: [1, 2, 3]}", "check"),
+                          "compiled 3 candidates, from 1 of 1 variant ");
+    assert_passes_quietly(check_source(KERNEL, SPACE, "check --samples=2"),
+                          "compiled 2 candidates");
+}
+
+static void a_broken_source_fails_unless_compiling_is_off(void **state)
+{
+    (void)state;
+    assert_broken(check_source("oops" KERNEL, SPACE, "check"), "k.cu(1): error");
+    assert_broken(check_source(KERNEL, "kernel: misspelt", "check"), "misspelt");
+    assert_broken(check_source(KERNEL, "options: --no-such-flag", "check"), "no-such-flag");
+    assert_broken(check_source("#include <stdio.h>\n", "", "check"), "no host headers");
+    assert_passes_quietly(check_source("oops", "", "check --no-compile"), "1 candidate\n");
+}
+
+static void excluded_candidates_need_not_compile(void **state)
+{
+    (void)state;
+    assert_passes_quietly(check_source("static_assert(A * B == 35, \"\");" KERNEL,
+                                       SPACE ", when: n == 768 && A * B == 35", "check"),
+                          "compiled 2 candidates");
+}
+
+static void some_failures_are_only_a_warning(void **state)
+{
+    (void)state;
+    struct child child = check_source("static_assert(A == 3, \"too small\");" KERNEL,
+                                      "params: {A: [1, 2, 3]}", "check");
+    assert_int_equal(child.status, 0);
+    unit_assert_contains(child.errors, "warning: only some candidates compile");
+    unit_assert_contains(child.errors, "too small");
+    unit_assert_contains(child.output, "; 2 did not compile");
+}
+
+static void any_architecture_will_do(void **state)
+{
+    (void)state;
+    const char *source = "#if __CUDA_ARCH__ != 750\n#error\n#endif\n" KERNEL;
+    assert_passes_quietly(check_source(source, "when: device.cc == 75", "check"), "1 of 1");
+    assert_passes_quietly(check_source(source, "", "check --arch 75"), "1 of 1");
+    assert_int_equal(check_source(source, "", "check").status, 0);
+}
+
+static void a_variant_that_no_made_up_launch_admits_is_tried_blindly(void **state)
+{
+    (void)state;
+    const char *keys = SPACE ", when: n == 19 * 53 && A * B == 81";
+    struct child child = check_source("static_assert(A * B == 81, \"\");" KERNEL, keys, "check");
+    assert_int_equal(child.status, 0);
+    unit_assert_contains(child.errors, "warning: cannot tell");
+    assert_broken(check_source("oops" KERNEL, keys, "check"), "oops");
+}
+
+static void each_source_that_a_param_chooses_is_judged_alone(void **state)
+{
+    (void)state;
+    unit_write("good.cu", KERNEL);
+    unit_write("ktune.yaml", "kernels:\n- {match: k, args: void, variants: "
+                             "[{source: $FILE.cu, params: {FILE: [good, missing]}}]}");
+    assert_broken(child_run("", run_words, "check --samples 1"), "missing.cu");
 }
 
 int main(void)
@@ -72,6 +168,13 @@ int main(void)
         UNIT_TEST(an_error_fails_the_command_but_not_the_next_policy),
         UNIT_TEST(the_default_is_what_the_library_would_load),
         UNIT_TEST(options_end_at_two_dashes),
+        UNIT_TEST(it_says_how_much_it_compiled),
+        UNIT_TEST(a_broken_source_fails_unless_compiling_is_off),
+        UNIT_TEST(excluded_candidates_need_not_compile),
+        UNIT_TEST(some_failures_are_only_a_warning),
+        UNIT_TEST(any_architecture_will_do),
+        UNIT_TEST(a_variant_that_no_made_up_launch_admits_is_tried_blindly),
+        UNIT_TEST(each_source_that_a_param_chooses_is_judged_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

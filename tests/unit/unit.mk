@@ -11,4 +11,6 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/objects/%.o $(UNIT_SUPPORT) $(COMMON_OBJECTS
 	@mkdir -p $(@D)
 	$(LINK) $(filter %.o,$^) -o $@ $(CMOCKA_LIBRARIES) $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 
-$(BUILD)/tests/unit/test_check: $(call objects,preload/tuner/commands/check.c)
+$(BUILD)/tests/unit/test_check: $(call objects,preload/tuner/commands/check.c \
+	preload/tuner/compile/*.c preload/tuner/review/usage.c preload/tuner/launcher/flags.c)
+$(BUILD)/tests/unit/test_draft: $(call objects,preload/tuner/launcher/*.c)

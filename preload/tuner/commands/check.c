@@ -1,17 +1,31 @@
 #include "policy/candidate.h"
 #include "preload/common/options.h"
 #include "preload/tuner/commands/commands.h"
+#include "preload/tuner/compile/picks.h"
+#include "preload/tuner/compile/survey.h"
+#include "preload/tuner/review/usage.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-static const char usage[] =
-    "usage: ktune check [POLICY...]\n"
+#define DEFAULT_CC 90
+#define MAX_CC 999
+
+static const char help[] =
+    "usage: ktune check [OPTION...] [POLICY...]\n"
     "\n"
-    "Prints each policy's first error, or else its rules and candidates. Needs no GPU.\n"
+    "Prints each policy's first error, or else its rules and candidates. Then it compiles some\n"
+    "candidates of each variant, if NVRTC is there. Needs no GPU.\n"
     "A POLICY is a file or the name of a shipped policy; join several with : to load them as one.\n"
-    "The default is what the library would load: KTUNE_POLICY, else ./ktune.yaml.\n";
+    "The default is what the library would load: KTUNE_POLICY, else ./ktune.yaml.\n"
+    "Exits with 0, with 1 for an error in a policy or a source, and with 2 for wrong usage.\n";
+
+struct settings {
+    const char *only_loads;
+    unsigned samples;
+    unsigned cc;
+};
 
 static void print_count(uint64_t count, const char *noun)
 {
@@ -56,28 +70,65 @@ static void print_policy(const struct policy *policy)
     printf("\n");
 }
 
-static int check(const char *list)
+static int survey_policy(const struct policy *policy, const struct nvrtc *nvrtc,
+                         const struct settings *settings)
+{
+    struct survey survey = {.nvrtc = nvrtc, .cc = settings->cc, .samples = settings->samples};
+    if (survey_run(&survey, policy) < 0) {
+        fputs("ktune check: out of memory\n", stderr);
+        return 1;
+    }
+    printf("NVRTC %d.%d compiled ", nvrtc->major, nvrtc->minor);
+    print_count(survey.compiled, "candidate");
+    printf(", from %zu of ", survey.variants_compiled);
+    print_count(survey_count_variants(policy), "variant");
+    printf(" with a source");
+    if (survey.failed)
+        printf("; %zu did not compile", survey.failed);
+    printf("\n");
+    return survey.found_broken;
+}
+
+static int compile(const struct policy *policy, const struct settings *settings)
+{
+    if (settings->only_loads || !survey_count_variants(policy))
+        return 0;
+    /* The compiler's messages follow the summary, also where both go to one pipe. */
+    fflush(stdout);
+    struct nvrtc nvrtc;
+    struct error error = {0};
+    int status = 0;
+    if (nvrtc_open_here(&nvrtc, &error) == 0)
+        status = survey_policy(policy, &nvrtc, settings);
+    else
+        printf("Nothing was compiled: %s\n", error_text(&error));
+    nvrtc_clear(&nvrtc);
+    error_clear(&error);
+    return status;
+}
+
+static int check(const char *list, const struct settings *settings)
 {
     struct error error = {0};
     struct policy *policy = policy_new(list, &options_get()->places, &error);
-    int status = policy ? 0 : 1;
-    if (policy)
+    int status = 1;
+    if (policy) {
         print_policy(policy);
-    else
+        status = compile(policy, settings);
+    } else {
         fprintf(stderr, "%s\n", error_text(&error));
+    }
     policy_free(policy);
     error_clear(&error);
-    if (fflush(stdout) == 0)
-        return status;
-    perror("ktune check: standard output");
-    return 1;
+    fflush(stdout);
+    return status;
 }
 
-static int check_default(void)
+static int check_default(const struct settings *settings)
 {
     const struct options *options = options_get();
     if (options->policy)
-        return check(options->policy);
+        return check(options->policy, settings);
     fprintf(stderr, "ktune check: no policy; name one, set KTUNE_POLICY, or write a ./ktune.yaml "
                     "that you or root own\n");
     return 1;
@@ -85,23 +136,25 @@ static int check_default(void)
 
 int command_check(int argc, char **argv)
 {
-    int separator = 1;
-    for (; separator < argc && strcmp(argv[separator], "--") != 0; separator++) {
-        const char *argument = argv[separator];
-        if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0) {
-            fputs(usage, stdout);
-            return 0;
-        }
-        if (*argument == '-') {
-            fprintf(stderr, "ktune check: unknown option '%s'\n%s", argument, usage);
-            return 2;
-        }
-    }
-    if (argc - (separator < argc) == 1)
-        return check_default();
-    int status = 0;
-    for (int i = 1; i < argc; i++)
-        if (i != separator)
-            status |= check(argv[i]);
-    return status;
+    struct settings settings = {.cc = DEFAULT_CC};
+    const char *samples = NULL;
+    const char *cc = NULL;
+    const struct flag flags[] = {
+        {"samples", 0, "NUMBER", "candidates to compile for each variant (by their number)",
+         &samples},
+        {"arch", 0, "NUMBER", "the compute capability to try first, such as 80 (90)", &cc},
+        {"no-compile", 0, NULL, "only load the policies", &settings.only_loads},
+        {0},
+    };
+    const struct usage usage = {"ktune check", help, flags};
+    int status = usage_read(&usage, argc, argv, SIZE_MAX);
+    if (status != USAGE_GO_ON)
+        return status;
+    if (!usage_number(&usage, &flags[0], PICKS_MOST_WANTED, &settings.samples) ||
+        !usage_number(&usage, &flags[1], MAX_CC, &settings.cc))
+        return 2;
+    status = argv[1] ? 0 : check_default(&settings);
+    for (char **list = argv + 1; *list; list++)
+        status |= check(*list, &settings);
+    return usage_finish(&usage, status);
 }

@@ -1,7 +1,6 @@
 #include "preload/tuner/compile/build.h"
 
 #include "preload/common/clock.h"
-#include "preload/tuner/compile/translate.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -13,16 +12,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_WIDTH 32
-
 /* The worker, whose delays would spoil the times, and the application come first. */
 #define NICENESS 5
 
 size_t builder_width(void)
 {
     cpu_set_t cores;
-    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MAX_WIDTH;
-    return count < MAX_WIDTH ? (size_t)count : MAX_WIDTH;
+    int count =
+        sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : BUILDER_MAX_WIDTH;
+    return count < BUILDER_MAX_WIDTH ? (size_t)count : BUILDER_MAX_WIDTH;
 }
 
 void builder_clear(struct builder *builder)
@@ -56,7 +54,8 @@ static _Noreturn void compile_and_exit(struct build *build, const struct transla
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(1);
-    close(CHANNEL_DESCRIPTOR);
+    if (socket != CHANNEL_DESCRIPTOR)
+        close(CHANNEL_DESCRIPTOR);
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     struct error error = {0};
     build->code.record = json_object_new_object();
@@ -87,6 +86,26 @@ static int start_compiler(struct build *build, const struct translation *transla
     return 0;
 }
 
+static void fail_to(struct build *build, const char *action, const char *object, int cause)
+{
+    struct error error = {0};
+    error_format(&error, "cannot %s %s: %s", action, object, strerror(cause));
+    fail(build, error_text(&error), true);
+    error_clear(&error);
+}
+
+void build_translate(struct build *build, const struct translation *translation)
+{
+    *build = (struct build){.code = MESSAGE_EMPTY};
+    if (access(translation->recipe->source, R_OK) < 0) {
+        fail_to(build, "read", translation->recipe->source, errno);
+        return;
+    }
+    int cause = start_compiler(build, translation);
+    if (cause)
+        fail_to(build, "start", "the compiler", cause);
+}
+
 void build_start(struct build *build, struct builder *builder, const struct candidate *candidate)
 {
     *build = (struct build){.code = MESSAGE_EMPTY};
@@ -94,23 +113,17 @@ void build_start(struct build *build, struct builder *builder, const struct cand
         return;
     const struct job *job = builder->job;
     struct recipe recipe;
-    struct translation translation = {&builder->nvrtc, candidate, &recipe, job->names,
-                                      job->capture.device.cc};
-    struct error error = {0};
-    int cause;
     if (recipe_fill(&recipe, job->rule, candidate) < 0) {
-        fail(build, error_text(&error), true);
-    } else if (recipe.compiled ? access(recipe.source, R_OK) < 0
-                               : file_read(recipe.source, &build->code.blob) < 0) {
-        error_format(&error, "cannot read %s: %s", recipe.source, strerror(errno));
-        fail(build, error_text(&error), true);
-    } else if (recipe.compiled && !find_nvrtc(builder)) {
+        fail(build, error_text(&(struct error){0}), true);
+    } else if (!recipe.compiled) {
+        if (file_read(recipe.source, &build->code.blob) < 0)
+            fail_to(build, "read", recipe.source, errno);
+    } else if (!find_nvrtc(builder)) {
         fail(build, error_text(&builder->absence), true);
-    } else if (recipe.compiled && (cause = start_compiler(build, &translation))) {
-        error_format(&error, "cannot start the compiler: %s", strerror(cause));
-        fail(build, error_text(&error), true);
+    } else {
+        build_translate(build, &(struct translation){&builder->nvrtc, candidate, &recipe,
+                                                     job->names, job->capture.device.cc});
     }
-    error_clear(&error);
     recipe_clear(&recipe);
 }
 

@@ -4,8 +4,10 @@
 #define KTUNE_TUNER_COMPILE_BUILD_H
 
 #include "policy/candidate.h"
-#include "preload/tuner/compile/nvrtc.h"
+#include "preload/tuner/compile/translate.h"
 #include "preload/tuner/job.h"
+
+#define BUILDER_MAX_WIDTH 32
 
 struct build {
     /* Once it has ended, the record has `failure`, or else the blob is the image. The record may
@@ -30,6 +32,9 @@ void builder_clear(struct builder *builder);
 
 /* The build needs clearing afterwards. For a candidate without a source it is empty. */
 void build_start(struct build *build, struct builder *builder, const struct candidate *candidate);
+
+/* The same for a source for NVRTC, without a job. The translation need not outlive the call. */
+void build_translate(struct build *build, const struct translation *translation);
 
 /* False if it has not ended by then, and has been stopped. */
 bool build_finish(struct build *build, const struct builder *builder, double deadline);

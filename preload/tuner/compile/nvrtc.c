@@ -1,5 +1,7 @@
 #include "preload/tuner/compile/nvrtc.h"
 
+#include "preload/common/driver.h"
+
 #include <dlfcn.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -7,6 +9,13 @@
 #include <unistd.h>
 
 #define OLDEST_MAJOR 12
+
+/* Stands for the driver's version where there is no driver to set a limit. */
+#define ANY_MAJOR 20
+
+#define REMEDY                                                                                     \
+    "set CUDA_HOME to a toolkit, install NVIDIA's pip packages for NVRTC and the runtime, or "     \
+    "give a .cubin as the `source`"
 
 static void add_matches(struct text_list *paths, const char *folder, const char *pattern)
 {
@@ -56,9 +65,8 @@ static bool try_library(struct nvrtc *nvrtc, const char *place, int newest_major
     whole &= nvrtc->member != NULL;
     NVRTC_FUNCTIONS(NVRTC_FIND)
 #undef NVRTC_FIND
-    int major;
-    int minor;
-    if (whole && nvrtc->version(&major, &minor) == NVRTC_SUCCESS && major <= newest_major)
+    if (whole && nvrtc->version(&nvrtc->major, &nvrtc->minor) == NVRTC_SUCCESS &&
+        nvrtc->major <= newest_major)
         return true;
     dlclose(handle);
     return false;
@@ -95,6 +103,7 @@ static void find_companions(struct nvrtc *nvrtc)
     char *path = dladdr((void *)nvrtc->version, &object) ? realpath(object.dli_fname, NULL) : NULL;
     if (!path)
         return;
+    nvrtc->path = strdup(path);
     *strrchr(path, '/') = '\0';
     load_builtins(path);
     find_headers(&nvrtc->headers, path);
@@ -104,24 +113,43 @@ static void find_companions(struct nvrtc *nvrtc)
 int nvrtc_open(struct nvrtc *nvrtc, int driver_version, json_object *packages, struct error *error)
 {
     *nvrtc = (struct nvrtc){0};
-    int major = driver_version / 1000;
+    int major = driver_version ? driver_version / 1000 : ANY_MAJOR;
     struct text_list places = {0};
     list_places(&places, major, packages);
     bool found = false;
     for (size_t i = 0; !found && i < places.count; i++)
         found = try_library(nvrtc, places.items[i], major);
     text_list_clear(&places);
-    if (!found)
-        return error_set(error,
-                         "no NVRTC for CUDA %d was found; set CUDA_HOME to a toolkit, install "
-                         "NVIDIA's pip packages for NVRTC and the runtime, or give a .cubin as the "
-                         "`source`",
-                         major);
-    find_companions(nvrtc);
-    return 0;
+    if (found) {
+        find_companions(nvrtc);
+        return 0;
+    }
+    if (!driver_version)
+        return error_set(error, "no NVRTC was found; " REMEDY);
+    return error_set(error, "no NVRTC for CUDA %d was found; " REMEDY, major);
+}
+
+/* The driver tells its version without being started, so this process may still fork. */
+int nvrtc_open_here(struct nvrtc *nvrtc, struct error *error)
+{
+    void *handle = dlopen(DRIVER_SONAME, RTLD_NOW);
+    PFN_cuDriverGetVersion_v2020 get_version =
+        handle ? (PFN_cuDriverGetVersion_v2020)dlsym(handle, "cuDriverGetVersion") : NULL;
+    int version = 0;
+    if (get_version)
+        get_version(&version);
+    return nvrtc_open(nvrtc, version, NULL, error);
+}
+
+/* Compute capabilities from 10.0 on came with CUDA 12.8. */
+bool nvrtc_knows(const struct nvrtc *nvrtc, int64_t cc)
+{
+    return cc < 100 || nvrtc->major > 12 || nvrtc->minor >= 8;
 }
 
 void nvrtc_clear(struct nvrtc *nvrtc)
 {
     text_list_clear(&nvrtc->headers);
+    free(nvrtc->path);
+    nvrtc->path = NULL;
 }

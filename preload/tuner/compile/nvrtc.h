@@ -24,12 +24,21 @@ struct nvrtc {
 #define NVRTC_MEMBER(member, symbol) __typeof__(symbol) *(member);
     NVRTC_FUNCTIONS(NVRTC_MEMBER)
 #undef NVRTC_MEMBER
+    int major;
+    int minor;
+    char *path;               /* May be null. */
     struct text_list headers; /* The directories of CUDA's own headers. */
 };
 
-/* Takes the first whose code a driver of that version can load. `packages` is a list of Python
- * package folders to look in, and may be null. The library stays loaded. */
+/* Takes the first whose code a driver of that version can load, or with 0 any. `packages` is a list
+ * of Python package folders to look in, and may be null. The library stays loaded. */
 int nvrtc_open(struct nvrtc *nvrtc, int driver_version, json_object *packages, struct error *error);
 void nvrtc_clear(struct nvrtc *nvrtc);
+
+/* The one that tuning would take on this machine, or any where it has no driver. */
+int nvrtc_open_here(struct nvrtc *nvrtc, struct error *error);
+
+/* False for an architecture that is newer than it is. */
+bool nvrtc_knows(const struct nvrtc *nvrtc, int64_t cc);
 
 #endif

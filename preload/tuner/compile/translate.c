@@ -56,7 +56,7 @@ static int explain(const struct translation *translation, nvrtcProgram program, 
     while (length && ((log.data[length] & 0xC0) == 0x80 || log.data[length - 1] == '\n'))
         length--;
     error_format(error, "%.*s", (int)length, log.data);
-    if (strstr(log.data, "open source file"))
+    if (strstr(log.data, TRANSLATE_MISSING_HEADER))
         error_format(error,
                      "%s\nNVRTC has no host headers: if the source needs one, build a cubin with "
                      "`nvcc -cubin -arch=sm_%d` and give that as the `source`",

@@ -7,6 +7,9 @@
 #include "preload/common/recipe.h"
 #include "preload/tuner/compile/nvrtc.h"
 
+/* Part of what NVRTC says of a header that it cannot find. */
+#define TRANSLATE_MISSING_HEADER "open source file"
+
 struct translation {
     const struct nvrtc *nvrtc;
     const struct candidate *candidate;
