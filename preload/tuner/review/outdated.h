@@ -1,0 +1,13 @@
+/* Tells decisions that are in force from those for earlier versions of their rule or its sources.
+ */
+#ifndef KTUNE_TUNER_REVIEW_OUTDATED_H
+#define KTUNE_TUNER_REVIEW_OUTDATED_H
+
+#include "preload/tuner/review/inventory.h"
+
+/* Asks the policy that the item was made under, and the one that is in force here. Where the first
+ * no longer loads, the latest version counts. The item has a record. `memory` is an object that
+ * starts empty, and spares loading a policy for each key. */
+bool outdated_item(const struct inventory *inventory, const struct item *item, json_object *memory);
+
+#endif

@@ -1,0 +1,216 @@
+/* ktune report, clear and doctor, and what ktune check says of a machine without NVRTC. */
+#include "tests/preload/policies.h"
+
+#define KTUNE(arguments) .preload = "", .command = "ktune " arguments
+#define COUNT_FILES(pattern, count)                                                                \
+    "test $(find cache -type f -name '" pattern "' | wc -l) = " #count
+
+#define TUNES_BLOCKS .app = "increment", .output = "64 ", .story = "original; tuned reshape *"
+#define TUNES_SOURCE .app = "increment", .output = "64 ", .story = "original; tuned compiled"
+#define DECLINES(pattern)                                                                          \
+    .messages = {"ktune: warning: *not tuned*" pattern "*"}, .story = "original; declined *"
+#define OWN_SOURCE "{name: compiled, source: variants.cu}"
+#define DECISION "cache/decisions/*/*.json"
+
+/* The condition is Python, over the report `r` and its first decision `d`. */
+#define JSON_HOLDS(condition)                                                                      \
+    "ktune report --json | python3 -c \"import json, sys; r = json.load(sys.stdin); "              \
+    "d = r['decisions'][0]; assert " condition ", r\""
+
+#define ONE_DECISION(heading, rest) "policy: */ktune.yaml\nGPU: *\n\n" heading " \\[*\\]\n" rest
+#define LEFT_OUT "\nLeft out: 1 decision for earlier versions*"
+
+/* No NVRTC that ktune takes is that old. */
+#define NO_NVRTC "KTUNE_SIM_DRIVER_VERSION=11080"
+
+/* Files of the user's, as close to ktune's as they can be. */
+#define STRANGERS                                                                                  \
+    "mkdir -p cache/decisions/0123456789abcdef cache/captures elsewhere && "                       \
+    "cp " DECISION " elsewhere/0123456789abcdef.json && cd cache && "                              \
+    "ln -s ../../elsewhere decisions/fedcba9876543210 && "                                         \
+    "ln -s ../../../elsewhere/0123456789abcdef.json decisions/0123456789abcdef && "                \
+    "for f in notes.txt code/main.c code/0123456789abcdef.bin captures/0123456789abcdef.capture "  \
+    "decisions/0123456789abcdef/1123456789abcdef.json "                                            \
+    "decisions/0123456789abcdef/1123456789abcdef.lock; do echo '{\"mine\":1}' > $f; done"
+
+#define INSTALL_APART "mkdir bin lib && cp $BUILD/ktune bin && "
+
+const struct example reviewing_examples[] = {
+    {"a report has both times, and why each loser lost",
+     .runs =
+         {{KTUNE("report"), .output = "No decisions in */cache. *"},
+          {.rules = ADD("write_only: z,", BLOCKS ", {kernel: add_half}"),
+           .app = "add",
+           .story = "original; tuned reshape *"},
+          {KTUNE("report"),
+           .output = ONE_DECISION(
+               "add", "*  winner: reshape BLOCK=256, * us against the original's * us: *x as fast\n"
+                      "    reshape BLOCK=128: * us, *x the winner's time\n"
+                      "    add_half: its results differ: *z*512*\n"),
+           .after = JSON_HOLDS("abs(d['speedup'] - d['original_us'] / d['winner_us']) < .01 and "
+                               "[(c['won'], 'reason' in c) for c in d['candidates']] == "
+                               "[(True, False), (False, True), (False, True)]")}}},
+    {"a report lists ten losers unless all are asked for", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules =
+                   INCREMENT("", "{params: {A: [1, 2, 3, 4, 5, 6, 7], B: [128, 256]}, block: B}"),
+               TUNES_BLOCKS},
+              {KTUNE("report"), .output = "*    and 3 more that were slower; --all lists them\n*",
+               .after = "test $(ktune report --all | grep -c '^    reshape') = 13 && "
+                        "test $(ktune report --html - | grep -c '^<circle') = 14"}}},
+    {"a report tells declines and what to do", .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .environment = "KTUNE_SIM_MPS=1",
+               .app = "increment",
+               .output = "64 ",
+               DECLINES("MPS")},
+              {KTUNE("report"), .output = "*  declined: *MPS*\n  *the next run tries again.\n"},
+              {TUNES_BLOCKS,
+               .after = JSON_HOLDS("len(r['decisions']) == 1 and 'declined' not in d")},
+              {.rules = INCREMENT("", "{when: n < 0, block: 128}"),
+               .app = "increment",
+               .output = "64 ",
+               .story = "original; declined *"},
+              {KTUNE("report"),
+               .output = "*  declined: no variant*\n  *widen a variant's `when`*"}}},
+    {"a report tells of graphs that were captured too early", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("", BLOCKS), .app = "graph", .output = "*", .story = "original"},
+              {KTUNE("report"), .output = "*  not tuned\n  *graph*once before the capture*"},
+              {TUNES_BLOCKS},
+              {KTUNE("report"), .output = "*  winner: *graph before this decision*",
+               .after = JSON_HOLDS("len(r['decisions']) == 1 and d['graph_launches']")}}},
+    {"a report tells of checks on uniform inputs", .simulation_only = HOST_LOGIC,
+     .runs =
+         {{.rules = INCREMENT("", BLOCKS), TUNES_BLOCKS},
+          {.before =
+               "sed -i 's/,\"uniform_inputs\":[a-z]*//; s/}$/,\"uniform_inputs\":true}/' " DECISION,
+           KTUNE("report"),
+           .output = "*uniform inputs, which proves little*",
+           .after = "ktune report --html - | grep 'uniform inputs'"}}},
+    {"a report leaves out earlier versions of a rule", .simulation_only = HOST_LOGIC,
+     .runs =
+         {{.rules = INCREMENT("", OWN_SOURCE),
+           .before = "cp sources/variants.cu sources/common.cuh .",
+           TUNES_SOURCE},
+          {.before = "echo >> common.cuh", KTUNE("report"), .output = "No decisions*" LEFT_OUT},
+          {.rules = INCREMENT("", BLOCKS), TUNES_BLOCKS},
+          {KTUNE("report --outdated"), .output = "*winner: reshape*(outdated)*winner: compiled*"},
+          /* The earlier decision is in force again once the edits are undone. */
+          {.rules = INCREMENT("", OWN_SOURCE),
+           .before = "cp sources/common.cuh .",
+           KTUNE("report"),
+           .output = "*winner: compiled*" LEFT_OUT},
+          {.before = "rm ktune.yaml", KTUNE("report"), .output = "*winner: reshape*" LEFT_OUT}}},
+    {"names stay text on the page and on the terminal", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("name: '<b>a&amp;',", BLOCKS), TUNES_BLOCKS},
+              {.before = "sed -i 's/\"symbol\":\"/&<script>\\\\u001b/' " DECISION,
+               KTUNE("report --html page.html"),
+               .after = "grep '&#60;b&#62;a&#38;amp;' page.html && grep '&#60;script' page.html && "
+                        "! grep -E '<(b>a|script)|http:|https:' page.html && "
+                        "ktune report | grep 'kernel: <script> increment'"}}},
+    {"a report survives damage and refuses wrong usage", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("", BLOCKS), TUNES_BLOCKS},
+              {.before =
+                   "sed -i 's/\"candidates\":\\[/&null,7,{\"params\":3,\"us\":1e999},/' " DECISION,
+               KTUNE("report --html -"),
+               .output = "*BLOCK=256*</html>\n"},
+              {.before = "truncate -s 40 " DECISION, KTUNE("report"), .output = "*1 damaged file*"},
+              {KTUNE("report --html missing/page"), .status = 1, .messages = {"*cannot write*"}},
+              {KTUNE("report --json --html page"), .status = 2, .messages = {"*not both*--help?"}},
+              {KTUNE("report --html"), .status = 2, .messages = {"*needs a FILE*--help?"}}}},
+
+    {"clearing a rule keeps the other rules and the code that they need",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("name: small, when: n < 600,", FROM_SOURCE)
+                   INCREMENT("name: large,", FROM_SOURCE),
+               .app = "increment n:512 increment",
+               .output = "*",
+               .story = "original; tuned compiled; original; tuned compiled"},
+              {KTUNE("clear smal"), .status = 1, .messages = {"*nothing for a rule 'smal'*"}},
+              {KTUNE("clear ''"), .status = 2, .messages = {"*is empty*--help?"}},
+              {KTUNE("clear small"), .output = "Removed 1 decision, 0 notes and 0 compiled *"},
+              {.app = "increment", .output = "1 ", .story = "cached compiled; compiled"},
+              {KTUNE("clear large"),
+               .output = "Removed 1 decision, 0 notes and 1 compiled kernel *",
+               .after = COUNT_FILES("*", 0)},
+              {TUNES_SOURCE}}},
+    {"clearing leaves what is not ktune's", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("", FROM_SOURCE), TUNES_SOURCE},
+              {.before = STRANGERS,
+               KTUNE("clear --captures"),
+               .output = "Removed 1 decision, 0 notes, 0 captures and 1 compiled kernel *",
+               .after = COUNT_FILES("*", 6) " && test $(find cache -type l | wc -l) = 2 && "
+                                            "test -s elsewhere/0123456789abcdef.json"},
+              {.environment = "KTUNE_CACHE_DIR=%x HOME=$PWD",
+               KTUNE("clear"),
+               .status = 1,
+               .messages = {"ktune clear: KTUNE_CACHE_DIR=%x: expected *"}}}},
+    {"clearing takes notes and damaged files, and captures only if asked",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("", BLOCKS), TUNES_BLOCKS},
+              {.app = "n:512 graph", .output = "*", .story = "original"},
+              {.before = "truncate -s 5 " DECISION " && KTUNE_MODE=capture "
+                         "LD_PRELOAD=\"$(ldd $BUILD/ktune | awk '/libasan/ {print $3}') "
+                         "$BUILD/libktune.so\" app n:256 increment",
+               KTUNE("clear"),
+               .output = "Removed 1 decision, 1 note and *\nKept 1 capture*",
+               .after = COUNT_FILES("*", 1) " && " COUNT_FILES("*.capture", 1)},
+              {KTUNE("clear --captures add"), .status = 1, .messages = {"*nothing for a rule*"}},
+              {KTUNE("clear --captures increment"), .output = "*, 1 capture and*",
+               .after = COUNT_FILES("*", 0)}}},
+
+    {"the doctor tunes a kernel, and leaves nothing behind",
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .before = "mkdir scratch",
+               .environment = "TMPDIR=$PWD/scratch KTUNE_MODE=apply",
+               KTUNE("doctor"),
+               .output = "ok  * library: *ok  * policy: *ok  * cache: *ok  * driver: *ok  * GPU 0: "
+                         "*ok  * NVRTC: *ok  * CUDA headers: *ok  * sandbox: *\n0 problems, *",
+               .after = "rmdir scratch && test ! -e cache"}}},
+    {"the doctor finds what is wrong with the machine", .simulation_only = SHAPED_MACHINE,
+     .runs = {{.environment = "KTUNE_SIM_MPS=1",
+               KTUNE("doctor"),
+               .output = "*warning  GPU 0: *MPS*KTUNE_MODE=capture*ktune tune*skipped  sandbox*"},
+              {.environment = "KTUNE_SIM_COMPUTE_MODE=3",
+               KTUNE("doctor"),
+               .output = "*warning  GPU 0: *exclusive*KTUNE_MODE=capture*skipped  sandbox*"},
+              {.environment = "KTUNE_SIM_DEVICES=0",
+               KTUNE("doctor"),
+               .status = 1,
+               .output = "*PROBLEM  GPU: *NO_DEVICE*"},
+              {.environment = "KTUNE_SIM_DRIVER_VERSION=12020",
+               KTUNE("doctor"),
+               .status = 1,
+               .output = "*PROBLEM  driver: it is for CUDA 12.2*"},
+              {.environment = "KTUNE_SIM_FAIL=cuMemImportFromShareableHandle:1+",
+               KTUNE("doctor"),
+               .status = 1,
+               .output = "*PROBLEM  sandbox: *import*\n1 problem, *"}}},
+    {"the doctor finds what is wrong with the files", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = "- mtach: add",
+               .before = INSTALL_APART "mkdir -m 777 cache",
+               .preload = "",
+               .environment = "KTUNE_LOG=loud",
+               .command = "bin/ktune doctor",
+               .status = 1,
+               .output = "PROBLEM  settings: KTUNE_LOG=*PROBLEM  library: *PROBLEM  policy: *mtach*"
+                         "PROBLEM  cache: anyone*skipped  sandbox*\n4 problems, *"},
+              {.environment = "KTUNE_CACHE_DIR=ktune.yaml/cache KTUNE_SIM_DEVICES=0",
+               KTUNE("doctor"),
+               .status = 1,
+               .output = "*PROBLEM  cache: cannot write to *"},
+              {KTUNE("doctor --timeout 0"), .status = 2, .messages = {"*from 1 to*--help?"}}}},
+    {"the doctor gives up on a sandbox that never answers", .simulation_only = HOST_LOGIC,
+     .runs = {{.before = INSTALL_APART "cp $BUILD/libktune.so lib && "
+                                       "printf '#!/bin/sh\\nexec cat <&3\\n' > lib/ktune && "
+                                       "chmod +x lib/ktune",
+               .preload = "",
+               .command = "bin/ktune doctor --timeout 2",
+               .status = 1,
+               .output = "*PROBLEM  sandbox: there was no answer within 2 s*"}}},
+    {"check says so when there is no NVRTC", .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = INCREMENT("", FROM_SOURCE),
+               .environment = NO_NVRTC,
+               KTUNE("check"),
+               .output = "*\nNothing was compiled: no NVRTC *"}}},
+    {0},
+};
