@@ -1,8 +1,10 @@
-# make         the library and the ktune program
-# make setup   the Debian packages that building and testing need
-# make test    everything that can be tested on this machine
-# make demo    a sample application, bare and then preloaded
-# make lint    formatting and static analysis
+# make           the library and the ktune program
+# make setup     the Debian packages that building and testing need
+# make test      everything that can be tested on this machine
+# make demo      a sample application, bare and then preloaded
+# make lint      formatting and static analysis
+# make install   under PREFIX, staged in DESTDIR; `make uninstall` undoes it
+# make dist      a tarball that works wherever it is unpacked
 
 BUILD ?= build
 CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(firstword \
@@ -49,7 +51,7 @@ $(CMOCKA):
 	cp -L "$$($(CC) -print-file-name=$(@F))" $@
 
 include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
-	tests/preload/preload.mk tests/tests.mk
+	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/tests.mk packaging/packaging.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 # The packages must be there before anything is compiled, hence the second make.

@@ -29,9 +29,13 @@ run_pytest() {
 }
 
 if ! $only_gpu; then
-    for source in tests/unit/test_*.c tests/kernels/test_*.c; do
+    for source in tests/unit/test_*.c; do
         run "$build/${source%.c}"
     done
+    for architecture in 90 75; do
+        run scripts/test_shipped.sh "$build/ktune" kernels --arch $architecture
+    done
+    run scripts/test_manual.py "$build/ktune"
     run env LD_LIBRARY_PATH="$build/sim" "$build/tests/conformance"
     run "$build/tests/preload-test"
 fi
