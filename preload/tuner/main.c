@@ -1,9 +1,12 @@
-#include "preload/common/options.h"
+#include "policy/nearest.h"
+#include "policy/writer.h"
 #include "preload/common/request.h"
 #include "preload/tuner/commands/commands.h"
+#include "preload/tuner/launcher/flags.h"
 #include "preload/tuner/protocol.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct command {
@@ -11,44 +14,86 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *help; /* Null for those that only ktune starts. */
 } commands[] = {
+    {"run", command_run, "run an application with ktune preloaded"},
+    {"profile", command_profile, "show GPU time by kernel, and the rule that takes each"},
+    {"init", command_init, "profile, then write a policy for the hottest kernels"},
     {"check", command_check, "check policies, and list their rules and candidates"},
+    {"tune", command_tune, "tune captures, without the application"},
+    {"report", command_report, "show winners, speed-ups, and why the others lost"},
+    {"clear", command_clear, "forget decisions"},
+    {"doctor", command_doctor, "show what works on this machine, and what to do"},
     {REQUEST_COMMAND, command_supervisor, NULL},
     {PROTOCOL_COMMAND, command_worker, NULL},
 };
 
 #define COMMAND_COUNT (sizeof commands / sizeof *commands)
 
-static void print_usage(FILE *stream)
+static const struct command *find_command(const char *name)
 {
-    fputs("usage: LD_PRELOAD=libktune.so APP...\n"
-          "       ktune COMMAND [ARGUMENT...]\n"
-          "       ktune --help | --version\n"
-          "\nCommands:\n",
-          stream);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+static char *describe_usage(void)
+{
+    struct writer text = {0};
+    writer_format(&text, "usage: ktune [OPTION...] COMMAND [ARGUMENT...]\n"
+                         "       LD_PRELOAD=libktune.so APP...\n"
+                         "\nTo begin: ktune init -- ./app, then ktune run -- ./app\n"
+                         "Each command has its own --help.\n"
+                         "\nCommands:\n");
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         if (commands[i].help)
-            fprintf(stream, "  %-20s %s\n", commands[i].name, commands[i].help);
-    fputs("\nVariables:\n", stream);
-    for (const struct option *option = option_table; option->variable; option++)
-        fprintf(stream, "  %-20s %s\n", option->variable, option->help);
+            writer_format(&text, "  %-10s %s\n", commands[i].name, commands[i].help);
+    return writer_finish(&text);
+}
+
+static int refuse(const char *name)
+{
+    struct nearest nearest = {.word = name, .length = strlen(name)};
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (commands[i].help)
+            nearest_offer(&nearest, commands[i].name);
+    fprintf(stderr, "ktune: unknown command '%s'; ", name);
+    if (nearest_is_close(&nearest))
+        fprintf(stderr, "did you mean '%s'?\n", nearest.best);
+    else
+        fputs("see 'ktune --help'\n", stderr);
+    return 2;
+}
+
+/* Gives the command's words, or null and the exit status. */
+static char **read_common_flags(char **argv, int *status)
+{
+    char *text = describe_usage();
+    struct usage usage = {.command = "ktune", .text = text ? text : ""};
+    char **words = NULL;
+    *status = 2;
+    if (argv[1])
+        words = flags_read(&usage, argv, "command", status);
+    else
+        flags_print_help(&usage, stderr);
+    free(text);
+    return words;
 }
 
 int main(int argc, char **argv)
 {
-    const char *name = argc > 1 ? argv[1] : NULL;
-    for (size_t i = 0; name && i < COMMAND_COUNT; i++)
-        if (strcmp(name, commands[i].name) == 0)
-            return commands[i].run(argc - 1, argv + 1);
-    if (name && (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)) {
-        print_usage(stdout);
-        return 0;
-    }
-    if (name && strcmp(name, "--version") == 0) {
-        puts("ktune " KTUNE_VERSION);
-        return 0;
-    }
-    if (name)
-        fprintf(stderr, "ktune: unknown command '%s'\n", name);
-    print_usage(stderr);
-    return 2;
+    /* `ktune help [COMMAND]` is `ktune [COMMAND] --help`. */
+    char *asking[] = {argv[0], argc > 2 ? argv[2] : "--help", "--help", NULL};
+    int status = 2;
+    char **words =
+        argc ? read_common_flags(argc > 1 && strcmp(argv[1], "help") == 0 ? asking : argv, &status)
+             : NULL;
+    if (!words)
+        return status;
+    const struct command *command = find_command(words[0]);
+    if (!command)
+        return refuse(words[0]);
+    int count = 1;
+    while (words[count])
+        count++;
+    return command->run(count, words);
 }

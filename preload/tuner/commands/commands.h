@@ -3,6 +3,13 @@
 #ifndef KTUNE_TUNER_COMMANDS_H
 #define KTUNE_TUNER_COMMANDS_H
 
+int command_run(int argc, char **argv);
+int command_profile(int argc, char **argv);
+int command_init(int argc, char **argv);
+int command_tune(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_clear(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_supervisor(int argc, char **argv);
 int command_worker(int argc, char **argv);

@@ -64,6 +64,7 @@ struct example {
 /* Each ends with an example that has no name. */
 extern const struct example interception_examples[], host_examples[], report_examples[],
     result_examples[], survival_examples[], rule_examples[], variant_examples[], choice_examples[],
-    cache_examples[], family_examples[];
+    cache_examples[], family_examples[], launcher_examples[], capture_examples[],
+    reviewing_examples[];
 
 #endif

@@ -32,6 +32,9 @@ static const struct {
     {"choice", choice_examples},
     {"cache", cache_examples},
     {"families", family_examples},
+    {"launcher", launcher_examples},
+    {"captures", capture_examples},
+    {"reviewing", reviewing_examples},
 };
 
 static const char *reason_to_skip(const struct example *example)

@@ -1,0 +1,63 @@
+#include "preload/tuner/launcher/notebook.h"
+
+#include "preload/common/journal_format.h"
+#include "preload/common/options.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int notebook_open(struct notebook *notebook, struct error *error)
+{
+    const char *parent = getenv("TMPDIR");
+    if (!parent || *parent != '/')
+        parent = "/tmp";
+    char *folder = text_path(parent, "ktune-XXXXXX");
+    if (!folder || !mkdtemp(folder)) {
+        error_format(error, "cannot make a folder in %s: %s; set TMPDIR", parent, strerror(errno));
+        free(folder);
+        return -1;
+    }
+    notebook->folder = folder;
+    char *path = text_path(folder, JOURNAL_EVENTS);
+    notebook->events = path ? fopen(path, "w+e") : NULL;
+    free(path);
+    if (!notebook->events || setenv(OPTIONS_JOURNAL, folder, 1) < 0)
+        return error_set(error, "cannot write in %s: %s", folder, strerror(errno));
+    return 0;
+}
+
+void notebook_close(struct notebook *notebook)
+{
+    if (notebook->events)
+        fclose(notebook->events);
+    DIR *folder = notebook->folder ? opendir(notebook->folder) : NULL;
+    if (folder) {
+        for (const struct dirent *entry; (entry = readdir(folder));)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        closedir(folder);
+        rmdir(notebook->folder);
+    }
+    free(notebook->folder);
+    *notebook = (struct notebook){0};
+}
+
+json_object *notebook_next(FILE *file)
+{
+    char *line = NULL;
+    size_t capacity = 0;
+    json_object *record = NULL;
+    clearerr(file);
+    for (ssize_t length; !record && (length = getline(&line, &capacity, file)) > 0;) {
+        if (line[length - 1] != '\n') {
+            fseek(file, -length, SEEK_CUR);
+            break;
+        }
+        line[length - 1] = '\0';
+        record = record_parse(line);
+    }
+    free(line);
+    return record;
+}

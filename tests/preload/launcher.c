@@ -1,0 +1,152 @@
+/* ktune run, profile and init, which preload the library themselves. */
+#include "tests/preload/policies.h"
+
+#include <signal.h>
+
+#define KTUNE(words) .preload = "", .environment = MAY_LEAK, .command = "ktune " words
+#define SHELL(line) .preload = "", .environment = MAY_LEAK, .command = "sh -c '" line "'"
+
+/* Both streams come out as standard output, with a carriage return before each line feed. */
+#define ON_TERMINAL(line)                                                                          \
+    .preload = "", .environment = MAY_LEAK " SHELL=/bin/sh",                                       \
+    .command = "script -qec 'exec " line "' /dev/null"
+
+#define MISTAKE(words, message)                                                                    \
+    {                                                                                              \
+        KTUNE(words), .status = 2, .messages = { message }                                         \
+    }
+#define ROW(launches, kernel) "*% * " #launches " *s  " kernel "\n*"
+#define MATMUL "$BUILD/kernels/matmul$SIM --small"
+
+const struct example launcher_examples[] = {
+    {"help, version and wrong usage", .simulation_only = HOST_LOGIC,
+     .runs = {{KTUNE("--help"), .output = "usage: *  init *--budget-s*KTUNE_BUDGET_S*"},
+              {KTUNE("help profile"), .output = "usage: ktune profile *--timeline*--cache-dir*"},
+              {KTUNE("init --version"), .output = "ktune [0-9]*"},
+              MISTAKE("profle", "*did you mean 'profile'?"),
+              MISTAKE("run", "ktune run: no program is given*"),
+              MISTAKE("run --polic x app", "*unknown option '--polic'*"),
+              MISTAKE("run --mode=tuen app", "*--mode=tuen: expected tune*"),
+              MISTAKE("init -o -- app", "*--output needs a FILE*"),
+              MISTAKE("profile --json=1 app", "*--json takes no value*")}},
+    {"run tunes, and its paths hold in another directory",
+     .runs = {{.rules = ADD("", BLOCKS), KTUNE("run -- app add add"), .story = COLD "reshape"},
+              {.before = "mkdir deep && ln -s ../images deep",
+               KTUNE("run sh -c 'cd deep && app add'"),
+               .story = "cached *; reshape"}}},
+    {"flags set the variables, and LD_PRELOAD is kept", .simulation_only = HOST_LOGIC,
+     .runs = {{KTUNE("--log=info run --deterministic --max-memory 8G --policy softmax sh -c "
+                     "'echo $KTUNE_LOG $KTUNE_DETERMINISTIC $KTUNE_MAX_MEMORY $KTUNE_POLICY'"),
+               .output = "info 1 8G softmax\n"},
+              {.preload = "libm.so.6 $BUILD/libktune.so",
+               .environment = MAY_LEAK,
+               .command = "ktune run printenv LD_PRELOAD",
+               .output = "?(*asan*:)libm.so.6:/+([!:])/libktune.so\n"}}},
+    {"run finds the library in ../lib, under a name that LD_PRELOAD would split",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = ADD("", BLOCKS),
+               .before = "mkdir -p 'a b:c/bin' 'a b:c/lib' && cp $BUILD/ktune 'a b:c/bin'",
+               SHELL("\"./a b:c/bin/ktune\" run app add"),
+               .status = 1,
+               .messages = {"ktune run: cannot find libktune.so; put it in *"}},
+              {.before = "cp $BUILD/libktune.so 'a b:c/lib'",
+               SHELL("TMPDIR=$PWD \"./a b:c/bin/ktune\" run app add add"),
+               .story = COLD "reshape"}}},
+    {"run ends as the application does", .simulation_only = HOST_LOGIC,
+     .runs = {{KTUNE("run app exit:7"), .status = 7},
+              {KTUNE("run sh -c 'kill $$'"), .status = 128 + SIGTERM},
+              {KTUNE("run no-such-app"), .status = 127, .messages = {"*cannot run no-such-app*"}},
+              {KTUNE("run ./sources"), .status = 126, .messages = {"*cannot run ./sources*"}},
+              {ON_TERMINAL("ktune run app exit:7"), .status = 7, .output = "*there is no policy*"},
+              {ON_TERMINAL("ktune run no-such-app"), .status = 127, .output = "*directory\r\n"},
+              {ON_TERMINAL("ktune run -q app exit:7"), .status = 7}}},
+    {"a signal to the command reaches the application", .simulation_only = HOST_LOGIC,
+     .runs = {{.before = "echo 'trap \"exit 9\" TERM; touch up; while :; do :; done' > waiter",
+               SHELL("ktune profile sh waiter & until [ -e up ]; do sleep 0.1; done; "
+                     "kill $!; wait $!"),
+               .status = 9,
+               .messages = {"*no kernel launch was seen*"}},
+              {KTUNE("profile sh -c 'app add; kill -USR1 $$'"), .status = 128 + SIGUSR1,
+               .output = ROW(1, "add"), .messages = {"*may be partial"}, .story = "original"}}},
+    {"a terminal gets progress and a summary", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = ADD("", "{kernel: add_looping, params: {A: [1, 2]}}, " BLOCKS),
+               ON_TERMINAL("ktune run app add add"),
+               .output = "*ktune: tuning add, * s so far*ktune: 1 key tuned in *"
+                         "add: reshape BLOCK=256, *x (* to *)\r\n",
+               .story = COLD "reshape"},
+              {ON_TERMINAL("ktune run app add"),
+               .output = "ktune: 0 keys tuned, 1 from the cache, 0 not tuned*BLOCK=256*",
+               .story = "cached *; reshape"}}},
+    {"profile sums child processes, and names the rule or what is amiss",
+     .runs = {{.rules = ADD("when: n == 1024,", BLOCKS) RULE("count", "int n", "", BLOCKS)
+                   RULE("sum", SUM_ARGS, "code: \"0123456789abcdef\",", BLOCKS),
+               KTUNE("profile --log error sh -c 'app increment:9 add add; app add n:64 add'"),
+               .output = "*13 launches in 2 processes" ROW(
+                   9, "increment") "registers, code *"
+                                   "no rule: no `match`" ROW(
+                                       4, "add") "grid 16, block 64, occupancy *%: "
+                                                 "3 launches of *; rule add\n*grid 1,*not by rule "
+                                                 "add: its `when`*",
+               .story = "original x13"},
+              {KTUNE("profile --log error app count count sum"),
+               .output = "*rule count: its `args`*rule sum: its `code`*", .story = "original x3"}}},
+    {"profile has every time, whichever way the launch is made and the context ends",
+     .runs = {{KTUNE("profile --json app add end:release add end:reset way:kernel,config add "
+                     "way:ptsz,packed add way:cooperative add way: context add end:context add"),
+               .output = "{\"launches\":7,\"captured\":0,\"untimed\":0,*\"uncalibrated\":0,*",
+               .story = "original x7"}}},
+    {"profile's times follow the cost model", .simulation_only = SHAPED_MACHINE,
+     .runs = {{SHELL("KTUNE_SIM_SEED=0 ktune profile --json -o list -t timeline app increment:20"),
+               .output = "64 ", .story = "original x20",
+               .after = "grep -q '\"mean_us\":201.100' list && "
+                        "[ $(grep -c '\"increment\".*\"dur\":201.100' timeline) = 20 ]"},
+              {KTUNE("profile -t timeline app add"), .status = 1,
+               .messages = {"*timeline exists; give --force*"}}}},
+    {"profile leaves graphs valid, and waits for no launch",
+     .runs = {{KTUNE("profile app graph beside-capture"),
+               .output = "64 64 *Not timed: 1 launch captured into graphs*",
+               .story = "original x2"},
+              {KTUNE("profile app behind-gate threads start-poller feed-poller"),
+               .output = ROW(10, "increment"), .story = "original x12"}}},
+    {"profile counts the launches of a process that ends abruptly", .simulation_only = HOST_LOGIC,
+     .runs = {{KTUNE("profile --json app increment:5 fork close-all add exit:0"),
+               .output = "64 {\"launches\":6,*", .story = "original x6"},
+              {KTUNE("profile app start-poller"), .output = "*Not timed: 1 launch whose process*",
+               .story = "original x2"}}},
+    {"profile says why it saw no launch", .simulation_only = SHAPED_MACHINE,
+     .runs = {{KTUNE("profile true"), .status = 1, .messages = {"*did not use the CUDA driver*"}},
+              {KTUNE("profile unlinked-app n:1"), .status = 1,
+               .messages = {"*loaded the CUDA driver, but*"}},
+              {SHELL("CUDA_VISIBLE_DEVICES= ktune init app add"), .status = 77,
+               .messages = {"app: no driver or no GPU", "*CUDA_VISIBLE_DEVICES hides*"},
+               .after = "[ -z \"$(ls | grep ktune.yaml)\" ]"}}},
+    {"init's policy wins, and no launch gains threads or shares a key",
+     .runs = {{KTUNE("init app add add add:struct"),
+               .messages = {"*%  add", "*add_struct is left out: it takes a struct*",
+                            "*wrote ktune.yaml: 1 rule, and 1 commented out",
+                            "*next: ktune run -- app ..."},
+               .story = "original x3", .after = "ktune check"},
+              {.app = "add add n:1023 add n:960 add",
+               .story = "original; tuned reshape X=256; reshape; original; tuned reshape X=256; "
+                        "original; tuned *",
+               .candidates = {"reshape X=256 skipped*"}}}},
+    {"init replaces a file only when asked", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = "# mine",
+               KTUNE("init app add"),
+               .status = 1,
+               .messages = {"ktune init: *ktune.yaml exists; give --force*"},
+               .after = "grep -q mine ktune.yaml"},
+              {KTUNE("init -o late sh -c 'app add; echo mine > late'"), .status = 1,
+               .messages = {"*late exists*"}, .story = "original", .after = "grep -q mine late"},
+              {KTUNE("init -o no/where app add"), .status = 1, .messages = {"*cannot write*"}},
+              {KTUNE("init -f app way:cooperative add"),
+               .messages = {"*cooperatively*", "*0 rules, and 1 commented out"},
+               .story = "original", .after = "! grep -q mine ktune.yaml && ktune check"}}},
+    {"two commands tune the matrix product",
+     .runs = {{KTUNE("init " MATMUL), .output = "*check=ok*",
+               .messages = {"*100.0%  matmul", "*1 rule, and 0*", "*next*"},
+               .story = "original x14"},
+              {KTUNE("run " MATMUL), .output = "*check=ok*check=ok*", .decisions = "tuned * x2",
+               .all_right = true}}},
+    {0},
+};
