@@ -20,8 +20,8 @@
 #define ONE_DECISION(heading, rest) "policy: */ktune.yaml\nGPU: *\n\n" heading " \\[*\\]\n" rest
 #define LEFT_OUT "\nLeft out: 1 decision for earlier versions*"
 
-/* No NVRTC that ktune takes is that old. */
-#define NO_NVRTC "KTUNE_SIM_DRIVER_VERSION=11080"
+/* No NVRTC is that old. NVIDIA's, which is loaded and turned down, does not free its memory. */
+#define NO_NVRTC "KTUNE_SIM_DRIVER_VERSION=11080 " MAY_LEAK
 
 /* Files of the user's, as close to ktune's as they can be. */
 #define STRANGERS                                                                                  \
@@ -204,9 +204,9 @@ const struct example reviewing_examples[] = {
                                        "printf '#!/bin/sh\\nexec cat <&3\\n' > lib/ktune && "
                                        "chmod +x lib/ktune",
                .preload = "",
-               .command = "bin/ktune doctor --timeout 2",
+               .command = "bin/ktune doctor --timeout 4",
                .status = 1,
-               .output = "*PROBLEM  sandbox: there was no answer within 2 s*"}}},
+               .output = "*PROBLEM  sandbox: there was no answer within 4 s*"}}},
     {"check says so when there is no NVRTC", .simulation_only = SHAPED_MACHINE,
      .runs = {{.rules = INCREMENT("", FROM_SOURCE),
                .environment = NO_NVRTC,

@@ -102,8 +102,10 @@ void build_translate(struct build *build, const struct translation *translation)
         return;
     }
     int cause = start_compiler(build, translation);
-    if (cause)
+    if (cause) {
         fail_to(build, "start", "the compiler", cause);
+        record_put_flag(build->code.record, "unanswered", true);
+    }
 }
 
 void build_start(struct build *build, struct builder *builder, const struct candidate *candidate)
@@ -144,8 +146,10 @@ bool build_finish(struct build *build, const struct builder *builder, double dea
     struct channel channel = {build->socket, builder->abandoned};
     enum channel_result result = channel_receive(&channel, &build->code, deadline);
     stop(build);
-    if (result == CHANNEL_CLOSED)
+    if (result == CHANNEL_CLOSED) {
         fail(build, "the compiler's process ended without an answer", true);
+        record_put_flag(build->code.record, "unanswered", true);
+    }
     return result != CHANNEL_TIMEOUT;
 }
 

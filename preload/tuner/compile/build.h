@@ -11,7 +11,8 @@
 
 struct build {
     /* Once it has ended, the record has `failure`, or else the blob is the image. The record may
-     * have `function`, and `accidental` where the failure says nothing about the source. */
+     * have `function`, `accidental` where the failure may say nothing about the source, and
+     * `unanswered` where the compiler did not start or did not survive. */
     struct message code;
     pid_t process; /* While it runs, as is the socket. */
     int socket;

@@ -82,13 +82,14 @@ static void finish_oldest(struct queue *queue)
     }
     bool lacks_headers =
         !survey->nvrtc->headers.count && strstr(failure_of(attempt), TRANSLATE_MISSING_HEADER);
-    attempt->outcome = ended && !lacks_headers ? OUTCOME_FAILED : OUTCOME_UNDECIDED;
+    bool answered = ended && !record_flag(build->code.record, "unanswered");
+    attempt->outcome = answered && !lacks_headers ? OUTCOME_FAILED : OUTCOME_UNDECIDED;
     survey->failed++;
 }
 
-static void drain(struct queue *queue)
+static void drain(struct queue *queue, size_t most_running)
 {
-    while (queue->finished < queue->started)
+    while (queue->finished < queue->started && queue->started - queue->finished > most_running)
         finish_oldest(queue);
 }
 
@@ -98,8 +99,7 @@ static void start_wanted(struct queue *queue, const struct subject *subject)
         struct attempt *attempt = &subject->attempts[i];
         if (attempt->outcome != OUTCOME_WANTED)
             continue;
-        if (queue->started - queue->finished >= builder_width())
-            finish_oldest(queue);
+        drain(queue, builder_width() - 1);
         const struct pick *pick = attempt->pick;
         build_translate(&attempt->build,
                         &(struct translation){queue->survey->nvrtc, &pick->candidate,
@@ -169,7 +169,7 @@ static void try_the_rest(struct queue *queue, const struct subject *subject, con
             attempt->outcome = OUTCOME_WANTED;
     }
     start_wanted(queue, subject);
-    drain(queue);
+    drain(queue, 0);
 }
 
 /* Candidates that were taken blindly may all be ones that the source turns away on purpose. */
@@ -267,7 +267,7 @@ int survey_run(struct survey *survey, const struct policy *policy)
         return -1;
     struct queue queue = {.survey = survey};
     int result = start_all(&queue, policy, subjects);
-    drain(&queue);
+    drain(&queue, 0);
     struct text_list broken = {0};
     for (size_t i = 0; i < count; i++) {
         if (result == 0)

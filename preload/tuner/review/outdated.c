@@ -56,11 +56,17 @@ static enum standing find_standing(const struct item *item, json_object *memory)
     return standing;
 }
 
+static double modified_s(const struct item *item)
+{
+    return (double)item->status.st_mtim.tv_sec + (double)item->status.st_mtim.tv_nsec / 1e9;
+}
+
+/* Copying a cache changes the files' times, so those only break ties. */
 static bool is_later(const struct item *item, const struct item *other)
 {
-    int64_t seconds =
-        record_integer(item->record, "time_s") - record_integer(other->record, "time_s");
-    return seconds ? seconds > 0 : item->status.st_mtim.tv_nsec > other->status.st_mtim.tv_nsec;
+    int64_t own = record_integer(item->record, "time_s");
+    int64_t others = record_integer(other->record, "time_s");
+    return own != others ? own > others : modified_s(item) > modified_s(other);
 }
 
 static bool replaces(const struct item *item, const struct item *other)
