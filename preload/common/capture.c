@@ -145,8 +145,35 @@ static bool get_region(struct region *region, json_object *item, uint64_t snapsh
         .variable = variable ? strdup(variable) : NULL,
     };
     return (!variable || region->variable) && region->size > 0 && region->size <= snapshot_bytes &&
+           region->address <= UINT64_MAX - region->size &&
            region->before <= snapshot_bytes - region->size &&
            region->after <= snapshot_bytes - region->size;
+}
+
+static bool is_copied(const struct capture *capture, const struct claim *claim)
+{
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct region *region = &capture->regions[i];
+        if (capture_region_holds(region, claim->address, claim->size))
+            return region->writable || !claim->writable;
+    }
+    return false;
+}
+
+/* The worker maps and copies by these numbers. */
+static bool is_consistent(const struct capture *capture)
+{
+    uint64_t end = 0;
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct region *region = &capture->regions[i];
+        if (!region->variable && region->address < end)
+            return false;
+        end = region->variable ? UINT64_MAX : region->address + region->size;
+    }
+    for (size_t i = 0; i < capture->claim_count; i++)
+        if (!is_copied(capture, &capture->claims[i]))
+            return false;
+    return capture->region_count > 0;
 }
 
 static bool get_memory(struct capture *capture, json_object *record)
@@ -172,7 +199,7 @@ static bool get_memory(struct capture *capture, json_object *record)
         if (!get_region(&capture->regions[capture->region_count++],
                         json_object_array_get_idx(regions, i), capture->snapshot_bytes))
             return false;
-    return capture->region_count > 0;
+    return is_consistent(capture);
 }
 
 static void put_allocations(json_object *record, const struct capture *capture)

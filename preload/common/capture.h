@@ -37,6 +37,14 @@ struct region {
     char *variable;
 };
 
+/* A variable has another address in each process, so its region holds none. */
+static inline bool capture_region_holds(const struct region *region, uint64_t address,
+                                        uint64_t size)
+{
+    return !region->variable && size <= region->size &&
+           address - region->address <= region->size - size;
+}
+
 /* Owns what it points to. */
 struct capture {
     char *symbol;

@@ -78,6 +78,11 @@ static void a_manifest_that_contradicts_itself_is_refused(void **state)
         {"\"after\":256", "\"after\":-1", "damaged"},
         {"\"offset\":8", "\"offset\":4", "damaged"},
         {"\"arguments\":\"00", "\"arguments\":\"", "damaged"},
+        {"\"size\":64,\"field\"", "\"size\":65,\"field\"", "damaged"},
+        {"ffff800000000000", "ffffffffffffffe0", "damaged"},
+        {"\"after\":256,\"writable\":true", "\"after\":256", "damaged"},
+        {"\"variable\"", "\"name\"", "damaged"},
+        {"\"regions\":[", "\"regions\":[{\"size\":1,\"variable\":\"v\"},", "damaged"},
         {"\"gpu\"", "\"cpu\"", "damaged"},
     };
     for (size_t i = 0; i < COUNT_OF(edits); i++) {
