@@ -98,8 +98,7 @@ static bool read_code(uint64_t hash, struct blob *code)
     return found;
 }
 
-/* Covers what decides the launches, so that damage cannot name a candidate that was never tried. */
-static uint64_t checksum(json_object *record)
+uint64_t cache_checksum(json_object *record)
 {
     static const char *const names[] = {"symbol", "key",      "declined", "winner",
                                         "params", "function", "image"};
@@ -122,7 +121,7 @@ static bool read_decision(const char *path, struct message *decision)
     bool found = true;
     if (record && record_integer(record, "format") != CACHE_FORMAT)
         found = refuse(path, "its format is not one that this version knows");
-    else if (!record || record_hash(record, "checksum") != checksum(record))
+    else if (!record || record_hash(record, "checksum") != cache_checksum(record))
         found = refuse(path, "it is damaged");
     else if (record_get(record, "image"))
         found = read_code(record_hash(record, "image"), &decision->blob);
@@ -288,7 +287,7 @@ bool cache_store(const struct cache_key *key, const struct message *decision)
         record_put_hash(record, "image", hash);
         stored = publish(code_path(hash), CODE_HEADER, code->data, code->size);
     }
-    record_put_hash(record, "checksum", checksum(record));
+    record_put_hash(record, "checksum", cache_checksum(record));
     stored = stored && publish(key_path(key, "json"), record_print(record), "\n", 1);
     json_object_put(record);
     if (stored)

@@ -21,6 +21,9 @@ struct cache_key {
 bool cache_load(const struct cache_key *key, struct message *decision);
 bool cache_store(const struct cache_key *key, const struct message *decision);
 
+/* Covers what decides the launches, so that damage cannot name a candidate that was never tried. */
+uint64_t cache_checksum(json_object *record);
+
 /* Stores what a tuning came to, unless it may be an accident. */
 bool cache_keep(const struct cache_key *key, const struct message *decision);
 
