@@ -49,7 +49,7 @@ static void clear_settings(void)
 static char *find_sanitizer(void)
 {
     Dl_info library;
-    void *function = dlsym(RTLD_DEFAULT, "__asan_init");
+    void *function = dlsym(RTLD_DEFAULT, "__asan_init") ?: dlsym(RTLD_DEFAULT, "__tsan_init");
     bool found = function && dladdr(function, &library) && strstr(library.dli_fname, ".so");
     return found ? strdup(library.dli_fname) : NULL;
 }
@@ -87,6 +87,7 @@ static void catch_sanitizer_reports(void)
     set_variable(
         "UBSAN_OPTIONS",
         text_format("log_path=%s/sanitizer:abort_on_error=1:print_stacktrace=1", directory));
+    set_variable("TSAN_OPTIONS", text_format("log_path=%s/sanitizer:atexit_sleep_ms=0", directory));
 }
 
 void world_enter(void)

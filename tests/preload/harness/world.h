@@ -8,7 +8,7 @@ struct world {
     bool on_gpu;
     char *build;
     char *sources;
-    char *sanitizer; /* AddressSanitizer's library, in a build that has it. */
+    char *sanitizer; /* ASan's or TSan's library, in a build that has one. */
 };
 
 extern struct world world;
