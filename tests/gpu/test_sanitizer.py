@@ -1,0 +1,80 @@
+"""The shipped variants and the tuner's own kernels, under compute-sanitizer."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+KERNELS = HERE.parents[1] / "kernels"
+POLICIES = ["matmul/tiled", "softmax/ktune", "pointwise/ktune", "row_sums/ktune"]
+POLICIES += ["accumulate/ktune", "pytorch/ktune"]
+FLAWS = {
+    "memcheck": "totals[1 << 28] = 1;",
+    "racecheck": "__shared__ volatile int word; word = threadIdx.x; totals[word % 16] = word;",
+}
+
+
+def findings(folder):
+    text = "".join(path.read_text() for path in folder.glob("*.log"))
+    assert "COMPUTE-SANITIZER" in text
+    return re.findall(r"(?m)^=+ (?:Invalid|Error|Warning|Race|Program hit|Misaligned).*", text)
+
+
+def sanitizer(tool, folder):
+    program = shutil.which("compute-sanitizer")
+    if not program:
+        pytest.skip("compute-sanitizer is not installed")
+    options = f"--tool {tool} --target-processes all --report-api-errors no"
+    return [program, *options.split(), "--log-file", str(folder / "%p.log")]
+
+
+def tune(python, tool, policy, command):
+    """The library starts the ktune beside it. Here that is the real one, under the sanitizer."""
+    folder = python.folder
+    library = shutil.copy(python.library, folder)
+    words = [*sanitizer(tool, folder), str(python.library.with_name("ktune"))]
+    (folder / "ktune").write_text(f'#!/bin/sh\nexec {" ".join(words)} "$@"\n')
+    (folder / "ktune").chmod(0o755)
+    variables = {
+        "LD_PRELOAD": library,
+        "KTUNE_POLICY": str(policy),
+        "KTUNE_CACHE_DIR": str(folder / "cache"),
+        "KTUNE_TRACE": str(python.trace),
+    }
+    subprocess.run(command, env=os.environ | variables, check=True, timeout=300)
+    assert python.events("declined") == []
+    candidates = [each for tuned in python.events("tuned") for each in tuned["candidates"]]
+    return [each for each in candidates if each["status"] != "skipped"]
+
+
+def application(python, family):
+    if family == "pytorch":
+        python.need("torch")
+        return [sys.executable, HERE / "programs/torch_small_rows.py"]
+    return [python.library.parent / "kernels" / family, "--small"]
+
+
+@pytest.mark.parametrize("tool", FLAWS)
+@pytest.mark.parametrize("policy", POLICIES)
+def test_trials_are_clean(python, tool, policy):
+    command = application(python, policy.split("/")[0])
+    tried = tune(python, tool, KERNELS / f"{policy}.yaml", command)
+    print(policy, tool, len(tried), "candidates")
+    assert {each["status"] for each in tried} == {"ok"}
+    assert findings(python.folder) == []
+
+
+@pytest.mark.parametrize("tool", FLAWS)
+def test_the_sanitizer_sees_trials(python, tool):
+    source = python.folder / "flawed.cu"
+    source.write_text(f"__global__ void accumulate(float *totals) {{ {FLAWS[tool]} }}")
+    policy = python.folder / "flawed.yaml"
+    rule = "{match: accumulate, args: 'float totals[16]', variants: {source: flawed.cu, block: 64}}"
+    policy.write_text(f"kernels: [{rule}]")
+    tune(python, tool, policy, application(python, "accumulate"))
+    assert findings(python.folder) != []
