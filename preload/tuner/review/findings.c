@@ -1,6 +1,7 @@
 #include "preload/tuner/review/findings.h"
 
 #include "policy/chars.h"
+#include "preload/common/cache.h"
 #include "preload/common/decision.h"
 #include "preload/common/demangle.h"
 #include "preload/tuner/review/outdated.h"
@@ -143,6 +144,9 @@ static json_object *list_remarks(json_object *entry, const struct item *item)
         record_flag(entry, "outdated")
             ? "This is for an earlier version of the rule or its sources, and is not used."
             : NULL,
+        record_flag(entry, "altered")
+            ? "This decision's file has been altered, so it is not used. The next run tunes again."
+            : NULL,
         record_get(entry, "declined") ? advise_on_decline(item) : NULL,
         record_flag(entry, "uniform_inputs")
             ? "The candidates were checked on uniform inputs, which proves little. Run `ktune "
@@ -172,6 +176,9 @@ static json_object *describe(const struct item *item, const struct item *note, b
         record_share(entry, "graph_launches", note->record);
     if (outdated)
         record_put_flag(entry, "outdated", true);
+    if (item->kind == ITEM_DECISION &&
+        record_hash(item->record, "checksum") != cache_checksum(item->record))
+        record_put_flag(entry, "altered", true);
     double winner_us = record_time(entry, "winner_us");
     if (winner_us > 0)
         record_put_time(entry, "speedup", record_time(entry, "original_us") / winner_us);
