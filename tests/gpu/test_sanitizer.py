@@ -11,8 +11,15 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 KERNELS = HERE.parents[1] / "kernels"
-POLICIES = ["matmul/tiled", "softmax/ktune", "pointwise/ktune", "row_sums/ktune"]
-POLICIES += ["accumulate/ktune", "pytorch/ktune"]
+# How many keys of each kernel it takes to meet all its variants.
+POLICIES = {
+    "pytorch/ktune": 1,
+    "pointwise/ktune": 2,
+    "matmul/tiled": 1,
+    "softmax/ktune": 3,
+    "row_sums/ktune": 1,
+    "accumulate/ktune": 1,
+}
 FLAWS = {
     "memcheck": "totals[1 << 28] = 1;",
     "racecheck": "__shared__ volatile int word; word = threadIdx.x; totals[word % 16] = word;",
@@ -47,9 +54,18 @@ def tune(python, tool, policy, command):
         "KTUNE_TRACE": str(python.trace),
     }
     subprocess.run(command, env=os.environ | variables, check=True, timeout=300)
-    assert python.events("declined") == []
+    assert [each for each in python.events("declined") if "max_keys" not in each["reason"]] == []
     candidates = [each for tuned in python.events("tuned") for each in tuned["candidates"]]
-    return [each for each in candidates if each["status"] != "skipped"]
+    return [each for each in candidates if "`when`" not in each.get("detail", "")]
+
+
+def with_more_time(policy, folder):
+    """Trials are many times slower under the sanitizer."""
+    path = shutil.copytree(KERNELS, folder / "kernels") / f"{policy}.yaml"
+    text = re.sub(r"(?m)^    budget_ms:.*\n", "", path.read_text())
+    settings = f"    budget_ms: 200000\n    max_keys: {POLICIES[policy]}\n"
+    path.write_text(re.sub(r"(?m)^(?=    variants:)", settings, text))
+    return path
 
 
 def application(python, family):
@@ -63,8 +79,8 @@ def application(python, family):
 @pytest.mark.parametrize("policy", POLICIES)
 def test_trials_are_clean(python, tool, policy):
     command = application(python, policy.split("/")[0])
-    tried = tune(python, tool, KERNELS / f"{policy}.yaml", command)
-    print(policy, tool, len(tried), "candidates")
+    tried = tune(python, tool, with_more_time(policy, python.folder), command)
+    print(policy, tool, len(tried), "candidates of", {each["variant"] for each in tried})
     assert {each["status"] for each in tried} == {"ok"}
     assert findings(python.folder) == []
 
