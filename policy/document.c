@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define NODE_WEIGHT 32
+#define MAX_TAG_DIRECTIVES 64
 
 /* Works from libyaml's events: its own tree builder recurses without a limit, drops the tag "!",
  * and keeps no count of what aliases expand to. */
@@ -17,14 +18,38 @@ struct builder {
     yaml_parser_t parser;
     yaml_event_t event; /* The one being looked at. */
     struct table *anchors;
+    size_t bytes_fed;
 };
 
 static int build_node(struct builder *builder, unsigned depth, const struct node **result);
 
+static bool has_too_many_directives(const yaml_parser_t *parser)
+{
+    return parser->tag_directives.top - parser->tag_directives.start > MAX_TAG_DIRECTIVES;
+}
+
+/* libyaml compares each %TAG line with all before it, for minutes if there are enough, and gives no
+ * event meanwhile. Only its requests for more input can stop it. */
+static int feed(void *argument, unsigned char *buffer, size_t room, size_t *size)
+{
+    struct builder *builder = argument;
+    size_t left = builder->document->size - builder->bytes_fed;
+    *size = left < room ? left : room;
+    memcpy(buffer, builder->document->bytes + builder->bytes_fed, *size);
+    builder->bytes_fed += *size;
+    return !has_too_many_directives(&builder->parser);
+}
+
 static int advance(struct builder *builder)
 {
     yaml_event_delete(&builder->event);
-    if (yaml_parser_parse(&builder->parser, &builder->event))
+    bool parsed = yaml_parser_parse(&builder->parser, &builder->event);
+    if (has_too_many_directives(&builder->parser)) {
+        const struct node start = {.file = builder->document->file, .line = 1, .column = 1};
+        return node_error(builder->reader, &start,
+                          "tags are not allowed; delete the lines that start with %%TAG");
+    }
+    if (parsed)
         return 0;
     syntax_report(builder->reader, builder->document, &builder->parser);
     return -1;
@@ -228,8 +253,7 @@ int document_parse(const struct reader *reader, const struct document *document,
     struct builder builder = {.reader = reader, .document = document};
     if (!yaml_parser_initialize(&builder.parser))
         return -1;
-    yaml_parser_set_input_string(&builder.parser, (const unsigned char *)document->bytes,
-                                 document->size);
+    yaml_parser_set_input(&builder.parser, feed, &builder);
     int result = build_stream(&builder, root);
     yaml_event_delete(&builder.event);
     yaml_parser_delete(&builder.parser);

@@ -70,9 +70,10 @@ int node_charge(const struct reader *reader, const struct node *node, size_t wei
     *reader->expanded += weight;
     if (*reader->expanded <= (size_t)READER_MAX_EXPANDED_MIB << 20)
         return 0;
-    return node_error(reader, node,
-                      "with aliases and `for` written out, the policy is over the limit of %d MiB",
-                      READER_MAX_EXPANDED_MIB);
+    return node_error(
+        reader, node,
+        "with aliases, `for` and params written out, the policy is over the limit of %d MiB",
+        READER_MAX_EXPANDED_MIB);
 }
 
 struct node *node_slice(const struct reader *reader, const struct node *node, const char *start,

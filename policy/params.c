@@ -100,6 +100,13 @@ static int read_axis(const struct reader *reader, const struct node *node, struc
     return 0;
 }
 
+static void widen(uint32_t *width, const struct axis *axis)
+{
+    for (size_t i = 0; i < axis->count; i++)
+        if (strlen(axis->values[i].text) > *width)
+            *width = (uint32_t)strlen(axis->values[i].text);
+}
+
 static int read_group(const struct reader *reader, const struct node *map, struct variant *variant,
                       struct param_group *group)
 {
@@ -113,6 +120,7 @@ static int read_group(const struct reader *reader, const struct node *map, struc
         if (read_axis(reader, map->items[i + 1], &group->axes[param],
                       &variant->param_words[param]) < 0)
             return -1;
+        widen(&variant->param_widths[param], &group->axes[param]);
     }
     for (size_t i = 0; i < variant->param_count; i++)
         if (!group->axes[i].count)

@@ -45,6 +45,7 @@ struct variant {
     const char *param_names[POLICY_MAX_PARAMS];
     /* For each param, one of its values that an expression could not use, or null. */
     const char *param_words[POLICY_MAX_PARAMS];
+    uint32_t param_widths[POLICY_MAX_PARAMS]; /* The bytes of each one's longest value. */
     size_t param_count;
     const struct param_group *groups; /* At least one, also without params. */
     size_t group_count;

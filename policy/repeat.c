@@ -1,6 +1,7 @@
 #include "policy/repeat.h"
 
 #include "policy/chars.h"
+#include "policy/table.h"
 #include "policy/value.h"
 #include "policy/writer.h"
 
@@ -9,7 +10,7 @@
 
 #define EXAMPLE "`for: [{T: float}, {T: double}]`"
 
-static int check_names(const struct reader *reader, const struct node *names)
+static int read_names(const struct reader *reader, const struct node *names, struct table **values)
 {
     if (value_check_map(reader, names, "those in " EXAMPLE) < 0)
         return -1;
@@ -20,26 +21,20 @@ static int check_names(const struct reader *reader, const struct node *names)
         if (names->items[i + 1]->kind != NODE_TEXT)
             return node_error(reader, name, "'%s' needs one value in each map, as in " EXAMPLE,
                               name->text);
+        if (table_set(values, reader->scratch, name->text, names->items[i + 1]->text) < 0)
+            return -1;
     }
     return 0;
 }
 
-static const char *value_of(const struct node *names, const struct mention *mention)
-{
-    for (size_t i = 0; i < names->count; i += 2)
-        if (chars_equals(mention->name, mention->length, names->items[i]->text))
-            return names->items[i + 1]->text;
-    return NULL;
-}
-
 static int replace_in_text(const struct reader *reader, const struct node *node,
-                           const struct node *names, const struct node **copy)
+                           const struct table *values, const struct node **copy)
 {
     struct writer text = {0};
     struct mention mention;
     const char *rest = node->text;
     for (const char *c = rest; chars_find_mention(c, false, &mention); c = mention.end) {
-        const char *value = value_of(names, &mention);
+        const char *value = table_find(values, mention.name, mention.length);
         if (!value || text.length > NODE_MAX_TEXT)
             continue;
         writer_format(&text, "%.*s%s", (int)(mention.start - rest), rest, value);
@@ -60,11 +55,11 @@ static int replace_in_text(const struct reader *reader, const struct node *node,
 }
 
 /* The entry `skipped` of the node is not looked into. */
-static int replace(const struct reader *reader, const struct node *node, const struct node *names,
+static int replace(const struct reader *reader, const struct node *node, const struct table *values,
                    const struct node *skipped, const struct node **copy)
 {
     if (node->count == 0)
-        return replace_in_text(reader, node, names, copy);
+        return replace_in_text(reader, node, values, copy);
     struct node *parent = arena_array(reader->scratch, 1, sizeof(*parent));
     const struct node **items = arena_array(reader->scratch, node->count, sizeof(*items));
     if (!parent || !items)
@@ -74,7 +69,7 @@ static int replace(const struct reader *reader, const struct node *node, const s
     *copy = parent;
     for (size_t i = 0; i < node->count; i++) {
         items[i] = node->items[i];
-        if (items[i] != skipped && replace(reader, items[i], names, NULL, &items[i]) < 0)
+        if (items[i] != skipped && replace(reader, items[i], values, NULL, &items[i]) < 0)
             return -1;
     }
     return node->kind == NODE_MAP ? node_check_unique(reader, parent) : 0;
@@ -84,8 +79,9 @@ int repeat_rule(const struct reader *reader, const struct node *rule, const stru
                 const struct node **copy)
 {
     const struct node *repeats = node_find(rule, "for");
-    if (check_names(reader, names) < 0 ||
+    struct table *values = NULL;
+    if (read_names(reader, names, &values) < 0 ||
         node_charge(reader, names, rule->weight - repeats->weight) < 0)
         return -1;
-    return replace(reader, rule, names, repeats, copy);
+    return replace(reader, rule, values, repeats, copy);
 }

@@ -14,12 +14,30 @@
 
 static const char *const extensions[] = {".cu", ".cuh", ".ptx", ".cubin", ".fatbin", NULL};
 
+/* A few lines could otherwise stand for gigabytes. `bare` is as for chars_find_mention. */
+static int check_length(const struct reader *reader, const struct node *node,
+                        const struct variant *variant, bool bare)
+{
+    size_t length = strlen(node->text);
+    struct mention mention;
+    for (const char *c = node->text; chars_find_mention(c, bare, &mention); c = mention.end) {
+        int param = params_index(variant, mention.name, mention.length);
+        if (param >= 0)
+            length += variant->param_widths[param] - (size_t)(mention.end - mention.start);
+    }
+    if (length <= NODE_MAX_TEXT)
+        return 0;
+    return node_error(reader, node,
+                      "with its params put in, this text is over the limit of %d bytes",
+                      NODE_MAX_TEXT);
+}
+
 static int read_text(const struct reader *reader, const struct node *node,
                      const struct variant *variant, const char **text)
 {
     if (!node)
         return 0;
-    if (value_string(reader, node, text) < 0)
+    if (value_string(reader, node, text) < 0 || check_length(reader, node, variant, false) < 0)
         return -1;
     return value_check_mentions(reader, node, variant->param_names, variant->param_count);
 }
@@ -120,6 +138,8 @@ static int check_extension(const struct reader *reader, const struct node *map,
     else if (index >= COMPILED_EXTENSIONS && candidate->variant->option_count)
         result = node_error(reader, node_find(map, "options"),
                             "`options` has no effect on '%s', which is compiled already", name);
+    else
+        result = node_charge(reader, node_find(map, "source"), strlen(name));
     free(name);
     return result;
 }
@@ -165,7 +185,8 @@ int source_read(const struct reader *reader, const struct node *map, const char 
     const struct node *kernel = node_find(map, "kernel");
     if (read_text(reader, node_find(map, "source"), variant, &variant->source) < 0 ||
         read_text(reader, kernel, variant, &variant->kernel) < 0 ||
-        (kernel && value_check_typography(reader, kernel) < 0) ||
+        (kernel && (check_length(reader, kernel, variant, true) < 0 ||
+                    value_check_typography(reader, kernel) < 0)) ||
         read_options(reader, node_find(map, "options"), variant) < 0)
         return -1;
     return variant->source ? check_source(reader, map, directory, variant) : 0;

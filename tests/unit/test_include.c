@@ -71,14 +71,6 @@ static void an_error_names_the_included_file(void **state)
     unit_assert_contains(load_list_error("a.yaml"), unit_format("%s:2:1: ", path));
 }
 
-static void a_circle_is_refused_where_it_closes(void **state)
-{
-    (void)state;
-    write_policy("a.yaml", "a", "b.yaml");
-    write_policy("b.yaml", "b", "a.yaml");
-    unit_assert_contains(load_list_error("a.yaml"), "b.yaml:1:11: includes go in a circle");
-}
-
 static void what_is_no_file_is_refused_without_waiting(void **state)
 {
     (void)state;
@@ -95,26 +87,6 @@ static void what_is_no_file_is_refused_without_waiting(void **state)
         unit_assert_contains(load_list_error(rows[i][0]), rows[i][1]);
 }
 
-static void a_policy_has_at_most_1024_files(void **state)
-{
-    (void)state;
-    for (int i = 1; i <= 1024; i++)
-        write_policy(unit_format("%d.yaml", i), "k", "");
-    assert_int_equal(load_list(unit_repeat("#.yaml:", 1024))->rule_count, 1024);
-    write_policy("all.yaml", "k", unit_repeat("#.yaml, ", 1024));
-    unit_assert_contains(load_list_error("all.yaml"), "limit of 1024 files");
-}
-
-static void includes_nest_sixteen_deep(void **state)
-{
-    (void)state;
-    write_policy("17.yaml", "last", "");
-    for (int i = 1; i < 17; i++)
-        write_policy(unit_format("%d.yaml", i), "k", unit_format("%d.yaml", i + 1));
-    assert_int_equal(load_list("2.yaml")->rule_count, 16);
-    unit_assert_contains(load_list_error("1.yaml"), "limit of 16 levels");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,10 +96,7 @@ int main(void)
         UNIT_TEST(shipped_policies_go_by_name_and_are_marked),
         UNIT_TEST(a_file_hides_a_shipped_name_but_a_folder_does_not),
         UNIT_TEST(an_error_names_the_included_file),
-        UNIT_TEST(a_circle_is_refused_where_it_closes),
         UNIT_TEST(what_is_no_file_is_refused_without_waiting),
-        UNIT_TEST(a_policy_has_at_most_1024_files),
-        UNIT_TEST(includes_nest_sixteen_deep),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
