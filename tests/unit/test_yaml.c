@@ -11,6 +11,8 @@ static void files_as_editors_save_them_mean_the_same(void **state)
         {CLEAN, unit_replace(CLEAN, "\n", "  # caf\u00e9\n\n")},
         {CLEAN, unit_replace(CLEAN, ": ", ":\t")},
         {CLEAN, "\ufeff" CLEAN},
+        {CLEAN, unit_replace("\ufeff# why\n---\n" CLEAN, "\n", " \r\n")},
+        {CLEAN, "kernels:\r\n  - match: k\n    variants:\r\n      - block: 64"},
         {CLEAN, "%YAML 1.2\n---\n" CLEAN "...\n"},
         {CLEAN, "---\n" CLEAN "---\n"},
         {CLEAN, "version: '1.0'\ninclude:\n" CLEAN},
@@ -19,6 +21,83 @@ static void files_as_editors_save_them_mean_the_same(void **state)
          "{\n\t\"kernels\": [\n\t\t{\"match\": \"k\", \"variants\": [{\"block\": 64}]}\n\t]\n}"},
     };
     assert_same_rules(in_file, pairs);
+}
+
+static void text_of_several_lines_takes_any_line_ends(void **state)
+{
+    (void)state;
+    const char *text = in_rule("args: |\n  float x[n], // the data\n  int n\n"
+                               "when: >\n  n > 0 &&\n  n < 9\nkey: n,\n  n / 2");
+    const char *const pairs[][2] = {
+        {text, unit_replace(text, "\n", "\r\n")},
+        {text, unit_replace(text, "\n", "\r")},
+    };
+    assert_same_rules(in_file, pairs);
+}
+
+/* Each place has its own reader, so every spelling is tried in every place, which # marks. */
+static void assert_same_everywhere(const char *const *places, const char *const *spellings)
+{
+    for (; *places; places++) {
+        for (const char *const *other = spellings + 1; *other; other++) {
+            const char *const pair[][2] = {
+                {unit_replace(*places, "#", *spellings), unit_replace(*places, "#", *other)}};
+            assert_same_rules(in_rule, pair);
+        }
+    }
+}
+
+static void spellings_of_a_number_mean_the_same(void **state)
+{
+    (void)state;
+    static const char *const places[] = {
+        "budget_ms: #",
+        "max_keys: #",
+        "when: n > #",
+        "sizes: {raw: #}",
+        "while_tuning: {n: #}",
+        "while_tuning: {alpha: #}",
+        "tolerance: {atol: #}",
+        "variants: {block: #}",
+        "variants: {params: {B: [#]}}",
+        NULL,
+    };
+    assert_same_everywhere(
+        places, (const char *[]){"1024", "1_024", "0x400", "0X400", "0o2000", "+1024", NULL});
+    assert_same_everywhere(
+        (const char *[]){"tolerance: {rtol: #}", "while_tuning: {alpha: #}", NULL},
+        (const char *[]){"1e-5", "1E-5", "1.0e-05", "1.e-5", ".00001", "0.000_01", "'1e-5'", NULL});
+}
+
+static void true_and_false_take_any_usual_case(void **state)
+{
+    (void)state;
+    static const char *const places[] = {
+        "graphs: #",
+        "when: n > 0 == #",
+        "args: bool b\nwhile_tuning: {b: #}",
+        "variants: {cooperative: #}",
+        "variants: {params: {B: #}}",
+        NULL,
+    };
+    assert_same_everywhere(places, (const char *[]){"true", "True", "TRUE", NULL});
+    assert_same_everywhere(places, (const char *[]){"false", "False", "FALSE", NULL});
+}
+
+static void a_number_that_could_mean_two_things_is_refused(void **state)
+{
+    (void)state;
+    static const struct refusal rows[] = {
+        {"max_keys: @0100", "octal"},
+        {"budget_ms: @10.000", "a whole number such as"},
+        {"budget_ms: @10,000", "a whole number such as"},
+        {"budget_ms: @10s", "a whole number such as"},
+        {"tolerance:\n  rtol: @0,001", "not '0,001'"},
+        {"tolerance: {rtol: @.nan}", "not '.nan'"},
+        {"when: n > @1e3", "'1e3' is not an integer"},
+        {"variants:\n  block: 1,@024", "separate thousands with _"},
+    };
+    assert_refusals(in_rule, rows);
 }
 
 static void utf_16_is_read(void **state)
@@ -116,6 +195,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         UNIT_TEST(files_as_editors_save_them_mean_the_same),
+        UNIT_TEST(text_of_several_lines_takes_any_line_ends),
+        UNIT_TEST(spellings_of_a_number_mean_the_same),
+        UNIT_TEST(true_and_false_take_any_usual_case),
+        UNIT_TEST(a_number_that_could_mean_two_things_is_refused),
         UNIT_TEST(utf_16_is_read),
         UNIT_TEST(names_and_paths_may_have_accents_and_spaces),
         UNIT_TEST(anchors_and_merge_keys_work),
