@@ -121,6 +121,7 @@ bool contest_order(struct contest *contest, struct entrant *entrant, enum order 
     entrant->status = sandbox_ask(&contest->sandbox, &message, contest->trial_deadline, &answer,
                                   &entrant->detail);
     contest->sandbox.ran_cooperative |= cooperative && contest->sandbox.is_ready;
+    contest->had_accident |= contest->sandbox.had_accident;
     read_answer(entrant, order, answer.record);
     json_object_put(message.record);
     message_clear(&answer);

@@ -29,16 +29,23 @@ int sandbox_start(struct sandbox *sandbox, double deadline, struct error *error)
     return 0;
 }
 
-void sandbox_stop(struct sandbox *sandbox)
+/* Gives the signal that ended it, or 0. */
+static int end_worker(struct sandbox *sandbox)
 {
-    if (!sandbox->worker)
-        return;
+    int status = 0;
     kill(sandbox->worker, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(sandbox->worker, NULL, 0));
+    TEMP_FAILURE_RETRY(waitpid(sandbox->worker, &status, 0));
     close(sandbox->channel.socket);
     sandbox->worker = 0;
     sandbox->is_ready = false;
     sandbox->ran_cooperative = false;
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
+void sandbox_stop(struct sandbox *sandbox)
+{
+    if (sandbox->worker)
+        end_worker(sandbox);
 }
 
 static enum status read_answer(struct sandbox *sandbox, double deadline, enum status on_death,
@@ -51,9 +58,14 @@ static enum status read_answer(struct sandbox *sandbox, double deadline, enum st
         error_format(error, "the time for tuning ran out during its trial");
     } else if (result == CHANNEL_CLOSED) {
         status = on_death;
+        /* A candidate can crash its worker, but these come from outside, as when memory is short.
+         */
+        int number = end_worker(sandbox);
+        sandbox->had_accident |= number == SIGKILL || number == SIGTERM;
         error_format(error, "the sandbox's process ended without an answer");
     } else if (status != STATUS_OK) {
         error_format(error, "%s", record_text_or(answer->record, "detail", ""));
+        sandbox->had_accident |= record_flag(answer->record, "accidental");
     }
     if (result != CHANNEL_OK || status == STATUS_FAULT || status == STATUS_TIMEOUT ||
         status >= STATUS_DECLINED || record_flag(answer->record, "spent"))

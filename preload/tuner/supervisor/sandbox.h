@@ -11,6 +11,7 @@ struct sandbox {
     pid_t worker; /* Or 0. */
     bool is_ready;
     bool ran_cooperative; /* This worker has. */
+    bool had_accident;    /* Some worker has failed through no fault of its candidate. */
     double original_us;   /* Rough; known once a worker has been ready. */
     bool uniform_inputs;  /* Likewise. */
 };

@@ -75,7 +75,8 @@ static json_object *decline(const struct contest *contest, const struct entrant 
     if (contest->status != STATUS_OK) {
         json_object *record = decision_declined(error_text(&contest->reason));
         record_put_flag(record, "inconclusive", contest->status == STATUS_INCONCLUSIVE);
-        record_put_flag(record, "lasting", contest->status == STATUS_NOT_DETERMINISTIC);
+        record_put_flag(record, "lasting",
+                        contest->status == STATUS_NOT_DETERMINISTIC && !contest->had_accident);
         return record;
     }
     if (winner && contest->original.status != STATUS_SKIPPED) {

@@ -7,6 +7,7 @@
 #include "preload/tuner/worker/verify.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -63,12 +64,31 @@ static enum status obey(const struct message *order, json_object *answer, struct
     return status;
 }
 
+/* These errors tell nothing about a candidate, so the next run may fare better. */
+static bool is_accident(const char *detail)
+{
+    static const CUresult results[] = {
+        CUDA_ERROR_UNKNOWN,
+        CUDA_ERROR_OUT_OF_MEMORY,
+        CUDA_ERROR_OPERATING_SYSTEM,
+        CUDA_ERROR_ECC_UNCORRECTABLE,
+        CUDA_ERROR_NVLINK_UNCORRECTABLE,
+        CUDA_ERROR_DEVICE_UNAVAILABLE,
+    };
+    for (size_t i = 0; i < sizeof results / sizeof *results; i++)
+        if (strstr(detail, driver_result_name(results[i])))
+            return true;
+    return false;
+}
+
 static bool send_answer(json_object *answer, enum status status, struct error *error)
 {
     record_put_integer(answer, "status", status);
     record_put_flag(answer, "spent", bench.is_spent);
-    if (status != STATUS_OK)
+    if (status != STATUS_OK) {
         record_put_text(answer, "detail", error_text(error));
+        record_put_flag(answer, "accidental", is_accident(error_text(error)));
+    }
     error_clear(error);
     return channel_send_record(&supervisor, answer, CLOCK_NEVER) == CHANNEL_OK;
 }
