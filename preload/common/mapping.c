@@ -69,13 +69,13 @@ int mapping_export(const struct mapping *mapping, struct error *error)
     return descriptor;
 }
 
-void mapping_release(struct mapping *mapping)
+bool mapping_release(struct mapping *mapping)
 {
     if (mapping->mapped)
-        driver.memory_unmap(mapping->address, mapping->size);
-    if (mapping->reserved)
-        driver.address_free(mapping->address, mapping->size);
+        mapping->mapped = driver.memory_unmap(mapping->address, mapping->size) != CUDA_SUCCESS;
+    if (mapping->reserved && !mapping->mapped)
+        mapping->reserved = driver.address_free(mapping->address, mapping->size) != CUDA_SUCCESS;
     if (mapping->has_handle)
-        driver.memory_release(mapping->handle);
-    *mapping = (struct mapping){0};
+        mapping->has_handle = driver.memory_release(mapping->handle) != CUDA_SUCCESS;
+    return !mapping->mapped && !mapping->reserved && !mapping->has_handle;
 }

@@ -37,6 +37,8 @@ int mapping_import(struct mapping *mapping, int descriptor, struct error *error)
 
 /* A descriptor, which keeps the memory alive until it is closed; or -1. */
 int mapping_export(const struct mapping *mapping, struct error *error);
-void mapping_release(struct mapping *mapping);
+
+/* False if the driver has kept something. Another call asks for the rest. */
+bool mapping_release(struct mapping *mapping);
 
 #endif

@@ -21,13 +21,18 @@ static pthread_mutex_t pending_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct snapshot *pending;
 static atomic_int pending_count;
 
-static void release(struct snapshot *snapshot, bool has_context)
+/* False if the driver has kept something, and then it may be called again. */
+static bool release(struct snapshot *snapshot)
 {
-    for (int i = 0; has_context && i < SNAPSHOT_EVENTS; i++)
-        if (snapshot->events[i])
-            driver.event_destroy(snapshot->events[i]);
-    mapping_release(&snapshot->mapping);
-    free(snapshot);
+    bool released = mapping_release(&snapshot->mapping);
+    for (int i = 0; i < SNAPSHOT_EVENTS; i++) {
+        if (snapshot->events[i] && driver.event_destroy(snapshot->events[i]) == CUDA_SUCCESS)
+            snapshot->events[i] = NULL;
+        released &= !snapshot->events[i];
+    }
+    if (released)
+        free(snapshot);
+    return released;
 }
 
 static int allocate(struct snapshot *snapshot, uint64_t bytes, struct error *error)
@@ -53,7 +58,7 @@ struct snapshot *snapshot_new(const struct context *context, const struct captur
         .mapping.device = context->device, .context = context->handle, .stream = stream};
     if (allocate(snapshot, capture->snapshot_bytes, error) == 0)
         return snapshot;
-    release(snapshot, true);
+    snapshot_free(snapshot);
     return NULL;
 }
 
@@ -116,8 +121,8 @@ int snapshot_wait(const struct snapshot *snapshot, double deadline, double *laun
 
 static bool is_idle(const struct snapshot *snapshot)
 {
-    return !snapshot->copying &&
-           driver.event_query(snapshot->events[SNAPSHOT_COPIES_END]) == CUDA_SUCCESS;
+    CUevent end = snapshot->events[SNAPSHOT_COPIES_END];
+    return !snapshot->copying && (!end || driver.event_query(end) == CUDA_SUCCESS);
 }
 
 static void count_pending(int change)
@@ -138,9 +143,7 @@ void snapshot_free(struct snapshot *snapshot)
 {
     if (snapshot->copying)
         mark(snapshot, SNAPSHOT_COPIES_END);
-    if (is_idle(snapshot))
-        release(snapshot, true);
-    else
+    if (!is_idle(snapshot) || !release(snapshot))
         add_pending(snapshot);
 }
 
@@ -149,11 +152,9 @@ static bool release_if_idle(struct snapshot *snapshot)
     struct visit visit;
     if (!context_visit(&visit, snapshot->context))
         return false;
-    bool idle = is_idle(snapshot);
-    if (idle)
-        release(snapshot, true);
+    bool released = is_idle(snapshot) && release(snapshot);
     context_leave(&visit);
-    return idle;
+    return released;
 }
 
 void snapshot_reap(void)
@@ -200,15 +201,33 @@ void snapshot_resume(struct snapshot *withheld, bool context_ended)
 {
     for (struct snapshot *next; withheld; withheld = next) {
         next = withheld->next;
-        if (context_ended)
-            release(withheld, false);
-        else
+        if (context_ended) {
+            mapping_release(&withheld->mapping);
+            free(withheld);
+        } else {
             add_pending(withheld);
+        }
     }
+}
+
+/* A child has none of the threads that it would wait for, and cannot use its parent's GPU. */
+static void forget_in_child(void)
+{
+    memory_users = 0;
+    pthread_mutex_init(&pending_lock, NULL);
+    pending = NULL;
+    count_pending(-pending_count);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_in_child);
 }
 
 static bool join_users(int side, double patience_ms)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     double started = clock_now_ms();
     for (;; clock_back_off(started)) {
         int users = memory_users;

@@ -30,7 +30,8 @@ int snapshot_after(struct snapshot *snapshot, const struct capture *capture, str
 int snapshot_wait(const struct snapshot *snapshot, double deadline, double *launch_us,
                   struct error *error);
 
-/* While its copies may still run, a snapshot stays pending, and snapshot_reap frees it later. */
+/* While its copies may still run, or the driver does not take it back, a snapshot stays pending,
+ * and snapshot_reap frees it later. */
 void snapshot_free(struct snapshot *snapshot);
 void snapshot_reap(void);
 
