@@ -2,6 +2,7 @@
 
 #include "preload/common/hash.h"
 #include "preload/common/log.h"
+#include "preload/common/trust.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -33,11 +34,10 @@ static void find_root(void)
     if (!root || stat(root, &status) < 0)
         return;
     directory_mode = S_IRWXU | (status.st_mode & (S_ISGID | S_IRWXG | S_IROTH | S_IXOTH));
-    if (status.st_mode & S_IWOTH) {
-        log_line(LOG_WARN,
-                 "the cache %s is not used, since anyone can put code there; "
-                 "run chmod o-w on it or choose another KTUNE_CACHE_DIR",
-                 root);
+    struct error error = {0};
+    if (trust_check_cache(root, &error) < 0) {
+        log_line(LOG_WARN, "%s", error_text(&error));
+        error_clear(&error);
         free(root);
         root = NULL;
     }
@@ -83,12 +83,18 @@ static bool refuse(const char *path, const char *fault)
     return false;
 }
 
+static bool is_trusted(const char *path)
+{
+    return !trust_anyone_can_write(path) || refuse(path, "anyone can write to it");
+}
+
 static bool read_code(uint64_t hash, struct blob *code)
 {
     size_t skipped = strlen(CODE_HEADER);
     char *path = code_path(hash);
     struct blob file = {0};
-    bool found = path && (file_read(path, &file) == 0 || refuse(path, strerror(errno)));
+    bool found =
+        path && is_trusted(path) && (file_read(path, &file) == 0 || refuse(path, strerror(errno)));
     if (found && (!text_after(file.data, CODE_HEADER) ||
                   hash_bytes(0, file.data + skipped, file.size - skipped) != hash))
         found = refuse(path, "it is damaged");
@@ -113,6 +119,8 @@ uint64_t cache_checksum(json_object *record)
 static bool read_decision(const char *path, struct message *decision)
 {
     *decision = MESSAGE_EMPTY;
+    if (!is_trusted(path))
+        return false;
     struct blob file;
     if (file_read(path, &file) < 0)
         return errno != ENOENT && errno != ENOTDIR && refuse(path, strerror(errno));

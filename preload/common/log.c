@@ -1,5 +1,6 @@
 #include "preload/common/log.h"
 
+#include "policy/chars.h"
 #include "preload/common/file.h"
 #include "preload/common/hash.h"
 
@@ -38,11 +39,13 @@ static void put_message(FILE *stream, enum log_level level, const char *message)
 {
     static const char *const labels[] = {"error", "warning", "info", "debug"};
     fprintf(stream, "ktune: %s: ", labels[level]);
-    for (const unsigned char *at = (const unsigned char *)message; *at; at++) {
+    for (const char *at = message; *at;) {
+        size_t control = chars_control_length(at);
         if (*at == '\n')
             fputs("\nktune:   ", stream);
         else
-            fputc(*at < ' ' || *at == 0x7f ? ' ' : *at, stream);
+            fputc(control ? ' ' : *at, stream);
+        at += control ? control : 1;
     }
     fputc('\n', stream);
 }

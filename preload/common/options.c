@@ -239,6 +239,7 @@ static void read_options(void)
     current.profile = variable(OPTIONS_PROFILE) != NULL;
     if (!current.policy)
         find_default_policy(&current);
+    current.cache_is_chosen = current.cache_dir != NULL;
     if (!current.cache_dir)
         find_default_cache(&current);
 }

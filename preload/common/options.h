@@ -31,7 +31,8 @@ struct options {
     const char *log_file;
     const char *trace;
     const char *cache_dir;
-    const char *journal; /* Set by the ktune program, as is `profile`. */
+    bool cache_is_chosen; /* The user has named it. */
+    const char *journal;  /* Set by the ktune program, as is `profile`. */
     bool profile;
     unsigned mode;      /* enum mode */
     unsigned log_level; /* enum log_level */

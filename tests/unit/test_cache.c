@@ -140,7 +140,7 @@ static void a_cache_that_cannot_be_used_says_why(void **state)
     assert_one_warning(child_run("", store, &key), "set KTUNE_CACHE_DIR or HOME");
     assert_quiet(child_run(CACHE, store, &key), DONE);
     assert_int_equal(chmod(unit_path("cache"), ACCESSPERMS), 0);
-    assert_one_warning(child_run(CACHE, find, &key), "anyone can put code there");
+    assert_one_warning(child_run(CACHE, find, &key), "anyone can put code in");
 }
 
 static void files_are_private_unless_the_folder_is_shared(void **state)

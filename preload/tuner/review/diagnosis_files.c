@@ -1,4 +1,5 @@
 #include "preload/common/options.h"
+#include "preload/common/trust.h"
 #include "preload/tuner/compile/survey.h"
 #include "preload/tuner/review/diagnosis.h"
 #include "preload/tuner/review/inventory.h"
@@ -107,11 +108,10 @@ static void describe_contents(struct diagnosis *diagnosis, const struct inventor
 
 static void check_folder(struct diagnosis *diagnosis, const struct inventory *inventory)
 {
-    struct stat status;
-    if (stat(inventory->root, &status) == 0 && status.st_mode & S_IWOTH) {
-        diagnosis_say(diagnosis, HEALTH_PROBLEM, "cache",
-                      "anyone can put code in %s, so it is not used; run chmod o-w on it",
-                      inventory->root);
+    struct error error = {0};
+    if (trust_check_cache(inventory->root, &error) < 0) {
+        diagnosis_say(diagnosis, HEALTH_PROBLEM, "cache", "%s", error_text(&error));
+        error_clear(&error);
         return;
     }
     int cause = options_get()->mode == MODE_APPLY ? 0 : try_writing(inventory->root);
