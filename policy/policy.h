@@ -80,6 +80,7 @@ struct rule {
     const char *file;      /* Absolute, as is the directory. */
     const char *directory; /* What the rule's paths are relative to. */
     unsigned line;
+    unsigned column; /* The repeats of a `for` follow each other, and have one place. */
     bool is_shipped; /* Reached through a shipped policy's name, so not the user's own. */
     /* A hash of what the rule says, after `for` and merge keys. Comments, layout, the order of
      * keys, other rules and the file's place do not count, nor do the sources' contents. */

@@ -139,6 +139,7 @@ int rule_read(const struct reader *reader, const struct node *map, struct rule *
     struct symbols symbols = {0};
     const struct vocabulary vocabulary = {.symbols = &symbols, .rule = rule};
     rule->line = map->line;
+    rule->column = map->column;
     if (schema_check(reader, map, SCHEMA_RULE) < 0 || read_patterns(reader, map, rule) < 0 ||
         read_code(reader, node_find(map, "code"), rule) < 0 ||
         read_globals(reader, node_find(map, "globals"), rule) < 0 ||

@@ -6,6 +6,7 @@
 #include "preload/library/kernel_index.h"
 #include "preload/library/runtime.h"
 #include "preload/library/site.h"
+#include "preload/library/unmatched.h"
 
 static struct kernel *kernels;
 static uint64_t serials;
@@ -39,6 +40,9 @@ static bool identify(struct kernel *kernel)
     kernel->module = owner ? module_get(owner, &kernel->context) : NULL;
     kernel->symbol = strdup(symbol);
     kernel->name = demangle(symbol);
+    /* The name is for people, and one line of the log. */
+    for (char *at = kernel->name; at && (at = strchr(at, '\n'));)
+        *at = ' ';
     return kernel->module && kernel->symbol && kernel->name;
 }
 
@@ -73,6 +77,7 @@ static void note_lookalike(const struct kernel *kernel, const struct kernel_name
     for (const struct rule *rule = policy->rules; rule < policy->rules + policy->rule_count;
          rule++) {
         if (match_lookalike(rule, names)) {
+            unmatched_note_match(rule);
             log_line(log_warn_once(rule, kernel_names_plain(names)),
                      "%s:%u: the policy knows no kernel with this signature or code, so the "
                      "original runs: %s",
@@ -92,9 +97,13 @@ static bool match_rules(struct kernel *kernel, const struct policy *policy)
         const struct rule *rule = &policy->rules[i];
         if (!match_rule(rule, names))
             continue;
-        if (rule->has_code && rule->code != module_code(kernel->module))
+        if (rule->has_code && rule->code != module_code(kernel->module)) {
             kernel->passed_over = rule;
-        else if (check_fit(kernel, rule, &error) == 0)
+            unmatched_note_other_code(rule);
+            continue;
+        }
+        unmatched_note_match(rule);
+        if (check_fit(kernel, rule, &error) == 0)
             whole = add_rule(kernel, rule);
         else
             kernel->passed_over = misfit = rule;
@@ -107,6 +116,8 @@ static bool match_rules(struct kernel *kernel, const struct policy *policy)
     else if (whole && !kernel->rule_count)
         note_lookalike(kernel, names, policy);
     error_clear(&error);
+    if (whole)
+        unmatched_note_kernel(names);
     if (names)
         kernel_names_free(names);
     return whole;

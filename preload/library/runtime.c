@@ -5,6 +5,7 @@
 #include "preload/library/hooks.h"
 #include "preload/library/journal.h"
 #include "preload/library/registry.h"
+#include "preload/library/unmatched.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -51,6 +52,8 @@ static void load_policy(const struct options *options)
         return;
     }
     runtime.policy = policy;
+    if (!runtime.profiling)
+        unmatched_start(policy);
     for (size_t i = 0; i < policy->rule_count; i++)
         runtime.loads_early |= policy->rules[i].load_early && !runtime.profiling;
 }
