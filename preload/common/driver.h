@@ -35,6 +35,9 @@
     X(library_get_managed, "cuLibraryGetManaged", PFN_cuLibraryGetManaged_v12000, true)            \
     X(kernel_get_function, "cuKernelGetFunction", PFN_cuKernelGetFunction_v12000, true)            \
     X(memory_unmap, "cuMemUnmap", PFN_cuMemUnmap_v10020, true)                                     \
+    X(texture_create, "cuTexObjectCreate", PFN_cuTexObjectCreate_v5000, false)                     \
+    X(surface_create, "cuSurfObjectCreate", PFN_cuSurfObjectCreate_v5000, false)                   \
+    X(green_destroy, "cuGreenCtxDestroy", PFN_cuGreenCtxDestroy_v12040, false)                     \
     X(context_detach, "cuCtxDetach", PFN_cuCtxDetach_v2000, false)                                 \
     X(context_destroy_v1, "cuCtxDestroy", PFN_cuCtxDestroy_v4000, false)                           \
     X(context_destroy, "cuCtxDestroy_v2", PFN_cuCtxDestroy_v4000, true)                            \
@@ -63,6 +66,7 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(context_push, "cuCtxPushCurrent_v2", PFN_cuCtxPushCurrent_v4000, true)                       \
     X(context_pop, "cuCtxPopCurrent_v2", PFN_cuCtxPopCurrent_v4000, true)                          \
     X(context_get_device, "cuCtxGetDevice", PFN_cuCtxGetDevice_v2000, true)                        \
+    X(context_from_green, "cuCtxFromGreenCtx", PFN_cuCtxFromGreenCtx_v12040, false)                \
     X(module_get_function, "cuModuleGetFunction", PFN_cuModuleGetFunction_v2000, true)             \
     X(module_count_functions, "cuModuleGetFunctionCount", PFN_cuModuleGetFunctionCount_v12040,     \
       true)                                                                                        \

@@ -68,21 +68,32 @@ static bool is_declared(const struct signature *signature, size_t parameter, siz
     return false;
 }
 
+bool reach_next_undeclared(const struct capture *capture, const struct signature *signature,
+                           struct undeclared_word *word)
+{
+    const struct layout *layout = &capture->layout;
+    for (; word->parameter < layout->count; word->parameter++) {
+        size_t start = layout->offsets[word->parameter];
+        size_t end = start + layout->sizes[word->parameter];
+        for (size_t at = round_up(word->end > start ? word->end : start, sizeof word->value);
+             at + sizeof word->value <= end; at += sizeof word->value) {
+            if (is_declared(signature, word->parameter, at - start))
+                continue;
+            memcpy(&word->value, capture->arguments + at, sizeof word->value);
+            word->end = at + sizeof word->value;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Any aligned word that the driver knows as an address counts as a pointer. */
 static void claim_undeclared(struct capture *capture, const struct signature *signature,
                              reach_lookup *lookup)
 {
-    const struct layout *layout = &capture->layout;
-    for (size_t i = 0; i < layout->count; i++) {
-        uint64_t word;
-        size_t end = layout->offsets[i] + layout->sizes[i];
-        for (size_t at = round_up(layout->offsets[i], sizeof word); at + sizeof word <= end;
-             at += sizeof word) {
-            memcpy(&word, capture->arguments + at, sizeof word);
-            if (!is_declared(signature, i, at - layout->offsets[i]))
-                claim_allocation(capture, lookup, word, CLAIM_UNDECLARED, true);
-        }
-    }
+    struct undeclared_word word = {0};
+    while (reach_next_undeclared(capture, signature, &word))
+        claim_allocation(capture, lookup, word.value, CLAIM_UNDECLARED, true);
 }
 
 static int compare_claims(const void *left, const void *right)

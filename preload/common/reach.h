@@ -11,6 +11,17 @@ typedef bool reach_lookup(const struct capture *capture, uint64_t address, struc
 /* Lists the allocations of a capture that has its arguments. */
 int reach_survey(struct capture *capture, reach_lookup *lookup, struct error *error);
 
+/* An aligned word of the arguments whose meaning the signature does not give. Starts as {0}. */
+struct undeclared_word {
+    uint64_t value;
+    size_t parameter;
+    size_t end; /* In the packed arguments. */
+};
+
+/* Steps on to the next one. False after the last. */
+bool reach_next_undeclared(const struct capture *capture, const struct signature *signature,
+                           struct undeclared_word *word);
+
 /* Sets its claims and their regions, and leaves room for so many regions of variables. */
 int reach_claim(struct capture *capture, const struct signature *signature,
                 const struct scope *scope, reach_lookup *lookup, size_t variable_count,

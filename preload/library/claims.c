@@ -2,6 +2,7 @@
 
 #include "preload/common/mapping.h"
 #include "preload/common/reach.h"
+#include "preload/library/texture.h"
 
 static bool find_chunk(uint64_t address, struct span *chunk)
 {
@@ -74,6 +75,8 @@ static void place_copies(struct capture *capture)
 int claims_gather(struct capture *capture, const struct site *site, const struct rule *rule,
                   const struct scope *scope, struct error *error)
 {
+    if (texture_check(capture, &rule->signature, error) < 0)
+        return -1;
     struct text_list variables = {0};
     module_variables(site->kernel->module, rule, &variables);
     int result = variables.failed ? error_no_memory(error)

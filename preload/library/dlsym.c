@@ -90,12 +90,12 @@ struct choice dlsym_choose(void *handle, const char *name, const void *caller)
     if (!hook)
         return (struct choice){.jump = real};
     void *found = real(handle == RTLD_NEXT ? RTLD_DEFAULT : handle, name);
-    bool has_driver = hooks_ready();
-    /* Our own export must not make a program believe in a driver. The failing lookup comes last,
-     * so that dlerror tells of it. */
-    if (found == hook && !has_driver && !real(RTLD_NEXT, name))
+    bool in_driver = hooks_ready() && hooks_is_backed(hook);
+    /* Our own export must not make a program believe in a driver, or in a newer one. The failing
+     * lookup comes last, so that dlerror tells of it. */
+    if (found == hook && !in_driver && !real(RTLD_NEXT, name))
         return (struct choice){0};
-    if (has_driver && handle != RTLD_NEXT && handle != RTLD_DEFAULT &&
+    if (in_driver && handle != RTLD_NEXT && handle != RTLD_DEFAULT &&
         hooks_substitute(found, caller) == hook)
         return (struct choice){.answer = hook};
     return (struct choice){.jump = real};

@@ -14,18 +14,44 @@ static void forget(CUcontext context)
     registry_leave();
 }
 
+/* What ktune has under way in a context is set aside while a call may end that. */
+struct ending {
+    CUcontext context;
+    struct snapshot *pending;
+    bool is_forgotten;
+};
+
+/* A context that is sure to end is forgotten first, since another thread may get its handle. */
+static struct ending ending_begin(CUcontext context, bool is_sure)
+{
+    if (!context)
+        return (struct ending){0};
+    profile_withhold(context);
+    struct ending ending = {context, snapshot_withhold(context), is_sure};
+    if (is_sure)
+        forget(context);
+    return ending;
+}
+
+static void ending_finish(struct ending ending, bool has_ended)
+{
+    if (!ending.context)
+        return;
+    if (has_ended && !ending.is_forgotten)
+        forget(ending.context);
+    snapshot_resume(ending.pending, has_ended);
+    profile_resume(ending.context, has_ended);
+}
+
 static CUresult destroy(const PFN_cuCtxDestroy_v4000 *next, CUcontext context)
 {
     if (!hooks_ready() || !*next)
         return CUDA_ERROR_NOT_INITIALIZED;
     if (!context || !runtime_start())
         return (*next)(context);
-    profile_withhold(context);
-    struct snapshot *pending = snapshot_withhold(context);
-    forget(context);
+    struct ending ending = ending_begin(context, true);
     CUresult result = (*next)(context);
-    snapshot_resume(pending, result == CUDA_SUCCESS);
-    profile_resume(context, result == CUDA_SUCCESS);
+    ending_finish(ending, result == CUDA_SUCCESS);
     return result;
 }
 
@@ -54,16 +80,36 @@ static CUresult end_primary(const PFN_cuDevicePrimaryCtxReset_v11000 *next, CUde
     CUcontext context = runtime_start() ? active_primary(device) : NULL;
     if (!context)
         return (*next)(device);
-    profile_withhold(context);
-    struct snapshot *pending = snapshot_withhold(context);
-    if (is_reset)
-        forget(context);
+    struct ending ending = ending_begin(context, is_reset);
     CUresult result = (*next)(device);
-    bool ended = result == CUDA_SUCCESS && (is_reset || !is_active(device));
-    if (ended && !is_reset)
-        forget(context);
-    snapshot_resume(pending, ended);
-    profile_resume(context, ended);
+    ending_finish(ending, result == CUDA_SUCCESS && (is_reset || !is_active(device)));
+    return result;
+}
+
+static bool find_device(CUcontext context, CUdevice *device)
+{
+    struct visit visit;
+    if (!context_visit(&visit, context))
+        return false;
+    bool found = driver.context_get_device(device) == CUDA_SUCCESS;
+    context_leave(&visit);
+    return found;
+}
+
+/* This also releases the device's primary context. */
+CUresult hook_green_destroy(CUgreenCtx green)
+{
+    CUcontext context;
+    if (!green || !runtime_start() || !driver.context_from_green ||
+        driver.context_from_green(&context, green) != CUDA_SUCCESS)
+        return HOOKS_FORWARD(green_destroy, green);
+    CUdevice device = 0;
+    CUcontext held = find_device(context, &device) ? active_primary(device) : NULL;
+    struct ending primary = ending_begin(held == context ? NULL : held, false);
+    struct ending own = ending_begin(context, true);
+    CUresult result = HOOKS_FORWARD(green_destroy, green);
+    ending_finish(own, result == CUDA_SUCCESS);
+    ending_finish(primary, result == CUDA_SUCCESS && !is_active(device));
     return result;
 }
 

@@ -77,6 +77,16 @@ void *hooks_named(const char *symbol)
     return NULL;
 }
 
+bool hooks_is_backed(const void *hook)
+{
+    bool found = false;
+#define HOOKS_ENTRY(member, symbol, type, required)                                                \
+    found |= hook == (void *)hook_##member && hooks_next.member;
+    DRIVER_HOOKED(HOOKS_ENTRY)
+#undef HOOKS_ENTRY
+    return found;
+}
+
 static bool in_same_object(const void *one, const void *other)
 {
     Dl_info first;

@@ -26,11 +26,15 @@ static inline bool hooks_ready(void)
 }
 
 #define HOOKS_FORWARD(member, ...)                                                                 \
-    (hooks_ready() && hooks_next.member ? hooks_next.member(__VA_ARGS__)                           \
-                                        : CUDA_ERROR_NOT_INITIALIZED)
+    (!hooks_ready()      ? CUDA_ERROR_NOT_INITIALIZED                                              \
+     : hooks_next.member ? hooks_next.member(__VA_ARGS__)                                          \
+                         : CUDA_ERROR_NOT_SUPPORTED)
 
 /* The hook that is exported under this name, or null. */
 void *hooks_named(const char *symbol);
+
+/* Whether the driver, which is loaded, has the function that this hook stands in for. */
+bool hooks_is_backed(const void *hook);
 
 /* What the code at `caller` gets in place of a function that it has looked up in the driver. */
 void *hooks_substitute(void *function, const void *caller);

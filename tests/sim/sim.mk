@@ -9,7 +9,7 @@ SIM_CUDA_MAJOR := $(shell awk '$$2 == "CUDA_VERSION" { print int($$3 / 1000) }' 
 SIM_RUNTIME := $(SIM)/libcudart.so.$(SIM_CUDA_MAJOR)
 SIM_NVRTC := $(SIM)/libnvrtc.so.$(SIM_CUDA_MAJOR)
 SIM_PRODUCTS := $(SIM)/libcuda.so.1 $(SIM_RUNTIME) $(SIM_NVRTC) $(SIM)/libnvrtc.so \
-	$(SIM_COMPILER) $(SIM_TWINS)
+	$(SIM)/old/libcuda.so.1 $(SIM_COMPILER) $(SIM_TWINS)
 
 .PHONY: sim
 sim: $(SIM_PRODUCTS)
@@ -22,9 +22,19 @@ SIM_LINK = $(LINK) -shared -Wl,-soname,$(@F),-Bsymbolic,-z,nodelete $(filter %.o
 # Dynamic thread-local storage is slow for kernels, and LeakSanitizer can crash on it.
 $(BUILD)/objects/tests/sim/%.o: LANGUAGE += -ftls-model=initial-exec
 
-$(SIM)/libcuda.so.1: $(call sim_objects,driver/*.c elf_file.c beside.c)
+SIM_DRIVER_OBJECTS := $(call sim_objects,driver/*.c elf_file.c beside.c)
+$(SIM)/libcuda.so.1: $(SIM_DRIVER_OBJECTS)
 	@mkdir -p $(@D)
 	$(SIM_LINK)
+
+# A driver that does not export what came after CUDA 12.2.
+$(SIM)/old/libcuda.so.1: $(SIM_DRIVER_OBJECTS)
+	@mkdir -p $(@D)
+	awk -F '[(,] *' 'BEGIN { print "{ local:" } $$1 == "ENTRY" && $$4 > 12020 { print $$2 $$3 ";" } \
+		$$1 == "STREAM_ENTRY" && $$5 > 12020 { print $$3 $$4 ";", $$3 $$4 $$2 ";" } \
+		END { print "};" }' tests/sim/driver/entry_list.h > $(@D)/hidden.map
+	ln -sfn ../twins $(@D)/twins
+	$(SIM_LINK) -Wl,--version-script,$(@D)/hidden.map
 
 $(SIM_RUNTIME): $(call sim_objects,runtime/*.c)
 $(SIM_NVRTC): $(call sim_objects,nvrtc/*.c elf_file.c beside.c spawn.c)

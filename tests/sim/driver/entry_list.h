@@ -42,6 +42,15 @@ ENTRY(cuCtxGetDevice, _v2, 13000, DRIVER, sim_context_device, 2, (CUdevice *, CU
 ENTRY(cuCtxSynchronize, , 2000, DRIVER, sim_context_synchronize_current, 0, (void))
 ENTRY(cuCtxSynchronize, _v2, 13000, DRIVER, sim_context_synchronize, 1, (CUcontext))
 
+ENTRY(cuDeviceGetDevResource, , 12040, DRIVER, sim_green_resource, 3, (CUdevice, CUdevResource *, CUdevResourceType))
+ENTRY(cuDevResourceGenerateDesc, , 12040, DRIVER, sim_green_describe, 3, (CUdevResourceDesc *, CUdevResource *, unsigned))
+ENTRY(cuGreenCtxCreate, , 12040, DRIVER, sim_green_create, 4, (CUgreenCtx *, CUdevResourceDesc, CUdevice, unsigned))
+ENTRY(cuCtxFromGreenCtx, , 12040, DRIVER, sim_green_context, 2, (CUcontext *, CUgreenCtx))
+ENTRY(cuGreenCtxDestroy, , 12040, DRIVER, sim_green_destroy, 1, (CUgreenCtx))
+
+ENTRY(cuTexObjectCreate, , 5000, CONTEXT, sim_texture_create, 4, (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *, const CUDA_RESOURCE_VIEW_DESC *))
+ENTRY(cuSurfObjectCreate, , 5000, CONTEXT, sim_surface_create, 2, (CUsurfObject *, const CUDA_RESOURCE_DESC *))
+
 ENTRY(cuModuleLoad, , 2000, CONTEXT, sim_module_load_file, 2, (CUmodule *, const char *))
 ENTRY(cuModuleLoadData, , 2000, CONTEXT, sim_module_load, 2, (CUmodule *, const void *))
 ENTRY(cuModuleLoadDataEx, , 2010, CONTEXT, sim_module_load_with_options, 5, (CUmodule *, const void *, unsigned, CUjit_option *, void **))
