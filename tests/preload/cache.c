@@ -6,12 +6,18 @@
 #define DECISION "cache/decisions/*/*.json"
 #define CODE "cache/code/*"
 
+#define UNUSED_RULE "ktune: warning: *rule add matched no launch*"
+
 #define TUNES .app = "increment", .output = "64 ", .story = "original; tuned compiled"
 #define REUSES .app = "increment", .output = "1 ", .story = "cached compiled; compiled"
 #define DAMAGED(how)                                                                               \
     {                                                                                              \
         .before = (how), .messages = {"ktune: warning: ignoring the cache file *"}, TUNES          \
     }
+
+/* The mount is private to the command, and ends with it. */
+#define ON_DISK(mounting, steps)                                                                   \
+    .environment = MAY_LEAK, .command = "unshare -Urm sh -c '" mounting " && app " steps "'"
 
 const struct example cache_examples[] = {
     {"a warm run starts no process, loads no NVRTC and redirects its first launch",
@@ -53,10 +59,40 @@ const struct example cache_examples[] = {
                .output = "256 256 ",
                .messages = {"ktune: warning: cannot write to the cache*"},
                .story = COLD "reshape; " COLD "reshape"}}},
+    {"a full or read-only disk costs one warning", .simulation_only = HOST_LOGIC,
+     .needs = "unshare -Urm mount -t tmpfs none .",
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .before = "mkdir -m 700 cache",
+               ON_DISK(
+                   "mount -t tmpfs -o size=4k,mode=700 none cache && fallocate -l 4k cache/ballast",
+                   "increment:2 n:512 increment:2 && ! find cache -name \"*.json*\" | grep ."),
+               .output = "256 256 ",
+               .messages = {"ktune: warning: cannot write to the cache*No space left*"},
+               .story = COLD "reshape; " COLD "reshape"},
+              {.app = "increment", .output = "64 ", .story = COLD},
+              {ON_DISK("mount --bind -o ro cache cache",
+                       "increment n:512 increment:2 n:256 increment:2"),
+               .output = "256 256 256 ",
+               .messages = {"ktune: warning: cannot write to the cache*Read-only*"},
+               .story = WARM COLD "reshape; " COLD "reshape"}}},
+    {"a trace or a log on a full disk does no harm", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .environment = "KTUNE_TRACE=/dev/full",
+               .app = "increment:2",
+               .output = "256 ",
+               .messages = {"ktune: warning: *KTUNE_TRACE*No space left*"}},
+              {.environment = "KTUNE_LOG=debug KTUNE_LOG_FILE=/dev/full",
+               .app = "increment",
+               .output = "256 ",
+               .story = WARM}}},
     {"an edit tunes again only if it could change the winner", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = INCREMENT("", OWN_SOURCE), .before = COPY_SOURCES, TUNES},
-              {.rules = "# A comment.\n" ADD("", BLOCKS) INCREMENT("", OWN_SOURCE), REUSES},
-              {.before = "touch variants.cu common.cuh", REUSES},
+              {.rules = "# A comment.\n" ADD("", BLOCKS) INCREMENT("", OWN_SOURCE),
+               .messages = {UNUSED_RULE},
+               REUSES},
+              {.before = "touch variants.cu common.cuh",
+               .rules = INCREMENT("", OWN_SOURCE),
+               REUSES},
               {.before = "echo 'constexpr int one = 1;' >> variants.cu", TUNES},
               {.before = "sed -i 's/FAST_US = 10/FAST_US = 11/' common.cuh", TUNES},
               {.rules = INCREMENT("when: n > 1,", OWN_SOURCE), TUNES},

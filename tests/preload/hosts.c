@@ -16,10 +16,46 @@
         .after = "test ! -e cache && test ! -e trace.jsonl"                                        \
     }
 
+#define OLD_DRIVER "LD_LIBRARY_PATH=$BUILD/sim/old KTUNE_SIM_DRIVER_VERSION=12020"
+#define OLD_DRIVER_NOTED(route)                                                                    \
+    {                                                                                              \
+        .rules = INCREMENT("", BLOCKS), .environment = OLD_DRIVER " " route,                       \
+        .command = "unlinked-app increment:2 way:kernel,config,ptsz increment way:cooperative "    \
+                   "increment end:reset increment",                                                \
+        .output = "64 64 64 64 ",                                                                  \
+        .messages = {"ktune: warning: this driver lacks cu*pass through*CUDA 12.4 or later"},      \
+        .after = "test ! -e cache"                                                                 \
+    }
+
 const struct example host_examples[] = {
     {"bash is untouched",
      .runs = {UNTOUCHED("bash -c 'ls /proc/self/fd; echo $(echo a | tr a b); trap; exit 3'",
                         "0\n*\nb\n*", 3)}},
+    {"make is untouched",
+     .runs = {UNTOUCHED(
+         "env -u MAKEFLAGS -u MAKELEVEL make -j2 -f /dev/null --eval 'all: a ; @exit 3' "
+         "--eval 'a: ; @echo $(shell echo made)' 2>&1",
+         "made\n*Error 3\n", 2)}},
+    {"make starts an application that is tuned", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .environment = "MAKEFLAGS= " MAY_LEAK,
+               .command = "make -s -f /dev/null --eval 'all: ; app increment:2 && app increment'",
+               .output = "256 256 ",
+               .story = COLD "reshape; " WARM}}},
+    {"a driver before 12.4 gets one note, and its launches pass through",
+     .simulation_only = SHAPED_MACHINE,
+     .runs = {{.environment = OLD_DRIVER " KTUNE_TRACE=",
+               .command = "unlinked-app increment",
+               .output = "64 ",
+               .as_if_bare = true},
+              OLD_DRIVER_NOTED(""),
+              OLD_DRIVER_NOTED("ROUTE=cuGetProcAddress"),
+              OLD_DRIVER_NOTED("ROUTE=cuGetProcAddress_v2"),
+              {.environment = OLD_DRIVER " KTUNE_LOG=error",
+               .preload = "$BUILD/libktune.so $BUILD/sim/old/libcuda.so.1",
+               .command =
+                   "unlinked-app probe:cuLaunchKernel probe:cuFuncGetName probe:cuGreenCtxDestroy",
+               .output = "found absent absent "}}},
     {"python is untouched",
      .runs = {UNTOUCHED("python3 -c 'import ctypes, os, zlib; c = ctypes.CDLL(None); "
                         "print(c.abs(-4), hasattr(c, \"cuLaunchKernel\"), "

@@ -6,7 +6,7 @@ PRELOAD_KERNELS := tests/preload/kernels
 PRELOAD_MODULES := application increment prebuilt
 PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx prebuilt.cubin)
 PRELOAD_TWINS := $(PRELOAD_MODULES:%=$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so)
-PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app lookups wrapper.so)
+PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app lookups wrapper.so)
 
 preload_objects = $(call objects,$(addprefix tests/preload/,$(1)))
 PRELOAD_APP_OBJECTS := $(filter-out %linked.o,$(call preload_objects,app/*.c))
@@ -22,6 +22,10 @@ $(PRELOAD_TESTS): $(call preload_objects,*.c harness/*.c) $(call objects,preload
 # The simulated driver gives `app` only the library's name. Which one it gets is decided at run time.
 $(PRELOAD)/app: $(PRELOAD_APP_OBJECTS) $(call preload_objects,app/linked.c) $(BUILD)/sim/libcuda.so.1
 $(PRELOAD)/unlinked-app: $(PRELOAD_APP_OBJECTS) $(call preload_objects,app/unlinked.c)
+# It names both libraries in full, since the loader ignores its variables in a setuid process.
+$(PRELOAD)/bound-app: $(PRELOAD_APP_OBJECTS) $(call preload_objects,app/linked.c) \
+		| $(BUILD)/libktune.so $(BUILD)/sim/libcuda.so.1
+$(PRELOAD)/bound-app: private SYSTEM_LIBRARIES += $(abspath $|) -Wl,-rpath,$(abspath $(BUILD)/sim)
 $(PRELOAD)/lookups: $(call preload_objects,hosts/lookups.c)
 $(PRELOAD)/wrapper.so: $(call preload_objects,hosts/wrapper.c)
 $(PRELOAD_HOSTS):

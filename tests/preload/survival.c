@@ -12,6 +12,10 @@
         .story = "original; declined " reason "; original"                                         \
     }
 
+#define TEXTURE_DECLINED                                                                           \
+    .messages = {"ktune: warning: *not tuned: parameter 5 *texture*take a pointer*"},              \
+    .story = "original; declined *texture*; original"
+
 /* The search would hang for over a minute, in one trial after another. */
 #define KILLED                                                                                     \
     .rules = ADD("budget_ms: 200000, search: exhaustive,",                                         \
@@ -68,6 +72,40 @@ const struct example survival_examples[] = {
               DECLINED("KTUNE_SIM_FAIL=app/cuMemCreate:1:2", "*OUT_OF_MEMORY*"),
               DECLINED("KTUNE_SIM_FAIL=cuMemImportFromShareableHandle:1+", "*CUDA_ERROR_UNKNOWN*"),
               {.app = "increment", .output = "64 ", .story = COLD}}},
+    {"an arena of 59 GiB without sizes is declined", .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = PLAIN("add"),
+               .app = "arena:60416 add add",
+               .messages = {"ktune: warning: *not tuned: *GPU memory*`sizes`*"},
+               .story = "original; declined *`sizes`*; original"}}},
+    /* While the texture holds zero, the variant that ignores it is right. */
+    {"a texture object is declined",
+     .runs = {{.rules = RULE("add_textured", ADD_ARGS, "", "{kernel: add_plainly}"),
+               .app = "texture:0 texture:0",
+               TEXTURE_DECLINED},
+              {.rules = RULE("add_textured", ADD_ARGS ", cudaTextureObject_t bias", "", BLOCKS),
+               .environment = "ROUTE=cuGetProcAddress_v2",
+               .command = "unlinked-app texture:0 texture:0",
+               TEXTURE_DECLINED}}},
+    {"a texture that comes to matter still gives right results",
+     .gpu_only = "the simulation reads no textures",
+     .runs = {{.rules = RULE("add_textured", ADD_ARGS, "", "{kernel: add_plainly}"),
+               .app = "texture:0 texture:3",
+               TEXTURE_DECLINED}}},
+    {"a declared number is not taken for a texture", .simulation_only = "on a GPU it is one",
+     .runs = {{.rules = RULE("add_textured", ADD_ARGS ", size_t number", "key: n,", BLOCKS),
+               .app = "texture:0 texture:0",
+               .story = COLD "reshape"}}},
+    {"a locale with a decimal comma changes nothing", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = ADD("tolerance: {rtol: 0.00001},", "{kernel: add_roughly}"),
+               .before = "$ROOT/tests/preload/hosts/comma_locale.sh ./comma",
+               .environment = "LOCPATH=$PWD KTUNE_BUDGET_S=250.5 KTUNE_LOG=info " MAY_LEAK,
+               .app = "locale:comma add add locale",
+               .output = "0,5 close 0,5 ",
+               .messages = {"ktune: info: *add_roughly wins, +([0-9]).+([0-9]) us *"},
+               .story = "original; tuned add_roughly; add_roughly"},
+              {.app = "add locale",
+               .output = "close 0.5 ",
+               .story = "cached add_roughly; add_roughly"}}},
     {"a missing or dying ktune program is declined", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = INCREMENT("", BLOCKS),
                .before = "mkdir lib && cp $BUILD/libktune.so lib",

@@ -100,6 +100,25 @@ static void add(const char *form)
         printf("close ");
 }
 
+/* z = x + a bias, which a texture holds. The argument is that bias. */
+static void add_from_texture(const char *argument)
+{
+    float value = (float)app_number(argument, 0);
+    CUdeviceptr texel;
+    CUDA(cuMemAlloc, &texel, sizeof value);
+    memory_write(texel, &value, sizeof value);
+    CUDA_RESOURCE_DESC resource = {.resType = CU_RESOURCE_TYPE_LINEAR,
+                                   .res.linear = {texel, CU_AD_FORMAT_FLOAT, 1, sizeof value}};
+    CUtexObject texture;
+    CUDA(cuTexObjectCreate, &texture, &resource, &(CUDA_TEXTURE_DESC){0}, NULL);
+    CUdeviceptr x = memory_new(app.n, (struct ramp){1, 1});
+    CUdeviceptr z = memory_new(app.n, (struct ramp){0, 0});
+    CUdeviceptr y = 0;
+    launch("add_textured", (void *[]){&z, &x, &y, &app.n, &texture},
+           (size_t[]){POINTER, POINTER, POINTER, sizeof(int), sizeof texture, 0});
+    memory_expect(z, app.n, (struct ramp){1 + value, 1}, 0);
+}
+
 static void set_constant_bias(const char *argument)
 {
     CUdeviceptr address;
@@ -157,6 +176,7 @@ const struct step arithmetic_steps[] = {
     {"dependent", increment_as_dependent},
     {"indirect", increment_indirectly},
     {"add", add},
+    {"texture", add_from_texture},
     {"constant-bias", set_constant_bias},
     {"global-bias", set_global_bias},
     {"count", count_times},

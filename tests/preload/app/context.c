@@ -5,6 +5,7 @@
 
 static CUdevice device;
 static CUlibrary library;
+static CUgreenCtx green;
 static char image_path[PATH_MAX] = "images/application.fatbin";
 static CUfunction latest_function;
 static CUfunction ended_function;
@@ -69,6 +70,27 @@ static void create_context(const char *argument)
     enter_context();
 }
 
+static void create_green_context(const char *argument)
+{
+    (void)argument;
+    CUdevResource resource;
+    CUdevResourceDesc description;
+    CUDA(cuDeviceGetDevResource, device, &resource, CU_DEV_RESOURCE_TYPE_SM);
+    CUDA(cuDevResourceGenerateDesc, &description, &resource, 1);
+    CUDA(cuGreenCtxCreate, &green, description, device, CU_GREEN_CTX_DEFAULT_STREAM);
+    CUDA(cuCtxFromGreenCtx, &app.context, green);
+    enter_context();
+}
+
+/* The primary context ends along with a green one, which is its last user. */
+static void end_through_green_context(void)
+{
+    create_green_context("");
+    CUDA(cuDevicePrimaryCtxRelease, device);
+    CUDA(cuGreenCtxDestroy, green);
+    use_device("");
+}
+
 /* Ends the module or its context in the way named, and is ready to launch again. */
 static void end(const char *way)
 {
@@ -82,6 +104,11 @@ static void end(const char *way)
     } else if (strcmp(way, "context") == 0) {
         CUDA(cuCtxDestroy, app.context);
         create_context("");
+    } else if (strcmp(way, "green") == 0) {
+        CUDA(cuGreenCtxDestroy, green);
+        create_green_context("");
+    } else if (strcmp(way, "through-green") == 0) {
+        end_through_green_context();
     } else if (strcmp(way, "reset") == 0) {
         CUDA(cuDevicePrimaryCtxReset, device);
         use_device("");
@@ -121,6 +148,7 @@ static void expect_same_handle(const char *argument)
 const struct step context_steps[] = {
     {"device", use_device},
     {"context", create_context},
+    {"green", create_green_context},
     {"end", end},
     {"image", choose_image},
     {"same-handle", expect_same_handle},

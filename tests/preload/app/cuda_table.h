@@ -16,11 +16,19 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuLaunchCooperativeKernel) X(cuLaunchKernel_ptsz) \
     X(cuLaunchKernelEx_ptsz) X(cuLaunchCooperativeKernel_ptsz) X(cuModuleLoadData) \
     X(cuModuleUnload) X(cuModuleGetGlobal) X(cuLibraryLoadFromFile) X(cuLibraryUnload) \
-    X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease) X(cuMemUnmap)
+    X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease) X(cuMemUnmap) \
+    X(cuTexObjectCreate)
 
-#define CUDA_FUNCTIONS(X) CUDA_ROUTED(X) \
-    X(cuInit) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuCtxCreate) X(cuCtxSetCurrent) \
-    X(cuModuleGetFunction) X(cuLibraryGetKernel) X(cuFuncLoad) X(cuMemAlloc) X(cuMemHostAlloc) \
+/* Those that a driver before CUDA 12.4 lacks, at least in this toolkit's version. */
+#define CUDA_RECENT(X) \
+    X(cuFuncLoad) X(cuDeviceGetDevResource) X(cuDevResourceGenerateDesc) X(cuGreenCtxCreate) \
+    X(cuCtxFromGreenCtx) X(cuGreenCtxDestroy) X(cuCtxCreate)
+
+#define CUDA_FUNCTIONS(X) CUDA_RECENT(X) CUDA_ESTABLISHED(X)
+
+#define CUDA_ESTABLISHED(X) CUDA_ROUTED(X) \
+    X(cuInit) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) \
+    X(cuModuleGetFunction) X(cuLibraryGetKernel) X(cuMemAlloc) X(cuMemHostAlloc) \
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async) X(cuStreamCreate) \
     X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) X(cuMemCreate) \

@@ -1,7 +1,9 @@
 /* Steps that treat the process as shells, daemons and job runners do. */
 #include "tests/preload/app/app.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <locale.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -39,6 +41,30 @@ static void fork_and_reap(const char *argument)
     int status;
     if (wait(&status) != child || WEXITSTATUS(status) != 3 || wait(NULL) != -1)
         errx(1, "wait gave another child than the application's own");
+}
+
+static void fork_and_exit(const char *argument)
+{
+    (void)argument;
+    pid_t child = fork();
+    if (child == 0)
+        exit(0);
+    int status;
+    if (waitpid(child, &status, 0) != child || status != 0)
+        errx(1, "the child has failed");
+}
+
+/* Prints a number, which shows the locale. */
+static void print_in_locale(const char *name)
+{
+    if (*name && !setlocale(LC_NUMERIC, name))
+        errx(1, "no locale %s", name);
+    printf("%.1f ", 0.5);
+}
+
+static void probe_symbol(const char *name)
+{
+    printf("%s ", dlsym(RTLD_DEFAULT, name) ? "found" : "absent");
 }
 
 /* A real driver would lose its own descriptors. */
@@ -90,5 +116,6 @@ static void expect_no_nvrtc(const char *argument)
 const struct step process_steps[] = {
     {"watch-children", watch_children}, {"no-child", expect_no_child}, {"fork", fork_and_reap},
     {"close-all", close_descriptors},   {"cd", change_directory},      {"exit", exit_at_once},
-    {"killed-after", be_killed_after},  {"no-nvrtc", expect_no_nvrtc}, {0},
+    {"killed-after", be_killed_after},  {"no-nvrtc", expect_no_nvrtc}, {"fork-exit", fork_and_exit},
+    {"locale", print_in_locale},        {"probe", probe_symbol},       {0},
 };

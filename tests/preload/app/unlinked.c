@@ -55,13 +55,15 @@ bool cuda_table_fill(void)
     void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!driver)
         return false;
+#define TRY(name) cuda.name = (__typeof__(cuda.name))dlsym(driver, SPELLING(name));
+    CUDA_RECENT(TRY)
 #define LOOK_UP(name) cuda.name = (__typeof__(cuda.name))look_up(driver, SPELLING(name));
-    CUDA_FUNCTIONS(LOOK_UP)
+    CUDA_ESTABLISHED(LOOK_UP)
     const char *route = getenv("ROUTE");
     if (!route)
         return true;
     choose_resolver(driver, route);
-#define RESOLVE(name) cuda.name = (__typeof__(cuda.name))resolve_version(#name, 12040);
+#define RESOLVE(name) cuda.name = (__typeof__(cuda.name))resolve_version(#name, 12000);
     CUDA_ROUTED(RESOLVE)
     return true;
 }

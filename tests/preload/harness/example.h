@@ -58,6 +58,7 @@ struct example {
     const char *simulation_only;
     const char *gpu_only;
     bool unsanitized_only;
+    const char *needs; /* A command. Where it fails, the machine cannot run the example. */
     struct run runs[MAX_RUNS];
 };
 
@@ -65,6 +66,6 @@ struct example {
 extern const struct example interception_examples[], host_examples[], report_examples[],
     result_examples[], survival_examples[], rule_examples[], variant_examples[], choice_examples[],
     cache_examples[], family_examples[], launcher_examples[], capture_examples[],
-    reviewing_examples[];
+    reviewing_examples[], unmatched_examples[], trust_examples[];
 
 #endif

@@ -31,17 +31,33 @@ static const struct {
     {"variants", variant_examples},
     {"choice", choice_examples},
     {"cache", cache_examples},
+    {"unmatched", unmatched_examples},
+    {"trust", trust_examples},
     {"families", family_examples},
     {"launcher", launcher_examples},
     {"captures", capture_examples},
     {"reviewing", reviewing_examples},
 };
 
+static int status_of(const char *command)
+{
+    world_enter();
+    struct child child = child_run(command);
+    int status = child.status;
+    child_clear(&child);
+    world_leave();
+    return status;
+}
+
 static const char *reason_to_skip(const struct example *example)
 {
     if (example->unsanitized_only && world.sanitizer)
         return "a sanitized build is linked differently";
-    return world.on_gpu ? example->simulation_only : example->gpu_only;
+    const char *reason = world.on_gpu ? example->simulation_only : example->gpu_only;
+    if (reason || !example->needs || status_of(example->needs) == 0)
+        return reason;
+    print_message("`%s` fails\n", example->needs);
+    return "this machine does not allow it";
 }
 
 static void test_example(void **state)
@@ -69,12 +85,7 @@ static void test_example(void **state)
 /* Any other failure of the application is left for the tests to show. */
 static bool has_gpu(void)
 {
-    world_enter();
-    struct child child = child_run("unlinked-app");
-    bool found = child.status != SKIPPED;
-    child_clear(&child);
-    world_leave();
-    return found;
+    return status_of("unlinked-app") != SKIPPED;
 }
 
 static bool is_chosen(const char *name, char *const *patterns)

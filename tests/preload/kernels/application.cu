@@ -47,6 +47,22 @@ KERNEL add_global(ADD_PARAMETERS)
     add_with_bias(z, x, y, n, global_bias);
 }
 
+/* The simulation has no textures to read, so there each holds zero. */
+KERNEL add_textured(ADD_PARAMETERS, unsigned long long texture)
+{
+    favour_block();
+#ifdef KTUNE_SIM
+    add_with_bias(z, x, y, n);
+#else
+    add_with_bias(z, x, y, n, tex1Dfetch<float>(texture, 0));
+#endif
+}
+
+KERNEL add_plainly(ADD_PARAMETERS)
+{
+    add_with_bias(z, x, y, n);
+}
+
 struct operands {
     float *z;
     const float *x, *y;
