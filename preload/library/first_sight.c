@@ -7,6 +7,7 @@
 #include "preload/library/report.h"
 #include "preload/library/runtime.h"
 #include "preload/library/tuning.h"
+#include "preload/library/unforked.h"
 #include "preload/library/winner.h"
 
 /* Launches 1, 2, 4 and 8 of a key may be tried. */
@@ -92,6 +93,21 @@ static bool adopt_cached(struct inquiry *inquiry)
     return true;
 }
 
+static void open_lock(struct cache_lock *lock, const struct cache_key *key)
+{
+    unforked_begin();
+    cache_lock_open(lock, key);
+    unforked_opened(lock->descriptor);
+}
+
+static void close_lock(struct cache_lock *lock, bool decided)
+{
+    int descriptor = lock->descriptor;
+    unforked_begin();
+    cache_lock_close(lock, decided);
+    unforked_closed(descriptor);
+}
+
 /* The launch goes first, since the process that is tuning may be waiting for its result. */
 static void await_other_process(struct inquiry *inquiry, struct cache_lock *lock)
 {
@@ -103,7 +119,7 @@ static void await_other_process(struct inquiry *inquiry, struct cache_lock *lock
     while (!(has_lock = cache_lock_try(lock)) && clock_now_ms() < deadline)
         clock_back_off(started);
     runtime_spend(clock_now_ms() - started);
-    cache_lock_close(lock, false);
+    close_lock(lock, false);
     if (!adopt_cached(inquiry) && !has_lock) {
         const char *reason = "another process that is tuning this key has not finished";
         note(inquiry, reason);
@@ -119,7 +135,7 @@ static void tune(struct inquiry *inquiry, struct cache_lock *lock)
     bool stored = inquiry->cacheable && cache_keep(&inquiry->key, &decision);
     if (!stored)
         note(inquiry, record_text(record, "declined"));
-    cache_lock_close(lock, stored);
+    close_lock(lock, stored);
     if (record_flag(record, "inconclusive"))
         try_later(inquiry, record_text_or(record, "declined", ""));
     else if (record)
@@ -131,14 +147,14 @@ static void tune_or_await(struct inquiry *inquiry)
 {
     struct cache_lock lock = {.descriptor = -1};
     if (inquiry->cacheable)
-        cache_lock_open(&lock, &inquiry->key);
+        open_lock(&lock, &inquiry->key);
     bool has_lock = cache_lock_try(&lock);
     bool decided = has_lock && adopt_cached(inquiry);
     if (!has_lock)
         await_other_process(inquiry, &lock);
     else if (!decided)
         tune(inquiry, &lock);
-    cache_lock_close(&lock, decided);
+    close_lock(&lock, decided);
 }
 
 static void capture(struct inquiry *inquiry)

@@ -6,6 +6,7 @@
 #include "preload/library/hooks.h"
 #include "preload/library/journal.h"
 #include "preload/library/orphan.h"
+#include "preload/library/unforked.h"
 
 #include <errno.h>
 #include <link.h>
@@ -89,14 +90,16 @@ static json_object *describe(const struct consultation *consultation)
 static int converse(const struct channel *channel, const struct consultation *consultation,
                     struct message *decision, struct error *error)
 {
+    unforked_begin();
     struct message request = {.descriptor = mapping_export(consultation->memory, error)};
+    unforked_opened(request.descriptor);
     if (request.descriptor < 0)
         return -1;
     request.record = describe(consultation);
     request.blob = *consultation->image;
     enum channel_result result = channel_send(channel, &request, consultation->deadline);
-    request.blob = (struct blob){0};
-    message_clear(&request);
+    json_object_put(request.record);
+    unforked_close(request.descriptor);
     if (result == CHANNEL_OK)
         result = channel_receive(channel, decision, consultation->deadline);
     if (result == CHANNEL_TIMEOUT)
@@ -117,7 +120,7 @@ static void dismiss(const struct channel *channel, pid_t tuner)
         message_clear(&late);
     if (result == CHANNEL_TIMEOUT)
         kill(-tuner, SIGKILL);
-    close(channel->socket);
+    unforked_close(channel->socket);
     /* An application that is a container's first process, or a subreaper, has inherited it. */
     started = clock_now_ms();
     while (waitpid(tuner, NULL, WNOHANG) == 0 && clock_now_ms() < started + FAREWELL_MS)
@@ -132,7 +135,9 @@ int tuner_consult(const struct consultation *consultation, struct message *decis
         return -1;
     journal_event("tuning", consultation->rule->name, NULL, NULL);
     pid_t tuner;
+    unforked_begin();
     struct channel channel = {.socket = orphan_start(program, REQUEST_COMMAND, &tuner)};
+    unforked_opened(channel.socket);
     int result;
     if (channel.socket < 0) {
         result = error_set(error, "cannot start %s: %s", program, strerror(errno));

@@ -1,0 +1,62 @@
+#include "preload/library/unforked.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+/* Three for each context that is tuning. A child inherits any beyond these. */
+#define MAX_DESCRIPTORS 192
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int descriptors[MAX_DESCRIPTORS];
+static size_t count;
+
+static void hold(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void let_go(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void close_in_child(void)
+{
+    while (count)
+        close(descriptors[--count]);
+    let_go();
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(hold, let_go, close_in_child);
+}
+
+void unforked_begin(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    hold();
+}
+
+void unforked_opened(int descriptor)
+{
+    if (descriptor >= 0 && count < MAX_DESCRIPTORS)
+        descriptors[count++] = descriptor;
+    let_go();
+}
+
+void unforked_closed(int descriptor)
+{
+    for (size_t i = count; i-- > 0;)
+        if (descriptors[i] == descriptor)
+            descriptors[i] = descriptors[--count];
+    let_go();
+}
+
+void unforked_close(int descriptor)
+{
+    unforked_begin();
+    close(descriptor);
+    unforked_closed(descriptor);
+}

@@ -1,0 +1,17 @@
+/* Descriptors that a child must not keep when another thread forks during a tuning. With them it
+ * would hold a key's lock or a snapshot's memory for as long as it lives, or hide the tuner's end.
+ */
+#ifndef KTUNE_LIBRARY_UNFORKED_H
+#define KTUNE_LIBRARY_UNFORKED_H
+
+/* Holds forks back while a descriptor is opened or closed. */
+void unforked_begin(void);
+
+/* Each lets them go on. The descriptor may be -1. */
+void unforked_opened(int descriptor);
+void unforked_closed(int descriptor);
+
+/* The whole of it, for a descriptor that needs only `close`. */
+void unforked_close(int descriptor);
+
+#endif
