@@ -51,7 +51,7 @@ $(CMOCKA):
 	cp -L "$$($(CC) -print-file-name=$(@F))" $@
 
 include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
-	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/tests.mk packaging/packaging.mk
+	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/stress/stress.mk tests/tests.mk packaging/packaging.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 # The packages must be there before anything is compiled, hence the second make.

@@ -1,0 +1,104 @@
+#include "tests/stress/app/racing.h"
+
+#include "tests/stress/app/lane.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LAUNCHERS 4
+#define RELOADERS 2
+#define PAUSE_US 2000
+#define DESCRIPTOR_LIMIT 64
+
+/* A child needs no time at all. One that waits for a thread of its parent needs a minute, or more.
+ */
+#define CHILD_LIMIT_S 30
+
+static struct code shared;
+static long key_count;
+static pthread_barrier_t meeting;
+static atomic_int launchers_left = LAUNCHERS;
+
+/* Whichever thread tunes a key, all must come to run its winner. */
+static void *launch_each_key(void *unused)
+{
+    struct lane lane = lane_new();
+    for (int tag = 0; tag < key_count; tag++) {
+        pthread_barrier_wait(&meeting);
+        for (lane_launch(&lane, shared, tag); lane_finish(&lane) != MARK_WINNER;
+             lane_launch(&lane, shared, tag))
+            usleep(PAUSE_US);
+    }
+    launchers_left--;
+    return unused;
+}
+
+/* The handles that one thread gives up come back to the other. */
+static void *reload(void *unused)
+{
+    struct lane lane = lane_new();
+    for (long round = 0; launchers_left; round++) {
+        struct code code = lane_load();
+        lane_launch(&lane, code, (int)(round % key_count));
+        lane_finish(&lane);
+        CHECK(cuModuleUnload(code.module));
+        usleep(PAUSE_US);
+    }
+    return unused;
+}
+
+/* The application itself has no socket and no lock. */
+static void expect_none_of_ktunes_descriptors(void)
+{
+    for (int descriptor = STDERR_FILENO + 1; descriptor < DESCRIPTOR_LIMIT; descriptor++) {
+        char path[32], target[PATH_MAX] = "";
+        snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+        if (readlink(path, target, sizeof target - 1) > 0 &&
+            (strstr(target, "socket:") || strstr(target, ".lock")))
+            errx(1, "a forked child holds %s", target);
+    }
+}
+
+/* As exit handlers do. The driver refuses it all, but ktune is in the way and must not wait. */
+static _Noreturn void clean_up_in_child(struct lane *lane)
+{
+    alarm(CHILD_LIMIT_S);
+    expect_none_of_ktunes_descriptors();
+    bool refused = lane_try(lane, shared, -1) && cuMemUnmap(lane->x, 1) &&
+                   cuModuleUnload(shared.module) && cuDevicePrimaryCtxRelease(0);
+    _exit(!refused);
+}
+
+static void fork_meanwhile(struct lane *lane)
+{
+    for (; launchers_left; usleep(PAUSE_US)) {
+        pid_t child = fork();
+        if (child == 0)
+            clean_up_in_child(lane);
+        int status = 0;
+        if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
+            errx(1, "a forked child ended with wait status %d", status);
+    }
+}
+
+void racing_run(long keys)
+{
+    closefrom(STDERR_FILENO + 1);
+    struct lane lane = lane_new();
+    shared = lane_load();
+    key_count = keys;
+    pthread_barrier_init(&meeting, NULL, LAUNCHERS);
+    pthread_t threads[LAUNCHERS + RELOADERS];
+    for (int i = 0; i < LAUNCHERS + RELOADERS; i++)
+        if (pthread_create(&threads[i], NULL, i < LAUNCHERS ? launch_each_key : reload, NULL) != 0)
+            errx(1, "cannot start a thread");
+    fork_meanwhile(&lane);
+    for (int i = 0; i < LAUNCHERS + RELOADERS; i++)
+        pthread_join(threads[i], NULL);
+}

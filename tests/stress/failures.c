@@ -1,0 +1,98 @@
+/* A driver call fails, or a process dies, at each point of a tuning. */
+#include "tests/stress/scene.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define KILLS 200
+#define MOST_DELAY_US 1000
+
+/* A tuning has at least so many calls. The sweeps check that, and the kills rely on it. */
+#define APPLICATION_CALLS 60
+#define WORKER_CALLS 200
+
+static const struct child *run_struck(const char *place, long call, const char *action,
+                                      long delay_us)
+{
+    scene_reset();
+    return scene_run("KTUNE_TRACE= PROBE_IN=%s PROBE_AT=%ld PROBE_DO=%s PROBE_DELAY_US=%ld %s",
+                     place, call, action, delay_us, SCENE_APP " launch 3");
+}
+
+/* An accident must not become a decision, which would outlast it. */
+static void expect_no_other_decision(void)
+{
+    glob_t files = {0};
+    glob("cache/decisions/*/*.json", 0, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char *decision = world_read(files.gl_pathv[i]);
+        scene_expect(strstr(decision, "\"winner\":\"right\"") != NULL, decision);
+        free(decision);
+    }
+    globfree(&files);
+}
+
+/* The application checks its sums, descriptors and device memory; the runner its processes. */
+static void fail_each_call(const char *place, long least_calls)
+{
+    for (long call = 1;; call++) {
+        const struct child *run = run_struck(place, call, "fail", 0);
+        SCENE_EXPECT(run->status == 0);
+        bool is_own_launch =
+            strcmp(place, "application") == 0 && text_after(scene_struck(), "cuLaunchKernel");
+        SCENE_EXPECT(is_own_launch || !strstr(run->output, "refused"));
+        expect_no_other_decision();
+        if (!*scene_struck()) {
+            print_message("%ld calls failed in turn\n", call - 1);
+            SCENE_EXPECT(call > least_calls && strcmp(run->output, "winner\n") == 0);
+            return;
+        }
+    }
+}
+
+static void each_call_fails_in_the_application(void **state)
+{
+    (void)state;
+    fail_each_call("application", APPLICATION_CALLS);
+}
+
+static void each_call_fails_in_the_worker(void **state)
+{
+    (void)state;
+    fail_each_call("worker", WORKER_CALLS);
+}
+
+static void processes_are_killed_at_random_moments(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *place;
+        long calls;
+        const char *victim;
+        int status;
+    } ways[] = {
+        {"application", APPLICATION_CALLS, "itself", SCENE_KILLED},
+        {"worker", WORKER_CALLS, "application", SCENE_KILLED},
+        {"worker", WORKER_CALLS, "supervisor", 0},
+        {"worker", WORKER_CALLS, "itself", 0},
+    };
+    unsigned short seed[3] = {1, 2, 3};
+    for (size_t i = 0; i < KILLS; i++) {
+        size_t way = i % (sizeof ways / sizeof *ways);
+        long call = 1 + nrand48(seed) % ways[way].calls;
+        const struct child *run =
+            run_struck(ways[way].place, call, ways[way].victim, nrand48(seed) % MOST_DELAY_US);
+        SCENE_EXPECT(*scene_struck() && run->status == ways[way].status);
+        expect_no_other_decision();
+        scene_expect_recovery();
+    }
+}
+
+const struct CMUnitTest failure_tests[] = {
+    SCENE_TEST(each_call_fails_in_the_application),
+    SCENE_TEST(each_call_fails_in_the_worker),
+    SCENE_TEST(processes_are_killed_at_random_moments),
+    {0},
+};

@@ -1,0 +1,48 @@
+# make stress          many ranks, failing calls, kills, threads and long runs, on the simulation
+# make stress-threads  the tests with threads, under ThreadSanitizer
+
+STRESS := $(BUILD)/tests/stress
+STRESS_TESTS := $(BUILD)/tests/stress-test
+STRESS_DRIVER := $(STRESS)/libcuda.so.1
+STRESS_WRAPPED := sim_settings_failure sim_launch sim_launch_configured
+
+THREADS_BUILD = $(BUILD)/threads
+# Patterns for preload-test.
+THREADS_TESTS ?= '*'
+
+stress_objects = $(call objects,$(addprefix tests/stress/,$(1)))
+
+.PHONY: stress stress-threads stress-programs
+stress:
+	@scripts/setup.sh '$(NVCC)' --stress
+	@$(MAKE) -s $(PARALLEL) stress-programs $(STRESS)/stress-rank
+	$(STRESS_TESTS)
+
+stress-threads: setup
+	@$(MAKE) -s $(PARALLEL) BUILD=$(THREADS_BUILD) SANITIZE=thread stress-programs preload-tests
+	$(THREADS_BUILD)/tests/stress-test
+	$(THREADS_BUILD)/tests/preload-test $(THREADS_TESTS)
+
+stress-programs: $(PRODUCTS) sim $(STRESS_TESTS) \
+	$(addprefix $(STRESS)/,stress-app original.cubin variants.cubin)
+
+$(STRESS_TESTS): $(call stress_objects,*.c) $(call objects,preload/common/text.c) $(CMOCKA) \
+		$(call preload_objects,harness/child.c harness/story.c harness/world.c)
+	$(LINK) $(filter %.o,$^) -o $@ $(CMOCKA_LIBRARIES) $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
+
+# It looks for twins beside itself.
+$(STRESS_DRIVER): $(call sim_objects,driver/*.c elf_file.c beside.c) $(call stress_objects,probe/*.c)
+	@mkdir -p $(@D)
+	ln -sfn ../../sim/twins $(@D)/twins
+	$(SIM_LINK) $(STRESS_WRAPPED:%=-Wl,--wrap=%)
+
+$(STRESS)/stress-app: $(filter-out %/rank.o,$(call stress_objects,app/*.c)) $(STRESS_DRIVER)
+	$(LINK) $^ -o $@ $(SYSTEM_LIBRARIES)
+
+$(STRESS)/stress-rank: $(call stress_objects,app/rank.c app/lane.c) $(STRESS_DRIVER)
+	$(LINK) $^ -o $@ -lmpi
+
+# Host builds, which load without a search for a twin.
+$(STRESS)/original.cubin $(STRESS)/variants.cubin: tests/stress/kernels.cu $(SIM_COMPILER)
+	@mkdir -p $(@D)
+	$(SIM)/compile-kernels $< $@ $(if $(filter variants.%,$(@F)),-DVARIANT)
