@@ -9,9 +9,8 @@ PROGRAM = Path(__file__).resolve().parent / "programs" / "torch_ranks.py"
 RANKS = 4
 KEYS = 2
 TORCHRUN = [
-    *("-m", "torch.distributed.run", "--nnodes=1", f"--nproc-per-node={RANKS}"),
-    *("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"),
-    "--rdzv-conf=is_host=1",
+    *("-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"),
+    f"--nproc-per-node={RANKS}",
 ]
 VARIABLES = {"KTUNE_POLICY": "pytorch", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "2"}
 
@@ -33,7 +32,7 @@ def test_one_rank_tunes_each_key_after_a_job_whose_tuning_rank_was_killed(python
     with pytest.raises(AssertionError, match="SIGKILL"):
         python.preloaded(*TORCHRUN, PROGRAM, "--kill", **VARIABLES)
     assert python.events("launch")
-    # Another rank may have taken over, and finished before torchrun ended it.
+    # On a busy machine one tuning may end before the kill comes.
     kept = len(list(python.folder.glob("cache/decisions/*/*.json")))
     assert kept < KEYS
 
