@@ -5,10 +5,18 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+/* ThreadSanitizer leaves a program little more than the lowest 512 GiB. */
+#ifdef __SANITIZE_THREAD__
+#define SPACE_START 0x1000000000ULL
+#define SPACE_END 0x8000000000ULL
+#define SLOT_SIZE (1ULL << 26)
+#define SLOT_COUNT 4096
+#else
 #define SPACE_START 0x200000000000ULL
 #define SPACE_END 0x480000000000ULL
 #define SLOT_SIZE (1ULL << 30)
 #define SLOT_COUNT 32768
+#endif
 /* Odd and close to a golden section of the count, which keeps neighbouring processes far apart. */
 #define SLOT_STRIDE 12517ULL
 
