@@ -14,6 +14,6 @@ void unmatched_note_match(const struct rule *rule);
 void unmatched_note_other_code(const struct rule *rule);
 
 /* A kernel has been launched, and its matches are noted. */
-void unmatched_note_kernel(const struct kernel_names *names);
+void unmatched_note_kernel(const struct kernel_names *kernel);
 
 #endif

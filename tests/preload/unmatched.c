@@ -11,6 +11,8 @@ const struct example unmatched_examples[] = {
     {"the nearest kernels are named once, also after an unload and a fork",
      .simulation_only = HOST_LOGIC,
      .runs = {{.rules = IDLE("match: add") IDLE("match: '*space::incremnet<float>*'"),
+               /* LeakSanitizer cannot check the child of a process with threads. */
+               .environment = MAY_LEAK,
                .app = "add sum increment indirect:range count fork-exit end:module increment",
                .output = "64 1024 64 ",
                .messages = {WARNING(

@@ -100,6 +100,16 @@ static void add(const char *form)
         printf("close ");
 }
 
+static void add_with_handle(const char *kernel, unsigned long long handle, float added)
+{
+    CUdeviceptr x = memory_new(app.n, (struct ramp){1, 1});
+    CUdeviceptr z = memory_new(app.n, (struct ramp){0, 0});
+    CUdeviceptr y = 0;
+    launch(kernel, (void *[]){&z, &x, &y, &app.n, &handle},
+           (size_t[]){POINTER, POINTER, POINTER, sizeof(int), sizeof handle, 0});
+    memory_expect(z, app.n, (struct ramp){1 + added, 1}, 0);
+}
+
 /* z = x + a bias, which a texture holds. The argument is that bias. */
 static void add_from_texture(const char *argument)
 {
@@ -111,12 +121,22 @@ static void add_from_texture(const char *argument)
                                    .res.linear = {texel, CU_AD_FORMAT_FLOAT, 1, sizeof value}};
     CUtexObject texture;
     CUDA(cuTexObjectCreate, &texture, &resource, &(CUDA_TEXTURE_DESC){0}, NULL);
-    CUdeviceptr x = memory_new(app.n, (struct ramp){1, 1});
-    CUdeviceptr z = memory_new(app.n, (struct ramp){0, 0});
-    CUdeviceptr y = 0;
-    launch("add_textured", (void *[]){&z, &x, &y, &app.n, &texture},
-           (size_t[]){POINTER, POINTER, POINTER, sizeof(int), sizeof texture, 0});
-    memory_expect(z, app.n, (struct ramp){1 + value, 1}, 0);
+    add_with_handle("add_textured", texture, value);
+}
+
+/* Besides z = x, the kernel writes to a surface. */
+static void add_beside_surface(const char *argument)
+{
+    (void)argument;
+    CUDA_ARRAY3D_DESCRIPTOR shape = {.Width = 1,
+                                     .Format = CU_AD_FORMAT_FLOAT,
+                                     .NumChannels = 1,
+                                     .Flags = CUDA_ARRAY3D_SURFACE_LDST};
+    CUDA_RESOURCE_DESC resource = {.resType = CU_RESOURCE_TYPE_ARRAY};
+    CUDA(cuArray3DCreate, &resource.res.array.hArray, &shape);
+    CUsurfObject surface;
+    CUDA(cuSurfObjectCreate, &surface, &resource);
+    add_with_handle("add_to_surface", surface, 0);
 }
 
 static void set_constant_bias(const char *argument)
@@ -177,6 +197,7 @@ const struct step arithmetic_steps[] = {
     {"indirect", increment_indirectly},
     {"add", add},
     {"texture", add_from_texture},
+    {"surface", add_beside_surface},
     {"constant-bias", set_constant_bias},
     {"global-bias", set_global_bias},
     {"count", count_times},

@@ -17,7 +17,7 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuLaunchKernelEx_ptsz) X(cuLaunchCooperativeKernel_ptsz) X(cuModuleLoadData) \
     X(cuModuleUnload) X(cuModuleGetGlobal) X(cuLibraryLoadFromFile) X(cuLibraryUnload) \
     X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease) X(cuMemUnmap) \
-    X(cuTexObjectCreate)
+    X(cuTexObjectCreate) X(cuSurfObjectCreate)
 
 /* Those that a driver before CUDA 12.4 lacks, at least in this toolkit's version. */
 #define CUDA_RECENT(X) \
@@ -32,7 +32,7 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async) X(cuStreamCreate) \
     X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) X(cuMemCreate) \
-    X(cuMemMap) X(cuMemSetAccess)
+    X(cuMemMap) X(cuMemSetAccess) X(cuArray3DCreate)
 // clang-format on
 
 struct cuda_table {

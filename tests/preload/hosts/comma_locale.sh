@@ -11,13 +11,13 @@ set -euo pipefail
     echo 'END CHARMAP'
 } >"$1.charmap"
 
-cat >"$1.source" <<'END'
+cat >"$1.source" <<'SOURCE'
 LC_NUMERIC
 decimal_point "<U002C>"
 thousands_sep "<U002E>"
 grouping 3
 END LC_NUMERIC
-END
+SOURCE
 
 # The status is 1 after a warning, which each missing category gives.
 localedef -c -f "$1.charmap" -i "$1.source" "$1" || test -s "$1/LC_NUMERIC"

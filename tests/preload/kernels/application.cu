@@ -58,6 +58,15 @@ KERNEL add_textured(ADD_PARAMETERS, unsigned long long texture)
 #endif
 }
 
+KERNEL add_to_surface(ADD_PARAMETERS, unsigned long long surface)
+{
+    favour_block();
+    add_with_bias(z, x, y, n);
+#ifndef KTUNE_SIM
+    surf1Dwrite(1.0f, surface, 0);
+#endif
+}
+
 KERNEL add_plainly(ADD_PARAMETERS)
 {
     add_with_bias(z, x, y, n);

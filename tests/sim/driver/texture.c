@@ -1,10 +1,19 @@
-/* Texture and surface objects are only handles here: no kernel can use one. */
+/* Arrays, textures and surfaces are only handles here: no kernel can use one. */
 #include "tests/sim/driver/entry.h"
 
 static CUresult give_handle(unsigned long long *handle)
 {
     static unsigned long long last;
     *handle = ++last;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_array_create(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *description)
+{
+    static char any_array;
+    if (!array || !description)
+        return CUDA_ERROR_INVALID_VALUE;
+    *array = (CUarray)&any_array;
     return CUDA_SUCCESS;
 }
 
