@@ -6,7 +6,7 @@
 
 #define FACTOR 10
 
-/* Tables grow in steps, and names get longer. */
+/* Tables grow in steps, and the simulated driver's search for free addresses is counted too. */
 #define MOST_GROWTH (FACTOR * 1.15)
 
 struct cost {

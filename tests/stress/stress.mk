@@ -1,5 +1,5 @@
 # make stress          many ranks, failing calls, kills, threads and long runs, on the simulation
-# make stress-threads  the tests with threads, under ThreadSanitizer
+# make stress-threads  its racing threads and the preload tests, under ThreadSanitizer
 
 STRESS := $(BUILD)/tests/stress
 STRESS_TESTS := $(BUILD)/tests/stress-test
@@ -7,8 +7,9 @@ STRESS_DRIVER := $(STRESS)/libcuda.so.1
 STRESS_WRAPPED := sim_settings_failure sim_launch sim_launch_configured
 
 THREADS_BUILD = $(BUILD)/threads
-# Patterns for preload-test.
-THREADS_TESTS ?= '*'
+# bash and Python crash with nothing but TSan's library preloaded. The families are slow, and add no
+# threads.
+THREADS_TESTS ?= '!(hosts/@(bash|python) *|families/*)'
 
 stress_objects = $(call objects,$(addprefix tests/stress/,$(1)))
 

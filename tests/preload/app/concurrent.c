@@ -125,7 +125,7 @@ static void increment_behind_gate(const char *argument)
     context_function("increment");
     CUDA(cuStreamWaitValue32, app.stream, (CUdeviceptr)gate, 1, CU_STREAM_WAIT_VALUE_EQ);
     increment_launch(&operands);
-    *gate = 1;
+    __atomic_store_n(gate, 1, __ATOMIC_RELEASE);
     increment_expect(&operands, 1);
 }
 
@@ -142,7 +142,7 @@ static void *unmap_soon(void *chunk)
 static void *open_later(void *gate)
 {
     usleep(400000);
-    *(volatile int *)gate = 1;
+    __atomic_store_n((int *)gate, 1, __ATOMIC_RELEASE);
     return NULL;
 }
 

@@ -92,7 +92,7 @@ static bool is_chosen(const char *name, char *const *patterns)
 {
     bool chosen = !*patterns;
     for (; *patterns && !chosen; patterns++)
-        chosen = fnmatch(*patterns, name, 0) == 0;
+        chosen = fnmatch(*patterns, name, FNM_EXTMATCH) == 0;
     return chosen;
 }
 

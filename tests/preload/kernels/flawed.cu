@@ -1,9 +1,10 @@
 /* Variants of `add` that are fast and must not win. */
 #include "common.cuh"
 
+/* No sanitizer has its shadow memory this low. */
 KERNEL add_faulting(ADD_PARAMETERS)
 {
-    add_with_bias(z + (1LL << 40), x, y, n);
+    add_with_bias((float *)4096, x, y, n);
 }
 
 KERNEL add_trapping(ADD_PARAMETERS)
