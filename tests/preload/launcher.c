@@ -41,7 +41,7 @@ const struct example launcher_examples[] = {
               {.preload = "libm.so.6 $BUILD/libktune.so",
                .environment = MAY_LEAK,
                .command = "ktune run printenv LD_PRELOAD",
-               .output = "?(*asan*:)libm.so.6:/+([!:])/libktune.so\n"}}},
+               .output = "?(*[at]san*:)libm.so.6:/+([!:])/libktune.so\n"}}},
     {"run finds the library in ../lib, under a name that LD_PRELOAD would split",
      .simulation_only = HOST_LOGIC,
      .runs = {{.rules = ADD("", BLOCKS),

@@ -7,9 +7,8 @@ STRESS_DRIVER := $(STRESS)/libcuda.so.1
 STRESS_WRAPPED := sim_settings_failure sim_launch sim_launch_configured
 
 THREADS_BUILD = $(BUILD)/threads
-# bash and Python crash with nothing but TSan's library preloaded. The families are slow, and add no
-# threads.
-THREADS_TESTS ?= '!(hosts/@(bash|python) *|families/*)'
+# The families' applications are slow, add no threads, and are not built for TSan.
+THREADS_TESTS ?= '!(families/*|launcher/*matrix product)'
 
 stress_objects = $(call objects,$(addprefix tests/stress/,$(1)))
 

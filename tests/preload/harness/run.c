@@ -6,6 +6,7 @@
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define TRACE "trace.jsonl"
 #define MOST_PRINTED_BYTES 6000
@@ -29,10 +30,14 @@ static void run_aside(struct text_list *faults, const char *command)
     child_clear(&child);
 }
 
-/* A sanitizer's library has to be the first that is loaded. */
+/* A sanitizer's library has to be the first that is loaded. TSan's is started only by code that is
+ * built for it, and alone it would crash a shell. */
 static char *command_line(const struct run *run, const char *preload)
 {
-    return text_format("exec env LD_PRELOAD=\"%s %s\" %s %s %s", world.sanitizer ?: "", preload,
+    const char *sanitizer = world.sanitizer ?: "";
+    if (!*preload && strstr(sanitizer, "libtsan"))
+        sanitizer = "";
+    return text_format("exec env LD_PRELOAD=\"%s %s\" %s %s %s", sanitizer, preload,
                        run->environment ?: "", run->command ?: "app", run->app ?: "");
 }
 
