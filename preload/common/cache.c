@@ -55,10 +55,15 @@ static mode_t file_mode(void)
     return directory_mode & DEFFILEMODE;
 }
 
+uint64_t cache_folder(const struct cache_key *key, bool deterministic)
+{
+    uint64_t facts[] = {key->rule->fingerprint, key->sources, deterministic};
+    return hash_text(hash_bytes(0, facts, sizeof facts), key->gpu);
+}
+
 static char *rule_directory(const struct cache_key *key)
 {
-    uint64_t facts[] = {key->rule->fingerprint, key->sources, options_get()->deterministic};
-    uint64_t hash = hash_text(hash_bytes(0, facts, sizeof facts), key->gpu);
+    uint64_t hash = cache_folder(key, options_get()->deterministic);
     return has_root() ? text_format("%s/decisions/" HASH_FORMAT, root, hash) : NULL;
 }
 

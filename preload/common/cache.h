@@ -17,6 +17,9 @@ struct cache_key {
     const char *key;
 };
 
+/* What the folder of a rule's decisions is called. The key's last three members are not read. */
+uint64_t cache_folder(const struct cache_key *key, bool deterministic);
+
 /* False for a miss. The message holds the decision, and the winner's image if it has one. */
 bool cache_load(const struct cache_key *key, struct message *decision);
 bool cache_store(const struct cache_key *key, const struct message *decision);

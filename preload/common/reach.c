@@ -181,8 +181,7 @@ static const struct region *find_copy(const struct capture *taken, uint64_t addr
 {
     for (size_t i = 0; i < taken->region_count; i++) {
         const struct region *region = &taken->regions[i];
-        if (!region->variable && size <= region->size &&
-            address - region->address <= region->size - size)
+        if (capture_region_holds(region, address, size))
             return region;
     }
     return NULL;

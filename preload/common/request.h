@@ -13,6 +13,13 @@
 
 #include <stdint.h>
 
+/* Variables that the tuner does not inherit. Preloaded libraries and profilers are meant for the
+ * application, and blocking launches would spoil the times. */
+#define REQUEST_WITHHELD                                                                           \
+    "LD_PRELOAD", "KTUNE_MODE", "CUDA_INJECTION64_PATH", "CUDA_LAUNCH_BLOCKING",                   \
+        "CUDA_MODULE_LOADING", "CUDA_ENABLE_COREDUMP_ON_EXCEPTION",                                \
+        "CUDA_DEVICE_WAITS_ON_EXCEPTION"
+
 /* The subcommand of ktune that takes one request and answers with a decision. */
 #define REQUEST_COMMAND "internal-supervisor"
 

@@ -1,6 +1,6 @@
 #include "preload/library/context.h"
 
-#include "preload/common/text.h"
+#include "preload/common/gpu.h"
 #include "preload/library/hooks.h"
 
 #include <errno.h>
@@ -48,27 +48,10 @@ void context_leave(struct visit *visit)
 
 static bool describe(struct context *context)
 {
-    char model[256];
-    int version;
-    if (driver.context_get_device(&context->device) != CUDA_SUCCESS ||
-        driver.device_get_uuid(&context->uuid, context->device) != CUDA_SUCCESS ||
-        driver.device_get_name(model, sizeof model, context->device) != CUDA_SUCCESS ||
-        driver.get_version(&version) != CUDA_SUCCESS)
+    if (driver.context_get_device(&context->device) != CUDA_SUCCESS)
         return false;
-    static const CUdevice_attribute asked[] = {
-        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
-    };
-    int values[sizeof asked / sizeof *asked];
-    for (size_t i = 0; i < sizeof asked / sizeof *asked; i++)
-        if (driver.device_get_attribute(&values[i], asked[i], context->device) != CUDA_SUCCESS)
-            return false;
-    context->limits = (struct device_limits){values[0], values[1] * 10 + values[2], values[3]};
-    /* The file's name has the driver's own version, which the API does not tell. */
-    context->description = text_format("%s, %d SMs, CUDA %d, %s", model, values[0], version,
-                                       basename(hooks_driver_path()));
+    context->description =
+        gpu_describe(context->device, hooks_driver_path(), &context->uuid, &context->limits);
     return context->description != NULL;
 }
 

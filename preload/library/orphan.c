@@ -1,6 +1,7 @@
 #include "preload/library/orphan.h"
 
 #include "preload/common/process.h"
+#include "preload/common/request.h"
 #include "preload/common/text.h"
 
 #include <errno.h>
@@ -54,22 +55,14 @@ static int start_through_child(const struct process_plan *plan, pid_t *process)
     return birth.cause;
 }
 
-/* Preloaded libraries and profilers are meant for the application, and blocking launches would
- * spoil the times. */
 static bool is_passed_on(const char *variable)
 {
-    static const char *const withheld[] = {
-        "LD_PRELOAD=",
-        "KTUNE_MODE=",
-        "CUDA_INJECTION64_PATH=",
-        "CUDA_LAUNCH_BLOCKING=",
-        "CUDA_MODULE_LOADING=",
-        "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=",
-        "CUDA_DEVICE_WAITS_ON_EXCEPTION=",
-    };
-    for (size_t i = 0; i < sizeof withheld / sizeof *withheld; i++)
-        if (text_after(variable, withheld[i]))
+    static const char *const withheld[] = {REQUEST_WITHHELD};
+    for (size_t i = 0; i < sizeof withheld / sizeof *withheld; i++) {
+        const char *rest = text_after(variable, withheld[i]);
+        if (rest && *rest == '=')
             return false;
+    }
     return true;
 }
 

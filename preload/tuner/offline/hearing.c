@@ -17,12 +17,7 @@
 
 void hearing_clean_environment(void)
 {
-    static const char *const names[] = {"LD_PRELOAD",
-                                        "CUDA_INJECTION64_PATH",
-                                        "CUDA_LAUNCH_BLOCKING",
-                                        "CUDA_MODULE_LOADING",
-                                        "CUDA_ENABLE_COREDUMP_ON_EXCEPTION",
-                                        "CUDA_DEVICE_WAITS_ON_EXCEPTION"};
+    static const char *const names[] = {REQUEST_WITHHELD};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         unsetenv(names[i]);
     setenv("KTUNE_MODE", "off", 1);

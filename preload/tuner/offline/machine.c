@@ -1,5 +1,6 @@
 #include "preload/tuner/offline/machine.h"
 
+#include "preload/common/gpu.h"
 #include "preload/common/options.h"
 #include "preload/common/request.h"
 #include "preload/tuner/loading.h"
@@ -8,35 +9,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *name_machine(const struct machine *machine, const char *model)
-{
-    Dl_info object;
-    char *path = dladdr((void *)driver.init, &object) ? realpath(object.dli_fname, NULL) : NULL;
-    char *description = text_format("%s, %d SMs, CUDA %d, %s", model, (int)machine->limits.sms,
-                                    machine->driver_version, path ? basename(path) : DRIVER_SONAME);
-    free(path);
-    return description;
-}
-
 static bool examine(struct machine *machine, int ordinal)
 {
-    char model[256];
     *machine = (struct machine){0};
     if (driver.device_get(&machine->device, ordinal) ||
-        driver.get_version(&machine->driver_version) ||
-        driver.device_get_uuid(&machine->uuid, machine->device) ||
-        driver.device_get_name(model, sizeof model, machine->device))
+        driver.get_version(&machine->driver_version))
         return false;
-    CUdevice device = machine->device;
-    int64_t major = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    machine->limits = (struct device_limits){
-        .sms = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-        .cc = 10 * major +
-              driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-        .max_shared =
-            driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-    };
-    machine->description = name_machine(machine, model);
+    Dl_info object;
+    char *path = dladdr((void *)driver.init, &object) ? realpath(object.dli_fname, NULL) : NULL;
+    machine->description = gpu_describe(machine->device, path ? path : DRIVER_SONAME,
+                                        &machine->uuid, &machine->limits);
+    free(path);
     return machine->description != NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "preload/tuner/review/outdated.h"
 
+#include "preload/common/cache.h"
 #include "preload/common/hash.h"
 #include "preload/common/options.h"
 #include "preload/common/sources.h"
@@ -16,12 +17,11 @@ enum standing {
 /* Whether the cache would look for this rule's decisions in the item's folder. */
 static bool owns_folder(const struct rule *rule, const struct item *item)
 {
-    uint64_t facts[] = {rule->fingerprint, 0, record_flag(item->record, "deterministic")};
+    struct cache_key key = {.rule = rule, .gpu = record_text_or(item->record, "gpu", "")};
     struct error error = {0};
-    bool hashed = sources_hash(rule, &facts[1], &error) == 0;
+    bool hashed = sources_hash(rule, &key.sources, &error) == 0;
     error_clear(&error);
-    const char *gpu = record_text_or(item->record, "gpu", "");
-    return hashed && hash_text(hash_bytes(0, facts, sizeof facts), gpu) == item->folder;
+    return hashed && cache_folder(&key, record_flag(item->record, "deterministic")) == item->folder;
 }
 
 static enum standing ask_policy(const char *list, const struct item *item)
