@@ -3,6 +3,8 @@
 # make test      everything that can be tested on this machine
 # make demo      a sample application, bare and then preloaded
 # make lint      formatting and static analysis
+# make fuzz      the readers under libFuzzer, briefly
+# make stress    many ranks, failing calls, kills and a soak
 # make install   under PREFIX, staged in DESTDIR; `make uninstall` undoes it
 # make dist      a tarball that works wherever it is unpacked
 
@@ -51,7 +53,8 @@ $(CMOCKA):
 	cp -L "$$($(CC) -print-file-name=$(@F))" $@
 
 include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
-	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/stress/stress.mk tests/tests.mk packaging/packaging.mk
+	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/stress/stress.mk tests/tests.mk \
+	packaging/packaging.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 # The packages must be there before anything is compiled, hence the second make.

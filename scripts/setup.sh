@@ -1,12 +1,14 @@
 #!/bin/bash
 # Installs what is missing for building and testing, on Debian or Ubuntu.
-# usage: setup.sh NVCC [--lint | --stress]
+# usage: setup.sh NVCC [--lint | --fuzz | --stress]
 set -euo pipefail
 
 packages=(gcc g++ binutils libyaml-dev libjson-c-dev uthash-dev libxxhash-dev libcmocka-dev
     python3 python3-pytest)
 if [[ ${2:-} == --lint ]]; then
     packages+=(clang-format clang-tidy shellcheck python3-venv)
+elif [[ ${2:-} == --fuzz ]]; then
+    packages+=(clang libclang-rt-dev)
 elif [[ ${2:-} == --stress ]]; then
     packages+=(openmpi-bin libopenmpi-dev valgrind)
 fi
