@@ -72,8 +72,8 @@ static void adopt(struct inquiry *inquiry, const struct message *decision, bool 
     inquiry->settled = true;
 }
 
-/* A program that got through its cold run must get through a warm one. So where a kernel on another
- * stream may be waiting for this launch, the launch goes ahead of the loading, as it did then. */
+/* Where a kernel on another stream may be waiting for this launch, the launch goes ahead of the
+ * loading, as it did in the cold run. */
 static void launch_ahead(struct sighting *sighting, const struct message *decision)
 {
     if (!sighting->launched && !sighting->rule->load_early &&

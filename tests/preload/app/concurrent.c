@@ -255,26 +255,13 @@ static void stop_poller(const char *argument)
     CUDA(cuStreamSynchronize, poller.stream);
 }
 
-/* The poller ends only after the launch, as a consumer ends after its producer. */
-static void *stop_poller_after(void *operands)
-{
-    CUDA(cuCtxSetCurrent, app.context);
-    CUstream stream = context_new_stream();
-    for (int mark = 0; !mark; usleep(PAUSE_US)) {
-        CUDA(cuMemcpyDtoHAsync, &mark, ((struct increment *)operands)->seen, sizeof mark, stream);
-        CUDA(cuStreamSynchronize, stream);
-    }
-    *poller.stop = 1;
-    return NULL;
-}
-
+/* The launch's mark is what ends the poller, as a producer's flag ends a consumer. */
 static void increment_for_poller(const char *argument)
 {
     (void)argument;
     struct increment operands = increment_new();
-    pthread_t thread = start_thread(stop_poller_after, &operands);
+    operands.seen = (CUdeviceptr)poller.stop;
     increment_launch(&operands);
-    pthread_join(thread, NULL);
     increment_expect(&operands, 1);
 }
 
