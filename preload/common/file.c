@@ -152,3 +152,15 @@ int file_make_directories(const char *path, mode_t mode)
     errno = cause;
     return result < 0 ? -1 : make_directory(path, mode);
 }
+
+char *file_find(const char *directory, const char *first, const char *second, int access_mode)
+{
+    const char *const places[] = {first, second};
+    char *found = NULL;
+    for (size_t i = 0; !found && i < sizeof places / sizeof *places; i++) {
+        char *path = text_path(directory, places[i]);
+        found = path && access(path, access_mode) == 0 ? realpath(path, NULL) : NULL;
+        free(path);
+    }
+    return found;
+}

@@ -1,4 +1,4 @@
-/* Whole files and whole writes. Each function gives 0, or -1 with errno set. */
+/* Whole files and whole writes. Each function that gives an int gives 0, or -1 with errno set. */
 #ifndef KTUNE_COMMON_FILE_H
 #define KTUNE_COMMON_FILE_H
 
@@ -26,5 +26,9 @@ int file_publish(const char *path, mode_t mode, const char *header, const void *
 
 /* Makes the directory and its missing parents, with exactly that mode. */
 int file_make_directories(const char *path, mode_t mode);
+
+/* The first of two places, seen from the directory, that allows the access: X_OK, R_OK or F_OK.
+ * Gives its path without links, which the caller frees, or null. */
+char *file_find(const char *directory, const char *first, const char *second, int access_mode);
 
 #endif

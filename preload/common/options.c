@@ -1,5 +1,7 @@
 #include "preload/common/options.h"
 
+#include "preload/common/file.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -213,26 +215,14 @@ static char *find_home(void)
     return path;
 }
 
-/* Installed, the policies lie beside bin/ and lib/; in a checkout, beside build/. */
-static char *find_shipped(const char *home)
-{
-    static const char *const places[] = {"../share/ktune", "../kernels"};
-    char *found = NULL;
-    for (size_t i = 0; !found && i < sizeof places / sizeof *places; i++) {
-        char *path = text_path(home, places[i]);
-        found = path ? realpath(path, NULL) : NULL;
-        free(path);
-    }
-    return found;
-}
-
 static void read_options(void)
 {
     char *base = getcwd(NULL, 0);
     char *home = find_home();
     current.places.base = base ? base : "/";
     current.home = home ? home : "/";
-    current.places.shipped = find_shipped(current.home);
+    /* Installed, the policies lie beside bin/ and lib/; in a checkout, beside build/. */
+    current.places.shipped = file_find(current.home, "../share/ktune", "../kernels", F_OK);
     read_variables(&current);
     const char *journal = variable(OPTIONS_JOURNAL);
     current.journal = journal ? strdup(journal) : NULL;

@@ -16,8 +16,7 @@ extern atomic_uintptr_t activity_stream;
 /* Each thread's own stream has the same handle. */
 static inline uintptr_t activity_of(const struct call *call)
 {
-    bool is_own = call->stream == CU_STREAM_PER_THREAD || (call->per_thread && !call->stream);
-    return is_own ? ACTIVITY_SEVERAL : (uintptr_t)call->stream;
+    return call_stream(call) == CU_STREAM_PER_THREAD ? ACTIVITY_SEVERAL : (uintptr_t)call->stream;
 }
 
 static inline void activity_note(const struct call *call)

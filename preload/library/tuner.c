@@ -22,16 +22,12 @@
 
 static char *find_program(struct error *error)
 {
-    static const char *const places[] = {"ktune", "../bin/ktune"};
     const char *home = options_get()->home;
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        char *path = text_path(home, places[i]);
-        if (path && access(path, X_OK) == 0)
-            return path;
-        free(path);
-    }
-    error_format(error, "trials need the ktune program; put it in %s or in %s/../bin", home, home);
-    return NULL;
+    char *program = file_find(home, "ktune", "../bin/ktune", X_OK);
+    if (!program)
+        error_format(error, "trials need the ktune program; put it in %s or in %s/../bin", home,
+                     home);
+    return program;
 }
 
 int tuner_check(struct error *error)

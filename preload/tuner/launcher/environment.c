@@ -1,6 +1,7 @@
 #include "preload/tuner/launcher/environment.h"
 
 #include "policy/writer.h"
+#include "preload/common/file.h"
 #include "preload/common/hash.h"
 #include "preload/common/options.h"
 
@@ -19,12 +20,7 @@
 static char *find_library(struct error *error)
 {
     const char *home = options_get()->home;
-    char *found = NULL;
-    for (int installed = 0; !found && installed < 2; installed++) {
-        char *path = text_path(home, installed ? "../lib/" LIBRARY : LIBRARY);
-        found = path ? realpath(path, NULL) : NULL;
-        free(path);
-    }
+    char *found = file_find(home, LIBRARY, "../lib/" LIBRARY, F_OK);
     if (!found)
         error_format(error, "cannot find " LIBRARY "; put it in %s or in %s/../lib", home, home);
     return found;

@@ -1,3 +1,4 @@
+#include "preload/common/file.h"
 #include "preload/common/options.h"
 #include "preload/common/trust.h"
 #include "preload/tuner/compile/survey.h"
@@ -22,14 +23,8 @@ static void check_variables(struct diagnosis *diagnosis)
 
 static void check_library(struct diagnosis *diagnosis)
 {
-    static const char *const places[] = {"libktune.so", "../lib/libktune.so"};
     const char *home = options_get()->home;
-    char *library = NULL;
-    for (size_t i = 0; !library && i < sizeof places / sizeof *places; i++) {
-        char *path = text_path(home, places[i]);
-        library = path && access(path, R_OK) == 0 ? realpath(path, NULL) : NULL;
-        free(path);
-    }
+    char *library = file_find(home, "libktune.so", "../lib/libktune.so", R_OK);
     if (!library)
         diagnosis_say(diagnosis, HEALTH_PROBLEM, "library",
                       "there is no libktune.so in %s or in %s/../lib; install ktune again", home,

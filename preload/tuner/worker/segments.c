@@ -114,7 +114,7 @@ static const struct region *find_region(const struct capture *capture, uint64_t 
 {
     for (size_t i = 0; i < capture->region_count; i++) {
         const struct region *region = &capture->regions[i];
-        if (!region->variable && address - region->address < region->size)
+        if (capture_region_holds(region, address, 1))
             return region;
     }
     return NULL;
