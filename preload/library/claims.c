@@ -88,5 +88,10 @@ int claims_gather(struct capture *capture, const struct site *site, const struct
     if (result < 0 || reach_check_writes(capture, error) < 0)
         return -1;
     place_copies(capture);
+    return 0;
+}
+
+int claims_survey(struct capture *capture, struct error *error)
+{
     return reach_survey(capture, find_allocation, error);
 }

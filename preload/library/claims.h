@@ -9,4 +9,7 @@
 int claims_gather(struct capture *capture, const struct site *site, const struct rule *rule,
                   const struct scope *scope, struct error *error);
 
+/* Lists the allocations that the arguments point into, so that an edited rule can claim anew. */
+int claims_survey(struct capture *capture, struct error *error);
+
 #endif

@@ -101,6 +101,7 @@ static int take_snapshot(struct sighting *sighting, enum recording_use use,
 {
     struct capture *capture = &recording->capture;
     if (describe(capture, sighting, error) < 0 ||
+        (use == RECORDING_FOR_FILE && claims_survey(capture, error) < 0) ||
         check_memory(capture, sighting->rule, use, error) < 0)
         return -1;
     struct snapshot *snapshot =
