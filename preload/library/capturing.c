@@ -6,6 +6,7 @@
 #include "preload/common/request.h"
 #include "preload/library/recording.h"
 #include "preload/library/runtime.h"
+#include "preload/library/unforked.h"
 
 #include <errno.h>
 
@@ -97,12 +98,12 @@ static enum capturing_outcome capture_once(struct sighting *sighting, const stru
                                            const char *path, struct error *error)
 {
     struct cache_lock lock;
-    cache_lock_open(&lock, key);
+    unforked_lock_open(&lock, key);
     bool has_lock = cache_lock_try(&lock);
     enum capturing_outcome outcome = CAPTURING_DONE;
     if (has_lock && !is_there(path, sighting->entry->wanted_launch))
         outcome = capture(sighting, key, path, error);
-    cache_lock_close(&lock, has_lock && outcome == CAPTURING_DONE);
+    unforked_lock_close(&lock, has_lock && outcome == CAPTURING_DONE);
     return outcome;
 }
 

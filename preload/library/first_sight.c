@@ -93,21 +93,6 @@ static bool adopt_cached(struct inquiry *inquiry)
     return true;
 }
 
-static void open_lock(struct cache_lock *lock, const struct cache_key *key)
-{
-    unforked_begin();
-    cache_lock_open(lock, key);
-    unforked_opened(lock->descriptor);
-}
-
-static void close_lock(struct cache_lock *lock, bool decided)
-{
-    int descriptor = lock->descriptor;
-    unforked_begin();
-    cache_lock_close(lock, decided);
-    unforked_closed(descriptor);
-}
-
 /* The launch goes first, since the process that is tuning may be waiting for its result. */
 static void await_other_process(struct inquiry *inquiry, struct cache_lock *lock)
 {
@@ -119,7 +104,7 @@ static void await_other_process(struct inquiry *inquiry, struct cache_lock *lock
     while (!(has_lock = cache_lock_try(lock)) && clock_now_ms() < deadline)
         clock_back_off(started);
     runtime_spend(clock_now_ms() - started);
-    close_lock(lock, false);
+    unforked_lock_close(lock, false);
     if (!adopt_cached(inquiry) && !has_lock) {
         const char *reason = "another process that is tuning this key has not finished";
         note(inquiry, reason);
@@ -135,7 +120,7 @@ static void tune(struct inquiry *inquiry, struct cache_lock *lock)
     bool stored = inquiry->cacheable && cache_keep(&inquiry->key, &decision);
     if (!stored)
         note(inquiry, record_text(record, "declined"));
-    close_lock(lock, stored);
+    unforked_lock_close(lock, stored);
     if (record_flag(record, "inconclusive"))
         try_later(inquiry, record_text_or(record, "declined", ""));
     else if (record)
@@ -147,14 +132,14 @@ static void tune_or_await(struct inquiry *inquiry)
 {
     struct cache_lock lock = {.descriptor = -1};
     if (inquiry->cacheable)
-        open_lock(&lock, &inquiry->key);
+        unforked_lock_open(&lock, &inquiry->key);
     bool has_lock = cache_lock_try(&lock);
     bool decided = has_lock && adopt_cached(inquiry);
     if (!has_lock)
         await_other_process(inquiry, &lock);
     else if (!decided)
         tune(inquiry, &lock);
-    close_lock(&lock, decided);
+    unforked_lock_close(&lock, decided);
 }
 
 static void capture(struct inquiry *inquiry)

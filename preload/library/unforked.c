@@ -60,3 +60,18 @@ void unforked_close(int descriptor)
     close(descriptor);
     unforked_closed(descriptor);
 }
+
+void unforked_lock_open(struct cache_lock *key_lock, const struct cache_key *key)
+{
+    unforked_begin();
+    cache_lock_open(key_lock, key);
+    unforked_opened(key_lock->descriptor);
+}
+
+void unforked_lock_close(struct cache_lock *key_lock, bool decided)
+{
+    int descriptor = key_lock->descriptor;
+    unforked_begin();
+    cache_lock_close(key_lock, decided);
+    unforked_closed(descriptor);
+}

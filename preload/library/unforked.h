@@ -4,6 +4,8 @@
 #ifndef KTUNE_LIBRARY_UNFORKED_H
 #define KTUNE_LIBRARY_UNFORKED_H
 
+#include "preload/common/cache.h"
+
 /* Holds forks back while a descriptor is opened or closed. */
 void unforked_begin(void);
 
@@ -13,5 +15,9 @@ void unforked_closed(int descriptor);
 
 /* The whole of it, for a descriptor that needs only `close`. */
 void unforked_close(int descriptor);
+
+/* cache_lock_open and cache_lock_close, as the library must call them. */
+void unforked_lock_open(struct cache_lock *key_lock, const struct cache_key *key);
+void unforked_lock_close(struct cache_lock *key_lock, bool decided);
 
 #endif
