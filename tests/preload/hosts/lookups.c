@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static void look_up(const char *label, void *handle, const char *name)
@@ -29,6 +30,7 @@ int main(void)
         look_up("next", RTLD_NEXT, names[i]);
         look_up("handle", library, names[i]);
     }
-    printf("session %s\n", getsid(0) > 0 ? "found" : "missing");
+    /* The answer is 0 in a container, if the session's leader is outside it. */
+    printf("session %s\n", getsid(0) == syscall(SYS_getsid, 0) ? "found" : "missing");
     return 0;
 }
