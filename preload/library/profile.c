@@ -80,16 +80,22 @@ static void finish(void)
     pthread_mutex_unlock(&collecting);
 }
 
+/* The child of a process that has not used a context is profiled like any other. */
 static void note_fork(void)
 {
-    is_forked = true;
+    is_forked = tracks != NULL;
+}
+
+/* Not on first use, since a fork that is under way skips new handlers. */
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
 }
 
 /* By now the driver and the runtime have their exit handlers, so ours runs before them. */
 static void start_collecting(void)
 {
     atexit(finish);
-    pthread_atfork(NULL, NULL, note_fork);
     sigset_t all;
     sigset_t former;
     sigfillset(&all);

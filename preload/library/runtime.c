@@ -5,6 +5,7 @@
 #include "preload/library/hooks.h"
 #include "preload/library/journal.h"
 #include "preload/library/registry.h"
+#include "preload/library/unforked.h"
 #include "preload/library/unmatched.h"
 
 #include <errno.h>
@@ -80,6 +81,8 @@ static void configure(const struct options *options)
     runtime.tracking = reporting || profiling || runtime.policy;
     if (runtime.tracking)
         registry_start();
+    if (runtime.policy)
+        unforked_start();
 }
 
 static void start(void)

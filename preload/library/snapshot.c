@@ -219,15 +219,14 @@ static void forget_in_child(void)
     count_pending(-pending_count);
 }
 
-static void watch_forks(void)
+/* Not on first use, since a fork that is under way skips new handlers. */
+__attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(NULL, NULL, forget_in_child);
 }
 
 static bool join_users(int side, double patience_ms)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
     double started = clock_now_ms();
     for (;; clock_back_off(started)) {
         int users = memory_users;

@@ -27,15 +27,13 @@ static void close_in_child(void)
     let_go();
 }
 
-static void watch_forks(void)
+void unforked_start(void)
 {
     pthread_atfork(hold, let_go, close_in_child);
 }
 
 void unforked_begin(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
     hold();
 }
 

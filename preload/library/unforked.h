@@ -6,6 +6,10 @@
 
 #include "preload/common/cache.h"
 
+/* Called well before any tuning, since a fork that is under way skips new handlers. But not before
+ * the driver is in use: forks must wait here before they take any lock of the driver's. */
+void unforked_start(void);
+
 /* Holds forks back while a descriptor is opened or closed. */
 void unforked_begin(void);
 

@@ -26,8 +26,18 @@ static void threads_race_on_the_fast_path(void **state)
     expect_race("KTUNE_TRACE= KTUNE_MODE=apply");
 }
 
+/* A fork skips the handlers that are registered after it has begun. */
+static void threads_tune_within_a_fork(void **state)
+{
+    (void)state;
+    const struct child *run = scene_run(SCENE_APP " within-fork 100");
+    SCENE_EXPECT(run->status == 0 && !*run->errors);
+    assert_int_equal(scene_count("tuned right"), 1);
+}
+
 const struct CMUnitTest thread_tests[] = {
     SCENE_TEST(threads_race_a_cold_and_a_warm_cache),
     SCENE_TEST(threads_race_on_the_fast_path),
+    SCENE_TEST(threads_tune_within_a_fork),
     {0},
 };

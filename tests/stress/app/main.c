@@ -109,8 +109,13 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(long count);
     } scenarios[] = {
-        {"launch", launch_some},        {"race", racing_run},      {"soak-launches", soak_launches},
-        {"soak-modules", soak_modules}, {"kernels", grow_kernels}, {"keys", grow_keys},
+        {"launch", launch_some},
+        {"race", racing_run},
+        {"soak-launches", soak_launches},
+        {"soak-modules", soak_modules},
+        {"kernels", grow_kernels},
+        {"keys", grow_keys},
+        {"within-fork", racing_run_within_fork},
     };
     for (size_t i = 0; argc == 3 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {

@@ -4,4 +4,8 @@
 
 void racing_run(long keys);
 
+/* A tuning begins while another thread is already inside fork. The child is made this long after
+ * the key's lock is opened. */
+void racing_run_within_fork(long delay_ms);
+
 #endif
