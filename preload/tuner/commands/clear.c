@@ -161,7 +161,7 @@ int command_clear(int argc, char **argv)
         return status;
     clearing.rule = argv[1];
     if (clearing.rule && !*clearing.rule)
-        return usage_refuse(&usage, "the rule's name is empty");
+        return flags_refuse(&usage, "the rule's name is empty");
     struct error error = {0};
     status = 1;
     if (inventory_take(&clearing.inventory, &error) == 0) {

@@ -84,6 +84,6 @@ int command_report(int argc, char **argv)
     if (status != USAGE_GO_ON)
         return status;
     if (settings.json && settings.page)
-        return usage_refuse(&usage, "give --json or --html, not both");
+        return flags_refuse(&usage, "give --json or --html, not both");
     return usage_finish(&usage, report(&settings));
 }

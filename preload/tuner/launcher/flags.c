@@ -45,7 +45,7 @@ void flags_print_help(const struct usage *usage, FILE *stream)
     }
 }
 
-PRINTF_LIKE(2) static int complain(const struct usage *usage, const char *format, ...)
+int flags_refuse(const struct usage *usage, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -78,11 +78,11 @@ static const char *take_value(struct reading *reading)
 static int read_own(struct reading *reading, const struct flag *flag)
 {
     if (!flag->placeholder && reading->attached)
-        return complain(reading->usage, "--%s takes no value", flag->name);
+        return flags_refuse(reading->usage, "--%s takes no value", flag->name);
     *flag->value = flag->placeholder ? take_value(reading) : "";
     return *flag->value
                ? GO_ON
-               : complain(reading->usage, "--%s needs a %s", flag->name, flag->placeholder);
+               : flags_refuse(reading->usage, "--%s needs a %s", flag->name, flag->placeholder);
 }
 
 static int read_variable(struct reading *reading, const struct option *option)
@@ -90,10 +90,10 @@ static int read_variable(struct reading *reading, const struct option *option)
     bool is_bare = option->type == OPTION_SWITCH && !reading->attached;
     const char *value = is_bare ? "1" : take_value(reading);
     if (!value)
-        return complain(reading->usage, "--%s needs %s", option->flag, option->expected);
+        return flags_refuse(reading->usage, "--%s needs %s", option->flag, option->expected);
     if (!options_accept(option, value))
-        return complain(reading->usage, "--%s=%s: expected %s", option->flag, value,
-                        option->expected);
+        return flags_refuse(reading->usage, "--%s=%s: expected %s", option->flag, value,
+                            option->expected);
     if (setenv(option->variable, value, 1) == 0)
         return GO_ON;
     perror(reading->usage->command);
@@ -117,7 +117,7 @@ static int read_flag(struct reading *reading)
     for (const struct option *option = option_table; option->variable; option++)
         if (is_flag(reading, option->flag, 0))
             return read_variable(reading, option);
-    return complain(usage, "unknown option '%s'", reading->word);
+    return flags_refuse(usage, "unknown option '%s'", reading->word);
 }
 
 char **flags_read(const struct usage *usage, char **argv, const char *missing, int *status)
@@ -131,6 +131,6 @@ char **flags_read(const struct usage *usage, char **argv, const char *missing, i
         if (*status != GO_ON)
             return NULL;
     }
-    *status = *reading.next ? 0 : complain(usage, "no %s is given", missing);
+    *status = *reading.next ? 0 : flags_refuse(usage, "no %s is given", missing);
     return *reading.next ? reading.next : NULL;
 }

@@ -2,6 +2,8 @@
 #ifndef KTUNE_LAUNCHER_FLAGS_H
 #define KTUNE_LAUNCHER_FLAGS_H
 
+#include "policy/error.h"
+
 #include <stdio.h>
 
 struct flag {
@@ -22,6 +24,9 @@ struct usage {
  * options. Gives the words that follow, of which there is at least one. Otherwise it has printed
  * the help, the version or a mistake, and sets the exit status. `missing` names the first word. */
 char **flags_read(const struct usage *usage, char **argv, const char *missing, int *status);
+
+/* Prints a complaint about the command line, and gives 2. */
+int flags_refuse(const struct usage *usage, const char *format, ...) PRINTF_LIKE(2);
 
 void flags_print_help(const struct usage *usage, FILE *stream);
 

@@ -1,20 +1,8 @@
 #include "preload/tuner/review/usage.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-int usage_refuse(const struct usage *usage, const char *format, ...)
-{
-    fprintf(stderr, "%s: ", usage->command);
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "; see '%s --help'\n", usage->command);
-    return 2;
-}
 
 int usage_finish(const struct usage *usage, int status)
 {
@@ -33,7 +21,7 @@ bool usage_number(const struct usage *usage, const struct flag *flag, unsigned m
     char *end;
     long parsed = strtol(value, &end, 10);
     if (*end || parsed < 1 || parsed > (long)most) {
-        usage_refuse(usage, "--%s takes a number from 1 to %u, not '%s'", flag->name, most, value);
+        flags_refuse(usage, "--%s takes a number from 1 to %u, not '%s'", flag->name, most, value);
         return false;
     }
     *number = (unsigned)parsed;
@@ -52,7 +40,7 @@ static int gather(const struct usage *usage, char **word, char **end, char **ope
         if (!*operands++)
             return USAGE_GO_ON;
         if (!room)
-            return usage_refuse(usage, "unexpected argument '%s'", *word);
+            return flags_refuse(usage, "unexpected argument '%s'", *word);
         flags_ended |= strcmp(word[-1], "--") == 0;
     }
 }

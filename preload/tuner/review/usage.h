@@ -3,7 +3,6 @@
 #ifndef KTUNE_TUNER_REVIEW_USAGE_H
 #define KTUNE_TUNER_REVIEW_USAGE_H
 
-#include "policy/error.h"
 #include "preload/tuner/launcher/flags.h"
 
 #include <stdbool.h>
@@ -18,9 +17,6 @@ int usage_read(const struct usage *usage, int argc, char **argv, size_t most_ope
  */
 bool usage_number(const struct usage *usage, const struct flag *flag, unsigned most,
                   unsigned *number);
-
-/* Prints the complaint, and gives 2. */
-int usage_refuse(const struct usage *usage, const char *format, ...) PRINTF_LIKE(2);
 
 /* Gives the status, or 1 if standard output could not be written. */
 int usage_finish(const struct usage *usage, int status);
