@@ -150,14 +150,22 @@ static bool get_region(struct region *region, json_object *item, uint64_t snapsh
            region->after <= snapshot_bytes - region->size;
 }
 
-static bool is_copied(const struct capture *capture, const struct claim *claim)
+const struct region *capture_find_region(const struct capture *capture, uint64_t address,
+                                         uint64_t size)
 {
     for (size_t i = 0; i < capture->region_count; i++) {
         const struct region *region = &capture->regions[i];
-        if (capture_region_holds(region, claim->address, claim->size))
-            return region->writable || !claim->writable;
+        if (!region->variable && size <= region->size &&
+            address - region->address <= region->size - size)
+            return region;
     }
-    return false;
+    return NULL;
+}
+
+static bool is_copied(const struct capture *capture, const struct claim *claim)
+{
+    const struct region *region = capture_find_region(capture, claim->address, claim->size);
+    return region && (region->writable || !claim->writable);
 }
 
 /* The worker maps and copies by these numbers. */

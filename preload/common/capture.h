@@ -37,14 +37,6 @@ struct region {
     char *variable;
 };
 
-/* A variable has another address in each process, so its region holds none. */
-static inline bool capture_region_holds(const struct region *region, uint64_t address,
-                                        uint64_t size)
-{
-    return !region->variable && size <= region->size &&
-           address - region->address <= region->size - size;
-}
-
 /* Owns what it points to. */
 struct capture {
     char *symbol;
@@ -73,5 +65,10 @@ struct capture {
 json_object *capture_to_record(const struct capture *capture);
 int capture_from_record(struct capture *capture, json_object *record, struct error *error);
 void capture_clear(struct capture *capture);
+
+/* The region that holds all these bytes, or null. A variable has another address in each process,
+ * so its region holds none. */
+const struct region *capture_find_region(const struct capture *capture, uint64_t address,
+                                         uint64_t size);
 
 #endif

@@ -177,20 +177,10 @@ static int recall_regions(struct capture *capture, struct error *error)
     return 0;
 }
 
-static const struct region *find_copy(const struct capture *taken, uint64_t address, uint64_t size)
-{
-    for (size_t i = 0; i < taken->region_count; i++) {
-        const struct region *region = &taken->regions[i];
-        if (capture_region_holds(region, address, size))
-            return region;
-    }
-    return NULL;
-}
-
 static int check_claim(const struct capture *taken, const struct claim *claim,
                        const struct signature *signature, struct error *error)
 {
-    const struct region *copy = find_copy(taken, claim->address, claim->size);
+    const struct region *copy = capture_find_region(taken, claim->address, claim->size);
     if (copy && (copy->writable || !claim->writable))
         return 0;
     if (claim->field == CLAIM_UNDECLARED)
@@ -212,7 +202,7 @@ static int place_regions(struct capture *capture, const struct capture *taken,
             return -1;
     for (size_t i = 0; i < capture->region_count; i++) {
         struct region *region = &capture->regions[i];
-        const struct region *copy = find_copy(taken, region->address, region->size);
+        const struct region *copy = capture_find_region(taken, region->address, region->size);
         if (!copy)
             return error_set(error, "the capture's manifest is damaged");
         uint64_t offset = region->address - copy->address;

@@ -110,16 +110,6 @@ static uint64_t next_edge(const struct capture *capture, uint64_t address, uint6
     return end;
 }
 
-static const struct region *find_region(const struct capture *capture, uint64_t address)
-{
-    for (size_t i = 0; i < capture->region_count; i++) {
-        const struct region *region = &capture->regions[i];
-        if (capture_region_holds(region, address, 1))
-            return region;
-    }
-    return NULL;
-}
-
 static struct segment *add(struct segments *segments, const struct region *region, uint64_t address,
                            uint64_t size)
 {
@@ -136,7 +126,7 @@ static void cut_run(struct segments *segments, const struct job *job, const stru
 {
     for (uint64_t address = run->start, end; address < run->end; address = end) {
         end = next_edge(&job->capture, address, run->end);
-        const struct region *region = find_region(&job->capture, address);
+        const struct region *region = capture_find_region(&job->capture, address, 1);
         struct segment *segment = add(segments, region, address, end - address);
         if (region) {
             segment->offset = address - region->address;
