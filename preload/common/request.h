@@ -1,6 +1,8 @@
 /* What the library or `ktune tune` asks of the tuner. The message's blob is the module's image, its
- * descriptor is the snapshot's, and its record has capture         the manifest policy, base    the
- * list of policies, and the directory that it is relative to rule            the rule's fingerprint
+ * descriptor is the snapshot's, and its record has
+ *   capture         the manifest
+ *   policy, base    the list of policies, and the directory that it is relative to
+ *   rule            the rule's fingerprint
  *   deterministic   true to ignore tolerances
  *   budget_ms       how long the search may take
  *   application     the process that is waiting

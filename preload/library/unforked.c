@@ -10,7 +10,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int descriptors[MAX_DESCRIPTORS];
 static size_t count;
 
-static void hold(void)
+void unforked_begin(void)
 {
     pthread_mutex_lock(&lock);
 }
@@ -29,12 +29,7 @@ static void close_in_child(void)
 
 void unforked_start(void)
 {
-    pthread_atfork(hold, let_go, close_in_child);
-}
-
-void unforked_begin(void)
-{
-    hold();
+    pthread_atfork(unforked_begin, let_go, close_in_child);
 }
 
 void unforked_opened(int descriptor)
