@@ -2,6 +2,7 @@
 #include "preload/tuner/commands/commands.h"
 #include "preload/tuner/offline/hearing.h"
 #include "preload/tuner/offline/outcome.h"
+#include "preload/tuner/review/usage.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,15 +11,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const char usage[] =
-    "usage: ktune tune [--force] [CAPTURE...]\n"
+static const char help[] =
+    "usage: ktune tune [OPTION...] [CAPTURE...]\n"
     "\n"
     "Tunes the launches that a run with KTUNE_MODE=capture has saved, and keeps the decisions\n"
     "for the application's next run. A CAPTURE is a file or a folder of them; the default is\n"
     "the cache's. The policy is KTUNE_POLICY, else ./ktune.yaml, else the application's.\n"
-    "\n"
-    "  -f, --force   tune also the keys that are decided\n"
-    "\n"
     "Exits with 0 if every capture led to a decision, 1 if not, and 2 for wrong usage.\n";
 
 static double time_of(const char *path)
@@ -69,67 +67,44 @@ static int tune_all(const struct text_list *paths, bool again)
     return !all_done;
 }
 
-static int tune_named(const struct text_list *names, bool again)
+static int tune_named(char **names, bool again)
 {
     char *captures = cache_captures_directory();
     if (!captures) {
         fputs("ktune tune: there is no cache to keep decisions in\n", stderr);
         return 1;
     }
-    struct text_list paths = {.failed = names->failed};
-    bool is_unreadable = !names->count && !add_folder(&paths, captures) && errno != ENOENT;
+    struct text_list paths = {0};
+    bool is_unreadable = !*names && !add_folder(&paths, captures) && errno != ENOENT;
     if (is_unreadable)
         fprintf(stderr, "ktune tune: %s: %s\n", captures, strerror(errno));
-    for (size_t i = 0; i < names->count; i++)
-        if (!add_folder(&paths, names->items[i]))
-            text_list_add(&paths, strdup(names->items[i]));
+    for (char **name = names; *name; name++)
+        if (!add_folder(&paths, *name))
+            text_list_add(&paths, strdup(*name));
     if (!paths.count && !is_unreadable)
         fprintf(stderr,
                 "ktune tune: no captures in %s; run the application with KTUNE_MODE=capture\n",
-                names->count ? names->items[0] : captures);
+                *names ? *names : captures);
     int status = paths.count ? tune_all(&paths, again) : 1;
     text_list_clear(&paths);
     free(captures);
     return status;
 }
 
-static bool is_flag(const char *argument, const char *letter, const char *word)
+int command_tune(int argc, char **argv)
 {
-    return strcmp(argument, letter) == 0 || strcmp(argument, word) == 0;
-}
-
-/* Gives the exit status, or -1 to go on. */
-static int read_arguments(char **arguments, struct text_list *names, bool *again)
-{
-    for (bool has_flags = true; *arguments; arguments++) {
-        const char *argument = *arguments;
-        if (!has_flags || *argument != '-') {
-            text_list_add(names, strdup(argument));
-        } else if (strcmp(argument, "--") == 0) {
-            has_flags = false;
-        } else if (is_flag(argument, "-f", "--force")) {
-            *again = true;
-        } else if (is_flag(argument, "-h", "--help")) {
-            return fputs(usage, stdout) < 0;
-        } else {
-            fprintf(stderr, "ktune tune: unknown option '%s'\n%s", argument, usage);
-            return 2;
-        }
-    }
+    const char *again = NULL;
+    const struct flag flags[] = {
+        {"force", 'f', NULL, "tune also the keys that are decided", &again},
+        {0},
+    };
+    int status = usage_read(&(struct usage){"ktune tune", help, flags}, argc, argv, SIZE_MAX);
+    if (status == 2)
+        fputs(help, stderr);
+    if (status != USAGE_GO_ON)
+        return status;
     const struct text_list *problems = &options_get()->problems;
     for (size_t i = 0; i < problems->count; i++)
         fprintf(stderr, "ktune tune: %s\n", problems->items[i]);
-    return problems->count ? 2 : -1;
-}
-
-int command_tune(int argc, char **argv)
-{
-    (void)argc;
-    struct text_list names = {0};
-    bool again = false;
-    int status = read_arguments(argv + 1, &names, &again);
-    if (status < 0)
-        status = tune_named(&names, again);
-    text_list_clear(&names);
-    return status;
+    return problems->count ? 2 : tune_named(argv + 1, again);
 }
