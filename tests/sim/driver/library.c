@@ -25,7 +25,7 @@ struct CUkern_st {
 };
 
 SIM_POOL(libraries, struct CUlib_st, 1024);
-SIM_POOL(kernels, struct CUkern_st, 4096);
+SIM_POOL(kernels, struct CUkern_st, 16384);
 
 static void free_library(CUlibrary library)
 {

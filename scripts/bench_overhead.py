@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Measures the host time that ktune adds to launches, and to the start of a process."""
+
+import argparse
+import ctypes
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, median
+
+from measure import ROOT, gpu_name, preloading, print_row, print_titles
+
+POLICY = ROOT / "scripts" / "overhead" / "ktune.yaml"
+STARTS = 1000
+
+NO_RULE, REDIRECTED, SOFTMAX = "plain", "ruled", "softmax"
+
+
+@dataclass
+class Situation:
+    name: str
+    flags: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = (NO_RULE, REDIRECTED, SOFTMAX)
+    further_rules: int = 0
+    traced: bool = False
+    # The median leaves out the batches in which a thread lost its core.
+    summarise: Callable[[list[float]], float] = median
+
+
+CROWD = ("-m", "100")
+SITUATIONS = [
+    Situation("One thread"),
+    Situation("8 threads", ("-t", "8")),
+    Situation("1,000 rules, one of 10,000 kernels", CROWD, (NO_RULE, REDIRECTED), 999),
+    Situation("The same, all kernels in turn", (*CROWD, "-a"), (NO_RULE, REDIRECTED), 999),
+    Situation("With `KTUNE_TRACE`", traced=True, summarise=mean),
+]
+# These time the driver's own code too, so the simulated one would mislead.
+WITH_CONTEXT = Situation("A `CUkernel`", ("-k",))
+REAL = Situation("Real launches of a `CUkernel`", ("-k", "-r"))
+
+
+def has_gpu() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
+
+
+def cpu_name() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
+    return f"{next(names, 'CPU')}, {len(os.sched_getaffinity(0))} cores"
+
+
+def write_policy(folder: Path, further_rules: int) -> Path:
+    """The rule that matters comes last."""
+    rules = [{"match": f"absent_{i}", "variants": [{"block": 64}]} for i in range(further_rules)]
+    path = folder / "ktune.yaml"
+    path.write_text(json.dumps({"include": [str(POLICY)], "kernels": rules}))
+    return path
+
+
+@dataclass
+class Bench:
+    build: Path
+    folder: Path
+    variables: dict[str, str]
+
+    def time_launches(self, situation: Situation, kind: str) -> tuple[float, float]:
+        """Nanoseconds: a bare launch, and what ktune adds."""
+        programs = self.build / "tests" / "overhead"
+        command = [str(programs / "overhead"), *situation.flags, str(programs / "kernels.fatbin")]
+        own = write_policy(self.folder, situation.further_rules)
+        policy = "pytorch" if kind == SOFTMAX else own
+        trace = self.folder / "trace.jsonl"
+        variables = self.variables | preloading(self.build, policy, self.folder)
+        variables["KTUNE_TRACE"] = str(trace) if situation.traced else ""
+        done = subprocess.run(
+            [*command, kind], env=variables, capture_output=True, text=True, check=False
+        )
+        trace.unlink(missing_ok=True)
+        if done.returncode != 0:
+            raise SystemExit(f"{done.stderr}{command[0]} ended with status {done.returncode}")
+        batches = [json.loads(line) for line in done.stdout.splitlines()]
+        return (
+            situation.summarise([batch["bare"] for batch in batches]),
+            situation.summarise([batch["ktune"] - batch["bare"] for batch in batches]),
+        )
+
+    def print_situation(self, situation: Situation) -> None:
+        cells = []
+        for kind in (NO_RULE, REDIRECTED, SOFTMAX):
+            if kind not in situation.kinds:
+                cells.append("")
+                continue
+            bare, added = self.time_launches(situation, kind)
+            share = f" ({added / bare:.1%} of {bare:.0f})" if situation is REAL else ""
+            cells.append(f"{added:.1f}{share}")
+        print_row(situation.name, *cells)
+
+    def print_start(self) -> None:
+        program = shutil.which("true") or "/bin/true"
+        preloaded = self.variables | preloading(self.build, "pytorch", self.folder)
+        pairs = [
+            (time_start(program, self.variables), time_start(program, preloaded))
+            for _ in range(STARTS)
+        ]
+        bare = median(without for without, _ in pairs)
+        added = median(with_ktune - without for without, with_ktune in pairs)
+        print(f"\nStarting `true` takes {bare:.2f} ms, and {added:.2f} ms more with ktune.")
+
+
+def time_start(program: str, variables: dict[str, str]) -> float:
+    started = time.perf_counter()
+    os.waitpid(os.posix_spawn(program, [program], variables), 0)
+    return (time.perf_counter() - started) * 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    build = parser.parse_args().build.resolve()
+    variables = dict(os.environ)
+    on_gpu = has_gpu()
+    if not on_gpu:
+        variables["LD_LIBRARY_PATH"] = str(build / "sim")
+    print(f"{cpu_name()}; {gpu_name() if on_gpu else 'the simulated driver tunes'}\n")
+    print_titles("Nanoseconds added", "No rule", "Redirected", "Redirected by `pytorch`")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(build, Path(folder), variables)
+        for situation in SITUATIONS + ([WITH_CONTEXT, REAL] if on_gpu else []):
+            bench.print_situation(situation)
+        bench.print_start()
+    if not on_gpu:
+        print("SKIPPED, for want of a GPU: `CUkernel` handles and real launches")
+
+
+if __name__ == "__main__":
+    main()
