@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define FIRST_CHUNK_BYTES ((size_t)2 << 10)
 #define CHUNK_BYTES ((size_t)16 << 10)
 #define MAX_BYTES ((size_t)ARENA_MAX_MIB << 20)
 #define FIRST_CAPACITY 4
@@ -23,7 +24,8 @@ static struct arena_chunk *add_chunk(struct arena *arena, size_t bytes)
     /* The sanitizer sees an overrun only at the end of an allocation. */
     size_t capacity = bytes;
 #else
-    size_t capacity = bytes > CHUNK_BYTES ? bytes : CHUNK_BYTES;
+    size_t usual = arena->chunks ? CHUNK_BYTES : FIRST_CHUNK_BYTES;
+    size_t capacity = bytes > usual ? bytes : usual;
 #endif
     if (arena->size + capacity > MAX_BYTES) {
         arena->is_full = true;

@@ -70,12 +70,12 @@ static inline bool evaluate_size(const struct expression *expression, const stru
 static inline bool evaluate_dimensions(const struct dimensions *dimensions,
                                        const struct scope *scope, uint32_t *sizes)
 {
-    if (dimensions->count)
-        sizes[1] = sizes[2] = 1;
-    for (size_t i = 0; i < dimensions->count; i++)
-        if (!evaluate_size(dimensions->values[i], scope, 1, &sizes[i]))
-            return false;
-    return true;
+    if (!dimensions->count)
+        return true;
+    sizes[1] = sizes[2] = 1;
+    return evaluate_size(dimensions->values[0], scope, 1, &sizes[0]) &&
+           (dimensions->count < 2 || evaluate_size(dimensions->values[1], scope, 1, &sizes[1])) &&
+           (dimensions->count < 3 || evaluate_size(dimensions->values[2], scope, 1, &sizes[2]));
 }
 
 static inline bool cover_threads(const struct shape *original, struct shape *shape)
@@ -91,27 +91,31 @@ static inline bool cover_threads(const struct shape *original, struct shape *sha
     return true;
 }
 
+const char *candidate_variant_shape(const struct variant *variant, const struct scope *scope,
+                                    struct shape *shape)
+{
+    if (!expression_holds(variant->when, scope))
+        return "its `when` does not hold";
+    *shape = *scope->shape;
+    if (!evaluate_dimensions(&variant->block, scope, shape->block))
+        return "its block is not from 1 to 2^32 - 1 in each dimension";
+    if (variant->grid.count ? !evaluate_dimensions(&variant->grid, scope, shape->grid)
+                            : !cover_threads(scope->shape, shape))
+        return "its grid is not from 1 to 2^32 - 1 in each dimension";
+    if (!evaluate_dimensions(&variant->cluster, scope, shape->cluster))
+        return "its cluster is not from 1 to 2^32 - 1 in each dimension";
+    if (variant->shared && !evaluate_size(variant->shared, scope, 0, &shape->shared))
+        return "its shared bytes are not from 0 to 2^32 - 1";
+    shape->cooperative |= variant->cooperative;
+    return NULL;
+}
+
 const char *candidate_shape(const struct candidate *candidate, const struct scope *scope,
                             struct shape *shape)
 {
-    const struct variant *variant = candidate->variant;
     struct scope own = *scope;
     own.params = candidate->numbers;
-    if (!expression_holds(variant->when, &own))
-        return "its `when` does not hold";
-    struct shape result = *scope->shape;
-    if (!evaluate_dimensions(&variant->block, &own, result.block))
-        return "its block is not from 1 to 2^32 - 1 in each dimension";
-    if (variant->grid.count ? !evaluate_dimensions(&variant->grid, &own, result.grid)
-                            : !cover_threads(scope->shape, &result))
-        return "its grid is not from 1 to 2^32 - 1 in each dimension";
-    if (!evaluate_dimensions(&variant->cluster, &own, result.cluster))
-        return "its cluster is not from 1 to 2^32 - 1 in each dimension";
-    if (variant->shared && !evaluate_size(variant->shared, &own, 0, &result.shared))
-        return "its shared bytes are not from 0 to 2^32 - 1";
-    result.cooperative |= variant->cooperative;
-    *shape = result;
-    return NULL;
+    return candidate_variant_shape(candidate->variant, &own, shape);
 }
 
 static char *substitute(const struct candidate *candidate, const char *rest, bool bare)

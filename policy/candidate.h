@@ -30,6 +30,10 @@ const struct param_value *candidate_value(const struct candidate *candidate, siz
 const char *candidate_shape(const struct candidate *candidate, const struct scope *scope,
                             struct shape *shape);
 
+/* The same, where the scope has the params or the variant needs none. */
+const char *candidate_variant_shape(const struct variant *variant, const struct scope *scope,
+                                    struct shape *shape);
+
 /* The caller frees each of these strings. They are null when out of memory. */
 
 /* The text with each $NAME replaced by that param's value. */

@@ -1,6 +1,7 @@
 #include "policy/compile.h"
 
 #include "policy/chars.h"
+#include "policy/simplify.h"
 #include "policy/specifier.h"
 #include "policy/value.h"
 
@@ -279,14 +280,15 @@ static int finish(const struct compiler *compiler, const struct expression **res
     if (*cursor->at)
         return cursor_expected(cursor, "an operator");
     struct arena *kept = cursor->reader->kept;
-    size_t bytes = compiler->count * sizeof(*compiler->code);
-    struct expression *expression = arena_array(kept, 1, sizeof(*expression) + bytes);
-    if (!expression || !(expression->text = one_line(kept, cursor->node->text)))
+    struct instruction *written = arena_array(kept, compiler->count + 1, sizeof(*written));
+    const char *text = one_line(kept, cursor->node->text);
+    if (!written || !text)
         return -1;
-    expression->count = compiler->count;
-    memcpy(expression->code, compiler->code, bytes);
-    *result = expression;
-    return 0;
+    memcpy(written, compiler->code, compiler->count * sizeof(*written));
+    written[compiler->count].opcode = OP_END;
+    struct expression parsed = {.text = text, .written = written, .written_count = compiler->count};
+    *result = simplify_expression(kept, &parsed, &(struct scope){0});
+    return *result ? 0 : -1;
 }
 
 int compile_expression(const struct reader *reader, const struct node *node,

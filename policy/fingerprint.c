@@ -29,9 +29,9 @@ static void mix_texts(uint64_t *hash, const char *const *texts, size_t count)
 static void mix_expression(uint64_t *hash, const struct expression *expression,
                            const struct variant *variant)
 {
-    MIX_NUMBERS(hash, expression ? expression->count : 0);
-    for (size_t i = 0; expression && i < expression->count; i++) {
-        const struct instruction *step = &expression->code[i];
+    MIX_NUMBERS(hash, expression ? expression->written_count : 0);
+    for (size_t i = 0; expression && i < expression->written_count; i++) {
+        const struct instruction *step = &expression->written[i];
         bool is_param = variant && step->opcode == OP_PARAM;
         MIX_NUMBERS(hash, step->opcode, step->slot, is_param ? 0 : step->index,
                     (uint64_t)step->operand);

@@ -2,14 +2,15 @@
 #ifndef KTUNE_POLICY_INSTRUCTION_H
 #define KTUNE_POLICY_INSTRUCTION_H
 
-#include "policy/expression.h"
+#include "policy/scope.h"
 
 #include <stddef.h>
 #include <string.h>
 
 #define EXPRESSION_MAX_DEPTH 64
 
-/* An instruction works on its slot. A second operand is in the slot after it. */
+/* An instruction works on its slot. A second operand is in the slot after it, or with
+ * OP_WITH_CONSTANT in the instruction. */
 enum opcode {
     OP_INT8,
     OP_INT16,
@@ -60,20 +61,21 @@ enum opcode {
     OP_MIN,
     OP_MAX,
     OP_ALIGNED,
+
+    OP_END,
+    OP_WITH_CONSTANT = 64, /* Added to the opcodes from OP_ADD to OP_ALIGNED. */
 };
 
 struct instruction {
     uint8_t opcode;
     uint8_t slot;
     uint16_t index;  /* Of a parameter, param, global or dimension. */
+    uint8_t keeps;   /* For a load: its slot if the value before it is still needed, else 0. */
     int64_t operand; /* A constant, an offset in the parameter, or how many to jump over. */
 };
 
-struct expression {
-    const char *text;
-    size_t count;
-    struct instruction code[];
-};
+/* Runs up to OP_END. False on overflow or division by zero. */
+bool instruction_run(const struct instruction *code, const struct scope *scope, int64_t *value);
 
 /* For the opcodes up to OP_INT64. */
 static inline int64_t instruction_argument(const struct instruction *load, enum opcode opcode,

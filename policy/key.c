@@ -37,40 +37,55 @@ static inline bool evaluate_part(const struct key_part *part, const struct scope
     return true;
 }
 
-/* A pointer's word is 0 for null, -1 - i if part i is the first with that address, and else its
- * alignment. Going backwards keeps the earlier addresses in `words` until they are not needed. */
-static inline void evaluate_pointers(const struct key_plan *plan, const struct scope *scope,
-                                     int64_t *words)
+/* 0 for null, -1 - i if part i is the first with that address, and else its alignment. */
+static inline int64_t pointer_word(const struct key_plan *plan, size_t index, int64_t *addresses,
+                                   const struct scope *scope)
 {
-    for (size_t i = plan->first_pointer; i < plan->part_count; i++)
-        words[i] = instruction_argument(&plan->parts[i].load, OP_INT64, scope);
-    for (size_t i = plan->part_count; i-- > plan->first_pointer;) {
-        size_t first = plan->first_pointer;
-        while (words[first] != words[i])
-            first++;
-        if (words[i])
-            words[i] = first < i ? -1 - (int64_t)first : divisor_of(words[i]);
-    }
+    int64_t address = instruction_argument(&plan->parts[index].load, OP_INT64, scope);
+    addresses[index] = address;
+    size_t first = plan->first_pointer;
+    while (addresses[first] != address)
+        first++;
+    return !address ? 0 : first < index ? -1 - (int64_t)first : divisor_of(address);
+}
+
+static inline uint64_t mix(uint64_t hash, uint64_t word)
+{
+    return (hash + word) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static inline uint64_t put_dimensions(int64_t *words, const uint32_t *sizes)
+{
+    words[0] = sizes[0];
+    words[1] = sizes[1];
+    words[2] = sizes[2];
+    return sizes[0] + ((uint64_t)sizes[1] << 20) + ((uint64_t)sizes[2] << 40);
 }
 
 bool key_evaluate(const struct rule *rule, const struct scope *scope, struct key *key)
 {
-    const struct key_plan *plan = rule->key;
-    for (size_t i = 0; i < plan->first_pointer; i++)
-        if (!evaluate_part(&plan->parts[i], scope, &key->words[i]))
+    const struct key_plan plan = *rule->key;
+    int64_t addresses[KEY_MAX_WORDS];
+    uint64_t hash = 0;
+    for (size_t i = 0; i < plan.first_pointer; i++) {
+        if (!evaluate_part(&plan.parts[i], scope, &key->words[i]))
             return false;
-    evaluate_pointers(plan, scope, key->words);
-
-    const struct shape *shape = scope->shape;
-    int64_t *words = key->words + plan->part_count;
-    for (size_t i = 0; i < 3; i++) {
-        words[KEY_BLOCK + i] = shape->block[i];
-        words[KEY_CLUSTER + i] = shape->cluster[i];
-        words[KEY_GRID + i] = shape->grid[i];
+        hash = mix(hash, (uint64_t)key->words[i]);
     }
-    words[KEY_SHARED] = shape->shared;
+    for (size_t i = plan.first_pointer; i < plan.part_count; i++) {
+        key->words[i] = pointer_word(&plan, i, addresses, scope);
+        hash = mix(hash, (uint64_t)key->words[i]);
+    }
+
+    /* Few launches differ only in their cluster or cooperation, so the hash does without those. */
+    const struct shape *shape = scope->shape;
+    int64_t *words = key->words + plan.part_count;
+    put_dimensions(words + KEY_CLUSTER, shape->cluster);
     words[KEY_COOPERATIVE] = shape->cooperative;
-    key->count = plan->part_count + (plan->has_grid ? KEY_SHAPE_WORDS : KEY_GRID);
+    words[KEY_SHARED] = shape->shared;
+    hash = mix(mix(hash, shape->shared), put_dimensions(words + KEY_BLOCK, shape->block));
+    key->hash = plan.has_grid ? mix(hash, put_dimensions(words + KEY_GRID, shape->grid)) : hash;
+    key->count = plan.part_count + (plan.has_grid ? KEY_SHAPE_WORDS : KEY_GRID);
     return true;
 }
 

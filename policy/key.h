@@ -9,6 +9,7 @@
 /* Only the first `count` words are set. The count is the same for all of a rule's keys. */
 struct key {
     size_t count;
+    uint64_t hash; /* Of the words. Its high bits are the best mixed. */
     int64_t words[KEY_MAX_WORDS];
 };
 

@@ -1,5 +1,7 @@
 #include "preload/common/binding.h"
 
+#include "policy/simplify.h"
+
 static int fit_passed(struct binding *binding, size_t index, const struct layout *original,
                       size_t size, struct error *error)
 {
@@ -90,8 +92,18 @@ int binding_fill(struct binding *binding, const struct rule *rule,
     if (fit_parameters(binding, original->layout, error) < 0 ||
         find_globals(binding, original->module, error) < 0)
         return -1;
+    binding->variant = simplify_variant(&binding->arena, candidate, original->device);
+    if (!binding->variant) {
+        binding_clear(binding);
+        return error_no_memory(error);
+    }
     opt_in(binding, original);
     return 0;
+}
+
+void binding_clear(struct binding *binding)
+{
+    arena_clear(&binding->arena);
 }
 
 int binding_check_variables(CUmodule module, const struct text_list *variables, struct error *error)
@@ -130,24 +142,33 @@ static bool overlaps_another(const struct signature *signature, const struct fie
     return false;
 }
 
-const char *binding_shape(const struct binding *binding, const struct scope *scope,
-                          struct shape *shape)
+/* Out of line, like zero_buffers, since few variants zero anything. */
+__attribute__((noinline)) static const char *check_zeroing(const struct binding *binding,
+                                                           const struct scope *scope)
 {
-    const struct variant *variant = binding->candidate.variant;
-    const char *obstacle = candidate_shape(&binding->candidate, scope, shape);
-    for (size_t i = 0; !obstacle && i < variant->zero_count; i++) {
-        const struct field *zeroed = variant->zero_before_launch[i];
+    for (size_t i = 0; i < binding->variant->zero_count; i++) {
+        const struct field *zeroed = binding->variant->zero_before_launch[i];
         uint64_t bytes;
         if (!field_bytes(zeroed, scope, &bytes))
-            obstacle = "the size of a `zero_before_launch` buffer cannot be evaluated";
-        else if (overlaps_another(&binding->rule->signature, zeroed, bytes, scope))
-            obstacle = "a `zero_before_launch` buffer overlaps an input";
+            return "the size of a `zero_before_launch` buffer cannot be evaluated";
+        if (overlaps_another(&binding->rule->signature, zeroed, bytes, scope))
+            return "a `zero_before_launch` buffer overlaps an input";
     }
-    return obstacle;
+    return NULL;
 }
 
-static CUresult zero_buffers(const struct variant *variant, const struct scope *scope,
-                             CUstream stream)
+const char *binding_prepare(const struct binding *binding, const struct launch *launch,
+                            const struct scope *scope, struct launch *prepared)
+{
+    *prepared = *launch;
+    if (binding->function)
+        prepared->function = binding->function;
+    const char *obstacle = candidate_variant_shape(binding->variant, scope, &prepared->shape);
+    return obstacle || !binding->variant->zero_count ? obstacle : check_zeroing(binding, scope);
+}
+
+__attribute__((noinline)) static CUresult zero_buffers(const struct variant *variant,
+                                                       const struct scope *scope, CUstream stream)
 {
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; result == CUDA_SUCCESS && i < variant->zero_count; i++) {
@@ -172,17 +193,19 @@ static bool fits(int64_t value, unsigned bytes)
 static CUresult issue(const struct binding *binding, const struct launch *launch,
                       const struct scope *scope)
 {
-    CUresult result = zero_buffers(binding->candidate.variant, scope, launch->stream);
+    const struct variant *variant = binding->variant;
+    CUresult result =
+        variant->zero_count ? zero_buffers(variant, scope, launch->stream) : CUDA_SUCCESS;
     return result == CUDA_SUCCESS ? launch_issue(launch, binding->drop) : result;
 }
 
-static CUresult issue_passing(const struct binding *binding, struct launch launch,
+static CUresult issue_passing(const struct binding *binding, const struct launch *prepared,
                               const struct scope *scope)
 {
-    const struct variant *variant = binding->candidate.variant;
+    const struct variant *variant = binding->variant;
+    struct launch launch = *prepared;
     struct scope passing = *scope;
     passing.arguments = launch.arguments;
-    passing.params = binding->candidate.numbers;
     passing.globals = binding->globals;
     /* CUDA's hosts are little-endian, so a narrower parameter reads a value's first bytes. */
     int64_t values[SIGNATURE_MAX_PARAMETERS];
@@ -203,14 +226,9 @@ static CUresult issue_passing(const struct binding *binding, struct launch launc
     return issue(binding, &launch, scope);
 }
 
-CUresult binding_launch(const struct binding *binding, const struct launch *launch,
-                        const struct scope *scope, const struct shape *shape)
+CUresult binding_launch(const struct binding *binding, const struct launch *prepared,
+                        const struct scope *scope)
 {
-    struct launch redirected = *launch;
-    redirected.shape = *shape;
-    if (binding->function)
-        redirected.function = binding->function;
-    if (binding->candidate.variant->has_pass)
-        return issue_passing(binding, redirected, scope);
-    return issue(binding, &redirected, scope);
+    return binding->variant->has_pass ? issue_passing(binding, prepared, scope)
+                                      : issue(binding, prepared, scope);
 }

@@ -3,6 +3,7 @@
 #ifndef KTUNE_COMMON_BINDING_H
 #define KTUNE_COMMON_BINDING_H
 
+#include "policy/arena.h"
 #include "policy/candidate.h"
 #include "preload/common/launch.h"
 #include "preload/common/layout.h"
@@ -18,34 +19,39 @@ struct original {
 
 struct binding {
     const struct rule *rule;
-    struct candidate candidate;
-    CUfunction function; /* Null for a reshape of the launch's own. */
+    const struct variant *variant; /* The candidate's, simplified for its params and the device. */
+    CUfunction function;           /* Null for a reshape of the launch's own. */
     unsigned drop;
-    uint8_t passed_sizes[SIGNATURE_MAX_PARAMETERS]; /* Of the values in `pass`. */
     /* The parameters that follow those in `pass`: how many, from which of the original's on. */
     size_t trailing_count;
     size_t trailing_first;
+    uint8_t passed_sizes[SIGNATURE_MAX_PARAMETERS]; /* Of the values in `pass`. */
     uint64_t globals[POLICY_MAX_GLOBALS];
+    struct candidate candidate;
+    struct arena arena;
 };
 
 /* Checks that the function takes what it will be given, and opts it in to what the variant needs.
- * The context is current. */
+ * The context is current. After a success the caller ends with binding_clear. */
 int binding_fill(struct binding *binding, const struct rule *rule,
                  const struct candidate *candidate, CUfunction function,
                  const struct original *original, struct error *error);
+
+void binding_clear(struct binding *binding);
 
 /* The names are variables of a variant or of the application, and the module is the other's. Fails
  * if it has one of them too, since the two copies would go their own ways. */
 int binding_check_variables(CUmodule module, const struct text_list *variables,
                             struct error *error);
 
-/* As candidate_shape, with the further conditions of `zero_before_launch`. */
-const char *binding_shape(const struct binding *binding, const struct scope *scope,
-                          struct shape *shape);
+/* The candidate's launch in place of the one given, or a sentence as from candidate_shape, with the
+ * further conditions of `zero_before_launch`. */
+const char *binding_prepare(const struct binding *binding, const struct launch *launch,
+                            const struct scope *scope, struct launch *prepared);
 
-/* Runs the candidate in the launch's place, in the shape that binding_shape gave for this scope.
- * After a failure the original can still run. Takes no lock and allocates nothing. */
-CUresult binding_launch(const struct binding *binding, const struct launch *launch,
-                        const struct scope *scope, const struct shape *shape);
+/* Runs what binding_prepare gave for this scope. After a failure the original can still run. Takes
+ * no lock and allocates nothing. */
+CUresult binding_launch(const struct binding *binding, const struct launch *prepared,
+                        const struct scope *scope);
 
 #endif

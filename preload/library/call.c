@@ -29,11 +29,11 @@ static bool unpack_extra(void *const *extra, const struct layout *layout, void *
 /* The key need not hold the grid, so a variant could make a launch succeed that has to fail. */
 static bool has_valid_grid(const struct shape *shape)
 {
-    for (int i = 0; i < 3; i++)
-        if (shape->grid[i] - 1 >= (i ? MAX_GRID_YZ : INT32_MAX) ||
-            (shape->cluster[i] && shape->grid[i] % shape->cluster[i]))
-            return false;
-    return true;
+    const uint32_t *grid = shape->grid;
+    const uint32_t *cluster = shape->cluster;
+    return grid[0] - 1 < INT32_MAX && grid[1] - 1 < MAX_GRID_YZ && grid[2] - 1 < MAX_GRID_YZ &&
+           (!cluster[0] || grid[0] % cluster[0] == 0) &&
+           (!cluster[1] || grid[1] % cluster[1] == 0) && (!cluster[2] || grid[2] % cluster[2] == 0);
 }
 
 bool call_unpack(struct call *call, const struct layout *layout,

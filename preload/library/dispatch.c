@@ -15,10 +15,10 @@ atomic_uintptr_t activity_stream = ACTIVITY_NONE;
 static CUresult redirect(const struct call *call, struct winner *winner, const struct scope *scope)
 {
     const struct binding *binding = &winner->binding;
-    struct shape shape;
-    if (!winner_is_valid(winner) || binding_shape(binding, scope, &shape) ||
+    struct launch prepared;
+    if (!winner_is_valid(winner) || binding_prepare(binding, &call->launch, scope, &prepared) ||
         (!binding->rule->graphs && call_is_captured(call)) ||
-        binding_launch(binding, &call->launch, scope, &shape) != CUDA_SUCCESS)
+        binding_launch(binding, &prepared, scope) != CUDA_SUCCESS)
         return call_original(call);
     if (runtime.reporting)
         report_launch(call, &binding->candidate, CUDA_SUCCESS);

@@ -11,10 +11,7 @@ static inline bool dispatch_has_nothing_to_do(CUfunction function)
 {
     if (atomic_load_explicit(&runtime.attention, memory_order_acquire))
         return false;
-    if (!runtime.tracking)
-        return true;
-    const struct kernel *kernel = kernel_index_find(function);
-    return kernel && !kernel->rule_count;
+    return !runtime.tracking || kernel_index_read(function) & KERNEL_INDEX_RULELESS;
 }
 
 /* Runs the launch exactly once, and gives what the application is to see. */

@@ -7,10 +7,10 @@
         unsigned block_z, unsigned shared
 #define GEOMETRY_VALUES grid_x, grid_y, grid_z, block_x, block_y, block_z, shared
 
-/* Out of line, so that a launch with nothing to do needs no stack frame. */
-__attribute__((noinline)) static CUresult take(enum call_entry entry, bool per_thread,
-                                               CUfunction function, GEOMETRY, CUstream stream,
-                                               void **parameters, void **extra)
+__attribute__((always_inline)) static inline CUresult take(enum call_entry entry, bool per_thread,
+                                                           CUfunction function, GEOMETRY,
+                                                           CUstream stream, void **parameters,
+                                                           void **extra)
 {
     struct call call = {
         .launch.function = function,
@@ -25,6 +25,19 @@ __attribute__((noinline)) static CUresult take(enum call_entry entry, bool per_t
         .extra = extra,
     };
     return dispatch(&call);
+}
+
+/* These two are out of line and take what the hooks take, so that a hook needs no stack frame. */
+__attribute__((noinline)) static CUresult take_plain(CUfunction function, GEOMETRY, CUstream stream,
+                                                     void **parameters, void **extra)
+{
+    return take(CALL_PLAIN, false, function, GEOMETRY_VALUES, stream, parameters, extra);
+}
+
+__attribute__((noinline)) static CUresult take_ptsz(CUfunction function, GEOMETRY, CUstream stream,
+                                                    void **parameters, void **extra)
+{
+    return take(CALL_PLAIN, true, function, GEOMETRY_VALUES, stream, parameters, extra);
 }
 
 static void read_attributes(struct launch *launch, const CUlaunchConfig *config)
@@ -71,7 +84,7 @@ CUresult hook_launch_kernel(CUfunction function, GEOMETRY, CUstream stream, void
 {
     if (dispatch_has_nothing_to_do(function))
         return hooks_next.launch_kernel(function, GEOMETRY_VALUES, stream, parameters, extra);
-    return take(CALL_PLAIN, false, function, GEOMETRY_VALUES, stream, parameters, extra);
+    return take_plain(function, GEOMETRY_VALUES, stream, parameters, extra);
 }
 
 CUresult hook_launch_kernel_ptsz(CUfunction function, GEOMETRY, CUstream stream, void **parameters,
@@ -79,7 +92,7 @@ CUresult hook_launch_kernel_ptsz(CUfunction function, GEOMETRY, CUstream stream,
 {
     if (dispatch_has_nothing_to_do(function))
         return hooks_next.launch_kernel_ptsz(function, GEOMETRY_VALUES, stream, parameters, extra);
-    return take(CALL_PLAIN, true, function, GEOMETRY_VALUES, stream, parameters, extra);
+    return take_ptsz(function, GEOMETRY_VALUES, stream, parameters, extra);
 }
 
 CUresult hook_launch_cooperative(CUfunction function, GEOMETRY, CUstream stream, void **parameters)

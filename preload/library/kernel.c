@@ -141,7 +141,7 @@ static struct kernel *publish(struct kernel *kernel)
     if (!kernel->hh.tbl)
         return NULL;
     LL_PREPEND(kernel->module->kernels, kernel);
-    kernel_index_add(kernel->handle, kernel);
+    kernel_index_add(kernel->handle, kernel, kernel->rule_count > 0);
     return kernel;
 }
 

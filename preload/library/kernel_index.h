@@ -4,15 +4,19 @@
 #define KTUNE_LIBRARY_KERNEL_INDEX_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define KERNEL_INDEX_BITS 16
 #define KERNEL_INDEX_PROBES 16
 
+/* Whether a kernel has rules is in its slot, so that a launch without touches no other memory. */
+#define KERNEL_INDEX_RULELESS ((uintptr_t)1)
+
 struct kernel_slot {
     _Atomic(void *) handle;
-    _Atomic(struct kernel *) kernel;
+    atomic_uintptr_t kernel; /* The record's address, with that bit. */
 };
 
 extern struct kernel_slot kernel_index[(1 << KERNEL_INDEX_BITS) + KERNEL_INDEX_PROBES];
@@ -27,14 +31,19 @@ static inline struct kernel_slot *kernel_index_slot(const void *handle, const vo
     return NULL;
 }
 
-static inline struct kernel *kernel_index_find(const void *handle)
+static inline uintptr_t kernel_index_read(const void *handle)
 {
     const struct kernel_slot *slot = handle ? kernel_index_slot(handle, handle) : NULL;
-    return slot ? atomic_load_explicit(&slot->kernel, memory_order_acquire) : NULL;
+    return slot ? atomic_load_explicit(&slot->kernel, memory_order_acquire) : 0;
+}
+
+static inline struct kernel *kernel_index_find(const void *handle)
+{
+    return (struct kernel *)(kernel_index_read(handle) & ~KERNEL_INDEX_RULELESS);
 }
 
 /* Both under the registry's lock. */
-void kernel_index_add(void *handle, struct kernel *kernel);
+void kernel_index_add(void *handle, struct kernel *kernel, bool has_rules);
 void kernel_index_remove(const void *handle);
 
 #endif

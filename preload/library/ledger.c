@@ -3,7 +3,7 @@
 #include "preload/library/registry.h"
 #include "preload/library/report.h"
 #include "preload/library/runtime.h"
-#include "preload/library/site.h"
+#include "preload/library/winner.h"
 
 #include <errno.h>
 
@@ -25,7 +25,7 @@ void ledger_clear(struct ledger *ledger)
     for (size_t i = 0; ledger->buckets && i <= ledger->mask; i++) {
         for (struct entry *entry = ledger->buckets[i], *next; entry; entry = next) {
             next = entry->next;
-            free(entry->winner);
+            winner_free(entry->winner);
             free(entry);
         }
     }

@@ -43,23 +43,15 @@ void ledger_clear(struct ledger *ledger);
 
 static inline size_t ledger_bucket(const struct ledger *ledger, const struct key *key)
 {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < key->count; i++)
-        hash = (hash + (uint64_t)key->words[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return (hash >> 48) & ledger->mask;
+    return (key->hash >> 48) & ledger->mask;
 }
 
 static inline struct entry *ledger_find(const struct ledger *ledger, const struct key *key)
 {
     struct entry *entry =
         atomic_load_explicit(&ledger->buckets[ledger_bucket(ledger, key)], memory_order_acquire);
-    for (; entry; entry = entry->next) {
-        size_t same = 0;
-        while (same < key->count && entry->words[same] == key->words[same])
-            same++;
-        if (same == key->count)
-            break;
-    }
+    while (entry && memcmp(entry->words, key->words, key->count * sizeof *key->words) != 0)
+        entry = entry->next;
     return entry;
 }
 

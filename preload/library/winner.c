@@ -129,11 +129,18 @@ int winner_new(const struct site *site, const struct rule *rule, const struct me
         return error_no_memory(error);
     made->site = site;
     if (bind_winner(made, rule, &candidate, decision, error) < 0) {
-        free(made);
+        winner_free(made);
         return -1;
     }
     *winner = made;
     return 0;
+}
+
+void winner_free(struct winner *winner)
+{
+    if (winner)
+        binding_clear(&winner->binding);
+    free(winner);
 }
 
 bool winner_check_again(struct winner *winner)

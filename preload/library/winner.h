@@ -5,7 +5,7 @@
 #include "preload/common/channel.h"
 #include "preload/library/site.h"
 
-/* One block of memory, freed with its entry. */
+/* Freed with its entry. */
 struct winner {
     struct binding binding;
     const struct site *site;
@@ -18,6 +18,7 @@ struct winner {
 /* Gives 0 with a null winner where the original runs. The site's context is being visited. */
 int winner_new(const struct site *site, const struct rule *rule, const struct message *decision,
                struct winner **winner, struct error *error);
+void winner_free(struct winner *winner);
 
 bool winner_needs_loading(const struct site *site, const struct message *decision);
 

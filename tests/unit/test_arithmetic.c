@@ -1,13 +1,15 @@
 /* Random expressions, evaluated by the policy language and by a program that cc builds. */
+#include "policy/simplify.h"
 #include "policy/writer.h"
 #include "tests/unit/support/child.h"
 #include "tests/unit/support/sample.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define EXPRESSIONS 1500
+#define EXPRESSIONS 3000
 #define LAUNCHES 8
 #define MAX_DEPTH 5
 #define NO_VALUE "none"
@@ -73,7 +75,7 @@ static const struct form {
 static const char prelude[] =
     "#include <stdio.h>\n"
     "typedef __int128 wide;\n"
-    "static long a, b, c, d;\n"
+    "static long a, b, c, d, e, f;\n"
     "static int failed;\n"
     "static wide demand(int holds, wide x) { failed |= !holds; return holds ? x : 1; }\n"
     "static wide fit(wide x) { return demand(x == (long)x, x); }\n"
@@ -103,6 +105,7 @@ struct arguments {
     int64_t b;
     int32_t c;
     uint8_t d;
+    int64_t params[2]; /* e and f */
 };
 
 static unsigned short seed[3] = {1, 2, 3};
@@ -130,7 +133,7 @@ static struct term random_leaf(void)
 {
     const char *text;
     if (below(2))
-        text = unit_format("%c", (char)('a' + below(4)));
+        text = unit_format("%c", (char)('a' + below(6)));
     else
         text = unit_format(below(4) ? "%" PRIu64 : "0x%" PRIx64,
                            (uint64_t)random_number() & INT64_MAX);
@@ -201,8 +204,11 @@ static const char *ask_compiler(const struct term *terms, const struct arguments
     writer_format(&source, "static void all(void) { %s }\nint main(void) {\n",
                   unit_repeat("e#(); ", EXPRESSIONS));
     for (const struct arguments *launch = launches; launch < launches + LAUNCHES; launch++)
-        writer_format(&source, "a = %#" PRIx64 ", b = %#" PRIx64 ", c = %d, d = %d, all();\n",
-                      (uint64_t)launch->a, (uint64_t)launch->b, launch->c, launch->d);
+        writer_format(&source,
+                      "a = %#" PRIx64 ", b = %#" PRIx64 ", c = %d, d = %d, e = %#" PRIx64
+                      ", f = %#" PRIx64 ", all();\n",
+                      (uint64_t)launch->a, (uint64_t)launch->b, launch->c, launch->d,
+                      (uint64_t)launch->params[0], (uint64_t)launch->params[1]);
     writer_format(&source, "}\n");
     unit_write("reference.c", unit_keep(writer_finish(&source)));
     struct child child = child_run(unit_format("PATH=%s", getenv("PATH")), build_and_run, NULL);
@@ -217,30 +223,45 @@ static const struct policy *load_terms(const struct term *terms)
     writer_format(&text, "kernels:\n");
     for (size_t i = 0; i < EXPRESSIONS; i++)
         writer_format(&text,
-                      "- {match: k, args: 'long a, long b, int c, uint8_t d', variants: {}, "
-                      "when: '%s'}\n",
+                      "- {match: k, args: 'long a, long b, int c, uint8_t d', "
+                      "variants: {params: {e: 0, f: 0}, when: '%s'}}\n",
                       terms[i].text);
     return load_text(unit_keep(writer_finish(&text)));
+}
+
+static void expect(const struct expression *expression, const struct scope *scope,
+                   const struct arguments *launch, const char *answer)
+{
+    int64_t value;
+    char ours[32] = NO_VALUE;
+    if (expression_evaluate(expression, scope, &value))
+        snprintf(ours, sizeof ours, "%" PRId64, value);
+    size_t length = strcspn(answer, "\n");
+    if (!chars_equals(answer, length, ours))
+        unit_fail("with a=%" PRId64 " b=%" PRId64 " c=%d d=%d e=%" PRId64 " f=%" PRId64
+                  ", %s%s is %.*s in C, not %s",
+                  launch->a, launch->b, launch->c, launch->d, launch->params[0], launch->params[1],
+                  scope->params ? "" : "simplified for e and f, ", expression_text(expression),
+                  (int)length, answer, ours);
 }
 
 /* Takes this launch's answers, and gives how many of them are values. */
 static size_t compare(const struct policy *policy, struct arguments *launch, const char **answers)
 {
     void *arguments[] = {&launch->a, &launch->b, &launch->c, &launch->d};
-    const struct scope scope = sample_scope_with(arguments);
+    const struct scope without_params = sample_scope_with(arguments);
+    struct scope scope = without_params;
+    scope.params = launch->params;
+    struct arena arena = {0};
     size_t values = 0;
     for (size_t i = 0; i < EXPRESSIONS; i++) {
-        int64_t value;
-        bool has_value = expression_evaluate(policy->rules[i].when, &scope, &value);
-        const char *ours = has_value ? unit_format("%" PRId64, value) : NO_VALUE;
-        size_t length = strcspn(*answers, "\n");
-        if (!chars_equals(*answers, length, ours))
-            unit_fail("with a=%" PRId64 " b=%" PRId64 " c=%d d=%d, %s is %.*s in C, not %s",
-                      launch->a, launch->b, launch->c, launch->d,
-                      expression_text(policy->rules[i].when), (int)length, *answers, ours);
-        *answers += length + 1;
-        values += has_value;
+        const struct expression *when = policy->rules[i].variants->when;
+        expect(when, &scope, launch, *answers);
+        expect(simplify_expression(&arena, when, &scope), &without_params, launch, *answers);
+        values += !chars_starts_with(*answers, NO_VALUE);
+        *answers += strcspn(*answers, "\n") + 1;
     }
+    arena_clear(&arena);
     return values;
 }
 
@@ -248,7 +269,7 @@ static void random_expressions_compute_as_in_c(void **state)
 {
     (void)state;
     static struct term terms[EXPRESSIONS];
-    struct arguments launches[LAUNCHES] = {{INT64_MIN, INT64_MAX, -1, 63}};
+    struct arguments launches[LAUNCHES] = {{INT64_MIN, INT64_MAX, -1, 63, {0, 1}}};
     for (size_t i = 0; i < EXPRESSIONS; i++)
         terms[i] = random_term(1 + i % MAX_DEPTH);
     for (struct arguments *launch = launches + 1; launch < launches + LAUNCHES; launch++) {
@@ -256,6 +277,8 @@ static void random_expressions_compute_as_in_c(void **state)
         launch->b = random_signed();
         launch->c = (int32_t)random_signed();
         launch->d = (uint8_t)random_signed();
+        launch->params[0] = below(2) ? random_signed() : 0;
+        launch->params[1] = random_signed();
     }
     const struct policy *policy = load_terms(terms);
     const char *answers = ask_compiler(terms, launches);

@@ -88,6 +88,7 @@ static struct place *find_place(struct shelf *shelf, int64_t entrant)
     }
     if (oldest->module)
         driver.module_unload(oldest->module);
+    binding_clear(&oldest->binding);
     *oldest = (struct place){0};
     return oldest;
 }

@@ -14,12 +14,12 @@
 #define PIECES_PER_SAMPLE 4
 
 static CUresult queue_sample(struct bench *bench, const struct binding *binding,
-                             const struct shape *shape, size_t sample)
+                             const struct launch *launch, size_t sample)
 {
     struct toolbox *toolbox = &bench->toolbox;
     toolbox_note(toolbox, driver.event_record(bench->events[2 * sample], toolbox->stream));
-    CUresult result = binding ? binding_launch(binding, &bench->launch, &bench->job->scope, shape)
-                              : launch_issue(&bench->launch, 0);
+    CUresult result =
+        binding ? binding_launch(binding, launch, &bench->job->scope) : launch_issue(launch, 0);
     toolbox_note(toolbox, driver.event_record(bench->events[2 * sample + 1], toolbox->stream));
     return result;
 }
@@ -69,8 +69,9 @@ static enum status read_samples(struct bench *bench, size_t samples, double *us,
 static enum status take_samples(struct bench *bench, const struct binding *binding, size_t samples,
                                 bool refreshing, double *us, struct error *error)
 {
-    struct shape shape;
-    const char *obstacle = binding ? binding_shape(binding, &bench->job->scope, &shape) : NULL;
+    struct launch launch = bench->launch;
+    const char *obstacle =
+        binding ? binding_prepare(binding, &bench->launch, &bench->job->scope, &launch) : NULL;
     if (obstacle) {
         error_format(error, "%s", obstacle);
         return STATUS_SKIPPED;
@@ -80,7 +81,7 @@ static enum status take_samples(struct bench *bench, const struct binding *bindi
     while (refusal == CUDA_SUCCESS && queued < samples) {
         if (refreshing)
             state_refresh(bench, false);
-        refusal = queue_sample(bench, binding, &shape, queued++);
+        refusal = queue_sample(bench, binding, &launch, queued++);
     }
     enum status status = await_samples(bench, queued, limit_ms(bench, binding), error);
     if (status != STATUS_OK)

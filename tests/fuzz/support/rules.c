@@ -2,6 +2,7 @@
 
 #include "policy/key.h"
 #include "policy/match.h"
+#include "policy/simplify.h"
 #include "preload/common/decision.h"
 #include "preload/common/sources.h"
 
@@ -62,6 +63,21 @@ static void try_pass(const struct rule *rule, const struct candidate *candidate,
     }
 }
 
+/* Simplified for its params, a variant gives the same shape, or the same reason for none. */
+static void try_shape(const struct candidate *candidate, const struct scope *scope)
+{
+    struct arena arena = {0};
+    const struct variant *simplified = simplify_variant(&arena, candidate, scope->device);
+    struct shape shape;
+    struct shape again;
+    const char *obstacle = candidate_shape(candidate, scope, &shape);
+    fuzz_assert(simplified && candidate_variant_shape(simplified, scope, &again) == obstacle);
+    for (size_t axis = 0; !obstacle && axis < 3; axis++)
+        fuzz_assert(shape.grid[axis] && shape.block[axis]);
+    fuzz_assert(obstacle || memcmp(&shape, &again, offsetof(struct shape, cooperative)) == 0);
+    arena_clear(&arena);
+}
+
 static void try_launch(const struct rule *rule, const struct scope *scope)
 {
     struct key key;
@@ -77,11 +93,8 @@ static void try_launch(const struct rule *rule, const struct scope *scope)
     }
     for (size_t i = 0; i < rule->variant_count && i < VARIANTS_TRIED; i++) {
         struct candidate candidate;
-        struct shape shape;
         candidate_first(&candidate, &rule->variants[i], 0);
-        if (!candidate_shape(&candidate, scope, &shape))
-            for (size_t axis = 0; axis < 3; axis++)
-                fuzz_assert(shape.grid[axis] && shape.block[axis]);
+        try_shape(&candidate, scope);
         try_pass(rule, &candidate, *scope);
     }
 }
