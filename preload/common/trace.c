@@ -3,6 +3,7 @@
 #include "preload/common/file.h"
 #include "preload/common/log.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -25,16 +26,26 @@ struct sink {
 static _Atomic(struct sink *) current;
 static atomic_bool broken;
 
-json_object *trace_begin(const char *event)
+bool trace_is_on(void)
 {
-    if (!options_get()->trace || broken)
-        return NULL;
+    return options_get()->trace && !broken;
+}
+
+int64_t trace_time_us(void)
+{
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+json_object *trace_begin(const char *event)
+{
+    if (!trace_is_on())
+        return NULL;
     json_object *record = json_object_new_object();
     record_put_text(record, "event", event);
     record_put_integer(record, "pid", getpid());
-    record_put_integer(record, "time_us", now.tv_sec * 1000000 + now.tv_nsec / 1000);
+    record_put_integer(record, "time_us", trace_time_us());
     return record;
 }
 
@@ -80,16 +91,34 @@ static int find_descriptor(void)
     return opened ? old->descriptor : -1;
 }
 
+void trace_give_up(int cause)
+{
+    errno = cause;
+    if (!atomic_exchange(&broken, true))
+        log_line(LOG_WARN, "cannot write KTUNE_TRACE %s: %m", options_get()->trace);
+}
+
+int trace_descriptor(void)
+{
+    int descriptor = find_descriptor();
+    if (descriptor < 0)
+        trace_give_up(errno);
+    return descriptor;
+}
+
+void trace_write(const char *lines, size_t size)
+{
+    int descriptor = broken ? -1 : trace_descriptor();
+    if (descriptor >= 0 && file_write(descriptor, lines, size) < 0)
+        trace_give_up(errno);
+}
+
 void trace_end(json_object *record)
 {
     const char *text = record_print(record);
     char *line = text ? text_format("%s\n", text) : NULL;
-    if (line) {
-        int descriptor = find_descriptor();
-        bool failed = descriptor < 0 || file_write(descriptor, line, strlen(line)) < 0;
-        if (failed && !atomic_exchange(&broken, true))
-            log_line(LOG_WARN, "cannot write KTUNE_TRACE %s: %m", options_get()->trace);
-    }
+    if (line)
+        trace_write(line, strlen(line));
     free(line);
     json_object_put(record);
 }

@@ -4,10 +4,23 @@
 
 #include "preload/common/record.h"
 
+bool trace_is_on(void);
+int64_t trace_time_us(void);
+
 /* A record with `event`, `pid` and `time_us`; or null, with no trace to write. */
 json_object *trace_begin(const char *event);
 
 /* Writes the record and releases it. */
 void trace_end(json_object *record);
+
+/* Appends whole lines. */
+void trace_write(const char *lines, size_t size);
+
+/* The open file, which stays this module's. If it cannot be opened, -1 and the trace is given up.
+ */
+int trace_descriptor(void);
+
+/* Ends the trace, with one warning that names that errno value. */
+void trace_give_up(int cause);
 
 #endif

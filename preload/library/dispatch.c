@@ -21,7 +21,7 @@ static CUresult redirect(const struct call *call, struct winner *winner, const s
         binding_launch(binding, &prepared, scope) != CUDA_SUCCESS)
         return call_original(call);
     if (runtime.reporting)
-        report_launch(call, &binding->candidate, CUDA_SUCCESS);
+        report_launch(call, winner, CUDA_SUCCESS);
     return CUDA_SUCCESS;
 }
 

@@ -19,6 +19,7 @@ static void release(struct remains *remains)
     free(kernel->layout);
     free(kernel->symbol);
     free(kernel->name);
+    free(kernel->traced);
     free(kernel);
 }
 

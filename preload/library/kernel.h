@@ -17,6 +17,7 @@ struct kernel {
     struct module *module;
     char *symbol;
     char *name;
+    _Atomic(char *) traced;         /* Its fields in the trace, from their first use on. */
     uint64_t serial;                /* Unlike a handle or an address, it never comes back. */
     const struct rule *passed_over; /* One that matches by name, but not by `code` or `args`. */
     struct kernel *next;            /* In its module. */

@@ -2,6 +2,7 @@
 
 #include "preload/common/log.h"
 #include "preload/common/sources.h"
+#include "preload/library/backlog.h"
 #include "preload/library/hooks.h"
 #include "preload/library/journal.h"
 #include "preload/library/registry.h"
@@ -81,6 +82,8 @@ static void configure(const struct options *options)
     runtime.tracking = reporting || profiling || runtime.policy;
     if (runtime.tracking)
         registry_start();
+    if (options->trace)
+        backlog_start();
     if (runtime.policy)
         unforked_start();
 }

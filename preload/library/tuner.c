@@ -20,10 +20,15 @@
 /* How long the tuner gets to stop its worker and end. */
 #define FAREWELL_MS 2000
 
+char *tuner_find_program(void)
+{
+    return file_find(options_get()->home, "ktune", "../bin/ktune", X_OK);
+}
+
 static char *find_program(struct error *error)
 {
     const char *home = options_get()->home;
-    char *program = file_find(home, "ktune", "../bin/ktune", X_OK);
+    char *program = tuner_find_program();
     if (!program)
         error_format(error, "trials need the ktune program; put it in %s or in %s/../bin", home,
                      home);

@@ -23,4 +23,7 @@ int tuner_check(struct error *error);
 int tuner_consult(const struct consultation *consultation, struct message *decision,
                   struct error *error);
 
+/* The ktune program's path, which the caller frees, or null. */
+char *tuner_find_program(void);
+
 #endif

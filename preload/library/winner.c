@@ -138,8 +138,10 @@ int winner_new(const struct site *site, const struct rule *rule, const struct me
 
 void winner_free(struct winner *winner)
 {
-    if (winner)
-        binding_clear(&winner->binding);
+    if (!winner)
+        return;
+    binding_clear(&winner->binding);
+    free(winner->traced);
     free(winner);
 }
 

@@ -13,6 +13,7 @@ struct winner {
     /* How many of the application's variables that module is known not to have copies of. */
     atomic_size_t checked_variables;
     atomic_bool withdrawn;
+    _Atomic(char *) traced; /* Its field in the trace, from its first use on. */
 };
 
 /* Gives 0 with a null winner where the original runs. The site's context is being visited. */

@@ -1,6 +1,7 @@
 #include "policy/nearest.h"
 #include "policy/writer.h"
 #include "preload/common/request.h"
+#include "preload/common/spool.h"
 #include "preload/tuner/commands/commands.h"
 #include "preload/tuner/launcher/flags.h"
 #include "preload/tuner/protocol.h"
@@ -24,6 +25,7 @@ static const struct command {
     {"doctor", command_doctor, "show what works on this machine, and what to do"},
     {REQUEST_COMMAND, command_supervisor, NULL},
     {PROTOCOL_COMMAND, command_worker, NULL},
+    {SPOOL_COMMAND, command_scribe, NULL},
 };
 
 #define COMMAND_COUNT (sizeof commands / sizeof *commands)

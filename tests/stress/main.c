@@ -31,7 +31,7 @@ int main(int argc, char **argv)
     put_variable(
         text_format("STRESS_PRELOAD=%s %s/libktune.so", world.sanitizer ?: "", world.build));
     put_variable(text_format("KTUNE_SIM_L2=4K"));
-    int failed = run_group("threads", thread_tests);
+    int failed = run_group("threads", thread_tests) + run_group("traces", trace_tests);
     /* The others count memory and instructions, or start MPI, which a sanitizer disturbs. */
     if (!world.sanitizer)
         failed += run_group("failures", failure_tests) + run_group("ranks", rank_tests) +

@@ -45,7 +45,8 @@ size_t scene_count(const char *pattern);
 void scene_expect_recovery(void);
 
 /* Each ends with a test that has no name. */
-extern const struct CMUnitTest failure_tests[], rank_tests[], soak_tests[], thread_tests[];
+extern const struct CMUnitTest failure_tests[], rank_tests[], soak_tests[], thread_tests[],
+    trace_tests[];
 
 #define SCENE_TEST(function) cmocka_unit_test_setup_teardown(function, scene_enter, scene_leave)
 

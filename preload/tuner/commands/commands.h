@@ -13,5 +13,6 @@ int command_doctor(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_supervisor(int argc, char **argv);
 int command_worker(int argc, char **argv);
+int command_scribe(int argc, char **argv);
 
 #endif

@@ -1,6 +1,7 @@
 /* usage: stress-app SCENARIO COUNT. It knows nothing of ktune, and checks its own results. */
 #include "tests/stress/app/lane.h"
 #include "tests/stress/app/racing.h"
+#include "tests/stress/app/tracing.h"
 #include "tests/stress/app/usage.h"
 #include "tests/stress/probe/probe.h"
 
@@ -116,6 +117,12 @@ int main(int argc, char **argv)
         {"kernels", grow_kernels},
         {"keys", grow_keys},
         {"within-fork", racing_run_within_fork},
+        {"trace-exit", tracing_then_exit},
+        {"trace-die", tracing_then_die},
+        {"trace-bereft", tracing_bereft},
+        {"trace-reaping", tracing_reaping},
+        {"trace-threads", tracing_threads},
+        {"trace-forked", tracing_forked},
     };
     for (size_t i = 0; argc == 3 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {
