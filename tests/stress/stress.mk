@@ -1,5 +1,5 @@
 # make stress          many ranks, failing calls, kills, threads and long runs, on the simulation
-# make stress-threads  its racing threads and the preload tests, under ThreadSanitizer
+# make stress-threads  its racing threads and traces and the preload tests, under ThreadSanitizer
 
 STRESS := $(BUILD)/tests/stress
 STRESS_TESTS := $(BUILD)/tests/stress-test
