@@ -322,7 +322,7 @@ int compile_constant(const struct reader *reader, const struct node *node, int64
     const struct expression *expression;
     if (compile_expression(reader, node, &(struct vocabulary){0}, &expression) < 0)
         return -1;
-    if (!expression_evaluate(expression, &(struct scope){0}, value))
+    if (!instruction_run(expression->code, &(struct scope){0}, value))
         return node_error(reader, node, "'%s' overflows or divides by zero", node->text);
     return 0;
 }

@@ -29,12 +29,12 @@ enum spool_state {
 
 /* The three positions count bytes from the start, and are at the ends of lines. */
 struct spool {
+    alignas(64) _Atomic uint64_t put;     /* Apart from the rest, which changes seldom. */
+    alignas(64) _Atomic uint64_t claimed; /* Past `written` while somebody is writing. */
+    _Atomic uint64_t written;
     pid_t application;
     atomic_int state;
     atomic_int cause; /* The errno of a write that failed. */
-    alignas(64) _Atomic uint64_t put;
-    alignas(64) _Atomic uint64_t claimed; /* Past `written` while somebody is writing. */
-    _Atomic uint64_t written;
 };
 
 /* Maps a file of SPOOL_FILE_BYTES for good. A forked child does not get it. Null on failure. */

@@ -66,7 +66,9 @@ static inline char *put_number(char *end, const char *lead, uint64_t number)
     do
         *--end = (char)('0' + number % 10);
     while (number /= 10);
-    return memcpy(end - strlen(lead), lead, strlen(lead));
+    size_t length = strlen(lead);
+    mempcpy(end - length, lead, length);
+    return end - length;
 }
 
 static inline char *put_triple(char *end, const char *lead, const uint32_t *sizes)
