@@ -5,7 +5,7 @@
 static int fit_passed(struct binding *binding, size_t index, const struct layout *original,
                       size_t size, struct error *error)
 {
-    const struct passed *passed = &binding->candidate.variant->pass[index];
+    const struct passed *passed = &binding->variant->pass[index];
     if (passed->value) {
         if (size != 1 && size != 2 && size != 4 && size != 8)
             return error_set(error, "`pass` gives the integer `%s` for a parameter of %zu bytes",
@@ -24,7 +24,7 @@ static int fit_passed(struct binding *binding, size_t index, const struct layout
 static int fit_parameters(struct binding *binding, const struct layout *original,
                           struct error *error)
 {
-    const struct variant *variant = binding->candidate.variant;
+    const struct variant *variant = binding->variant;
     struct layout own = *original;
     if (binding->function && layout_read(&own, binding->function, false, error) < 0)
         return -1;
@@ -66,7 +66,7 @@ static int find_globals(struct binding *binding, CUmodule module, struct error *
 /* A failure here shows as a launch that the driver refuses. */
 static void opt_in(const struct binding *binding, const struct original *original)
 {
-    const struct variant *variant = binding->candidate.variant;
+    const struct variant *variant = binding->variant;
     CUfunction function = binding->function ? binding->function : original->function;
     if (binding->function || variant->shared) {
         int fixed = driver_function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
@@ -83,7 +83,7 @@ int binding_fill(struct binding *binding, const struct rule *rule,
                  const struct original *original, struct error *error)
 {
     const struct variant *variant = candidate->variant;
-    *binding = (struct binding){.rule = rule, .candidate = *candidate, .function = function};
+    *binding = (struct binding){.rule = rule, .variant = variant, .function = function};
     /* A kernel may start early only if it waits for its predecessor, which the zeroing does not. */
     if ((function && !variant->dependent_launch) || variant->zero_count)
         binding->drop |= LAUNCH_DROP_EARLY_START;

@@ -27,7 +27,6 @@ struct binding {
     size_t trailing_first;
     uint8_t passed_sizes[SIGNATURE_MAX_PARAMETERS]; /* Of the values in `pass`. */
     uint64_t globals[POLICY_MAX_GLOBALS];
-    struct candidate candidate;
     struct arena arena;
 };
 
