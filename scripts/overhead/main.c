@@ -1,5 +1,6 @@
 /* Times launches through ktune and past it, in alternating batches, and prints nanoseconds a launch
  * as JSON. bench_overhead.py runs it. */
+#include "preload/common/clock.h"
 #include "scripts/overhead/sink.h"
 #include "scripts/overhead/workload.h"
 
@@ -7,7 +8,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #define USAGE "usage: overhead [-t THREADS] [-m MODULES] [-a] [-k] [-r] IMAGE plain|ruled|softmax"
@@ -31,21 +31,14 @@ static struct workload workload;
 static pthread_barrier_t start_line;
 static bool is_real;
 
-static double now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
 static double time_batch(PFN_cuLaunchKernel_v4000 launch)
 {
     int launches = is_real ? REAL_BATCH : SWALLOWED_BATCH;
     if (is_real)
         CHECK(cuCtxSynchronize());
-    double started = now_ns();
+    double started = clock_now_ms();
     workload_run(&workload, launch, launches);
-    return (now_ns() - started) / launches;
+    return (clock_now_ms() - started) * 1e6 / launches;
 }
 
 static void *run_lane(void *argument)
