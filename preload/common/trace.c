@@ -26,6 +26,8 @@ struct sink {
 static _Atomic(struct sink *) current;
 static atomic_bool broken;
 
+void (*_Atomic trace_catch_up)(void);
+
 bool trace_is_on(void)
 {
     return options_get()->trace && !broken;
@@ -115,6 +117,8 @@ void trace_write(const char *lines, size_t size)
 
 void trace_end(json_object *record)
 {
+    if (trace_catch_up)
+        trace_catch_up();
     const char *text = record_print(record);
     char *line = text ? text_format("%s\n", text) : NULL;
     if (line)

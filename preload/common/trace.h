@@ -10,7 +10,10 @@ int64_t trace_time_us(void);
 /* A record with `event`, `pid` and `time_us`; or null, with no trace to write. */
 json_object *trace_begin(const char *event);
 
-/* Writes the record and releases it. */
+/* Where lines may be waiting elsewhere, this writes them. */
+extern void (*_Atomic trace_catch_up)(void);
+
+/* Writes the record after those lines, and releases it. */
 void trace_end(json_object *record);
 
 /* Appends whole lines. */

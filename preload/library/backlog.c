@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Starting a scribe costs about as much as writing these. */
+/* A shorter trace is not worth a process. */
 #define DIRECT_LINES 1000
 
 /* How long another's write is waited for. After that this process writes all its lines itself. */
@@ -23,18 +23,6 @@ static struct backlog {
     _Atomic uint64_t direct_lines;
     _Atomic(struct spool *) spool;
 } * _Atomic backlog;
-
-void backlog_start(void)
-{
-    struct backlog *page =
-        mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED)
-        return;
-    if (madvise(page, sizeof *page, MADV_WIPEONFORK) == 0)
-        backlog = page;
-    else
-        munmap(page, sizeof *page);
-}
 
 pid_t backlog_process(void)
 {
@@ -70,11 +58,24 @@ static void flush(struct spool *spool)
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void backlog_flush(void)
+static void catch_up(void)
 {
     struct spool *spool = find_spool();
     if (spool)
         flush(spool);
+}
+
+void backlog_start(void)
+{
+    trace_catch_up = catch_up;
+    struct backlog *page =
+        mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        return;
+    if (madvise(page, sizeof *page, MADV_WIPEONFORK) == 0)
+        backlog = page;
+    else
+        munmap(page, sizeof *page);
 }
 
 /* It takes no lock, since a signal handler may call exit in the middle of a launch. */

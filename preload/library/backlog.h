@@ -15,7 +15,4 @@ pid_t backlog_process(void);
 /* The parts make one whole line. */
 void backlog_put(const struct iovec *parts, size_t count);
 
-/* On return the earlier lines are in the file, so that another event can follow them. */
-void backlog_flush(void);
-
 #endif

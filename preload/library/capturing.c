@@ -4,7 +4,6 @@
 #include "preload/common/capture_file.h"
 #include "preload/common/clock.h"
 #include "preload/common/request.h"
-#include "preload/library/backlog.h"
 #include "preload/library/recording.h"
 #include "preload/library/runtime.h"
 #include "preload/library/unforked.h"
@@ -59,7 +58,6 @@ static int save(const struct recording *recording, const struct cache_key *key, 
                          "cannot write the capture: %s; it takes %llu MiB as %s, so make room "
                          "there or choose another KTUNE_CACHE_DIR",
                          error_text(error), REQUEST_MIB(size + recording->image->size), path);
-    backlog_flush();
     announce_captured(key->rule, key->key, path);
     return 0;
 }

@@ -3,7 +3,6 @@
 #include "preload/common/announce.h"
 #include "preload/common/decision.h"
 #include "preload/common/trace.h"
-#include "preload/library/backlog.h"
 #include "preload/library/journal.h"
 #include "preload/library/launch_line.h"
 
@@ -35,14 +34,12 @@ static void journal_winner(const char *event, const struct rule *rule, json_obje
 
 void report_tuned(const struct rule *rule, const char *key, json_object *decision)
 {
-    backlog_flush();
     announce_tuned(rule, key, decision);
     journal_winner("tuned", rule, decision);
 }
 
 void report_cached(const struct rule *rule, const char *key, json_object *decision)
 {
-    backlog_flush();
     announce_cached(rule, key, decision);
     journal_winner("cached", rule, decision);
 }
@@ -50,7 +47,6 @@ void report_cached(const struct rule *rule, const char *key, json_object *decisi
 void report_declined(const struct rule *rule, const char *key, const char *reason,
                      enum log_level level)
 {
-    backlog_flush();
     announce_declined(rule, key, reason, level);
     journal_event("declined", rule->name, reason, NULL);
 }
