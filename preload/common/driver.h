@@ -34,6 +34,14 @@
     X(library_get_global, "cuLibraryGetGlobal", PFN_cuLibraryGetGlobal_v12000, true)               \
     X(library_get_managed, "cuLibraryGetManaged", PFN_cuLibraryGetManaged_v12000, true)            \
     X(kernel_get_function, "cuKernelGetFunction", PFN_cuKernelGetFunction_v12000, true)            \
+    X(memory_allocate, "cuMemAlloc_v2", PFN_cuMemAlloc_v3020, true)                                \
+    X(memory_allocate_pitched, "cuMemAllocPitch_v2", PFN_cuMemAllocPitch_v3020, false)             \
+    X(memory_allocate_async, "cuMemAllocAsync", PFN_cuMemAllocAsync_v11020, false)                 \
+    X(memory_allocate_async_ptsz, "cuMemAllocAsync_ptsz", PFN_cuMemAllocAsync_v11020_ptsz, false)  \
+    X(pool_allocate, "cuMemAllocFromPoolAsync", PFN_cuMemAllocFromPoolAsync_v11020, false)         \
+    X(pool_allocate_ptsz, "cuMemAllocFromPoolAsync_ptsz", PFN_cuMemAllocFromPoolAsync_v11020_ptsz, \
+      false)                                                                                       \
+    X(memory_create, "cuMemCreate", PFN_cuMemCreate_v10020, true)                                  \
     X(memory_unmap, "cuMemUnmap", PFN_cuMemUnmap_v10020, true)                                     \
     X(texture_create, "cuTexObjectCreate", PFN_cuTexObjectCreate_v5000, false)                     \
     X(surface_create, "cuSurfObjectCreate", PFN_cuSurfObjectCreate_v5000, false)                   \
@@ -85,13 +93,12 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(function_load, "cuFuncLoad", PFN_cuFuncLoad_v12040, true)                                    \
     X(occupancy, "cuOccupancyMaxActiveBlocksPerMultiprocessor",                                    \
       PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050, true)                                 \
-    X(memory_allocate, "cuMemAlloc_v2", PFN_cuMemAlloc_v3020, true)                                \
+    X(memory_free, "cuMemFree_v2", PFN_cuMemFree_v3020, true)                                      \
     X(memory_get_info, "cuMemGetInfo_v2", PFN_cuMemGetInfo_v3020, true)                            \
     X(memory_get_range, "cuMemGetAddressRange_v2", PFN_cuMemGetAddressRange_v3020, true)           \
     X(pointer_get_attribute, "cuPointerGetAttribute", PFN_cuPointerGetAttribute_v4000, true)       \
     X(memory_granularity, "cuMemGetAllocationGranularity",                                         \
       PFN_cuMemGetAllocationGranularity_v10020, true)                                              \
-    X(memory_create, "cuMemCreate", PFN_cuMemCreate_v10020, true)                                  \
     X(memory_release, "cuMemRelease", PFN_cuMemRelease_v10020, true)                               \
     X(memory_map, "cuMemMap", PFN_cuMemMap_v10020, true)                                           \
     X(memory_set_access, "cuMemSetAccess", PFN_cuMemSetAccess_v10020, true)                        \

@@ -18,7 +18,7 @@
 
 #define DEFAULT_POLICY "ktune.yaml"
 
-static struct options current = {.log_level = LOG_WARN, .budget_s = 300};
+static struct options current = {.log_level = LOG_WARN, .budget_s = 300, .linger_s = 5};
 
 static bool parse_word(const char *value, const char *const *words, unsigned *choice)
 {
@@ -96,14 +96,24 @@ static bool parse_deterministic(struct options *options, const char *value)
     return known;
 }
 
-static bool parse_budget(struct options *options, const char *value)
+static bool parse_seconds(const char *value, double *seconds)
 {
-    double seconds;
-    const char *rest = parse_number(value, &seconds);
+    double number;
+    const char *rest = parse_number(value, &number);
     if (!rest || *rest)
         return false;
-    options->budget_s = seconds;
+    *seconds = number;
     return true;
+}
+
+static bool parse_budget(struct options *options, const char *value)
+{
+    return parse_seconds(value, &options->budget_s);
+}
+
+static bool parse_linger(struct options *options, const char *value)
+{
+    return parse_seconds(value, &options->linger_s);
 }
 
 static bool parse_max_memory(struct options *options, const char *value)
@@ -144,6 +154,8 @@ const struct option option_table[] = {
      parse_budget, true, OPTION_VALUE, "budget-s", "SECONDS"},
     {"KTUNE_MAX_MEMORY", "a size such as 8G", "GPU memory for one tuning (half of what is free)",
      parse_max_memory, true, OPTION_VALUE, "max-memory", "SIZE"},
+    {"KTUNE_LINGER_S", "a number of seconds", "seconds that the tuner waits for the next key (5)",
+     parse_linger, true, OPTION_VALUE, "linger-s", "SECONDS"},
     {0},
 };
 

@@ -38,6 +38,7 @@ struct options {
     unsigned log_level; /* enum log_level */
     bool deterministic;
     double budget_s;
+    double linger_s;
     uint64_t max_memory; /* 0: half of what is free. */
     struct policy_places places;
     const char *home; /* The directory of the library or program that is running. */

@@ -5,6 +5,7 @@
  *   rule            the rule's fingerprint
  *   deterministic   true to ignore tolerances
  *   budget_ms       how long the search may take
+ *   linger_ms       how long the tuner then waits for another request; without it, it ends
  *   application     the process that is waiting
  *   driver          the file of its driver
  *   driver_version  as cuDriverGetVersion gives it
@@ -22,7 +23,7 @@
         "CUDA_MODULE_LOADING", "CUDA_ENABLE_COREDUMP_ON_EXCEPTION",                                \
         "CUDA_DEVICE_WAITS_ON_EXCEPTION"
 
-/* The subcommand of ktune that takes one request and answers with a decision. */
+/* The subcommand of ktune that answers each request with a decision. */
 #define REQUEST_COMMAND "internal-supervisor"
 
 /* What a worker takes beside its copies: a context, and a buffer to clear the L2 cache with. */

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -97,4 +98,10 @@ int orphan_start(const char *program, const char *command, pid_t *process)
     free(environment);
     errno = cause;
     return socket;
+}
+
+bool orphan_is_adopted(void)
+{
+    int is_subreaper = 0;
+    return getpid() == 1 || (prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper) == 0 && is_subreaper);
 }

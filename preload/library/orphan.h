@@ -3,10 +3,15 @@
 #ifndef KTUNE_LIBRARY_ORPHAN_H
 #define KTUNE_LIBRARY_ORPHAN_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* The process leads a session of its own and is not intercepted. Gives a socket to it, or -1 with
  * errno set. */
 int orphan_start(const char *program, const char *command, pid_t *process);
+
+/* True in a container's first process and in a subreaper. Such an application has the process for a
+ * child after all, and might wait for it for ever. */
+bool orphan_is_adopted(void);
 
 #endif

@@ -6,6 +6,7 @@
 #include "preload/library/hooks.h"
 #include "preload/library/journal.h"
 #include "preload/library/registry.h"
+#include "preload/library/standby.h"
 #include "preload/library/unforked.h"
 #include "preload/library/unmatched.h"
 
@@ -84,8 +85,10 @@ static void configure(const struct options *options)
         registry_start();
     if (options->trace)
         backlog_start();
-    if (runtime.policy)
+    if (runtime.policy) {
         unforked_start();
+        standby_start();
+    }
 }
 
 static void start(void)

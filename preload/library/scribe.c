@@ -8,17 +8,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Such an application would have the scribe for a child, and might wait for it for ever. */
-static bool adopts_orphans(void)
-{
-    int is_subreaper = 0;
-    return getpid() == 1 || prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper) < 0 || is_subreaper;
-}
 
 /* A pipe keeps only short writes whole. A limit on file sizes would answer the spool's with a
  * signal. */
@@ -26,7 +18,7 @@ static bool can_have_scribe(int trace)
 {
     struct stat file;
     struct rlimit limit;
-    return fstat(trace, &file) == 0 && S_ISREG(file.st_mode) && !adopts_orphans() &&
+    return fstat(trace, &file) == 0 && S_ISREG(file.st_mode) && !orphan_is_adopted() &&
            getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= SPOOL_FILE_BYTES;
 }
 

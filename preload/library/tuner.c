@@ -6,19 +6,14 @@
 #include "preload/library/hooks.h"
 #include "preload/library/journal.h"
 #include "preload/library/orphan.h"
+#include "preload/library/standby.h"
 #include "preload/library/unforked.h"
 
 #include <errno.h>
 #include <link.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-/* How long the tuner gets to stop its worker and end. */
-#define FAREWELL_MS 2000
 
 char *tuner_find_program(void)
 {
@@ -79,6 +74,7 @@ static json_object *describe(const struct consultation *consultation)
     record_put_hash(record, "rule", consultation->rule->fingerprint);
     record_put_flag(record, "deterministic", options->deterministic);
     record_put_time(record, "budget_ms", consultation->budget_ms);
+    record_put_time(record, "linger_ms", standby_linger_ms());
     record_put_integer(record, "application", getpid());
     record_put_text(record, "driver", hooks_driver_path());
     int version = 0;
@@ -88,8 +84,55 @@ static json_object *describe(const struct consultation *consultation)
     return record;
 }
 
-static int converse(const struct channel *channel, const struct consultation *consultation,
-                    struct message *decision, struct error *error)
+/* The tuner is kept if it has answered and stays, and else dismissed. */
+static enum channel_result converse(const struct tuner *tuner, const struct message *request,
+                                    double deadline, struct message *decision)
+{
+    enum channel_result result = channel_send(&tuner->channel, request, deadline);
+    if (result == CHANNEL_OK)
+        result = channel_receive(&tuner->channel, decision, deadline);
+    if (result == CHANNEL_OK && record_time(request->record, "linger_ms") > 0)
+        standby_keep(tuner);
+    else
+        standby_dismiss(tuner);
+    return result;
+}
+
+static int start(struct tuner *tuner, struct error *error)
+{
+    char *program = find_program(error);
+    if (!program)
+        return -1;
+    unforked_begin();
+    tuner->channel.socket = orphan_start(program, REQUEST_COMMAND, &tuner->process);
+    unforked_opened(tuner->channel.socket);
+    if (tuner->channel.socket < 0)
+        error_format(error, "cannot start %s: %s", program, strerror(errno));
+    free(program);
+    return tuner->channel.socket < 0 ? -1 : 0;
+}
+
+/* One that has waited may have given up just now, and then a new one gets the request. */
+static int ask(const struct consultation *consultation, const struct message *request,
+               struct message *decision, struct error *error)
+{
+    struct tuner tuner = {.gpu = consultation->capture->gpu};
+    enum channel_result result = CHANNEL_CLOSED;
+    if (standby_take(&tuner))
+        result = converse(&tuner, request, consultation->deadline, decision);
+    if (result == CHANNEL_CLOSED) {
+        if (start(&tuner, error) < 0)
+            return -1;
+        result = converse(&tuner, request, consultation->deadline, decision);
+    }
+    if (result == CHANNEL_TIMEOUT)
+        return error_set(error, "the tuner did not answer in time; raise `budget_ms` or "
+                                "KTUNE_BUDGET_S");
+    return result == CHANNEL_OK ? 0 : error_set(error, "the tuner ended without an answer");
+}
+
+int tuner_consult(const struct consultation *consultation, struct message *decision,
+                  struct error *error)
 {
     unforked_begin();
     struct message request = {.descriptor = mapping_export(consultation->memory, error)};
@@ -98,55 +141,10 @@ static int converse(const struct channel *channel, const struct consultation *co
         return -1;
     request.record = describe(consultation);
     request.blob = *consultation->image;
-    enum channel_result result = channel_send(channel, &request, consultation->deadline);
+    journal_event("tuning", consultation->rule->name, NULL, NULL);
+    int result = ask(consultation, &request, decision, error);
+    journal_event("tuning_ended", consultation->rule->name, NULL, NULL);
     json_object_put(request.record);
     unforked_close(request.descriptor);
-    if (result == CHANNEL_OK)
-        result = channel_receive(channel, decision, consultation->deadline);
-    if (result == CHANNEL_TIMEOUT)
-        return error_set(error, "the tuner did not answer in time; raise `budget_ms` or "
-                                "KTUNE_BUDGET_S");
-    return result == CHANNEL_OK ? 0 : error_set(error, "the tuner ended without an answer");
-}
-
-/* The tuner takes the end of our messages as the sign to stop, and its socket closes as it ends.
- * While that is open its process group exists, so the signal cannot reach another. */
-static void dismiss(const struct channel *channel, pid_t tuner)
-{
-    shutdown(channel->socket, SHUT_WR);
-    double started = clock_now_ms();
-    struct message late;
-    enum channel_result result;
-    while ((result = channel_receive(channel, &late, started + FAREWELL_MS)) == CHANNEL_OK)
-        message_clear(&late);
-    if (result == CHANNEL_TIMEOUT)
-        kill(-tuner, SIGKILL);
-    unforked_close(channel->socket);
-    /* An application that is a container's first process, or a subreaper, has inherited it. */
-    started = clock_now_ms();
-    while (waitpid(tuner, NULL, WNOHANG) == 0 && clock_now_ms() < started + FAREWELL_MS)
-        clock_back_off(started);
-}
-
-int tuner_consult(const struct consultation *consultation, struct message *decision,
-                  struct error *error)
-{
-    char *program = find_program(error);
-    if (!program)
-        return -1;
-    journal_event("tuning", consultation->rule->name, NULL, NULL);
-    pid_t tuner;
-    unforked_begin();
-    struct channel channel = {.socket = orphan_start(program, REQUEST_COMMAND, &tuner)};
-    unforked_opened(channel.socket);
-    int result;
-    if (channel.socket < 0) {
-        result = error_set(error, "cannot start %s: %s", program, strerror(errno));
-    } else {
-        result = converse(&channel, consultation, decision, error);
-        dismiss(&channel, tuner);
-    }
-    journal_event("tuning_ended", consultation->rule->name, NULL, NULL);
-    free(program);
     return result;
 }

@@ -19,7 +19,7 @@ struct consultation {
 /* Whether the program is there. */
 int tuner_check(struct error *error);
 
-/* When this returns the tuner has ended. */
+/* When this returns the tuner has let go of the snapshot, and has freed its own copies. */
 int tuner_consult(const struct consultation *consultation, struct message *decision,
                   struct error *error);
 

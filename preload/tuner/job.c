@@ -1,6 +1,5 @@
 #include "preload/tuner/job.h"
 
-#include "preload/common/clock.h"
 #include "preload/common/demangle.h"
 #include "preload/common/options.h"
 
@@ -31,17 +30,20 @@ bool job_take_channel(void)
     return true;
 }
 
+/* All of a process's requests come from one application, whose policy does not change. */
 static int find_rule(struct job *job, struct error *error)
 {
+    static struct policy *policy;
     json_object *record = job->request.record;
     struct policy_places places = {.base = record_text_or(record, "base", "/"),
                                    .shipped = options_get()->places.shipped};
-    job->policy = policy_new(record_text_or(record, "policy", ""), &places, error);
-    if (!job->policy)
+    if (!policy)
+        policy = policy_new(record_text_or(record, "policy", ""), &places, error);
+    if (!policy)
         return error_set(error, "the policy no longer loads: %s", error_text(error));
-    for (size_t i = 0; !job->rule && i < job->policy->rule_count; i++)
-        if (job->policy->rules[i].fingerprint == record_hash(record, "rule"))
-            job->rule = &job->policy->rules[i];
+    for (size_t i = 0; !job->rule && i < policy->rule_count; i++)
+        if (policy->rules[i].fingerprint == record_hash(record, "rule"))
+            job->rule = &policy->rules[i];
     return job->rule ? 0
                      : error_set(error, "the rule has been edited since the application started");
 }
@@ -58,16 +60,15 @@ static int check_fit(const struct job *job, struct error *error)
     return signature_fit(signature, capture->layout.sizes, capture->layout.count, error);
 }
 
-int job_receive(struct job *job, const struct channel *channel, struct error *error)
+int job_open(struct job *job, struct message request, struct error *error)
 {
     struct capture *capture = &job->capture;
     *job = (struct job){
+        .request = request,
         .scope = {.arguments = job->arguments,
                   .shape = &capture->shape,
                   .device = &capture->device},
     };
-    if (channel_receive(channel, &job->request, CLOCK_NEVER) != CHANNEL_OK)
-        return error_set(error, "the request did not arrive");
     if (capture_from_record(capture, record_get(job->request.record, "capture"), error) < 0 ||
         find_rule(job, error) < 0 || check_fit(job, error) < 0)
         return -1;
@@ -81,7 +82,6 @@ int job_receive(struct job *job, const struct channel *channel, struct error *er
 void job_clear(struct job *job)
 {
     kernel_names_free(job->names);
-    policy_free(job->policy);
     capture_clear(&job->capture);
     message_clear(&job->request);
 }

@@ -9,7 +9,6 @@
 struct job {
     struct message request;
     struct capture capture;
-    struct policy *policy;
     const struct rule *rule;
     struct kernel_names *names; /* The original's. */
     void *arguments[SIGNATURE_MAX_PARAMETERS];
@@ -20,8 +19,8 @@ struct job {
  * to the user, if there is no channel because ktune did not start it. */
 bool job_take_channel(void);
 
-/* The job needs clearing either way. */
-int job_receive(struct job *job, const struct channel *channel, struct error *error);
+/* Takes the request over. The job needs clearing either way. */
+int job_open(struct job *job, struct message request, struct error *error);
 void job_clear(struct job *job);
 
 #endif

@@ -1,6 +1,8 @@
 #include "preload/tuner/compile/build.h"
 
 #include "preload/common/clock.h"
+#include "preload/common/hash.h"
+#include "preload/common/sources.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -23,8 +25,19 @@ size_t builder_width(void)
     return count < BUILDER_MAX_WIDTH ? (size_t)count : BUILDER_MAX_WIDTH;
 }
 
+void builder_begin(struct builder *builder, const struct job *job)
+{
+    struct error error = {0};
+    builder->job = job;
+    builder->knows_sources = sources_hash(job->rule, &builder->sources, &error) == 0;
+    /* The application may since have loaded a package that has NVRTC. */
+    builder->has_looked = builder->has_nvrtc;
+    error_clear(&error);
+}
+
 void builder_clear(struct builder *builder)
 {
+    stock_clear(&builder->stock);
     nvrtc_clear(&builder->nvrtc);
     error_clear(&builder->absence);
 }
@@ -108,10 +121,22 @@ void build_translate(struct build *build, const struct translation *translation)
     }
 }
 
+/* A candidate's bytes name its variant by an address, which holds since the policy stays loaded. */
+static uint64_t label_of(const struct builder *builder, const struct candidate *candidate)
+{
+    const struct job *job = builder->job;
+    uint64_t label = hash_bytes(builder->sources, candidate, sizeof *candidate);
+    label = hash_bytes(label, &job->capture.device.cc, sizeof job->capture.device.cc);
+    if (!candidate->variant->kernel)
+        label = hash_text(label, kernel_names_instance(job->names));
+    return builder->knows_sources ? label : 0;
+}
+
 void build_start(struct build *build, struct builder *builder, const struct candidate *candidate)
 {
     *build = (struct build){.code = MESSAGE_EMPTY};
-    if (!candidate->variant->source)
+    uint64_t label = label_of(builder, candidate);
+    if (!candidate->variant->source || stock_get(&builder->stock, label, &build->code))
         return;
     const struct job *job = builder->job;
     struct recipe recipe;
@@ -125,6 +150,7 @@ void build_start(struct build *build, struct builder *builder, const struct cand
     } else {
         build_translate(build, &(struct translation){&builder->nvrtc, candidate, &recipe,
                                                      job->names, job->capture.device.cc});
+        build->label = label;
     }
     recipe_clear(&recipe);
 }
@@ -139,7 +165,7 @@ static void stop(struct build *build)
     build->process = 0;
 }
 
-bool build_finish(struct build *build, const struct builder *builder, double deadline)
+bool build_finish(struct build *build, struct builder *builder, double deadline)
 {
     if (!build->process)
         return true;
@@ -150,6 +176,8 @@ bool build_finish(struct build *build, const struct builder *builder, double dea
         fail(build, "the compiler's process ended without an answer", true);
         record_put_flag(build->code.record, "unanswered", true);
     }
+    if (result == CHANNEL_OK && build->label && !record_flag(build->code.record, "accidental"))
+        stock_put(&builder->stock, build->label, &build->code);
     return result != CHANNEL_TIMEOUT;
 }
 

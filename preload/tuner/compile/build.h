@@ -4,6 +4,7 @@
 #define KTUNE_TUNER_COMPILE_BUILD_H
 
 #include "policy/candidate.h"
+#include "preload/tuner/compile/stock.h"
 #include "preload/tuner/compile/translate.h"
 #include "preload/tuner/job.h"
 
@@ -16,10 +17,15 @@ struct build {
     struct message code;
     pid_t process; /* While it runs, as is the socket. */
     int socket;
+    uint64_t label; /* For the stock, or 0. */
 };
 
+/* Serves one job after another. */
 struct builder {
     const struct job *job;
+    bool knows_sources; /* Of the job's rule. If not, nothing is stocked. */
+    uint64_t sources;
+    struct stock stock;
     bool (*abandoned)(void);
     bool has_looked;
     struct nvrtc nvrtc;
@@ -29,6 +35,7 @@ struct builder {
 
 /* How many builds are worth running at once. */
 size_t builder_width(void);
+void builder_begin(struct builder *builder, const struct job *job);
 void builder_clear(struct builder *builder);
 
 /* The build needs clearing afterwards. For a candidate without a source it is empty. */
@@ -38,7 +45,7 @@ void build_start(struct build *build, struct builder *builder, const struct cand
 void build_translate(struct build *build, const struct translation *translation);
 
 /* False if it has not ended by then, and has been stopped. */
-bool build_finish(struct build *build, const struct builder *builder, double deadline);
+bool build_finish(struct build *build, struct builder *builder, double deadline);
 void build_clear(struct build *build);
 
 #endif

@@ -44,7 +44,7 @@ static int launch_kernel(const void *argument, json_object *answer, struct error
     static struct toolbox toolbox;
     CUdeviceptr buffer;
     if (driver_check(result, "open a context on the GPU", error) < 0 ||
-        toolbox_open(&toolbox, device, 1, error) < 0 ||
+        toolbox_open(&toolbox, device, error) < 0 ||
         driver_check(driver.memory_allocate(&buffer, BUFFER_BYTES), "allocate GPU memory", error) <
             0)
         return -1;

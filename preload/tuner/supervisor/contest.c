@@ -17,17 +17,20 @@
 #define LONG_KERNEL_US 20000
 #define LEAST_SAMPLES 3
 
-void contest_open(struct contest *contest, const struct job *job, bool (*abandoned)(void))
+void contest_open(struct contest *contest, const struct job *job, struct builder *builder,
+                  struct sandbox *sandbox)
 {
     double deadline = clock_now_ms() + record_time(job->request.record, "budget_ms");
     *contest = (struct contest){
         .job = job,
-        .builder = {.job = job, .abandoned = abandoned},
-        .sandbox = {.job = job, .channel.abandoned = abandoned},
+        .builder = builder,
+        .sandbox = sandbox,
         .original.build.code = MESSAGE_EMPTY,
         .search_deadline = deadline,
         .trial_deadline = deadline + LAST_TRIAL_MS,
     };
+    builder_begin(builder, job);
+    sandbox_begin(sandbox, job);
 }
 
 static void clear_entrant(struct entrant *entrant)
@@ -39,7 +42,7 @@ static void clear_entrant(struct entrant *entrant)
 
 void contest_clear(struct contest *contest)
 {
-    sandbox_stop(&contest->sandbox);
+    sandbox_end(contest->sandbox);
     struct entrant *entrant = contest->entrants;
     HASH_CLEAR(hh, contest->entrants);
     for (struct entrant *next; entrant; entrant = next) {
@@ -48,7 +51,6 @@ void contest_clear(struct contest *contest)
         free(entrant);
     }
     clear_entrant(&contest->original);
-    builder_clear(&contest->builder);
     error_clear(&contest->reason);
 }
 
@@ -62,7 +64,7 @@ static void end(struct contest *contest, enum status status, const char *reason)
 
 static bool is_alive(struct contest *contest)
 {
-    if (contest->builder.abandoned())
+    if (contest->builder->abandoned())
         end(contest, STATUS_DECLINED, "the application no longer waits");
     return contest->status == STATUS_OK;
 }
@@ -112,16 +114,16 @@ bool contest_order(struct contest *contest, struct entrant *entrant, enum order 
     /* After a cooperative launch, a kernel that synchronises its grid works in an ordinary one too.
      * In the application it would trap. */
     bool cooperative = entrant->number && entrant->candidate.variant->cooperative;
-    if (order == ORDER_CONFIRM && !cooperative && contest->sandbox.ran_cooperative)
-        sandbox_stop(&contest->sandbox);
+    if (order == ORDER_CONFIRM && !cooperative && contest->sandbox->ran_cooperative)
+        sandbox_stop(contest->sandbox);
     struct message message = write_order(entrant, order);
     record_put_time(message.record, "patience_ms",
                     fmax(contest->search_deadline - clock_now_ms(), 0) * TRIAL_SHARE);
     struct message answer;
-    entrant->status = sandbox_ask(&contest->sandbox, &message, contest->trial_deadline, &answer,
-                                  &entrant->detail);
-    contest->sandbox.ran_cooperative |= cooperative && contest->sandbox.is_ready;
-    contest->had_accident |= contest->sandbox.had_accident;
+    entrant->status =
+        sandbox_ask(contest->sandbox, &message, contest->trial_deadline, &answer, &entrant->detail);
+    contest->sandbox->ran_cooperative |= cooperative && contest->sandbox->is_ready;
+    contest->had_accident |= contest->sandbox->had_accident;
     read_answer(entrant, order, answer.record);
     json_object_put(message.record);
     message_clear(&answer);
@@ -135,7 +137,7 @@ static void judge(struct contest *contest, struct entrant *entrant)
 {
     struct build *build = &entrant->build;
     if (!contest_goes_on(contest) ||
-        !build_finish(build, &contest->builder, contest->search_deadline)) {
+        !build_finish(build, contest->builder, contest->search_deadline)) {
         contest->was_cut_short = true;
         entrant->status = STATUS_SKIPPED;
         error_format(&entrant->detail, "the time for tuning ran out; raise `budget_ms`");
@@ -192,11 +194,11 @@ static struct entrant *add_entrant(struct contest *contest, const struct candida
 
 static void start(struct contest *contest, struct entrant *entrant)
 {
-    build_start(&entrant->build, &contest->builder, &entrant->candidate);
     struct error error = {0};
-    if (sandbox_start(&contest->sandbox, contest->trial_deadline, &error) < 0)
+    if (sandbox_start(contest->sandbox, contest->trial_deadline, &error) < 0)
         end(contest, STATUS_DECLINED, error_text(&error));
     error_clear(&error);
+    build_start(&entrant->build, contest->builder, &entrant->candidate);
     if (!contest->waiting)
         contest->waiting = entrant;
     if (++contest->waiting_count > builder_width())

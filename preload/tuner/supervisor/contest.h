@@ -24,8 +24,8 @@ struct entrant {
 
 struct contest {
     const struct job *job;
-    struct builder builder;
-    struct sandbox sandbox;
+    struct builder *builder;
+    struct sandbox *sandbox;
     struct entrant original;
     struct entrant *entrants; /* A table, in the order of entry. */
     struct entrant *waiting;  /* The first that has not been judged. */
@@ -41,7 +41,9 @@ struct contest {
     struct error reason;
 };
 
-void contest_open(struct contest *contest, const struct job *job, bool (*abandoned)(void));
+/* The builder and the sandbox serve it until it is cleared. */
+void contest_open(struct contest *contest, const struct job *job, struct builder *builder,
+                  struct sandbox *sandbox);
 void contest_clear(struct contest *contest);
 
 /* False once the search must stop. */

@@ -79,7 +79,7 @@ const struct entrant *race_run(struct contest *contest)
 {
     struct entrant *original = &contest->original;
     contest->trial_deadline = contest->search_deadline + FINALS_MS;
-    original->rough_us = contest->sandbox.original_us;
+    original->rough_us = contest->sandbox->original_us;
     contest_order(contest, original, ORDER_TIME);
     run_rounds(contest);
     for (struct entrant *best; original->status == STATUS_OK && contest->status == STATUS_OK &&

@@ -1,5 +1,6 @@
 #include "preload/tuner/supervisor/sandbox.h"
 
+#include "preload/common/clock.h"
 #include "preload/common/process.h"
 
 #include <errno.h>
@@ -11,10 +12,21 @@
 /* Each process lies elsewhere, and about one in a hundred where the application's memory is. */
 #define MAX_STARTS 5
 
-int sandbox_start(struct sandbox *sandbox, double deadline, struct error *error)
+/* A worker that takes longer to free a job's memory is ended. */
+#define RELEASE_MS 1000
+
+void sandbox_begin(struct sandbox *sandbox, const struct job *job)
 {
-    if (sandbox->worker)
-        return 0;
+    *sandbox = (struct sandbox){
+        .channel = sandbox->channel,
+        .worker = sandbox->worker,
+        .is_veteran = sandbox->worker != 0,
+        .job = job,
+    };
+}
+
+static int start_worker(struct sandbox *sandbox, struct error *error)
+{
     struct process_plan plan;
     pid_t worker;
     int cause = process_plan(&plan, "/proc/self/exe", PROTOCOL_COMMAND, environ, false);
@@ -24,6 +36,16 @@ int sandbox_start(struct sandbox *sandbox, double deadline, struct error *error)
     if (cause)
         return error_set(error, "cannot start the sandbox: %s", strerror(cause));
     sandbox->worker = worker;
+    return 0;
+}
+
+int sandbox_start(struct sandbox *sandbox, double deadline, struct error *error)
+{
+    if (sandbox->has_job)
+        return 0;
+    if (!sandbox->worker && start_worker(sandbox, error) < 0)
+        return -1;
+    sandbox->has_job = true;
     /* A failure shows when the answer is read. */
     channel_send(&sandbox->channel, &sandbox->job->request, deadline);
     return 0;
@@ -37,8 +59,11 @@ static int end_worker(struct sandbox *sandbox)
     TEMP_FAILURE_RETRY(waitpid(sandbox->worker, &status, 0));
     close(sandbox->channel.socket);
     sandbox->worker = 0;
+    sandbox->is_veteran = false;
+    sandbox->has_job = false;
     sandbox->is_ready = false;
     sandbox->ran_cooperative = false;
+    sandbox->saw_mismatch = false;
     return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
 
@@ -61,11 +86,13 @@ static enum status read_answer(struct sandbox *sandbox, double deadline, enum st
         /* A candidate can crash its worker, but these come from outside, as when memory is short.
          */
         int number = end_worker(sandbox);
-        sandbox->had_accident |= number == SIGKILL || number == SIGTERM;
+        sandbox->had_accident |=
+            on_death != STATUS_ADDRESS_TAKEN && (number == SIGKILL || number == SIGTERM);
         error_format(error, "the sandbox's process ended without an answer");
     } else if (status != STATUS_OK) {
         error_format(error, "%s", record_text_or(answer->record, "detail", ""));
         sandbox->had_accident |= record_flag(answer->record, "accidental");
+        sandbox->saw_mismatch |= status == STATUS_MISMATCH;
     }
     if (result != CHANNEL_OK || status == STATUS_FAULT || status == STATUS_TIMEOUT ||
         status >= STATUS_DECLINED || record_flag(answer->record, "spent"))
@@ -80,7 +107,9 @@ static enum status await_worker(struct sandbox *sandbox, double deadline, struct
         if (sandbox_start(sandbox, deadline, error) < 0)
             return STATUS_DECLINED;
         struct message answer;
-        status = read_answer(sandbox, deadline, STATUS_DECLINED, &answer, error);
+        /* One that waits leaves when GPU memory gets short. */
+        enum status on_death = sandbox->is_veteran ? STATUS_ADDRESS_TAKEN : STATUS_DECLINED;
+        status = read_answer(sandbox, deadline, on_death, &answer, error);
         json_object *times = record_get(answer.record, "times");
         if (record_length(times))
             sandbox->original_us = json_object_get_double(json_object_array_get_idx(times, 0));
@@ -100,4 +129,25 @@ enum status sandbox_ask(struct sandbox *sandbox, const struct message *order, do
         return status;
     channel_send(&sandbox->channel, order, deadline);
     return read_answer(sandbox, deadline, STATUS_FAULT, answer, error);
+}
+
+static bool release(struct sandbox *sandbox)
+{
+    json_object *order = json_object_new_object();
+    record_put_integer(order, "order", ORDER_RELEASE);
+    double deadline = clock_now_ms() + RELEASE_MS;
+    struct message answer = MESSAGE_EMPTY;
+    bool stays = channel_send_record(&sandbox->channel, order, deadline) == CHANNEL_OK &&
+                 channel_receive(&sandbox->channel, &answer, deadline) == CHANNEL_OK &&
+                 !record_flag(answer.record, "spent");
+    message_clear(&answer);
+    return stays;
+}
+
+void sandbox_end(struct sandbox *sandbox)
+{
+    bool may_stay = record_time(sandbox->job->request.record, "linger_ms") > 0 &&
+                    sandbox->is_ready && !sandbox->ran_cooperative && !sandbox->saw_mismatch;
+    if (sandbox->has_job && !(may_stay && release(sandbox)))
+        sandbox_stop(sandbox);
 }

@@ -5,18 +5,27 @@
 #include "preload/tuner/job.h"
 #include "preload/tuner/protocol.h"
 
+/* Serves one job after another. */
 struct sandbox {
-    const struct job *job;
     struct channel channel;
-    pid_t worker; /* Or 0. */
+    pid_t worker;    /* Or 0. The next five are about it. */
+    bool is_veteran; /* It has waited since an earlier job. */
+    bool has_job;
     bool is_ready;
-    bool ran_cooperative; /* This worker has. */
-    bool had_accident;    /* Some worker has failed through no fault of its candidate. */
-    double original_us;   /* Rough; known once a worker has been ready. */
-    bool uniform_inputs;  /* Likewise. */
+    bool ran_cooperative;
+    bool saw_mismatch; /* That candidate may have written anywhere. */
+    const struct job *job;
+    bool had_accident;   /* Some worker has failed through no fault of its candidate. */
+    double original_us;  /* Rough; known once a worker has been ready. */
+    bool uniform_inputs; /* Likewise. */
 };
 
-/* Starts a worker if there is none, and does not wait for it. */
+void sandbox_begin(struct sandbox *sandbox, const struct job *job);
+
+/* On return the job's GPU memory is free. The worker may stay for the next job. */
+void sandbox_end(struct sandbox *sandbox);
+
+/* Hands the job to a worker if none has it, and does not wait for that. */
 int sandbox_start(struct sandbox *sandbox, double deadline, struct error *error);
 
 /* Has a worker carry the order out. The answer needs clearing either way. A deadline that passes
@@ -24,7 +33,7 @@ int sandbox_start(struct sandbox *sandbox, double deadline, struct error *error)
 enum status sandbox_ask(struct sandbox *sandbox, const struct message *order, double deadline,
                         struct message *answer, struct error *error);
 
-/* On return the worker's GPU memory is free. */
+/* On return all the worker's GPU memory is free. */
 void sandbox_stop(struct sandbox *sandbox);
 
 #endif

@@ -52,7 +52,7 @@ static struct message announce(const struct contest *contest, const struct entra
     for (const struct entrant *entrant = contest->entrants; entrant; entrant = entrant->hh.next)
         record_append(candidates, describe(entrant));
     record_put(record, "candidates", candidates);
-    if (contest->sandbox.uniform_inputs)
+    if (contest->sandbox->uniform_inputs)
         record_put_flag(record, "uniform_inputs", true);
     record_put_flag(record, "lasting", is_complete(contest));
     return decision;

@@ -1,7 +1,5 @@
 #include "preload/tuner/worker/addresses.h"
 
-#include "preload/common/mapping.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -24,21 +22,24 @@ static bool cover(const struct capture *capture, uint64_t unit, struct ranges *r
     return ranges->items;
 }
 
-static bool reserve_exactly(uint64_t start, uint64_t size)
+static bool reserve_exactly(struct holdings *holdings, uint64_t start, uint64_t size,
+                            struct error *error)
 {
-    CUdeviceptr address;
-    if (driver.address_reserve(&address, size, 0, start, 0) != CUDA_SUCCESS)
+    struct mapping *mapping = holdings_add(holdings, 0, size, error);
+    if (!mapping || driver.address_reserve(&mapping->address, size, 0, start, 0) != CUDA_SUCCESS)
         return false;
-    if (address != start)
-        driver.address_free(address, size);
-    return address == start;
+    mapping->reserved = true;
+    if (mapping->address != start)
+        mapping_release(mapping);
+    return mapping->address == start;
 }
 
-static enum status reserve(const struct ranges *reservations, struct error *error)
+static enum status reserve(struct holdings *holdings, const struct ranges *reservations,
+                           struct error *error)
 {
     for (size_t i = 0; i < reservations->count; i++) {
         const struct range *range = &reservations->items[i];
-        if (!reserve_exactly(range->start, range->end - range->start)) {
+        if (!reserve_exactly(holdings, range->start, range->end - range->start, error)) {
             error_format(error, "the sandbox cannot have the application's address %#" PRIx64,
                          range->start);
             return STATUS_ADDRESS_TAKEN;
@@ -46,35 +47,36 @@ static enum status reserve(const struct ranges *reservations, struct error *erro
     }
     /* Where they can be had, these keep the worker's own memory out of reach of an overrun. */
     for (size_t i = 0; i < reservations->count; i++) {
-        reserve_exactly(reservations->items[i].start - RESERVATION_UNIT, RESERVATION_UNIT);
-        reserve_exactly(reservations->items[i].end, RESERVATION_UNIT);
+        reserve_exactly(holdings, reservations->items[i].start - RESERVATION_UNIT, RESERVATION_UNIT,
+                        error);
+        reserve_exactly(holdings, reservations->items[i].end, RESERVATION_UNIT, error);
     }
     return STATUS_OK;
 }
 
-enum status addresses_reserve(const struct capture *capture, struct error *error)
+enum status addresses_reserve(const struct capture *capture, struct holdings *holdings,
+                              struct error *error)
 {
     struct ranges reservations;
     if (!cover(capture, RESERVATION_UNIT, &reservations))
         return STATUS_DECLINED;
-    enum status status = reserve(&reservations, error);
+    enum status status = reserve(holdings, &reservations, error);
     free(reservations.items);
     return status;
 }
 
-int addresses_map(const struct capture *capture, CUdevice device, struct ranges *runs,
+int addresses_map(const struct capture *capture, struct holdings *holdings, struct ranges *runs,
                   struct error *error)
 {
     uint64_t page;
-    if (mapping_page_size(device, &page, error) < 0)
+    if (mapping_page_size(holdings->device, &page, error) < 0)
         return -1;
     if (!cover(capture, page, runs))
         return error_no_memory(error);
     for (size_t i = 0; i < runs->count; i++) {
         const struct range *run = &runs->items[i];
-        struct mapping mapping = {
-            .device = device, .size = run->end - run->start, .address = run->start};
-        if (mapping_create(&mapping, error) < 0)
+        struct mapping *mapping = holdings_add(holdings, run->start, run->end - run->start, error);
+        if (!mapping || mapping_create(mapping, error) < 0)
             return -1;
     }
     return 0;

@@ -1,9 +1,10 @@
-/* Memory of the worker's own at the application's addresses. It lasts as long as the process. */
+/* Memory of the worker's own at the application's addresses. */
 #ifndef KTUNE_TUNER_WORKER_ADDRESSES_H
 #define KTUNE_TUNER_WORKER_ADDRESSES_H
 
 #include "preload/common/capture.h"
 #include "preload/tuner/protocol.h"
+#include "preload/tuner/worker/holdings.h"
 
 struct range {
     uint64_t start;
@@ -17,10 +18,11 @@ struct ranges {
 
 /* Comes before the context, whose own memory would lie just where the application's does on a
  * system that does not randomise addresses. */
-enum status addresses_reserve(const struct capture *capture, struct error *error);
+enum status addresses_reserve(const struct capture *capture, struct holdings *holdings,
+                              struct error *error);
 
 /* Maps the pages that the capture's regions touch, and gives the runs of them. */
-int addresses_map(const struct capture *capture, CUdevice device, struct ranges *runs,
+int addresses_map(const struct capture *capture, struct holdings *holdings, struct ranges *runs,
                   struct error *error);
 
 #endif

@@ -28,15 +28,16 @@ static int open_context(struct bench *bench, struct error *error)
     driver.device_get_count(&count);
     for (int ordinal = 0; ordinal < count; ordinal++) {
         CUuuid uuid;
-        if (driver.device_get(&bench->device, ordinal) != CUDA_SUCCESS ||
-            driver.device_get_uuid(&uuid, bench->device) != CUDA_SUCCESS ||
+        if (driver.device_get(&bench->holdings.device, ordinal) != CUDA_SUCCESS ||
+            driver.device_get_uuid(&uuid, bench->holdings.device) != CUDA_SUCCESS ||
             memcmp(&uuid, &bench->job->capture.gpu, sizeof uuid) != 0)
             continue;
         CUcontext context;
-        CUresult result = driver.primary_retain(&context, bench->device);
+        CUresult result = driver.primary_retain(&context, bench->holdings.device);
         if (result == CUDA_SUCCESS)
             result = driver.context_push(context);
-        return result == CUDA_SUCCESS ? 0 : fail_context(bench, result, error);
+        return result == CUDA_SUCCESS ? toolbox_open(&bench->toolbox, bench->holdings.device, error)
+                                      : fail_context(bench, result, error);
     }
     return error_set(error, "the tuner does not see the application's GPU; "
                             "has the application changed CUDA_VISIBLE_DEVICES?");
@@ -73,18 +74,6 @@ static int load_original(struct bench *bench, struct error *error)
     return 0;
 }
 
-static int allocate(const struct bench *bench, uint64_t size, CUdeviceptr *address,
-                    struct error *error)
-{
-    struct mapping mapping = {.device = bench->device};
-    if (mapping_page_size(bench->device, &mapping.size, error) < 0)
-        return -1;
-    mapping.size = round_up(size, mapping.size);
-    int result = mapping_create(&mapping, error);
-    *address = mapping.address;
-    return result;
-}
-
 static int upload_piece(void *argument, uint64_t offset, void *bytes, size_t size,
                         struct error *error)
 {
@@ -108,7 +97,7 @@ static int upload_snapshot(struct bench *bench, struct mapping *mapping, struct 
     if (capture_file_read_memory(&file, (struct capture_mover){upload_piece, bench}, error) < 0)
         return -1;
     CUmemAccessDesc access = {
-        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = bench->device},
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = bench->holdings.device},
         .flags = CU_MEM_ACCESS_FLAGS_PROT_READ};
     return driver_check(driver.memory_set_access(mapping->address, mapping->size, &access, 1),
                         "protect the snapshot", error);
@@ -116,14 +105,17 @@ static int upload_snapshot(struct bench *bench, struct mapping *mapping, struct 
 
 static int import_snapshot(struct bench *bench, struct error *error)
 {
-    struct mapping mapping = {.device = bench->device};
-    if (mapping_page_size(bench->device, &mapping.size, error) < 0)
+    uint64_t page;
+    if (mapping_page_size(bench->holdings.device, &page, error) < 0)
         return -1;
-    mapping.size = round_up(bench->job->capture.snapshot_bytes, mapping.size);
+    struct mapping *mapping = holdings_add(
+        &bench->holdings, 0, round_up(bench->job->capture.snapshot_bytes, page), error);
+    if (!mapping)
+        return -1;
     if (is_from_file(bench))
-        return upload_snapshot(bench, &mapping, error);
-    int result = mapping_import(&mapping, bench->job->request.descriptor, error);
-    bench->snapshot = mapping.address;
+        return upload_snapshot(bench, mapping, error);
+    int result = mapping_import(mapping, bench->job->request.descriptor, error);
+    bench->snapshot = mapping->address;
     return result;
 }
 
@@ -141,7 +133,7 @@ static int allocate_references(struct bench *bench, struct error *error)
             size = round_up(bench->references[i] + region->size, CAPTURE_ALIGNMENT);
     }
     CUdeviceptr base;
-    if (allocate(bench, size, &base, error) < 0)
+    if (holdings_allocate(&bench->holdings, size, &base, error) < 0)
         return -1;
     for (size_t i = 0; i < capture->region_count; i++)
         bench->references[i] += base;
@@ -152,14 +144,15 @@ static int allocate_references(struct bench *bench, struct error *error)
 static int allocate_sweeper(struct bench *bench, struct error *error)
 {
     const struct capture *capture = &bench->job->capture;
-    uint64_t cache = driver_device_attribute(bench->device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    uint64_t cache =
+        driver_device_attribute(bench->holdings.device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     uint64_t footprint = 0;
     for (size_t i = 0; i < capture->region_count; i++)
         footprint += capture->regions[i].size;
     if (footprint <= cache / 2 || !cache)
         return 0;
     CUdeviceptr address;
-    if (allocate(bench, 2 * cache, &address, error) < 0)
+    if (holdings_allocate(&bench->holdings, 2 * cache, &address, error) < 0)
         return -1;
     bench->sweeper = (struct range){address, address + 2 * cache};
     return 0;
@@ -169,11 +162,10 @@ static int prepare_launch(struct bench *bench, struct error *error)
 {
     const struct capture *capture = &bench->job->capture;
     const struct signature *signature = &bench->job->rule->signature;
-    static void *arguments[SIGNATURE_MAX_PARAMETERS];
-    static struct blob packed;
-    if (blob_fill(&packed, capture->arguments, capture->layout.bytes) < 0)
+    void **arguments = bench->arguments;
+    if (blob_fill(&bench->packed, capture->arguments, capture->layout.bytes) < 0)
         return error_no_memory(error);
-    layout_spread(&capture->layout, packed.data, arguments);
+    layout_spread(&capture->layout, bench->packed.data, arguments);
     for (size_t i = 0; i < signature->field_count; i++) {
         const struct field *field = &signature->fields[i];
         if (field->has_tuning_value)
@@ -188,31 +180,42 @@ static int prepare_launch(struct bench *bench, struct error *error)
         .attributes = capture->attributes,
         .attribute_count = capture->attribute_count,
     };
-    CUresult result = CUDA_SUCCESS;
-    for (size_t i = 0; !result && i < sizeof bench->events / sizeof *bench->events; i++)
-        result = driver.event_create(&bench->events[i], CU_EVENT_DEFAULT);
-    return driver_check(result, "create an event", error);
+    return 0;
 }
 
 enum status bench_open(struct bench *bench, const struct job *job, struct error *error)
 {
-    *bench = (struct bench){.job = job, .original_us = job->capture.observed_us};
-    if (loading_start_driver(record_text_or(job->request.record, "driver", DRIVER_SONAME), error) <
-        0)
+    *bench = (struct bench){.job = job,
+                            .holdings.device = bench->holdings.device,
+                            .toolbox = bench->toolbox,
+                            .original_us = job->capture.observed_us};
+    bool is_first = !bench->toolbox.stream;
+    const char *driver_path = record_text_or(job->request.record, "driver", DRIVER_SONAME);
+    if (is_first && loading_start_driver(driver_path, error) < 0)
         return STATUS_DECLINED;
     struct ranges runs = {0};
-    enum status status = addresses_reserve(&job->capture, error);
+    enum status status = addresses_reserve(&job->capture, &bench->holdings, error);
     if (status == STATUS_OK &&
-        (open_context(bench, error) < 0 ||
-         addresses_map(&job->capture, bench->device, &runs, error) < 0 ||
+        ((is_first && open_context(bench, error) < 0) ||
+         addresses_map(&job->capture, &bench->holdings, &runs, error) < 0 ||
          load_original(bench, error) < 0 ||
          segments_cut(&bench->segments, job, &runs, bench->original.module, error) < 0 ||
-         toolbox_open(&bench->toolbox, bench->device, bench->segments.count, error) < 0 ||
+         toolbox_set_slots(&bench->toolbox, bench->segments.count, error) < 0 ||
          import_snapshot(bench, error) < 0 || allocate_references(bench, error) < 0 ||
          allocate_sweeper(bench, error) < 0 || prepare_launch(bench, error) < 0))
         status = STATUS_DECLINED;
     free(runs.items);
     return status;
+}
+
+bool bench_close(struct bench *bench)
+{
+    free(bench->segments.items);
+    free(bench->references);
+    blob_clear(&bench->packed);
+    return driver.stream_synchronize(bench->toolbox.stream) == CUDA_SUCCESS &&
+           holdings_release(&bench->holdings) &&
+           driver.module_unload(bench->original.module) == CUDA_SUCCESS;
 }
 
 uint64_t bench_before(const struct bench *bench, const struct segment *segment)

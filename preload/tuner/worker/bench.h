@@ -1,4 +1,4 @@
-/* A capture set up on the GPU, ready for trials. It lasts as long as the process. */
+/* A capture set up on the GPU, ready for trials. The context and the toolbox stay for the next. */
 #ifndef KTUNE_TUNER_WORKER_BENCH_H
 #define KTUNE_TUNER_WORKER_BENCH_H
 
@@ -17,9 +17,11 @@ enum state {
 
 struct bench {
     const struct job *job;
-    CUdevice device;
+    struct holdings holdings;
     struct original original;
-    struct launch launch; /* With the `while_tuning` values. */
+    struct launch launch; /* With the `while_tuning` values, which the next two hold. */
+    struct blob packed;
+    void *arguments[SIGNATURE_MAX_PARAMETERS];
     struct toolbox toolbox;
     struct segments segments;
     CUdeviceptr snapshot;
@@ -28,12 +30,15 @@ struct bench {
     bool is_tidy;  /* Only verified kernels have run since the trial state was restored. */
     bool is_spent; /* The original has failed where that proves nothing; it needs a new worker. */
     struct range sweeper; /* Displaces the L2 cache; empty where the launch fits in there. */
-    CUevent events[2 * PROTOCOL_MAX_SAMPLES];
     double original_us;
     double patience_ms; /* For candidates; see protocol.h. */
 };
 
+/* The bench is all zeros, or has been closed. */
 enum status bench_open(struct bench *bench, const struct job *job, struct error *error);
+
+/* Only one that has opened. False if the driver has kept something. */
+bool bench_close(struct bench *bench);
 
 /* Where the copies of a segment are. An input's are all the same. */
 uint64_t bench_before(const struct bench *bench, const struct segment *segment);

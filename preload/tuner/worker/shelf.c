@@ -77,6 +77,14 @@ static enum status load(struct place *place, const struct bench *bench, const st
     return STATUS_OK;
 }
 
+static void vacate(struct place *place)
+{
+    if (place->module)
+        driver.module_unload(place->module);
+    binding_clear(&place->binding);
+    *place = (struct place){0};
+}
+
 static struct place *find_place(struct shelf *shelf, int64_t entrant)
 {
     struct place *oldest = shelf->places;
@@ -86,10 +94,7 @@ static struct place *find_place(struct shelf *shelf, int64_t entrant)
         if (place->last_use < oldest->last_use)
             oldest = place;
     }
-    if (oldest->module)
-        driver.module_unload(oldest->module);
-    binding_clear(&oldest->binding);
-    *oldest = (struct place){0};
+    vacate(oldest);
     return oldest;
 }
 
@@ -108,4 +113,10 @@ enum status shelf_get(struct shelf *shelf, const struct bench *bench, const stru
         *binding = &place->binding;
     }
     return status;
+}
+
+void shelf_clear(struct shelf *shelf)
+{
+    for (size_t i = 0; i < SHELF_PLACES; i++)
+        vacate(&shelf->places[i]);
 }

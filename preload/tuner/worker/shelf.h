@@ -19,5 +19,6 @@ struct shelf {
 /* The candidate that an order names, loaded if need be. */
 enum status shelf_get(struct shelf *shelf, const struct bench *bench, const struct message *order,
                       const struct binding **binding, struct error *error);
+void shelf_clear(struct shelf *shelf);
 
 #endif

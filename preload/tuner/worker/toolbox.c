@@ -41,27 +41,40 @@ static void empty_slots(struct toolbox *toolbox)
     toolbox_fill(toolbox, toolbox->slots, 0xFF, toolbox->slot_count * sizeof(struct finding));
 }
 
-int toolbox_open(struct toolbox *toolbox, CUdevice device, size_t slot_count, struct error *error)
+int toolbox_open(struct toolbox *toolbox, CUdevice device, struct error *error)
 {
     int sms = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    *toolbox = (struct toolbox){
-        .max_blocks = (sms > 0 ? (unsigned)sms : 1) * BLOCKS_PER_SM,
-        .findings = calloc(slot_count, sizeof(struct finding)),
-        .slot_count = slot_count,
-    };
-    if (!toolbox->findings)
-        return error_no_memory(error);
+    *toolbox = (struct toolbox){.max_blocks = (sms > 0 ? (unsigned)sms : 1) * BLOCKS_PER_SM};
     CUmodule module;
     CUresult result = driver.module_load_data(&module, toolbox_image);
     for (int i = 0; result == CUDA_SUCCESS && i < TOOL_COUNT; i++)
         result = driver.module_get_function(&toolbox->tools[i], module, tool_names[i]);
     if (result == CUDA_SUCCESS)
         result = driver.stream_create(&toolbox->stream, CU_STREAM_NON_BLOCKING);
+    for (size_t i = 0; !result && i < sizeof toolbox->events / sizeof *toolbox->events; i++)
+        result = driver.event_create(&toolbox->events[i], CU_EVENT_DEFAULT);
+    return driver_check(result, "load the tuner's own kernels", error);
+}
+
+static int grow_slots(struct toolbox *toolbox, size_t capacity, struct error *error)
+{
+    free(toolbox->findings);
+    toolbox->findings = calloc(capacity, sizeof(struct finding));
+    if (!toolbox->findings)
+        return error_no_memory(error);
+    toolbox->slot_capacity = capacity;
+    CUresult result = toolbox->slots ? driver.memory_free(toolbox->slots) : CUDA_SUCCESS;
     /* One more slot is the sweep's sink. */
     if (result == CUDA_SUCCESS)
-        result = driver.memory_allocate(&toolbox->slots, (slot_count + 1) * sizeof(struct finding));
-    if (driver_check(result, "load the tuner's own kernels", error) < 0)
+        result = driver.memory_allocate(&toolbox->slots, (capacity + 1) * sizeof(struct finding));
+    return driver_check(result, "allocate GPU memory", error);
+}
+
+int toolbox_set_slots(struct toolbox *toolbox, size_t count, struct error *error)
+{
+    if (count > toolbox->slot_capacity && grow_slots(toolbox, 2 * count, error) < 0)
         return -1;
+    toolbox->slot_count = count;
     empty_slots(toolbox);
     return 0;
 }

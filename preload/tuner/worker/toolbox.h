@@ -7,6 +7,7 @@
 
 #include "preload/common/driver.h"
 #include "preload/tuner/kernels.h"
+#include "preload/tuner/protocol.h"
 
 enum tool {
     TOOL_COMPARE,
@@ -21,15 +22,18 @@ enum tool {
 struct toolbox {
     CUstream stream;
     CUfunction tools[TOOL_COUNT];
+    CUevent events[2 * PROTOCOL_MAX_SAMPLES];
     unsigned max_blocks;
     CUresult failure;
     CUdeviceptr slots;
     struct finding *findings; /* What toolbox_collect has fetched, by slot. */
     size_t slot_count;
+    size_t slot_capacity;
 };
 
 /* The context is current. */
-int toolbox_open(struct toolbox *toolbox, CUdevice device, size_t slot_count, struct error *error);
+int toolbox_open(struct toolbox *toolbox, CUdevice device, struct error *error);
+int toolbox_set_slots(struct toolbox *toolbox, size_t count, struct error *error);
 void toolbox_note(struct toolbox *toolbox, CUresult result);
 int toolbox_finish(struct toolbox *toolbox, struct error *error);
 

@@ -17,10 +17,11 @@ static CUresult queue_sample(struct bench *bench, const struct binding *binding,
                              const struct launch *launch, size_t sample)
 {
     struct toolbox *toolbox = &bench->toolbox;
-    toolbox_note(toolbox, driver.event_record(bench->events[2 * sample], toolbox->stream));
+    toolbox_note(toolbox, driver.event_record(bench->toolbox.events[2 * sample], toolbox->stream));
     CUresult result =
         binding ? binding_launch(binding, launch, &bench->job->scope) : launch_issue(launch, 0);
-    toolbox_note(toolbox, driver.event_record(bench->events[2 * sample + 1], toolbox->stream));
+    toolbox_note(toolbox,
+                 driver.event_record(bench->toolbox.events[2 * sample + 1], toolbox->stream));
     return result;
 }
 
@@ -37,7 +38,8 @@ static enum status await_samples(struct bench *bench, size_t samples, double lim
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; result == CUDA_SUCCESS && i < samples; i++) {
         double started = clock_now_ms();
-        while ((result = driver.event_query(bench->events[2 * i + 1])) == CUDA_ERROR_NOT_READY) {
+        while ((result = driver.event_query(bench->toolbox.events[2 * i + 1])) ==
+               CUDA_ERROR_NOT_READY) {
             if (clock_now_ms() > started + limit) {
                 error_format(error, "it had not ended after %.0f ms", limit);
                 return STATUS_TIMEOUT;
@@ -59,8 +61,8 @@ static enum status read_samples(struct bench *bench, size_t samples, double *us,
 {
     for (size_t i = 0; i < samples; i++) {
         float ms = 0;
-        toolbox_note(&bench->toolbox,
-                     driver.event_elapsed(&ms, bench->events[2 * i], bench->events[2 * i + 1]));
+        toolbox_note(&bench->toolbox, driver.event_elapsed(&ms, bench->toolbox.events[2 * i],
+                                                           bench->toolbox.events[2 * i + 1]));
         us[i] = ms * 1e3;
     }
     return toolbox_finish(&bench->toolbox, error) < 0 ? STATUS_DECLINED : STATUS_OK;

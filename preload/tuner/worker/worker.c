@@ -6,10 +6,16 @@
 #include "preload/tuner/worker/uniform.h"
 #include "preload/tuner/worker/verify.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+/* A worker waits for the next key only while so much of the GPU's memory is free. */
+#define PLENTY_BYTES (UINT64_C(4) << 30)
+#define PLENTY_SHARE 0.25
+#define LOOK_MS 50
 
 static const struct channel supervisor = {.socket = CHANNEL_DESCRIPTOR};
 static struct job job;
@@ -93,10 +99,10 @@ static bool send_answer(json_object *answer, enum status status, struct error *e
     return channel_send_record(&supervisor, answer, CLOCK_NEVER) == CHANNEL_OK;
 }
 
-static bool start(struct error *error)
+static bool start(struct message request, struct error *error)
 {
     enum status status = STATUS_DECLINED;
-    if (job_receive(&job, &supervisor, error) == 0)
+    if (job_open(&job, request, error) == 0)
         status = bench_open(&bench, &job, error);
     if (status == STATUS_OK)
         status = verify_original(&bench, error);
@@ -109,6 +115,53 @@ static bool start(struct error *error)
     return send_answer(answer, status, error) && status == STATUS_OK;
 }
 
+static bool memory_is_short(void)
+{
+    size_t available;
+    size_t total;
+    return driver.memory_get_info(&available, &total) != CUDA_SUCCESS || available < PLENTY_BYTES ||
+           (double)available < PLENTY_SHARE * (double)total;
+}
+
+/* The application need not wait for the candidates' code to be unloaded. */
+static bool release(struct error *error)
+{
+    bool closed = !bench.is_spent && bench_close(&bench);
+    job_clear(&job);
+    bench.is_spent = !closed || memory_is_short();
+    bool stays = send_answer(json_object_new_object(), STATUS_OK, error) && !bench.is_spent;
+    if (stays)
+        shelf_clear(&shelf);
+    return stays;
+}
+
+/* Carries out a job's orders. False if no other job can follow. */
+static bool serve(struct error *error)
+{
+    struct message order;
+    while (channel_receive(&supervisor, &order, CLOCK_NEVER) == CHANNEL_OK) {
+        if (record_integer(order.record, "order") == ORDER_RELEASE) {
+            message_clear(&order);
+            return release(error);
+        }
+        json_object *answer = json_object_new_object();
+        bool sent = send_answer(answer, obey(&order, answer, error), error);
+        message_clear(&order);
+        if (!sent)
+            break;
+    }
+    return false;
+}
+
+static bool linger(void)
+{
+    struct pollfd watch = {.fd = supervisor.socket, .events = POLLIN};
+    while (poll(&watch, 1, LOOK_MS) == 0)
+        if (memory_is_short())
+            return false;
+    return true;
+}
+
 int command_worker(int argc, char **argv)
 {
     (void)argc;
@@ -118,13 +171,10 @@ int command_worker(int argc, char **argv)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "ktune");
     struct error error = {0};
-    struct message order;
-    bool alive = start(&error);
-    while (alive && channel_receive(&supervisor, &order, CLOCK_NEVER) == CHANNEL_OK) {
-        json_object *answer = json_object_new_object();
-        alive = send_answer(answer, obey(&order, answer, &error), &error);
-        message_clear(&order);
-    }
+    struct message request;
+    while (channel_receive(&supervisor, &request, CLOCK_NEVER) == CHANNEL_OK &&
+           start(request, &error) && serve(&error) && linger())
+        continue;
     /* The driver's exit handlers would wait for a kernel that hangs. */
     _exit(0);
 }

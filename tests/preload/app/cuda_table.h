@@ -17,7 +17,7 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuLaunchKernelEx_ptsz) X(cuLaunchCooperativeKernel_ptsz) X(cuModuleLoadData) \
     X(cuModuleUnload) X(cuModuleGetGlobal) X(cuLibraryLoadFromFile) X(cuLibraryUnload) \
     X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease) X(cuMemUnmap) \
-    X(cuTexObjectCreate) X(cuSurfObjectCreate)
+    X(cuTexObjectCreate) X(cuSurfObjectCreate) X(cuMemAlloc) X(cuMemCreate)
 
 /* Those that a driver before CUDA 12.4 lacks, at least in this toolkit's version. */
 #define CUDA_RECENT(X) \
@@ -28,10 +28,10 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
 
 #define CUDA_ESTABLISHED(X) CUDA_ROUTED(X) \
     X(cuInit) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) \
-    X(cuModuleGetFunction) X(cuLibraryGetKernel) X(cuMemAlloc) X(cuMemHostAlloc) \
+    X(cuModuleGetFunction) X(cuLibraryGetKernel) X(cuMemGetInfo) X(cuMemHostAlloc) \
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async) X(cuStreamCreate) \
     X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
-    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) X(cuMemCreate) \
+    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) \
     X(cuMemMap) X(cuMemSetAccess) X(cuArray3DCreate)
 // clang-format on
 

@@ -4,6 +4,7 @@
 
 #define GUARD_COUNT 64
 #define GUARD_BYTES (GUARD_COUNT * sizeof(float))
+#define SPARE_BYTES ((size_t)128 << 20)
 
 static CUdeviceptr arena;
 static size_t misalignment;
@@ -84,4 +85,25 @@ static void misalign(const char *argument)
     misalignment = app_number(argument, 0);
 }
 
-const struct step memory_steps[] = {{"arena", use_arena}, {"misalign", misalign}, {0}};
+static size_t noted_free;
+
+static void note_free(const char *argument)
+{
+    (void)argument;
+    size_t total;
+    CUDA(cuMemGetInfo, &noted_free, &total);
+}
+
+/* All that was free then, but for less than a context takes. */
+static void take_noted(const char *argument)
+{
+    (void)argument;
+    CUdeviceptr all;
+    CUDA(cuMemAlloc, &all, noted_free - SPARE_BYTES);
+}
+
+const struct step memory_steps[] = {{"note-free", note_free},
+                                    {"take-noted", take_noted},
+                                    {"arena", use_arena},
+                                    {"misalign", misalign},
+                                    {0}};

@@ -3,13 +3,21 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
 #include <locale.h>
 #include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #define DESCRIPTOR_LIMIT 1024
+#define REUSED_DESCRIPTORS 64
+#define TUNER_POLLS 1000
+#define POLL_US 10000
 
 static volatile sig_atomic_t child_signals;
 
@@ -113,9 +121,88 @@ static void expect_no_nvrtc(const char *argument)
         errx(1, "/proc/self/maps does not show libraries");
 }
 
+static bool is_ktune_here(const char *process)
+{
+    char path[PATH_MAX];
+    char program[PATH_MAX] = "";
+    struct stat here;
+    struct stat there;
+    snprintf(path, sizeof path, "%s/exe", process);
+    if (readlink(path, program, sizeof program - 1) < 0 || strcmp(basename(program), "ktune") != 0)
+        return false;
+    snprintf(path, sizeof path, "%s/cwd", process);
+    return stat(".", &here) == 0 && stat(path, &there) == 0 && here.st_dev == there.st_dev &&
+           here.st_ino == there.st_ino;
+}
+
+/* Sends the signal, which may be 0, to those that share our directory. Gives their number. */
+static int signal_tuners(int number)
+{
+    int count = 0;
+    glob_t processes = {0};
+    glob("/proc/[0-9]*", 0, NULL, &processes);
+    for (size_t i = 0; i < processes.gl_pathc; i++)
+        count += is_ktune_here(processes.gl_pathv[i]) &&
+                 kill(app_number(basename(processes.gl_pathv[i]), 0), number) == 0;
+    globfree(&processes);
+    return count;
+}
+
+/* Waits until there are so many processes of the ktune program. */
+static void await_tuners(const char *argument)
+{
+    for (int polls = 0; signal_tuners(0) != app_number(argument, 0); polls++) {
+        if (polls == TUNER_POLLS)
+            errx(1, "%d processes of ktune, not %s", signal_tuners(0), argument);
+        usleep(POLL_US);
+    }
+}
+
+static void kill_tuners(const char *argument)
+{
+    (void)argument;
+    signal_tuners(SIGKILL);
+}
+
+static void become_subreaper(const char *argument)
+{
+    (void)argument;
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        err(1, "prctl");
+}
+
+/* Gives the numbers of closed descriptors to a file, which a child must still find open. */
+static void reuse_descriptors(const char *path)
+{
+    int last = 0;
+    for (int i = 0; i < REUSED_DESCRIPTORS; i++)
+        last = open(path, O_WRONLY | O_CREAT, 0600);
+    pid_t child = fork();
+    if (child == 0) {
+        while (last > STDERR_FILENO && fcntl(last, F_GETFD) >= 0)
+            last--;
+        _exit(last != STDERR_FILENO);
+    }
+    int status;
+    if (waitpid(child, &status, 0) != child || status != 0)
+        errx(1, "a child has lost a descriptor");
+}
+
 const struct step process_steps[] = {
-    {"watch-children", watch_children}, {"no-child", expect_no_child}, {"fork", fork_and_reap},
-    {"close-all", close_descriptors},   {"cd", change_directory},      {"exit", exit_at_once},
-    {"killed-after", be_killed_after},  {"no-nvrtc", expect_no_nvrtc}, {"fork-exit", fork_and_exit},
-    {"locale", print_in_locale},        {"probe", probe_symbol},       {0},
+    {"tuners", await_tuners},
+    {"kill-tuners", kill_tuners},
+    {"subreaper", become_subreaper},
+    {"reuse-all", reuse_descriptors},
+    {"watch-children", watch_children},
+    {"no-child", expect_no_child},
+    {"fork", fork_and_reap},
+    {"close-all", close_descriptors},
+    {"cd", change_directory},
+    {"exit", exit_at_once},
+    {"killed-after", be_killed_after},
+    {"no-nvrtc", expect_no_nvrtc},
+    {"fork-exit", fork_and_exit},
+    {"locale", print_in_locale},
+    {"probe", probe_symbol},
+    {0},
 };

@@ -50,6 +50,8 @@ struct run {
     bool all_right; /* No candidate fails. */
 
     bool starts_tuner; /* Although the trace shows no tuning. */
+    bool adopts;       /* The tuner is its own child, and so not seen. */
+    unsigned tuners;   /* If set, how many it starts. */
 };
 
 struct example {
@@ -66,6 +68,6 @@ struct example {
 extern const struct example interception_examples[], host_examples[], report_examples[],
     result_examples[], survival_examples[], rule_examples[], variant_examples[], choice_examples[],
     cache_examples[], family_examples[], launcher_examples[], capture_examples[],
-    reviewing_examples[], unmatched_examples[], trust_examples[];
+    reviewing_examples[], unmatched_examples[], trust_examples[], standby_examples[];
 
 #endif

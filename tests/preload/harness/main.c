@@ -33,6 +33,7 @@ static const struct {
     {"cache", cache_examples},
     {"unmatched", unmatched_examples},
     {"trust", trust_examples},
+    {"standby", standby_examples},
     {"families", family_examples},
     {"launcher", launcher_examples},
     {"captures", capture_examples},

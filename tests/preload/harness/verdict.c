@@ -119,8 +119,11 @@ static void judge_processes(struct text_list *faults, const struct run *run,
     bool only_cached = story->decisions.count && !story->tunings && !story->declines;
     if (only_cached && child->orphans)
         text_list_add(faults, strdup("it started a second process, and had nothing to tune"));
-    if ((story->tunings || run->starts_tuner) && !child->orphans)
+    if ((story->tunings || run->starts_tuner) && !run->adopts && !child->orphans)
         text_list_add(faults, strdup("it started no second process"));
+    if (run->tuners && child->orphans != run->tuners)
+        text_list_add(faults,
+                      text_format("it started %u tuners, not %u", child->orphans, run->tuners));
 
     glob_t reports = {0};
     glob("sanitizer.*", 0, NULL, &reports);

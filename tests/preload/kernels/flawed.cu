@@ -1,4 +1,4 @@
-/* Variants of `add` that are fast and must not win. */
+/* Variants that are fast and must not win. */
 #include "common.cuh"
 
 /* No sanitizer has its shadow memory this low. */
@@ -28,6 +28,12 @@ KERNEL add_past_end(ADD_PARAMETERS)
     add_with_bias(z, x, y, n);
     if (thread_index() == 0)
         z[n] = 1;
+}
+
+KERNEL increment_twice(float *x, int n, int *seen)
+{
+    increment_and_mark(x, n, seen, 2);
+    increment_and_mark(x, n, seen, 2);
 }
 
 KERNEL add_roughly(ADD_PARAMETERS)
