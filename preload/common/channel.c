@@ -18,7 +18,7 @@ struct header {
 };
 
 struct control {
-    alignas(struct cmsghdr) char bytes[CMSG_SPACE(sizeof(int))];
+    alignas(struct cmsghdr) char bytes[CMSG_SPACE(CHANNEL_MAX_DESCRIPTORS * sizeof(int))];
 };
 
 static enum channel_result await(const struct channel *channel, short event, double deadline)
@@ -36,26 +36,28 @@ static enum channel_result await(const struct channel *channel, short event, dou
     }
 }
 
-static ssize_t send_some(int socket, struct iovec part, int *descriptor)
+/* The descriptors go with the first bytes. */
+static ssize_t send_some(int socket, struct iovec part, struct message *message)
 {
     struct control control = {0};
     struct msghdr envelope = {.msg_iov = &part, .msg_iovlen = 1};
-    if (*descriptor >= 0) {
+    size_t size = message->descriptor_count * sizeof(int);
+    if (size) {
         envelope.msg_control = control.bytes;
-        envelope.msg_controllen = sizeof control.bytes;
+        envelope.msg_controllen = CMSG_SPACE(size);
         struct cmsghdr *rights = (struct cmsghdr *)control.bytes;
         rights->cmsg_level = SOL_SOCKET;
         rights->cmsg_type = SCM_RIGHTS;
-        rights->cmsg_len = CMSG_LEN(sizeof *descriptor);
-        memcpy(CMSG_DATA(rights), descriptor, sizeof *descriptor);
+        rights->cmsg_len = CMSG_LEN(size);
+        memcpy(CMSG_DATA(rights), message->descriptors, size);
     }
     ssize_t count = sendmsg(socket, &envelope, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (count > 0)
-        *descriptor = -1;
+        message->descriptor_count = 0;
     return count;
 }
 
-static ssize_t receive_some(int socket, struct iovec part, int *descriptor)
+static ssize_t receive_some(int socket, struct iovec part, struct message *message)
 {
     struct control control = {0};
     struct msghdr envelope = {.msg_iov = &part,
@@ -64,22 +66,24 @@ static ssize_t receive_some(int socket, struct iovec part, int *descriptor)
                               .msg_controllen = sizeof control.bytes};
     ssize_t count = recvmsg(socket, &envelope, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
     struct cmsghdr *rights = count > 0 ? CMSG_FIRSTHDR(&envelope) : NULL;
-    if (rights && rights->cmsg_type == SCM_RIGHTS && rights->cmsg_len > CMSG_LEN(0))
-        memcpy(descriptor, CMSG_DATA(rights), sizeof *descriptor);
+    if (rights && rights->cmsg_type == SCM_RIGHTS) {
+        message->descriptor_count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+        memcpy(message->descriptors, CMSG_DATA(rights), message->descriptor_count * sizeof(int));
+    }
     return count;
 }
 
 /* Moves the parts in turn, in the direction that the poll event names. */
 static enum channel_result transfer(const struct channel *channel, short event, struct iovec *parts,
-                                    size_t part_count, int *descriptor, double deadline)
+                                    size_t part_count, struct message *message, double deadline)
 {
     for (struct iovec *part = parts; part < parts + part_count; part++) {
         while (part->iov_len > 0) {
             enum channel_result result = await(channel, event, deadline);
             if (result != CHANNEL_OK)
                 return result;
-            ssize_t count = event == POLLOUT ? send_some(channel->socket, *part, descriptor)
-                                             : receive_some(channel->socket, *part, descriptor);
+            ssize_t count = event == POLLOUT ? send_some(channel->socket, *part, message)
+                                             : receive_some(channel->socket, *part, message);
             if (count < 0 && (errno == EINTR || errno == EAGAIN))
                 continue;
             if (count <= 0)
@@ -103,14 +107,14 @@ enum channel_result channel_send(const struct channel *channel, const struct mes
         {(char *)text, header.text_size},
         {message->blob.data, header.blob_size},
     };
-    int descriptor = message->descriptor;
-    return transfer(channel, POLLOUT, parts, 3, &descriptor, deadline);
+    struct message unsent = *message;
+    return transfer(channel, POLLOUT, parts, 3, &unsent, deadline);
 }
 
 enum channel_result channel_send_record(const struct channel *channel, json_object *record,
                                         double deadline)
 {
-    struct message message = {.record = record, .descriptor = -1};
+    struct message message = {.record = record};
     enum channel_result result = channel_send(channel, &message, deadline);
     message_clear(&message);
     return result;
@@ -125,7 +129,7 @@ static enum channel_result receive_body(const struct channel *channel, const str
         blob_fill(&text, NULL, header->text_size) == 0 &&
         blob_fill(&message->blob, NULL, header->blob_size) == 0) {
         struct iovec parts[] = {{text.data, text.size}, {message->blob.data, message->blob.size}};
-        result = transfer(channel, POLLIN, parts, 2, &message->descriptor, deadline);
+        result = transfer(channel, POLLIN, parts, 2, message, deadline);
     }
     if (result == CHANNEL_OK) {
         message->record = record_parse(text.data);
@@ -142,8 +146,7 @@ enum channel_result channel_receive(const struct channel *channel, struct messag
     *message = MESSAGE_EMPTY;
     struct header header = {0};
     struct iovec part = {&header, sizeof header};
-    enum channel_result result =
-        transfer(channel, POLLIN, &part, 1, &message->descriptor, deadline);
+    enum channel_result result = transfer(channel, POLLIN, &part, 1, message, deadline);
     if (result == CHANNEL_OK)
         result = receive_body(channel, &header, message, deadline);
     if (result != CHANNEL_OK)
@@ -155,7 +158,7 @@ void message_clear(struct message *message)
 {
     json_object_put(message->record);
     blob_clear(&message->blob);
-    if (message->descriptor >= 0)
-        close(message->descriptor);
+    for (size_t i = 0; i < message->descriptor_count; i++)
+        close(message->descriptors[i]);
     *message = MESSAGE_EMPTY;
 }

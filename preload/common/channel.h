@@ -8,6 +8,8 @@
 /* Where a process that ktune has started finds its end. */
 #define CHANNEL_DESCRIPTOR 3
 
+#define CHANNEL_MAX_DESCRIPTORS 32
+
 struct channel {
     int socket;
     bool (*abandoned)(void); /* Asked now and then during a wait, if it is not null. */
@@ -16,10 +18,11 @@ struct channel {
 struct message {
     json_object *record;
     struct blob blob;
-    int descriptor; /* Or -1. */
+    int descriptors[CHANNEL_MAX_DESCRIPTORS];
+    size_t descriptor_count;
 };
 
-#define MESSAGE_EMPTY ((struct message){.descriptor = -1})
+#define MESSAGE_EMPTY ((struct message){0})
 
 enum channel_result {
     CHANNEL_OK,

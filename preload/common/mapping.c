@@ -23,15 +23,18 @@ int mapping_page_size(CUdevice device, uint64_t *size, struct error *error)
     return driver_check(result, "share this GPU's memory with a second process", error);
 }
 
+int mapping_reserve(struct mapping *mapping, struct error *error)
+{
+    CUresult result = driver.address_reserve(&mapping->address, mapping->size, 0, 0, 0);
+    mapping->reserved = result == CUDA_SUCCESS;
+    return driver_check(result, "reserve GPU addresses", error);
+}
+
 static int map(struct mapping *mapping, CUmemAccess_flags flags, struct error *error)
 {
     mapping->has_handle = true;
-    if (!mapping->address) {
-        if (driver_check(driver.address_reserve(&mapping->address, mapping->size, 0, 0, 0),
-                         "reserve GPU addresses", error) < 0)
-            return -1;
-        mapping->reserved = true;
-    }
+    if (!mapping->address && mapping_reserve(mapping, error) < 0)
+        return -1;
     if (driver_check(driver.memory_map(mapping->address, mapping->size, 0, mapping->handle, 0),
                      "map GPU memory", error) < 0)
         return -1;
@@ -50,13 +53,15 @@ int mapping_create(struct mapping *mapping, struct error *error)
     return map(mapping, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, error);
 }
 
-int mapping_import(struct mapping *mapping, int descriptor, struct error *error)
+int mapping_import(struct mapping *mapping, int descriptor, bool writable, struct error *error)
 {
     void *shared = (void *)(intptr_t)descriptor;
     if (driver_check(driver.memory_import(&mapping->handle, shared, HANDLE_TYPE),
                      "import the snapshot", error) < 0)
         return -1;
-    return map(mapping, CU_MEM_ACCESS_FLAGS_PROT_READ, error);
+    return map(mapping,
+               writable ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_READ,
+               error);
 }
 
 int mapping_export(const struct mapping *mapping, struct error *error)

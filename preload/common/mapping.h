@@ -32,8 +32,11 @@ static inline uint64_t round_up(uint64_t value, uint64_t unit)
 int mapping_page_size(CUdevice device, uint64_t *size, struct error *error);
 int mapping_create(struct mapping *mapping, struct error *error);
 
-/* Maps another process's memory for reading. */
-int mapping_import(struct mapping *mapping, int descriptor, struct error *error);
+/* Takes addresses alone, in which other mappings can then lie side by side. */
+int mapping_reserve(struct mapping *mapping, struct error *error);
+
+/* Maps another process's memory. */
+int mapping_import(struct mapping *mapping, int descriptor, bool writable, struct error *error);
 
 /* A descriptor, which keeps the memory alive until it is closed; or -1. */
 int mapping_export(const struct mapping *mapping, struct error *error);

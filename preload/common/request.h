@@ -1,5 +1,5 @@
 /* What the library or `ktune tune` asks of the tuner. The message's blob is the module's image, its
- * descriptor is the snapshot's, and its record has
+ * descriptors are the snapshot's pieces, and its record has
  *   capture         the manifest
  *   policy, base    the list of policies, and the directory that it is relative to
  *   rule            the rule's fingerprint
@@ -10,6 +10,7 @@
  *   driver          the file of its driver
  *   driver_version  as cuDriverGetVersion gives it
  *   snapshot_offset where the descriptor is a capture's file instead: the memory's place in it
+ *   after_is_lost   from the supervisor to a worker, if an earlier one has written over "after"
  *   packages        the Python package folders that it has loaded libraries from. */
 #ifndef KTUNE_COMMON_REQUEST_H
 #define KTUNE_COMMON_REQUEST_H
@@ -29,7 +30,8 @@
 /* What a worker takes beside its copies: a context, and a buffer to clear the L2 cache with. */
 #define REQUEST_WORKER_BYTES (768u << 20)
 
-/* The worker's copies, which are the trials' memory and the reference, equal the snapshot. */
+/* At most: the worker's copies, which are the trials' memory and a reference, equal the snapshot.
+ */
 static inline uint64_t request_memory(uint64_t snapshot_bytes)
 {
     return 2 * snapshot_bytes + REQUEST_WORKER_BYTES;

@@ -43,7 +43,7 @@ static int save(const struct recording *recording, const struct cache_key *key, 
 {
     double started = clock_now_ms();
     uint64_t size = recording->capture.snapshot_bytes;
-    struct download download = {.snapshot = recording->snapshot->mapping.address};
+    struct download download = {.snapshot = recording->snapshot->whole.address};
     if (driver_check(driver.stream_create(&download.stream, CU_STREAM_NON_BLOCKING),
                      "create a stream", error) < 0)
         return -1;

@@ -1,6 +1,5 @@
 #include "preload/library/claims.h"
 
-#include "preload/common/mapping.h"
 #include "preload/common/reach.h"
 #include "preload/library/texture.h"
 
@@ -56,22 +55,6 @@ static int add_variables(struct capture *capture, CUmodule module, const struct 
     return 0;
 }
 
-static uint64_t place_copy(struct capture *capture, const struct region *region)
-{
-    uint64_t offset = capture->snapshot_bytes + region->address % CAPTURE_ALIGNMENT;
-    capture->snapshot_bytes = round_up(offset + region->size, CAPTURE_ALIGNMENT);
-    return offset;
-}
-
-static void place_copies(struct capture *capture)
-{
-    for (size_t i = 0; i < capture->region_count; i++) {
-        struct region *region = &capture->regions[i];
-        region->before = place_copy(capture, region);
-        region->after = region->writable ? place_copy(capture, region) : region->before;
-    }
-}
-
 int claims_gather(struct capture *capture, const struct site *site, const struct rule *rule,
                   const struct scope *scope, struct error *error)
 {
@@ -85,10 +68,7 @@ int claims_gather(struct capture *capture, const struct site *site, const struct
     if (result == 0)
         result = add_variables(capture, site->original.module, &variables, error);
     text_list_clear(&variables);
-    if (result < 0 || reach_check_writes(capture, error) < 0)
-        return -1;
-    place_copies(capture);
-    return 0;
+    return result < 0 ? -1 : reach_check_writes(capture, error);
 }
 
 int claims_survey(struct capture *capture, struct error *error)

@@ -5,7 +5,7 @@
 #include "preload/common/capture.h"
 #include "preload/library/site.h"
 
-/* Sets the claims, the regions and the snapshot's size in a capture that has its arguments. */
+/* Sets the claims and the regions in a capture that has its arguments. */
 int claims_gather(struct capture *capture, const struct site *site, const struct rule *rule,
                   const struct scope *scope, struct error *error);
 

@@ -20,14 +20,15 @@ static bool has_undeclared_size(const struct capture *capture, const struct rule
 }
 
 static int check_memory(const struct capture *capture, const struct rule *rule,
-                        enum recording_use use, struct error *error)
+                        const struct pieces *pieces, enum recording_use use, struct error *error)
 {
     size_t available;
     size_t total;
     if (driver_check(driver.memory_get_info(&available, &total), "ask for free memory", error) < 0)
         return -1;
     uint64_t copies = capture->snapshot_bytes;
-    uint64_t needed = use == RECORDING_FOR_FILE ? copies : request_memory(copies);
+    uint64_t needed =
+        use == RECORDING_FOR_FILE ? copies : request_memory(copies) - placement_lent_bytes(pieces);
     uint64_t limit = options_get()->max_memory ? options_get()->max_memory : available / 2;
     if (needed <= limit && needed <= available)
         return 0;
@@ -82,6 +83,22 @@ static int describe(struct capture *capture, const struct sighting *sighting, st
     return claims_gather(capture, site, sighting->rule, sighting->scope, error);
 }
 
+static int place(struct capture *capture, CUdevice device, enum recording_use use,
+                 struct pieces *pieces, struct error *error)
+{
+    uint64_t page;
+    if (mapping_page_size(device, &page, error) < 0)
+        return -1;
+    if (use == RECORDING_FOR_SANDBOX) {
+        placement_for_sandbox(capture, page);
+        placement_cut(capture, page, pieces);
+        return 0;
+    }
+    placement_for_file(capture);
+    *pieces = (struct pieces){{{.size = round_up(capture->snapshot_bytes, page)}}, 1};
+    return claims_survey(capture, error);
+}
+
 /* Time in which the stream gets through the application's own work is not ktune's. Only a wait that
  * gives up is charged, since it may have held the application back. */
 static int await_snapshot(struct snapshot *snapshot, struct capture *capture,
@@ -100,12 +117,13 @@ static int take_snapshot(struct sighting *sighting, enum recording_use use,
                          struct recording *recording, struct error *error)
 {
     struct capture *capture = &recording->capture;
+    struct pieces pieces;
     if (describe(capture, sighting, error) < 0 ||
-        (use == RECORDING_FOR_FILE && claims_survey(capture, error) < 0) ||
-        check_memory(capture, sighting->rule, use, error) < 0)
+        place(capture, sighting->site->context->device, use, &pieces, error) < 0 ||
+        check_memory(capture, sighting->rule, &pieces, use, error) < 0)
         return -1;
     struct snapshot *snapshot =
-        snapshot_new(sighting->site->context, capture, sighting->call->launch.stream, error);
+        snapshot_new(sighting->site->context, &pieces, sighting->call->launch.stream, error);
     if (!snapshot)
         return -1;
     int result = snapshot_before(snapshot, capture, error);

@@ -23,9 +23,10 @@ static bool can_have_scribe(int trace)
 }
 
 /* The socket is new, so it has room. */
-static void send_descriptor(int socket, int descriptor)
+static void send_descriptors(int socket, int memory, int trace)
 {
-    struct message message = {.record = json_object_new_object(), .descriptor = descriptor};
+    struct message message = {
+        .record = json_object_new_object(), .descriptors = {memory, trace}, .descriptor_count = 2};
     channel_send(&(struct channel){.socket = socket}, &message, clock_now_ms());
     json_object_put(message.record);
 }
@@ -39,8 +40,7 @@ static struct spool *start(const char *program, int memory, int trace)
     pid_t scribe;
     int socket = orphan_start(program, SPOOL_COMMAND, &scribe);
     if (socket >= 0) {
-        send_descriptor(socket, memory);
-        send_descriptor(socket, trace);
+        send_descriptors(socket, memory, trace);
         close(socket);
     }
     return spool;

@@ -21,10 +21,18 @@ static pthread_mutex_t pending_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct snapshot *pending;
 static atomic_int pending_count;
 
+static bool release_memory(struct snapshot *snapshot)
+{
+    bool released = true;
+    for (size_t i = 0; i < snapshot->piece_count; i++)
+        released &= mapping_release(&snapshot->pieces[i]);
+    return released && mapping_release(&snapshot->whole);
+}
+
 /* False if the driver has kept something, and then it may be called again. */
 static bool release(struct snapshot *snapshot)
 {
-    bool released = mapping_release(&snapshot->mapping);
+    bool released = release_memory(snapshot);
     for (int i = 0; i < SNAPSHOT_EVENTS; i++) {
         if (snapshot->events[i] && driver.event_destroy(snapshot->events[i]) == CUDA_SUCCESS)
             snapshot->events[i] = NULL;
@@ -35,28 +43,34 @@ static bool release(struct snapshot *snapshot)
     return released;
 }
 
-static int allocate(struct snapshot *snapshot, uint64_t bytes, struct error *error)
+static int allocate(struct snapshot *snapshot, const struct pieces *pieces, struct error *error)
 {
-    uint64_t page;
-    if (mapping_page_size(snapshot->mapping.device, &page, error) < 0)
-        return -1;
-    snapshot->mapping.size = round_up(bytes, page);
     for (int i = 0; i < SNAPSHOT_EVENTS; i++)
         if (driver_check(driver.event_create(&snapshot->events[i], CU_EVENT_DEFAULT),
                          "create an event", error) < 0)
             return -1;
-    return mapping_create(&snapshot->mapping, error);
+    const struct piece *last = &pieces->items[pieces->count - 1];
+    snapshot->whole.size = last->offset + last->size;
+    int result = mapping_reserve(&snapshot->whole, error);
+    for (const struct piece *piece = pieces->items; result == 0 && piece <= last; piece++) {
+        struct mapping *mapping = &snapshot->pieces[snapshot->piece_count++];
+        *mapping = (struct mapping){.device = snapshot->whole.device,
+                                    .size = piece->size,
+                                    .address = snapshot->whole.address + piece->offset};
+        result = mapping_create(mapping, error);
+    }
+    return result;
 }
 
-struct snapshot *snapshot_new(const struct context *context, const struct capture *capture,
+struct snapshot *snapshot_new(const struct context *context, const struct pieces *pieces,
                               CUstream stream, struct error *error)
 {
     struct snapshot *snapshot = malloc(sizeof *snapshot);
     if (!snapshot)
         return NULL;
     *snapshot = (struct snapshot){
-        .mapping.device = context->device, .context = context->handle, .stream = stream};
-    if (allocate(snapshot, capture->snapshot_bytes, error) == 0)
+        .whole.device = context->device, .context = context->handle, .stream = stream};
+    if (allocate(snapshot, pieces, error) == 0)
         return snapshot;
     snapshot_free(snapshot);
     return NULL;
@@ -79,7 +93,7 @@ static int copy_regions(struct snapshot *snapshot, const struct capture *capture
         const struct region *region = &capture->regions[i];
         if (!is_after || region->writable)
             result =
-                driver.copy(snapshot->mapping.address + (is_after ? region->after : region->before),
+                driver.copy(snapshot->whole.address + (is_after ? region->after : region->before),
                             region->address, region->size, snapshot->stream);
     }
     if (result == CUDA_SUCCESS)
@@ -202,7 +216,7 @@ void snapshot_resume(struct snapshot *withheld, bool context_ended)
     for (struct snapshot *next; withheld; withheld = next) {
         next = withheld->next;
         if (context_ended) {
-            mapping_release(&withheld->mapping);
+            release_memory(withheld);
             free(withheld);
         } else {
             add_pending(withheld);

@@ -2,8 +2,8 @@
 #ifndef KTUNE_LIBRARY_SNAPSHOT_H
 #define KTUNE_LIBRARY_SNAPSHOT_H
 
-#include "preload/common/capture.h"
 #include "preload/common/mapping.h"
+#include "preload/common/placement.h"
 #include "preload/library/context.h"
 
 enum snapshot_event {
@@ -14,7 +14,9 @@ enum snapshot_event {
 };
 
 struct snapshot {
-    struct mapping mapping;
+    struct mapping whole; /* The addresses, in which the pieces lie. */
+    struct mapping pieces[CHANNEL_MAX_DESCRIPTORS];
+    size_t piece_count;
     CUcontext context;
     CUstream stream;
     CUevent events[SNAPSHOT_EVENTS];
@@ -23,7 +25,7 @@ struct snapshot {
 };
 
 /* These five are called during one visit to the context, inside the application's launch call. */
-struct snapshot *snapshot_new(const struct context *context, const struct capture *capture,
+struct snapshot *snapshot_new(const struct context *context, const struct pieces *pieces,
                               CUstream stream, struct error *error);
 int snapshot_before(struct snapshot *snapshot, const struct capture *capture, struct error *error);
 int snapshot_after(struct snapshot *snapshot, const struct capture *capture, struct error *error);

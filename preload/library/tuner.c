@@ -131,20 +131,31 @@ static int ask(const struct consultation *consultation, const struct message *re
     return result == CHANNEL_OK ? 0 : error_set(error, "the tuner ended without an answer");
 }
 
+static int export_pieces(const struct snapshot *snapshot, struct message *request,
+                         struct error *error)
+{
+    for (size_t i = 0; i < snapshot->piece_count; i++) {
+        unforked_begin();
+        int descriptor = mapping_export(&snapshot->pieces[i], error);
+        unforked_opened(descriptor);
+        if (descriptor < 0)
+            return -1;
+        request->descriptors[request->descriptor_count++] = descriptor;
+    }
+    return 0;
+}
+
 int tuner_consult(const struct consultation *consultation, struct message *decision,
                   struct error *error)
 {
-    unforked_begin();
-    struct message request = {.descriptor = mapping_export(consultation->memory, error)};
-    unforked_opened(request.descriptor);
-    if (request.descriptor < 0)
-        return -1;
-    request.record = describe(consultation);
-    request.blob = *consultation->image;
+    struct message request = {.record = describe(consultation), .blob = *consultation->image};
     journal_event("tuning", consultation->rule->name, NULL, NULL);
-    int result = ask(consultation, &request, decision, error);
+    int result = export_pieces(consultation->snapshot, &request, error);
+    if (result == 0)
+        result = ask(consultation, &request, decision, error);
     journal_event("tuning_ended", consultation->rule->name, NULL, NULL);
     json_object_put(request.record);
-    unforked_close(request.descriptor);
+    for (size_t i = 0; i < request.descriptor_count; i++)
+        unforked_close(request.descriptors[i]);
     return result;
 }

@@ -3,15 +3,13 @@
 #define KTUNE_LIBRARY_TUNER_H
 
 #include "policy/policy.h"
-#include "preload/common/capture.h"
-#include "preload/common/channel.h"
-#include "preload/common/mapping.h"
+#include "preload/library/snapshot.h"
 
 struct consultation {
     const struct rule *rule;
     const struct capture *capture;
     const struct blob *image;
-    const struct mapping *memory;
+    const struct snapshot *snapshot;
     double budget_ms;
     double deadline; /* Then the tuner is killed. */
 };

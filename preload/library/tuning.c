@@ -41,7 +41,7 @@ static int consult(const struct rule *rule, const struct recording *recording,
         .rule = rule,
         .capture = &recording->capture,
         .image = recording->image,
-        .memory = &recording->snapshot->mapping,
+        .snapshot = recording->snapshot,
         .budget_ms = fmin(rule->budget_ms, runtime_budget_ms() * (1 - RESERVE)),
         .deadline = started + tuning_patience_ms(rule),
     };

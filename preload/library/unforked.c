@@ -3,8 +3,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
-/* Three for each context that is tuning. A child inherits any beyond these. */
-#define MAX_DESCRIPTORS 192
+/* Each context that is tuning has a lock, a socket and its snapshot's pieces. A child inherits any
+ * beyond these. */
+#define MAX_DESCRIPTORS 512
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int descriptors[MAX_DESCRIPTORS];

@@ -23,4 +23,10 @@ bool job_take_channel(void);
 int job_open(struct job *job, struct message request, struct error *error);
 void job_clear(struct job *job);
 
+/* Its snapshot is in a capture's file, and no application waits. */
+static inline bool job_is_from_file(const struct job *job)
+{
+    return record_get(job->request.record, "snapshot_offset") != NULL;
+}
+
 #endif

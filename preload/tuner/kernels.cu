@@ -37,8 +37,14 @@ __device__ uint64_t load(uint64_t address, uint32_t bytes)
 
 __device__ void store(uint64_t address, uint32_t bytes, uint64_t bits)
 {
-    for (uint32_t i = 0; i < bytes; i++)
-        reinterpret_cast<uint8_t *>(address)[i] = uint8_t(bits >> 8 * i);
+    if (bytes == 1)
+        *reinterpret_cast<uint8_t *>(address) = uint8_t(bits);
+    else if (bytes == 2)
+        *reinterpret_cast<uint16_t *>(address) = uint16_t(bits);
+    else if (bytes == 4)
+        *reinterpret_cast<uint32_t *>(address) = uint32_t(bits);
+    else
+        *reinterpret_cast<uint64_t *>(address) = bits;
 }
 
 __device__ void lower(unsigned long long *least, unsigned long long value)
@@ -170,9 +176,11 @@ extern "C" __global__ void ktune_perturb(perturbation change)
     uint32_t bytes = change.element.bytes;
     for_chunks(change.buffer, change.size, [&](uint64_t from, uint64_t to) {
         for (uint64_t offset = from; offset < to; offset += bytes) {
-            uint64_t after = load(change.after + offset, bytes);
-            if (load(change.buffer + offset, bytes) == 0 && (after != 0 || !change.only_changed))
-                store(change.buffer + offset, bytes, neighbour(change.element, after));
+            uint64_t before = load(change.before + offset, bytes);
+            uint64_t after = load(change.buffer + offset, bytes);
+            bool changes = before == 0 && (after != 0 || !change.only_changed);
+            store(change.buffer + offset, bytes,
+                  changes ? neighbour(change.element, after) : before);
         }
     });
 }

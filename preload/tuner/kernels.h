@@ -63,10 +63,11 @@ struct comparison {
     double atol;
 };
 
-/* Gives other values to the zeros in a buffer, of the size of what the launch left there. */
+/* Turns a buffer that holds the launch's results into "before", with other values for its zeros, of
+ * the size of those results. */
 struct perturbation {
     uint64_t buffer;
-    uint64_t after;
+    uint64_t before;
     uint64_t size;
     struct element element;
     uint32_t only_changed; /* Zeros that the launch left zero stay. */

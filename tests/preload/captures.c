@@ -74,7 +74,7 @@ const struct example capture_examples[] = {
     {"a decision belongs to the GPU that it was made on", .simulation_only = SHAPED_MACHINE,
      .runs = {{.rules = INCREMENT("", BLOCKS), CAPTURES},
               {TUNE_ON("KTUNE_SIM_DEVICES=0"), FAILS("*tuning needs a GPU*")},
-              {TUNE_ON("KTUNE_SIM_NAME=Other KTUNE_SIM_FAIL=cuModuleLoadData:1:209"),
+              {TUNE_ON("KTUNE_SIM_NAME=Other KTUNE_SIM_FAIL=cuModuleLoadData:2:209"),
                FAILS("*cannot run on this GPU*from another GPU*")},
               {TUNE_ON("KTUNE_SIM_NAME=Other"),
                .output = "*wins*\n  this holds for Other, *; the capture is from Simulated GPU, *"},

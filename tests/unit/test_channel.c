@@ -60,11 +60,15 @@ static void *send_whole(void *object)
     return NULL;
 }
 
-static void a_big_message_arrives_whole_with_its_descriptor(void **state)
+static void a_big_message_arrives_whole_with_its_descriptors(void **state)
 {
     (void)state;
     struct pair *pair = pair_new(MORE_THAN_A_SOCKET_HOLDS);
-    pair->sent.descriptor = open(unit_write("file", "x"), O_RDONLY);
+    const char *path = unit_write("file", "0123456789abcdefghijklmnopqrstuvwxyz");
+    for (int i = 0; i < CHANNEL_MAX_DESCRIPTORS; i++) {
+        pair->sent.descriptors[pair->sent.descriptor_count++] = open(path, O_RDONLY);
+        assert_int_equal(lseek(pair->sent.descriptors[i], i, SEEK_SET), i);
+    }
     pthread_t sender;
     assert_int_equal(pthread_create(&sender, NULL, send_whole, pair), 0);
     assert_int_equal(receive(pair, CLOCK_NEVER), CHANNEL_OK);
@@ -72,9 +76,11 @@ static void a_big_message_arrives_whole_with_its_descriptor(void **state)
     assert_int_equal(record_integer(pair->received.record, "step"), 1);
     assert_int_equal(pair->received.blob.size, MORE_THAN_A_SOCKET_HOLDS);
     assert_memory_equal(pair->received.blob.data, pair->sent.blob.data, MORE_THAN_A_SOCKET_HOLDS);
-    char byte = 0;
-    assert_true(read(pair->received.descriptor, &byte, 1) == 1 && byte == 'x');
-    assert_int_equal(fcntl(pair->received.descriptor, F_GETFD), FD_CLOEXEC);
+    assert_int_equal(pair->received.descriptor_count, CHANNEL_MAX_DESCRIPTORS);
+    for (int i = 0; i < CHANNEL_MAX_DESCRIPTORS; i++) {
+        assert_int_equal(lseek(pair->received.descriptors[i], 0, SEEK_CUR), i);
+        assert_int_equal(fcntl(pair->received.descriptors[i], F_GETFD), FD_CLOEXEC);
+    }
 }
 
 static void messages_keep_their_order_and_bounds(void **state)
@@ -88,7 +94,7 @@ static void messages_keep_their_order_and_bounds(void **state)
         assert_int_equal(receive(pair, CLOCK_NEVER), CHANNEL_OK);
         assert_int_equal(record_integer(pair->received.record, "step"), step);
         assert_int_equal(pair->received.blob.size, step == 1 ? 3 : 0);
-        assert_int_equal(pair->received.descriptor, -1);
+        assert_int_equal(pair->received.descriptor_count, 0);
     }
 }
 
@@ -138,7 +144,7 @@ static void an_abandoned_wait_ends(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        UNIT_TEST(a_big_message_arrives_whole_with_its_descriptor),
+        UNIT_TEST(a_big_message_arrives_whole_with_its_descriptors),
         UNIT_TEST(messages_keep_their_order_and_bounds),
         UNIT_TEST(waits_end_at_their_deadline),
         UNIT_TEST(half_a_message_from_a_peer_that_left_is_none),

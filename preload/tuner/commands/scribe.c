@@ -14,16 +14,6 @@
 /* Between two writes, so that each takes many lines. */
 #define PAUSE_US 500
 
-static int receive_descriptor(void)
-{
-    struct message message;
-    channel_receive(&(struct channel){.socket = CHANNEL_DESCRIPTOR}, &message,
-                    clock_now_ms() + GREETING_MS);
-    json_object_put(message.record);
-    blob_clear(&message.blob);
-    return message.descriptor;
-}
-
 static bool has_ended(pid_t process)
 {
     return kill(process, 0) < 0 && errno == ESRCH;
@@ -55,11 +45,14 @@ int command_scribe(int argc, char **argv)
     static const int ignored[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
     for (size_t i = 0; i < sizeof ignored / sizeof *ignored; i++)
         signal(ignored[i], SIG_IGN);
-    int memory = receive_descriptor();
-    int trace = receive_descriptor();
-    struct spool *spool = trace >= 0 ? spool_map(memory) : NULL;
-    if (!spool || chdir("/") < 0)
-        return 1;
-    attend(spool, trace);
-    return 0;
+    struct message greeting; /* The spool's memory, and the trace. */
+    channel_receive(&(struct channel){.socket = CHANNEL_DESCRIPTOR}, &greeting,
+                    clock_now_ms() + GREETING_MS);
+    struct spool *spool =
+        greeting.descriptor_count == 2 ? spool_map(greeting.descriptors[0]) : NULL;
+    bool is_ready = spool && chdir("/") == 0;
+    if (is_ready)
+        attend(spool, greeting.descriptors[1]);
+    message_clear(&greeting);
+    return is_ready ? 0 : 1;
 }

@@ -43,7 +43,7 @@ static enum channel_result ask(const struct channel *channel, const struct repla
 {
     double started = clock_now_ms();
     double deadline = started + replay->key.rule->budget_ms + GRACE_MS;
-    struct message request = {describe(replay), replay->file.image, replay->file.descriptor};
+    struct message request = {describe(replay), replay->file.image, {replay->file.descriptor}, 1};
     enum channel_result result = channel_send(channel, &request, deadline);
     json_object_put(request.record);
     if (result == CHANNEL_OK)

@@ -90,7 +90,7 @@ static struct message write_order(const struct entrant *entrant, enum order orde
     double us = entrant->samples.count ? samples_median(&entrant->samples) : entrant->rough_us;
     double samples = fmin(fmax(ORDER_US / us, LEAST_SAMPLES), PROTOCOL_MAX_SAMPLES);
     record_put_integer(record, "samples", us > LONG_KERNEL_US ? 1 : (int64_t)samples);
-    return (struct message){record, entrant->build.code.blob, -1};
+    return (struct message){.record = record, .blob = entrant->build.code.blob};
 }
 
 static void read_answer(struct entrant *entrant, enum order order, json_object *answer)

@@ -114,6 +114,8 @@ static enum status await_worker(struct sandbox *sandbox, double deadline, struct
         if (record_length(times))
             sandbox->original_us = json_object_get_double(json_object_array_get_idx(times, 0));
         sandbox->uniform_inputs |= record_flag(answer.record, "uniform_inputs");
+        if (record_flag(answer.record, "after_is_lost"))
+            record_put_flag(sandbox->job->request.record, "after_is_lost", true);
         message_clear(&answer);
     }
     sandbox->is_ready = status == STATUS_OK;

@@ -39,7 +39,7 @@ static bool is_complete(const struct contest *contest)
 
 static struct message announce(const struct contest *contest, const struct entrant *winner)
 {
-    struct message decision = {.record = json_object_new_object(), .descriptor = -1};
+    struct message decision = {.record = json_object_new_object()};
     const struct blob *image = &winner->build.code.blob;
     if (image->size && blob_fill(&decision.blob, image->data, image->size) < 0)
         winner = &contest->original;

@@ -65,19 +65,38 @@ enum status addresses_reserve(const struct capture *capture, struct holdings *ho
     return status;
 }
 
-int addresses_map(const struct capture *capture, struct holdings *holdings, struct ranges *runs,
-                  struct error *error)
+static int map_range(struct holdings *holdings, uint64_t start, uint64_t end, struct error *error)
+{
+    if (start == end)
+        return 0;
+    struct mapping *mapping = holdings_add(holdings, start, end - start, error);
+    return mapping ? mapping_create(mapping, error) : -1;
+}
+
+static int map_run(struct holdings *holdings, struct range run, const struct pieces *pieces,
+                   struct error *error)
+{
+    for (const struct piece *piece = pieces->items; piece < pieces->items + pieces->count;
+         piece++) {
+        if (piece->lent_at < run.start || piece->lent_at >= run.end)
+            continue;
+        if (map_range(holdings, run.start, piece->lent_at, error) < 0)
+            return -1;
+        run.start = piece->lent_at + piece->size;
+    }
+    return map_range(holdings, run.start, run.end, error);
+}
+
+int addresses_map(const struct capture *capture, const struct pieces *pieces,
+                  struct holdings *holdings, struct ranges *runs, struct error *error)
 {
     uint64_t page;
     if (mapping_page_size(holdings->device, &page, error) < 0)
         return -1;
     if (!cover(capture, page, runs))
         return error_no_memory(error);
-    for (size_t i = 0; i < runs->count; i++) {
-        const struct range *run = &runs->items[i];
-        struct mapping *mapping = holdings_add(holdings, run->start, run->end - run->start, error);
-        if (!mapping || mapping_create(mapping, error) < 0)
+    for (size_t i = 0; i < runs->count; i++)
+        if (map_run(holdings, runs->items[i], pieces, error) < 0)
             return -1;
-    }
     return 0;
 }

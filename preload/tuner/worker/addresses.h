@@ -2,7 +2,7 @@
 #ifndef KTUNE_TUNER_WORKER_ADDRESSES_H
 #define KTUNE_TUNER_WORKER_ADDRESSES_H
 
-#include "preload/common/capture.h"
+#include "preload/common/placement.h"
 #include "preload/tuner/protocol.h"
 #include "preload/tuner/worker/holdings.h"
 
@@ -21,8 +21,8 @@ struct ranges {
 enum status addresses_reserve(const struct capture *capture, struct holdings *holdings,
                               struct error *error);
 
-/* Maps the pages that the capture's regions touch, and gives the runs of them. */
-int addresses_map(const struct capture *capture, struct holdings *holdings, struct ranges *runs,
-                  struct error *error);
+/* Gives the runs of pages that the capture's regions touch, and maps those that are not lent. */
+int addresses_map(const struct capture *capture, const struct pieces *pieces,
+                  struct holdings *holdings, struct ranges *runs, struct error *error);
 
 #endif

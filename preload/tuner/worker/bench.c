@@ -1,21 +1,14 @@
 #include "preload/tuner/worker/bench.h"
 
-#include "preload/common/capture_file.h"
-#include "preload/common/mapping.h"
 #include "preload/common/request.h"
 #include "preload/tuner/loading.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_from_file(const struct bench *bench)
-{
-    return record_get(bench->job->request.record, "snapshot_offset") != NULL;
-}
-
 static int fail_context(const struct bench *bench, CUresult result, struct error *error)
 {
-    if (is_from_file(bench))
+    if (job_is_from_file(bench->job))
         return error_set(error, "cannot open a context on the GPU: %s; try when it is free",
                          driver_result_name(result));
     return error_set(error, "cannot open a second context on the GPU: %s; " REQUEST_CAPTURE_ADVICE,
@@ -71,72 +64,6 @@ static int load_original(struct bench *bench, struct error *error)
             settings[i].value)
             driver.function_set_attribute(original->function, settings[i].attribute,
                                           settings[i].value);
-    return 0;
-}
-
-static int upload_piece(void *argument, uint64_t offset, void *bytes, size_t size,
-                        struct error *error)
-{
-    struct bench *bench = argument;
-    toolbox_copy(&bench->toolbox, bench->snapshot + offset, (uintptr_t)bytes, size);
-    return toolbox_finish(&bench->toolbox, error);
-}
-
-/* It ends up read-only, as an imported one is, so that no stray write can change the truth. */
-static int upload_snapshot(struct bench *bench, struct mapping *mapping, struct error *error)
-{
-    const struct message *request = &bench->job->request;
-    struct capture_file file = {
-        .descriptor = request->descriptor,
-        .memory_offset = (uint64_t)record_integer(request->record, "snapshot_offset"),
-        .memory_size = bench->job->capture.snapshot_bytes,
-    };
-    if (mapping_create(mapping, error) < 0)
-        return -1;
-    bench->snapshot = mapping->address;
-    if (capture_file_read_memory(&file, (struct capture_mover){upload_piece, bench}, error) < 0)
-        return -1;
-    CUmemAccessDesc access = {
-        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = bench->holdings.device},
-        .flags = CU_MEM_ACCESS_FLAGS_PROT_READ};
-    return driver_check(driver.memory_set_access(mapping->address, mapping->size, &access, 1),
-                        "protect the snapshot", error);
-}
-
-static int import_snapshot(struct bench *bench, struct error *error)
-{
-    uint64_t page;
-    if (mapping_page_size(bench->holdings.device, &page, error) < 0)
-        return -1;
-    struct mapping *mapping = holdings_add(
-        &bench->holdings, 0, round_up(bench->job->capture.snapshot_bytes, page), error);
-    if (!mapping)
-        return -1;
-    if (is_from_file(bench))
-        return upload_snapshot(bench, mapping, error);
-    int result = mapping_import(mapping, bench->job->request.descriptor, error);
-    bench->snapshot = mapping->address;
-    return result;
-}
-
-static int allocate_references(struct bench *bench, struct error *error)
-{
-    const struct capture *capture = &bench->job->capture;
-    bench->references = calloc(capture->region_count, sizeof *bench->references);
-    if (!bench->references)
-        return error_no_memory(error);
-    uint64_t size = 0;
-    for (size_t i = 0; i < capture->region_count; i++) {
-        const struct region *region = &capture->regions[i];
-        bench->references[i] = size + region->address % CAPTURE_ALIGNMENT;
-        if (region->writable)
-            size = round_up(bench->references[i] + region->size, CAPTURE_ALIGNMENT);
-    }
-    CUdeviceptr base;
-    if (holdings_allocate(&bench->holdings, size, &base, error) < 0)
-        return -1;
-    for (size_t i = 0; i < capture->region_count; i++)
-        bench->references[i] += base;
     return 0;
 }
 
@@ -197,11 +124,12 @@ enum status bench_open(struct bench *bench, const struct job *job, struct error 
     enum status status = addresses_reserve(&job->capture, &bench->holdings, error);
     if (status == STATUS_OK &&
         ((is_first && open_context(bench, error) < 0) ||
-         addresses_map(&job->capture, &bench->holdings, &runs, error) < 0 ||
+         copies_open(&bench->copies, job, &bench->holdings, &bench->toolbox, error) < 0 ||
+         addresses_map(&job->capture, &bench->copies.pieces, &bench->holdings, &runs, error) < 0 ||
          load_original(bench, error) < 0 ||
-         segments_cut(&bench->segments, job, &runs, bench->original.module, error) < 0 ||
+         segments_cut(&bench->segments, job, &runs, &bench->copies.pieces, bench->original.module,
+                      error) < 0 ||
          toolbox_set_slots(&bench->toolbox, bench->segments.count, error) < 0 ||
-         import_snapshot(bench, error) < 0 || allocate_references(bench, error) < 0 ||
          allocate_sweeper(bench, error) < 0 || prepare_launch(bench, error) < 0))
         status = STATUS_DECLINED;
     free(runs.items);
@@ -211,27 +139,8 @@ enum status bench_open(struct bench *bench, const struct job *job, struct error 
 bool bench_close(struct bench *bench)
 {
     free(bench->segments.items);
-    free(bench->references);
     blob_clear(&bench->packed);
     return driver.stream_synchronize(bench->toolbox.stream) == CUDA_SUCCESS &&
            holdings_release(&bench->holdings) &&
            driver.module_unload(bench->original.module) == CUDA_SUCCESS;
-}
-
-uint64_t bench_before(const struct bench *bench, const struct segment *segment)
-{
-    return bench->snapshot + segment->region->before + segment->offset;
-}
-
-uint64_t bench_after(const struct bench *bench, const struct segment *segment)
-{
-    return segment_is_writable(segment) ? bench->snapshot + segment->region->after + segment->offset
-                                        : bench_before(bench, segment);
-}
-
-uint64_t bench_reference(const struct bench *bench, const struct segment *segment)
-{
-    size_t region = (size_t)(segment->region - bench->job->capture.regions);
-    return segment_is_writable(segment) ? bench->references[region] + segment->offset
-                                        : bench_before(bench, segment);
 }

@@ -3,8 +3,7 @@
 #define KTUNE_TUNER_WORKER_BENCH_H
 
 #include "preload/common/binding.h"
-#include "preload/tuner/worker/segments.h"
-#include "preload/tuner/worker/toolbox.h"
+#include "preload/tuner/worker/copies.h"
 
 /* What the memory holds as a trial starts. */
 enum state {
@@ -24,9 +23,8 @@ struct bench {
     void *arguments[SIGNATURE_MAX_PARAMETERS];
     struct toolbox toolbox;
     struct segments segments;
-    CUdeviceptr snapshot;
-    CUdeviceptr *references;    /* By region: the room for what the original leaves. */
-    enum state reference_state; /* From which it left that. */
+    struct copies copies;
+    enum state reference_state; /* From which the original left the reference. */
     bool is_tidy;  /* Only verified kernels have run since the trial state was restored. */
     bool is_spent; /* The original has failed where that proves nothing; it needs a new worker. */
     struct range sweeper; /* Displaces the L2 cache; empty where the launch fits in there. */
@@ -39,10 +37,5 @@ enum status bench_open(struct bench *bench, const struct job *job, struct error 
 
 /* Only one that has opened. False if the driver has kept something. */
 bool bench_close(struct bench *bench);
-
-/* Where the copies of a segment are. An input's are all the same. */
-uint64_t bench_before(const struct bench *bench, const struct segment *segment);
-uint64_t bench_after(const struct bench *bench, const struct segment *segment);
-uint64_t bench_reference(const struct bench *bench, const struct segment *segment);
 
 #endif

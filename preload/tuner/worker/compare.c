@@ -6,26 +6,29 @@
 static struct comparison comparison_of(const struct bench *bench, const struct segment *segment,
                                        enum standard standard)
 {
-    bool with_after = standard == STANDARD_AFTER;
+    bool with_after = standard >= STANDARD_AFTER;
+    bool tolerant = segment->tolerant && standard != STANDARD_EXACTLY_AFTER;
     return (struct comparison){
         .actual = segment->address,
-        .expected = with_after ? bench_after(bench, segment) : bench_reference(bench, segment),
-        .excused =
-            with_after && segment->kind == SEGMENT_UNDECLARED ? bench_before(bench, segment) : 0,
+        .expected = with_after ? copies_after(&bench->copies, segment)
+                               : copies_reference(&bench->copies, segment),
+        .excused = with_after && segment->kind == SEGMENT_UNDECLARED
+                       ? copies_before(&bench->copies, segment)
+                       : 0,
         .size = segment->size,
         .element = segment->element,
-        .tolerant = segment->tolerant,
-        .rtol = segment->tolerant ? segment->tolerance.rtol : 0,
-        .atol = segment->tolerant ? segment->tolerance.atol : 0,
+        .tolerant = tolerant,
+        .rtol = tolerant ? segment->tolerance.rtol : 0,
+        .atol = tolerant ? segment->tolerance.atol : 0,
     };
 }
 
 static bool is_compared(const struct segment *segment, enum standard standard)
 {
     if (!segment_is_writable(segment))
-        return standard != STANDARD_AFTER;
+        return standard < STANDARD_AFTER && !segment->is_lent;
     return standard != STANDARD_BOUNDS && !segment->ignored &&
-           !(standard == STANDARD_AFTER && segment->is_volatile);
+           !(standard >= STANDARD_AFTER && segment->is_volatile);
 }
 
 /* The caller frees it, as the next. */

@@ -5,9 +5,10 @@
 #include "preload/tuner/worker/bench.h"
 
 enum standard {
-    STANDARD_BOUNDS,    /* Only that inputs and margins are unchanged. */
-    STANDARD_REFERENCE, /* That, and what the original left in the sandbox. */
-    STANDARD_AFTER,     /* What the application's own launch left. */
+    STANDARD_BOUNDS,        /* Only that inputs and margins are unchanged. */
+    STANDARD_REFERENCE,     /* That, and what the original left in the sandbox. */
+    STANDARD_AFTER,         /* What the application's own launch left. */
+    STANDARD_EXACTLY_AFTER, /* That, without any tolerance. */
 };
 
 /* STATUS_OK, STATUS_MISMATCH or STATUS_DECLINED. */

@@ -110,6 +110,21 @@ static uint64_t next_edge(const struct capture *capture, uint64_t address, uint6
     return end;
 }
 
+/* Shortens the stretch so that it is lent either all or not at all, and says which. */
+static bool cut_at_pieces(const struct pieces *pieces, uint64_t address, uint64_t *end)
+{
+    for (const struct piece *piece = pieces->items; piece < pieces->items + pieces->count;
+         piece++) {
+        if (!piece->lent_at || piece->lent_at + piece->size <= address)
+            continue;
+        bool is_lent = piece->lent_at <= address;
+        uint64_t edge = piece->lent_at + (is_lent ? piece->size : 0);
+        *end = edge < *end ? edge : *end;
+        return is_lent;
+    }
+    return false;
+}
+
 static struct segment *add(struct segments *segments, const struct region *region, uint64_t address,
                            uint64_t size)
 {
@@ -122,13 +137,16 @@ static struct segment *add(struct segments *segments, const struct region *regio
     return segment;
 }
 
-static void cut_run(struct segments *segments, const struct job *job, const struct range *run)
+static void cut_run(struct segments *segments, const struct job *job, const struct range *run,
+                    const struct pieces *pieces)
 {
     for (uint64_t address = run->start, end; address < run->end; address = end) {
         end = next_edge(&job->capture, address, run->end);
+        bool is_lent = cut_at_pieces(pieces, address, &end);
         const struct region *region = capture_find_region(&job->capture, address, 1);
         struct segment *segment = add(segments, region, address, end - address);
         if (region) {
+            segment->is_lent = is_lent;
             segment->offset = address - region->address;
             classify(segment, job);
         }
@@ -148,15 +166,16 @@ static int add_variable(struct segments *segments, const struct region *region, 
 }
 
 int segments_cut(struct segments *segments, const struct job *job, const struct ranges *runs,
-                 CUmodule module, struct error *error)
+                 const struct pieces *pieces, CUmodule module, struct error *error)
 {
     const struct capture *capture = &job->capture;
-    size_t most = 3 * capture->claim_count + runs->count + capture->region_count;
+    size_t most =
+        3 * capture->claim_count + runs->count + pieces->count * 2 + capture->region_count;
     *segments = (struct segments){.items = calloc(most, sizeof *segments->items)};
     if (!segments->items)
         return error_no_memory(error);
     for (size_t i = 0; i < runs->count; i++)
-        cut_run(segments, job, &runs->items[i]);
+        cut_run(segments, job, &runs->items[i], pieces);
     for (size_t i = 0; i < capture->region_count; i++)
         if (capture->regions[i].variable &&
             add_variable(segments, &capture->regions[i], module, error) < 0)

@@ -23,6 +23,7 @@ struct segment {
     struct element element;
     bool tolerant;
     struct tolerance tolerance;
+    bool is_lent; /* An input that is the snapshot's own memory, and cannot be written. */
     bool ignored;
     bool is_volatile;
     bool zeroed; /* In the trial state, as is the next. */
@@ -37,7 +38,7 @@ struct segments {
 
 /* The module is the worker's copy of the application's, which has the variables. */
 int segments_cut(struct segments *segments, const struct job *job, const struct ranges *runs,
-                 CUmodule module, struct error *error);
+                 const struct pieces *pieces, CUmodule module, struct error *error);
 
 /* Null where the rule does not name the pointer. */
 const struct field *segments_field(const struct job *job, const struct claim *claim);

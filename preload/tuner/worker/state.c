@@ -22,12 +22,15 @@ static void restore_part(struct bench *bench, const struct segment *segment, enu
 {
     uint64_t address = segment->address + part.start;
     uint64_t size = part.end - part.start;
+    if (segment->is_lent)
+        return;
     if (segment->kind == SEGMENT_MARGIN)
         toolbox_fill_pattern(&bench->toolbox, address, size);
     else if (state == STATE_TRIAL && (segment->zeroed || segment->poisoned))
         toolbox_fill(&bench->toolbox, address, segment->zeroed ? 0 : POISON, size);
     else
-        toolbox_copy(&bench->toolbox, address, bench_before(bench, segment) + part.start, size);
+        toolbox_copy(&bench->toolbox, address, copies_before(&bench->copies, segment) + part.start,
+                     size);
 }
 
 /* In a buffer that holds other values too, a zero may mean something, so only those change that the
@@ -38,28 +41,38 @@ static int perturb(struct bench *bench, enum state state, struct error *error)
     const struct segment *segments = bench->segments.items;
     for (size_t i = 0; i < bench->segments.count; i++)
         if (is_perturbed(&segments[i], state))
-            toolbox_compare(toolbox, i,
-                            (struct comparison){.actual = segments[i].address,
-                                                .size = segments[i].size,
-                                                .element = segments[i].element});
+            toolbox_compare(
+                toolbox, i,
+                (struct comparison){.actual = copies_before(&bench->copies, &segments[i]),
+                                    .size = segments[i].size,
+                                    .element = segments[i].element});
     if (toolbox_collect(toolbox, error) < 0)
         return -1;
     for (size_t i = 0; i < bench->segments.count; i++)
         if (is_perturbed(&segments[i], state))
-            toolbox_perturb(toolbox,
-                            (struct perturbation){.buffer = segments[i].address,
-                                                  .after = bench_after(bench, &segments[i]),
-                                                  .size = segments[i].size,
-                                                  .element = segments[i].element,
-                                                  .only_changed = toolbox_found(toolbox, i)});
+            toolbox_perturb(toolbox, (struct perturbation){
+                                         .buffer = segments[i].address,
+                                         .before = copies_before(&bench->copies, &segments[i]),
+                                         .size = segments[i].size,
+                                         .element = segments[i].element,
+                                         .only_changed = toolbox_found(toolbox, i)});
     return 0;
+}
+
+bool state_has_after(const struct bench *bench)
+{
+    return !copies_share_after(&bench->copies) || bench->reference_state == STATE_BEFORE;
 }
 
 int state_restore(struct bench *bench, enum state state, struct error *error)
 {
     for (size_t i = 0; i < bench->segments.count; i++) {
         const struct segment *segment = &bench->segments.items[i];
-        restore_part(bench, segment, state, (struct range){0, segment->size});
+        if (!is_perturbed(segment, state))
+            restore_part(bench, segment, state, (struct range){0, segment->size});
+        else if (state_has_after(bench))
+            toolbox_copy(&bench->toolbox, segment->address, copies_after(&bench->copies, segment),
+                         segment->size);
     }
     if (state >= STATE_PERTURBED && perturb(bench, state, error) < 0)
         return -1;
@@ -101,8 +114,8 @@ void state_keep(struct bench *bench, enum state origin)
     for (size_t i = 0; i < bench->segments.count; i++) {
         const struct segment *segment = &bench->segments.items[i];
         if (segment_is_writable(segment))
-            toolbox_copy(&bench->toolbox, bench_reference(bench, segment), segment->address,
-                         segment->size);
+            toolbox_copy(&bench->toolbox, copies_reference(&bench->copies, segment),
+                         segment->address, segment->size);
     }
     bench->reference_state = origin;
 }

@@ -7,7 +7,11 @@
 /* Whether the state may differ from STATE_BEFORE. */
 bool state_is_distinct(const struct bench *bench, enum state state);
 
-/* Restores every byte, margins too, and waits for that. */
+/* False while the reference of another state is in the place of "after". */
+bool state_has_after(const struct bench *bench);
+
+/* Restores every byte, margins too, and waits for that. Without "after", a perturbed or a resumed
+ * state needs the memory to hold what the original leaves from STATE_BEFORE. */
 int state_restore(struct bench *bench, enum state state, struct error *error);
 
 /* Between timed samples: queues the return of what a right kernel changes and then reads, and the

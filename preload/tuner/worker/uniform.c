@@ -29,7 +29,7 @@ static int compare_shifted(struct bench *bench, uint64_t shift, uint64_t most_el
         if (count <= shift)
             continue;
         count = count - shift < most_elements ? count - shift : most_elements;
-        uint64_t start = bench_before(bench, segment);
+        uint64_t start = copies_before(&bench->copies, segment);
         toolbox_compare(toolbox, i,
                         (struct comparison){.actual = start,
                                             .expected = start + shift * period,

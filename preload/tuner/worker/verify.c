@@ -16,7 +16,8 @@ static const char *advice(enum state state, enum status status)
     if (status == STATUS_TIMEOUT)
         return "if it waits for another kernel or the host, switch that off with `while_tuning`";
     return "it may reach memory that was not captured, through a table of pointers, a texture, a "
-           "variable that `globals` lacks, or a size in `args` that is too small";
+           "variable that `globals` lacks, or a size in `args` that is too small; or it may write "
+           "a `const` buffer";
 }
 
 static enum status run_original(struct bench *bench, enum state state, struct error *error)
@@ -37,11 +38,21 @@ static enum state plainest(const struct bench *bench, enum state state)
     return state_is_distinct(bench, state) ? state : STATE_BEFORE;
 }
 
+/* Comes before a run from that state. */
+static enum status lead_up_to(struct bench *bench, enum state state, struct error *error)
+{
+    return state < STATE_PERTURBED || state_has_after(bench)
+               ? STATUS_OK
+               : run_original(bench, STATE_BEFORE, error);
+}
+
 static enum status make_reference(struct bench *bench, enum state state, struct error *error)
 {
     if (bench->reference_state == state)
         return STATUS_OK;
-    enum status status = run_original(bench, state, error);
+    enum status status = lead_up_to(bench, state, error);
+    if (status == STATUS_OK)
+        status = run_original(bench, state, error);
     if (status == STATUS_OK)
         state_keep(bench, state);
     return status;
@@ -58,16 +69,34 @@ static enum status demand(struct bench *bench, enum standard standard, enum stat
     return failure;
 }
 
+/* "After" is spared from the first replay on that differs from it in any bit. */
+static enum status replay_once(struct bench *bench, struct error *error)
+{
+    const struct job *job = bench->job;
+    enum status status = run_original(bench, STATE_BEFORE, error);
+    if (status != STATUS_OK || !copies_share_after(&bench->copies) ||
+        record_flag(job->request.record, "after_is_lost"))
+        return status;
+    status = compare_with(bench, STANDARD_EXACTLY_AFTER, error);
+    if (status != STATUS_MISMATCH)
+        return status;
+    return copies_part(&bench->copies, &job->capture, &bench->holdings, &bench->toolbox, error) < 0
+               ? STATUS_DECLINED
+               : STATUS_OK;
+}
+
 static enum status replay(struct bench *bench, struct error *error)
 {
-    enum status status = make_reference(bench, STATE_BEFORE, error);
+    enum status status = replay_once(bench, error);
+    if (status == STATUS_OK)
+        state_keep(bench, STATE_BEFORE);
     if (status == STATUS_OK)
         status = demand(
             bench, STANDARD_BOUNDS, STATUS_DECLINED, "the original is out of bounds",
             "correct `args`, unless it follows a table of pointers to memory that was not captured",
             error);
     for (int i = 1; status == STATUS_OK && i < REPLAYS; i++) {
-        status = run_original(bench, STATE_BEFORE, error);
+        status = replay_once(bench, error);
         if (status == STATUS_OK)
             status = demand(bench, STANDARD_REFERENCE, STATUS_NOT_DETERMINISTIC,
                             "the original's results differ from run to run",
@@ -99,6 +128,8 @@ static enum status match_original(struct bench *bench, const struct binding *bin
                                   enum state state, double *us, struct error *error)
 {
     enum status status = make_reference(bench, state, error);
+    if (status == STATUS_OK)
+        status = lead_up_to(bench, state, error);
     if (status == STATUS_OK)
         status = trial_run(bench, binding, state, us, error);
     return status == STATUS_OK ? compare_with(bench, STANDARD_REFERENCE, error) : status;

@@ -111,6 +111,8 @@ static bool start(struct message request, struct error *error)
         status = STATUS_DECLINED;
     json_object *answer = json_object_new_object();
     record_put_flag(answer, "uniform_inputs", is_uniform);
+    record_put_flag(answer, "after_is_lost",
+                    status == STATUS_OK && copies_share_after(&bench.copies));
     put_times(answer, &bench.original_us, 1);
     return send_answer(answer, status, error) && status == STATUS_OK;
 }

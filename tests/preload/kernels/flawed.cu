@@ -30,6 +30,25 @@ KERNEL add_past_end(ADD_PARAMETERS)
         z[n] = 1;
 }
 
+KERNEL add_scribbling(ADD_PARAMETERS)
+{
+    add_with_bias(z, x, y, n);
+    if (thread_index() == n / 2)
+        const_cast<float *>(x)[n / 2] = 0;
+}
+
+KERNEL add_scribbling_first(ADD_PARAMETERS)
+{
+    add_with_bias(z, x, y, n);
+    if (thread_index() == 0)
+        const_cast<float *>(x)[0] = 0;
+}
+
+KERNEL sum_trapping(float *total, const float *x, int n)
+{
+    __trap();
+}
+
 KERNEL increment_twice(float *x, int n, int *seen)
 {
     increment_and_mark(x, n, seen, 2);
