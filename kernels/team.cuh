@@ -5,7 +5,7 @@
 #include "reduce.cuh"
 
 /* The block is LANES by ROWS, and has several rows only if each is within a warp. A cluster of more
- * than one block needs sm_90. All three are powers of two, and the block is whole warps. */
+ * than one block needs sm_90. LANES and ROWS are powers of two, and the block is whole warps. */
 template <int LANES, int ROWS, int CLUSTER> struct team {
     static_assert(LANES <= WARP_LANES ? CLUSTER == 1 : ROWS == 1, "a team has its barriers alone");
 
@@ -31,7 +31,8 @@ template <int LANES, int ROWS, int CLUSTER> struct team {
     }
 
     /* Gives every thread the whole row's summary. All threads call it, once. A summary is a plain
-     * struct whose across(lanes) joins those of that many neighbours in a warp. */
+     * struct whose across(lanes) joins those of that many neighbours in a warp, and whose none() is
+     * that of no elements. */
     template <typename summary> static __device__ __forceinline__ summary combine(summary own)
     {
         own = own.across(LANES < WARP_LANES ? LANES : WARP_LANES);
@@ -57,7 +58,9 @@ template <int LANES, int ROWS, int CLUSTER> struct team {
             __syncwarp();
             asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::
                              : "memory");
-            own = of_blocks[threadIdx.x % CLUSTER].across(CLUSTER);
+            constexpr int PADDED = CLUSTER > 8 ? 16 : CLUSTER > 4 ? 8 : CLUSTER > 2 ? 4 : 2;
+            unsigned block = threadIdx.x % PADDED;
+            own = (block < CLUSTER ? of_blocks[block] : summary::none()).across(PADDED);
         }
         return own;
     }

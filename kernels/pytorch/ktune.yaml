@@ -37,6 +37,8 @@ kernels:
             - &short {LANES: [2, 4, 8, 16, 32], ROWS: [4, 8, 16, 32, 64], CLUSTER: 1,
                       PACKS: [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16], RAGGED: [false, true]}
             - {<<: *short, LANES: [64, 128, 256, 512, 1024], ROWS: 1, CLUSTER: [1, 2, 4, 8, 16]}
+            - {<<: *short, LANES: [256, 512, 1024], ROWS: 1, CLUSTER: [3, 5, 6, 7, 10, 12, 14],
+               PACKS: [4, 8]}
           # The team holds just the key's longest row, in at most half of the register file.
           when: >-
             LANES * CLUSTER * PACKS * $W == ceil_div(n, $STEP) * $STEP

@@ -12,9 +12,14 @@ struct deviations {
     float sum;
     float squares;
 
+    static __device__ __forceinline__ deviations none()
+    {
+        return {};
+    }
+
     template <typename held> static __device__ __forceinline__ deviations of(held &elements)
     {
-        deviations own = {};
+        deviations own = none();
         float total = 0;
         elements.each([&](auto part, int) {
             own.count += part.count;
@@ -81,9 +86,14 @@ struct deviations {
 struct powers {
     float squares;
 
+    static __device__ __forceinline__ powers none()
+    {
+        return {};
+    }
+
     template <typename held> static __device__ __forceinline__ powers of(held &elements)
     {
-        powers own = {};
+        powers own = none();
         elements.each([&](auto part, int) {
             float squares = 0;
             for (float value : part.values)

@@ -26,10 +26,15 @@ template <typename T> struct exponentials {
     float largest;
     typename precision<T>::total sum;
 
+    /* The least finite number, so that elements which are all minus infinity add up to zero. */
+    static __device__ __forceinline__ exponentials none()
+    {
+        return {-3.40282347e38f, 0};
+    }
+
     template <typename held> static __device__ __forceinline__ exponentials of(held &elements)
     {
-        /* The least finite number, so that elements which are all minus infinity add up to zero. */
-        exponentials own = {-3.40282347e38f, 0};
+        exponentials own = none();
         elements.each([&](auto part, int) {
             for (float value : part.values)
                 own.largest = fmaxf(own.largest, value);
