@@ -18,6 +18,7 @@ enum app_exit {
 };
 enum app_scale {
     APP_SMALL,
+    APP_CACHED, /* Data for an L2 cache of 50 MB: up to a third of it, or about three quarters. */
     APP_DEFAULT,
     APP_LARGE
 };
@@ -31,6 +32,9 @@ struct app_verdict {
     unsigned long long wrong;
     unsigned long long checksum;
 };
+
+inline bool app_prints_sizes;
+inline size_t app_array_bytes; /* Of all device arrays that exist. */
 
 inline void app_require(cudaError_t status, const char *action)
 {
@@ -52,14 +56,24 @@ inline void app_require_gpu()
 
 inline app_scale app_start(int argc, char **argv, bool has_large = false)
 {
-    bool small = argc == 2 && strcmp(argv[1], "--small") == 0;
-    bool large = argc == 2 && has_large && strcmp(argv[1], "--large") == 0;
-    if (argc > 1 && !small && !large) {
-        fprintf(stderr, "usage: %s [--small%s]\n", argv[0], has_large ? " | --large" : "");
-        exit(APP_EXIT_USAGE);
+    app_scale scale = APP_DEFAULT;
+    for (const std::string &flag : std::vector<std::string>(argv + 1, argv + argc)) {
+        if (flag == "--sizes") {
+            app_prints_sizes = true;
+        } else if (flag == "--small") {
+            scale = APP_SMALL;
+        } else if (flag == "--cached") {
+            scale = APP_CACHED;
+        } else if (flag == "--large" && has_large) {
+            scale = APP_LARGE;
+        } else {
+            fprintf(stderr, "usage: %s [--small | --cached%s] [--sizes]\n", argv[0],
+                    has_large ? " | --large" : "");
+            exit(APP_EXIT_USAGE);
+        }
     }
     app_require_gpu();
-    return small ? APP_SMALL : large ? APP_LARGE : APP_DEFAULT;
+    return scale;
 }
 
 template <typename T> struct device_array {
@@ -69,6 +83,7 @@ template <typename T> struct device_array {
     explicit device_array(size_t elements) : count(elements)
     {
         app_require(cudaMalloc(&data, count * sizeof(T)), "allocate");
+        app_array_bytes += count * sizeof(T);
     }
 
     explicit device_array(const std::vector<T> &values) : device_array(values.size())
@@ -81,6 +96,7 @@ template <typename T> struct device_array {
     ~device_array()
     {
         cudaFree(data);
+        app_array_bytes -= count * sizeof(T);
     }
 
     void upload(const std::vector<T> &values)
@@ -163,19 +179,61 @@ inline void app_wait()
     app_require(cudaDeviceSynchronize(), "run a kernel");
 }
 
-/* All launches are queued before any is waited for, so that the GPU does not idle between them. */
-template <typename launcher> float app_median_us(int warm_ups, int samples, launcher launch)
+/* Holds the stream up for about 0.1 ms a step. Copies do that, since a kernel would show in the
+ * application's profile. */
+inline void app_delay(int steps)
+{
+    constexpr size_t BYTES = 4 << 20;
+    static void *source, *target;
+    if (!source) {
+        app_require(cudaMalloc(&source, BYTES), "allocate");
+        app_require(cudaMemset(source, 0, BYTES), "fill");
+        app_require(cudaMallocHost(&target, BYTES), "allocate");
+    }
+    for (int step = 0; step < steps; step++)
+        app_require(cudaMemcpyAsync(target, source, BYTES, cudaMemcpyDeviceToHost), "delay");
+}
+
+/* Tells whether the host was done before the GPU came to the first event. */
+template <typename launcher>
+bool app_queue_samples(int warm_ups, const std::vector<cudaEvent_t> &events, launcher launch)
+{
+    for (int round = 0; round < warm_ups; round++)
+        launch();
+    app_require(cudaEventRecord(events[0]), "record an event");
+    for (size_t sample = 1; sample < events.size(); sample++) {
+        launch();
+        app_require(cudaEventRecord(events[sample]), "record an event");
+    }
+    app_require(cudaGetLastError(), "launch");
+    bool is_ahead = cudaEventQuery(events[0]) == cudaErrorNotReady;
+    cudaGetLastError();
+    return is_ahead;
+}
+
+/* The delay grows until it covers the queueing, so that no sample includes a wait for the host. */
+template <typename launcher>
+void app_queue_delayed(int warm_ups, const std::vector<cudaEvent_t> &events, launcher launch)
+{
+    for (int steps = 16; steps <= 256; steps *= 2) {
+        app_delay(steps);
+        if (app_queue_samples(warm_ups, events, launch))
+            return;
+        app_wait();
+    }
+    fprintf(stderr, "the host is slow to launch, so a time may include waits for it\n");
+}
+
+template <typename launcher>
+float app_median_us(int warm_ups, int samples, launcher launch, bool is_delayed = true)
 {
     std::vector<cudaEvent_t> events(samples + 1);
     for (cudaEvent_t &event : events)
         app_require(cudaEventCreate(&event), "create an event");
-    for (int round = 0; round < warm_ups; round++)
-        launch();
-    app_require(cudaEventRecord(events[0]), "record an event");
-    for (int sample = 0; sample < samples; sample++) {
-        launch();
-        app_require(cudaEventRecord(events[sample + 1]), "record an event");
-    }
+    if (is_delayed)
+        app_queue_delayed(warm_ups, events, launch);
+    else
+        app_queue_samples(warm_ups, events, launch);
     app_wait();
     std::vector<float> milliseconds(samples);
     for (int sample = 0; sample < samples; sample++)
@@ -206,12 +264,25 @@ bool app_run_case(const std::string &name, app_scale scale, preparer prepare, la
     };
     run_checked("first");
     run_checked("second");
-    float us = scale == APP_SMALL ? app_median_us(1, 3, launch) : app_median_us(5, 21, launch);
+    /* Tests count the small cases' launches, which a longer delay would repeat. */
+    float us =
+        scale == APP_SMALL ? app_median_us(1, 3, launch, false) : app_median_us(5, 21, launch);
     unsigned long long checksum = run_checked("last");
-    printf("case=%s us=%.2f check=%s checksum=%016llx\n", name.c_str(), us, right ? "ok" : "FAILED",
+    printf("case=%s us=%.2f check=%s checksum=%016llx", name.c_str(), us, right ? "ok" : "FAILED",
            checksum);
+    if (app_prints_sizes)
+        printf(" bytes=%zu", app_array_bytes);
+    printf("\n");
     fflush(stdout);
     return right;
+}
+
+template <typename shape>
+const std::vector<shape> &app_choose(app_scale scale, const std::vector<shape> &small,
+                                     const std::vector<shape> &cached,
+                                     const std::vector<shape> &realistic)
+{
+    return scale == APP_SMALL ? small : scale == APP_CACHED ? cached : realistic;
 }
 
 /* Runs them all, also after one has failed, and gives the exit status. */

@@ -1,18 +1,44 @@
 #!/usr/bin/env python3
-"""Runs each family's application bare, with a cold cache and with a warm one. Needs a GPU."""
+"""Runs each family's application bare, with a cold cache and with a warm one. Needs a GPU.
+
+The times are the application's own medians, bare and warm, of launches queued behind a delay.
+"Reported" is the speed-up in ktune's decision, and "Gap" how far that lies above the one that the
+application sees. The cases of `--cached` fit well in an H100's L2 cache, or fill most of it.
+"""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from measure import ROOT, label, print_header, print_row, run_bare, run_preloaded, tried
+from measure import (
+    ROOT,
+    Event,
+    label,
+    print_header,
+    print_row,
+    require,
+    run_bare,
+    run_preloaded,
+    tried,
+)
 
-FAMILIES = ["matmul", "softmax", "pointwise", "pointwise --large", "row_sums", "accumulate"]
+FAMILIES = [
+    *("matmul", "matmul --cached", "softmax", "softmax --cached"),
+    *("pointwise", "pointwise --cached", "pointwise --large"),
+    *("row_sums", "row_sums --cached", "accumulate", "accumulate --cached"),
+]
+
+
+def compare_speed_ups(seen: float, decision: Event) -> tuple[str, str, str]:
+    if not decision.get("winner_us"):
+        return f"{seen:.2f}", "", ""
+    reported = decision["original_us"] / decision["winner_us"]
+    return f"{seen:.2f}", f"{reported:.2f}", f"{reported / seen - 1:+.1%}"
 
 
 def measure(family: str, build: Path) -> None:
     name, *flags = family.split()
-    command = [str(build / "kernels" / name), *flags]
+    command = [str(build / "kernels" / name), *flags, "--sizes"]
     policy = ROOT / "kernels" / name / "ktune.yaml"
     bare = run_bare(command)
     with tempfile.TemporaryDirectory() as folder:
@@ -23,10 +49,11 @@ def measure(family: str, build: Path) -> None:
         print_row(
             name,
             before.name,
+            f"{before.size / 1e6:.0f}",
             f"`{label(decision)}`",
             f"{before.us:.1f}",
             f"{after.us:.1f}",
-            f"{before.us / after.us:.2f}",
+            *compare_speed_ups(before.us / after.us, decision),
             "yes" if before.checksum == after.checksum else "no",
             f"{right} of {len(candidates)}",
             f"{decision.get('tuning_ms', 0) / 1000:.1f}",
@@ -38,9 +65,10 @@ def main() -> None:
     parser.add_argument("families", nargs="*", default=FAMILIES)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     arguments = parser.parse_args()
+    require("the kernel families")
     print_header(
-        *("Family", "Case", "Winner", "Bare µs", "ktune µs", "Speed-up"),
-        *("Same bits", "Right candidates", "Tuning s"),
+        *("Family", "Case", "Data MB", "Winner", "Bare µs", "ktune µs"),
+        *("Speed-up", "Reported", "Gap", "Same bits", "Right candidates", "Tuning s"),
     )
     for family in arguments.families:
         measure(family, arguments.build)

@@ -1,9 +1,12 @@
 """Runs a sample application, bare or with ktune, and reads what it and the trace say."""
 
+import ctypes
 import json
 import os
 import subprocess
+import tempfile
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,7 @@ class Case:
     name: str
     us: float
     checksum: str
+    size: int
 
 
 @dataclass
@@ -25,19 +29,40 @@ class Run:
     decisions: list[Event]
 
 
+def has_gpu() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
+
+
+def require(benchmark: str, *packages: str) -> None:
+    """Ends the process, with success, unless there is a GPU and Python has the packages."""
+    missing = [name for name in packages if not find_spec(name)] if has_gpu() else ["a GPU"]
+    if missing:
+        print(f"SKIPPED, for want of {' and '.join(missing)}: {benchmark}")
+        raise SystemExit(0)
+
+
 def gpu_name() -> str:
     query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader", "--id=0"]
     return subprocess.run(query, check=True, capture_output=True, text=True).stdout.strip()
 
 
-def run_bare(command: list[str], variables: dict[str, str] | None = None) -> list[Case]:
-    """An application that fails its own check ends the benchmark."""
+def run_lines(command: list[str], variables: dict[str, str] | None = None) -> list[dict[str, str]]:
+    """Reads lines of NAME=VALUE words. A program that fails its own check ends the benchmark."""
     environment = os.environ | (variables or {})
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode != 0:
         raise SystemExit(f"{done.stdout}{command[0]} ended with status {done.returncode}")
-    lines = (dict(word.split("=") for word in line.split()) for line in done.stdout.splitlines())
-    return [Case(line["case"], float(line["us"]), line["checksum"]) for line in lines]
+    return [dict(word.split("=") for word in line.split()) for line in done.stdout.splitlines()]
+
+
+def run_bare(command: list[str], variables: dict[str, str] | None = None) -> list[Case]:
+    return [
+        Case(line["case"], float(line["us"]), line["checksum"], int(line.get("bytes", 0)))
+        for line in run_lines(command, variables)
+    ]
 
 
 def preloading(build: Path, policy: Path | str, folder: Path) -> dict[str, str]:
@@ -60,6 +85,19 @@ def run_preloaded(command: list[str], build: Path, policy: Path, folder: Path) -
     variables = preloading(build, policy, folder)
     run_bare(command, variables | {"KTUNE_TRACE": str(trace)})
     return Run(run_bare(command, variables), read_decisions(trace))
+
+
+def run_cold(
+    command: list[str], build: Path, rule: dict[str, Any]
+) -> tuple[list[dict[str, str]], list[Event]]:
+    """Runs under a policy of that one rule, with ktune's cache and CUDA's empty."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        policy, trace = folder / "ktune.yaml", folder / "trace.jsonl"
+        policy.write_text(json.dumps({"kernels": [rule]}))
+        variables = {"KTUNE_TRACE": str(trace), "CUDA_CACHE_PATH": str(folder / "cuda")}
+        lines = run_lines(command, preloading(build, policy, folder) | variables)
+        return lines, read_decisions(trace)
 
 
 def label(decision: Event) -> str:

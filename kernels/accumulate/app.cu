@@ -28,6 +28,8 @@ static bool run(app_scale scale, accumulation shape)
 int main(int argc, char **argv)
 {
     app_scale scale = app_start(argc, argv);
-    std::vector<accumulation> cases = {{2, 0}, {scale == APP_SMALL ? 7 : 512, 5}};
-    return app_run_cases(scale, cases, run);
+    std::vector<accumulation> small = {{2, 0}, {7, 5}};
+    std::vector<accumulation> cached = {{1400, 5}};
+    std::vector<accumulation> realistic = {{2, 0}, {512, 5}};
+    return app_run_cases(scale, app_choose(scale, small, cached, realistic), run);
 }

@@ -62,6 +62,7 @@ int main(int argc, char **argv)
 {
     app_scale scale = app_start(argc, argv);
     std::vector<product> small = {{64, 128, 32}, {45, 37, 19}};
+    std::vector<product> cached = {{1024, 1024, 1024}, {1792, 1792, 1792}};
     std::vector<product> realistic = {{2048, 2048, 2048}};
-    return app_run_cases(scale, scale == APP_SMALL ? small : realistic, run);
+    return app_run_cases(scale, app_choose(scale, small, cached, realistic), run);
 }

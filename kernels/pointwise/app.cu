@@ -88,6 +88,7 @@ int main(int argc, char **argv)
     app_scale scale = app_start(argc, argv, true);
     std::vector<addition> small = {
         {false, 9003, 0}, {false, 150, 36}, {false, 5, 1101}, {true, 20011, 0}, {true, 3, 4112}};
+    std::vector<addition> cached = {{true, 5 << 20, 0}, {false, 15360, 128}, {false, 3 << 20, 0}};
     std::vector<addition> realistic = {
         {false, 1 << 26, 0}, {false, 50000017, 0}, {false, 500000, 128}, {false, 63, 1000003}};
     /* Bytes, so that more than 2^31 elements fit most GPUs. */
@@ -95,7 +96,7 @@ int main(int argc, char **argv)
         {true, (1ll << 31) + 1000003, 0}, {true, 40001, 53712}, {true, 53713, 40001}};
 
     if (scale != APP_LARGE)
-        return app_run_cases(scale, scale == APP_SMALL ? small : realistic, run);
+        return app_run_cases(scale, app_choose(scale, small, cached, realistic), run);
     require_free_gibibytes(7);
     return app_run_cases(scale, large, run);
 }

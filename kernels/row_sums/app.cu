@@ -33,6 +33,7 @@ int main(int argc, char **argv)
 {
     app_scale scale = app_start(argc, argv);
     std::vector<app_matrix> small = {{2, 8200}, {3, 2501}, {70, 36}};
+    std::vector<app_matrix> cached = {{4, 983040}, {30720, 128}, {8, 1179648}};
     std::vector<app_matrix> realistic = {{8, 4194304}, {33, 1000003}, {8192, 4096}, {262144, 128}};
-    return app_run_cases(scale, scale == APP_SMALL ? small : realistic, run);
+    return app_run_cases(scale, app_choose(scale, small, cached, realistic), run);
 }

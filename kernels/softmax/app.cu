@@ -49,7 +49,8 @@ int main(int argc, char **argv)
 {
     app_scale scale = app_start(argc, argv);
     std::vector<app_matrix> small = {{37, 7}, {19, 100}, {5, 1001}, {4, 4096}};
+    std::vector<app_matrix> cached = {{61440, 32}, {60, 32768}, {1152, 4096}};
     std::vector<app_matrix> realistic = {
         {524288, 32}, {131072, 128}, {16384, 1001}, {4096, 4096}, {1024, 32768}};
-    return app_run_cases(scale, scale == APP_SMALL ? small : realistic, run);
+    return app_run_cases(scale, app_choose(scale, small, cached, realistic), run);
 }
