@@ -2,7 +2,7 @@
 # make setup     the Debian packages that building and testing need
 # make test      everything that can be tested on this machine
 # make demo      a sample application, bare and then preloaded
-# make bench     the host time that ktune adds
+# make bench     the host time that ktune adds; on a GPU, also what tuning costs and picks
 # make lint      formatting and static analysis
 # make fuzz      the readers under libFuzzer, briefly
 # make stress    many ranks, failing calls, kills and a soak
@@ -55,7 +55,7 @@ $(CMOCKA):
 
 include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
 	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/stress/stress.mk tests/tests.mk \
-	scripts/overhead/overhead.mk packaging/packaging.mk
+	scripts/overhead/overhead.mk scripts/tuning/tuning.mk packaging/packaging.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 # The packages must be there before anything is compiled, hence the second make.

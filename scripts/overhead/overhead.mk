@@ -11,6 +11,10 @@ bench: setup
 	@echo 'Building the benchmark...'
 	@$(MAKE) -s $(PARALLEL) bench-programs
 	@scripts/bench_overhead.py --build $(BUILD)
+	@scripts/bench_triton.py --build $(BUILD)
+	@scripts/bench_picks.py --build $(BUILD)
+	@scripts/bench_memory.py --build $(BUILD)
+	@scripts/bench_startup.py --build $(BUILD)
 
 $(OVERHEAD)/libsink.so: $(call objects,scripts/overhead/sink.c)
 	@mkdir -p $(@D)

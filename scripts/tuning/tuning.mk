@@ -1,0 +1,13 @@
+# The programs of the benchmarks that measure tuning itself; see docs/benchmarks.md.
+
+TUNING_PROGRAMS := $(addprefix $(BUILD)/tests/tuning/,first_launch picks)
+
+bench-programs: $(TUNING_PROGRAMS)
+
+$(BUILD)/objects/scripts/tuning/%.o: scripts/tuning/%.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
+
+$(TUNING_PROGRAMS): $(BUILD)/tests/tuning/%: $(BUILD)/objects/scripts/tuning/%.o
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) $< -o $@
