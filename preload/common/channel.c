@@ -23,9 +23,12 @@ struct control {
 
 static enum channel_result await(const struct channel *channel, short event, double deadline)
 {
+    struct pollfd watch = {.fd = channel->socket, .events = event};
+    double eager_until = clock_now_ms() + channel->eager_ms;
+    while (clock_now_ms() < eager_until && poll(&watch, 1, 0) == 0)
+        sched_yield();
     for (;;) {
         double left = deadline - clock_now_ms();
-        struct pollfd watch = {.fd = channel->socket, .events = event};
         int ready = poll(&watch, 1, (int)ceil(fmin(fmax(left, 0), TICK_MS)));
         if ((ready < 0 && errno != EINTR) || (channel->abandoned && channel->abandoned()))
             return CHANNEL_CLOSED;

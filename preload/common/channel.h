@@ -13,6 +13,7 @@
 struct channel {
     int socket;
     bool (*abandoned)(void); /* Asked now and then during a wait, if it is not null. */
+    double eager_ms;         /* For so long a wait does not sleep, since waking takes time. */
 };
 
 struct message {

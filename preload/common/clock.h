@@ -3,6 +3,7 @@
 #define KTUNE_COMMON_CLOCK_H
 
 #include <math.h>
+#include <sched.h>
 #include <time.h>
 
 #define CLOCK_NEVER INFINITY
@@ -20,6 +21,16 @@ static inline void clock_back_off(double started_ms)
 {
     double pause_ms = fmin(0.02 + (clock_now_ms() - started_ms) / 16, 20);
     nanosleep(&(struct timespec){.tv_nsec = (long)(pause_ms * 1e6)}, NULL);
+}
+
+/* The same for a wait whose end should be noticed at once. Waking from a sleep takes a tenth of a
+ * millisecond, so for the first `eager_ms` it does not sleep. */
+static inline void clock_watch(double started_ms, double eager_ms)
+{
+    if (clock_now_ms() < started_ms + eager_ms)
+        sched_yield();
+    else
+        clock_back_off(started_ms);
 }
 
 #endif

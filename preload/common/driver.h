@@ -94,6 +94,7 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(occupancy, "cuOccupancyMaxActiveBlocksPerMultiprocessor",                                    \
       PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050, true)                                 \
     X(memory_free, "cuMemFree_v2", PFN_cuMemFree_v3020, true)                                      \
+    X(host_allocate, "cuMemHostAlloc", PFN_cuMemHostAlloc_v2020, true)                             \
     X(memory_get_info, "cuMemGetInfo_v2", PFN_cuMemGetInfo_v3020, true)                            \
     X(memory_get_range, "cuMemGetAddressRange_v2", PFN_cuMemGetAddressRange_v3020, true)           \
     X(pointer_get_attribute, "cuPointerGetAttribute", PFN_cuPointerGetAttribute_v4000, true)       \

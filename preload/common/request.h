@@ -27,7 +27,7 @@
 /* The subcommand of ktune that answers each request with a decision. */
 #define REQUEST_COMMAND "internal-supervisor"
 
-/* What a worker takes beside its copies: a context, and a buffer to clear the L2 cache with. */
+/* What a worker takes beside its copies: a context, code, and the rest of partly used pages. */
 #define REQUEST_WORKER_BYTES (768u << 20)
 
 /* At most: the worker's copies, which are the trials' memory and a reference, equal the snapshot.

@@ -197,8 +197,10 @@ extern "C" __global__ void ktune_sweep(uint64_t address, uint64_t size, unsigned
         *sink = sum;
 }
 
-extern "C" __global__ void ktune_delay(long long cycles)
+/* Holds its stream until the host has counted up to the ticket, or for so many cycles. */
+extern "C" __global__ void ktune_gate(const volatile uint64_t *opened, uint64_t ticket,
+                                      long long cycles)
 {
-    for (long long start = clock64(); clock64() - start < cycles;)
+    for (long long start = clock64(); *opened < ticket && clock64() - start < cycles;)
         continue;
 }

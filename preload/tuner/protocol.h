@@ -16,6 +16,9 @@
 #define PROTOCOL_COMMAND "internal-worker"
 #define PROTOCOL_MAX_SAMPLES 8
 
+/* Most orders take less, and for so long neither side sleeps while it waits. */
+#define PROTOCOL_EAGER_MS 3
+
 enum order {
     ORDER_VERIFY,  /* From the trial state, against the original. */
     ORDER_TIME,    /* Only what has been verified. */

@@ -33,7 +33,7 @@ static struct pair *pair_new(size_t size)
     int sockets[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
     struct pair *pair = unit_defer(release, malloc(sizeof *pair));
-    *pair = (struct pair){{sockets[0], NULL}, {sockets[1], NULL}, MESSAGE_EMPTY, MESSAGE_EMPTY};
+    *pair = (struct pair){.near.socket = sockets[0], .far.socket = sockets[1]};
     pair->sent.record = record_parse("{\"step\": 1}");
     assert_int_equal(blob_fill(&pair->sent.blob, NULL, size), 0);
     for (size_t i = 0; i < size; i++)

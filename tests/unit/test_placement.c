@@ -76,8 +76,8 @@ static void the_pieces_of_many_inputs_fit_one_message(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_the_inner_pages_of_large_inputs_are_lent),
-        cmocka_unit_test(the_pieces_of_many_inputs_fit_one_message),
+        UNIT_TEST(only_the_inner_pages_of_large_inputs_are_lent),
+        UNIT_TEST(the_pieces_of_many_inputs_fit_one_message),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

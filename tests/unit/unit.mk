@@ -14,3 +14,4 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/objects/%.o $(UNIT_SUPPORT) $(COMMON_OBJECTS
 $(BUILD)/tests/unit/test_check: $(call objects,preload/tuner/commands/check.c \
 	preload/tuner/compile/*.c preload/tuner/review/usage.c preload/tuner/launcher/flags.c)
 $(BUILD)/tests/unit/test_draft: $(call objects,preload/tuner/launcher/*.c)
+$(BUILD)/tests/unit/test_timing: $(call objects,preload/tuner/supervisor/samples.c)

@@ -169,7 +169,7 @@ bool build_finish(struct build *build, struct builder *builder, double deadline)
 {
     if (!build->process)
         return true;
-    struct channel channel = {build->socket, builder->abandoned};
+    struct channel channel = {.socket = build->socket, .abandoned = builder->abandoned};
     enum channel_result result = channel_receive(&channel, &build->code, deadline);
     stop(build);
     if (result == CHANNEL_CLOSED) {

@@ -77,7 +77,7 @@ bool contest_goes_on(struct contest *contest)
 
 double entrant_us(const struct entrant *entrant)
 {
-    return entrant && entrant->status == STATUS_OK ? samples_median(&entrant->samples) : INFINITY;
+    return entrant && entrant->status == STATUS_OK ? samples_typical(&entrant->samples) : INFINITY;
 }
 
 static struct message write_order(const struct entrant *entrant, enum order order)
@@ -87,7 +87,7 @@ static struct message write_order(const struct entrant *entrant, enum order orde
     record_put_integer(record, "entrant", entrant->number);
     decision_put_candidate(record, "variant", entrant->number ? &entrant->candidate : NULL);
     record_share(record, "function", entrant->build.code.record);
-    double us = entrant->samples.count ? samples_median(&entrant->samples) : entrant->rough_us;
+    double us = entrant->rough_us;
     double samples = fmin(fmax(ORDER_US / us, LEAST_SAMPLES), PROTOCOL_MAX_SAMPLES);
     record_put_integer(record, "samples", us > LONG_KERNEL_US ? 1 : (int64_t)samples);
     return (struct message){.record = record, .blob = entrant->build.code.blob};
@@ -103,6 +103,8 @@ static void read_answer(struct entrant *entrant, enum order order, json_object *
         else
             entrant->rough_us = us;
     }
+    if (entrant->samples.count)
+        entrant->rough_us = samples_typical(&entrant->samples);
     if (!entrant->facts)
         entrant->facts = json_object_get(answer);
 }

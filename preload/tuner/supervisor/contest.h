@@ -17,7 +17,7 @@ struct entrant {
     enum status status;
     struct error detail;
     json_object *facts; /* What the worker has told of its function. */
-    double rough_us;
+    double rough_us;    /* Decides how many samples the next order takes. */
     struct samples samples;
     UT_hash_handle hh;
 };

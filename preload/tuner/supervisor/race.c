@@ -10,11 +10,15 @@
 #define MAX_DUEL_ROUNDS 6
 #define LEAST_DUEL_SAMPLES 3
 
-/* A duel whose times are this far apart needs no more rounds. */
-#define CLEAR_RATIO 1.25
+/* Times that are this far apart after one round need no other. It shrinks with the rounds' square.
+ */
+#define CLEAR_GAP 0.25
 
-/* Who is this far behind the best after so many rounds drops out. */
-static const double cutoffs[] = {1.25, 1.12, 1.06, 1.03};
+/* Each round times the fastest few again, unless they are too far behind the best. */
+static const struct round {
+    size_t places;
+    double cutoff;
+} rounds[] = {{MAX_FINALISTS, 1 + CLEAR_GAP}, {5, 1.08}, {3, 1.04}, {2, 1.02}};
 
 static struct entrant *find_best(const struct contest *contest, struct entrant *const *except,
                                  size_t except_count)
@@ -34,11 +38,12 @@ static struct entrant *find_best(const struct contest *contest, struct entrant *
  */
 static void run_rounds(struct contest *contest)
 {
-    for (size_t round = 0; round < sizeof cutoffs / sizeof *cutoffs; round++) {
+    for (const struct round *round = rounds; round < rounds + sizeof rounds / sizeof *rounds;
+         round++) {
         struct entrant *field[MAX_FINALISTS];
         size_t count = 0;
-        while (count < MAX_FINALISTS && (field[count] = find_best(contest, field, count)) &&
-               entrant_us(field[count]) <= entrant_us(field[0]) * cutoffs[round])
+        while (count < round->places && (field[count] = find_best(contest, field, count)) &&
+               entrant_us(field[count]) <= entrant_us(field[0]) * round->cutoff)
             count++;
         if (count < 2 || clock_now_ms() >= contest->search_deadline)
             return;
@@ -47,27 +52,27 @@ static void run_rounds(struct contest *contest)
     }
 }
 
-static bool is_decided(const struct contest *contest, const struct entrant *challenger)
+static bool is_decided(const struct contest *contest, const struct entrant *challenger, int round)
 {
     const struct entrant *original = &contest->original;
-    double ratio = entrant_us(original) / entrant_us(challenger);
-    return original->samples.count >= LEAST_DUEL_SAMPLES &&
-           challenger->samples.count >= LEAST_DUEL_SAMPLES &&
-           (samples_beat(&challenger->samples, &original->samples) ? ratio > CLEAR_RATIO
-                                                                   : ratio < 1 / CLEAR_RATIO);
+    if (challenger->samples.count < LEAST_DUEL_SAMPLES)
+        return false;
+    double lead = 1 - SAMPLES_LEAST_GAIN - entrant_us(challenger) / entrant_us(original);
+    double gap = CLEAR_GAP / (round * round);
+    return samples_beat(&challenger->samples, &original->samples) ? lead > gap : lead < -gap;
 }
 
 /* The samples that made it the best were the lucky ones, so they do not count here. */
 static bool duel(struct contest *contest, struct entrant *challenger)
 {
     struct entrant *pair[] = {&contest->original, challenger};
-    for (int i = 0; i < 2; i++) {
-        pair[i]->rough_us = entrant_us(pair[i]);
-        pair[i]->samples.count = 0;
-    }
-    for (int round = 0; round < MAX_DUEL_ROUNDS && !is_decided(contest, challenger); round++) {
+    double slower_us = fmax(entrant_us(pair[0]), entrant_us(pair[1]));
+    pair[0]->samples.count = pair[1]->samples.count = 0;
+    for (int round = 0; round < MAX_DUEL_ROUNDS && !is_decided(contest, challenger, round);
+         round++) {
         if (round >= LEAST_DUEL_SAMPLES && clock_now_ms() >= contest->search_deadline)
             break;
+        pair[0]->rough_us = pair[1]->rough_us = slower_us;
         if (!contest_order(contest, pair[round % 2], ORDER_TIME) ||
             !contest_order(contest, pair[1 - round % 2], ORDER_TIME))
             return false;
@@ -85,7 +90,7 @@ const struct entrant *race_run(struct contest *contest)
     for (struct entrant *best; original->status == STATUS_OK && contest->status == STATUS_OK &&
                                clock_now_ms() < contest->trial_deadline &&
                                (best = find_best(contest, NULL, 0));) {
-        if (entrant_us(best) > entrant_us(original) * CLEAR_RATIO)
+        if (entrant_us(best) > entrant_us(original) * (1 + CLEAR_GAP))
             break;
         if (contest_order(contest, best, ORDER_CONFIRM) && duel(contest, best))
             return best;

@@ -1,7 +1,5 @@
 #include "preload/tuner/supervisor/samples.h"
 
-#define LEAST_GAIN 0.02
-
 /* Where code lies in memory changes a short kernel's time by about this much. */
 #define LEAST_GAIN_US 0.1
 #define STANDARD_ERRORS 3
@@ -10,36 +8,75 @@
  * mean. */
 #define ERROR_PER_DEVIATION (1.4826 * 1.2533)
 
+/* A sample that is so much above the least has had another process's turn on the GPU in it. With a
+ * kernel of a millisecond or more, most samples may. */
+#define TURN_US 200
+#define TURN_SHARE 0.02
+
 void samples_add(struct samples *samples, double us)
 {
-    if (samples->count == SAMPLES_MAX)
-        return;
-    size_t place = samples->count++;
-    for (; place > 0 && samples->us[place - 1] > us; place--)
-        samples->us[place] = samples->us[place - 1];
-    samples->us[place] = us;
+    if (samples->count < SAMPLES_MAX)
+        samples->us[samples->count++] = us;
 }
 
-double samples_median(const struct samples *samples)
+static void insert(struct samples *sorted, double us)
 {
-    size_t count = samples->count;
-    return count ? (samples->us[(count - 1) / 2] + samples->us[count / 2]) / 2 : INFINITY;
+    size_t place = sorted->count++;
+    for (; place > 0 && sorted->us[place - 1] > us; place--)
+        sorted->us[place] = sorted->us[place - 1];
+    sorted->us[place] = us;
 }
 
-static double standard_error(const struct samples *samples)
+static double median(const struct samples *sorted)
 {
-    double median = samples_median(samples);
-    struct samples deviations = {0};
+    return (sorted->us[(sorted->count - 1) / 2] + sorted->us[sorted->count / 2]) / 2;
+}
+
+static double longest_uninterrupted(const struct samples *samples)
+{
+    double least = INFINITY;
     for (size_t i = 0; i < samples->count; i++)
-        samples_add(&deviations, fabs(samples->us[i] - median));
-    return ERROR_PER_DEVIATION * samples_median(&deviations) / sqrt((double)samples->count);
+        least = fmin(least, samples->us[i]);
+    return least + fmax(TURN_US, TURN_SHARE * least);
+}
+
+double samples_typical(const struct samples *samples)
+{
+    struct samples sorted = {0};
+    double limit = longest_uninterrupted(samples);
+    for (size_t i = 0; i < samples->count; i++)
+        if (samples->us[i] <= limit)
+            insert(&sorted, samples->us[i]);
+    size_t dropped = (sorted.count + 1) / 4;
+    double sum = 0;
+    for (size_t i = dropped; i < sorted.count - dropped; i++)
+        sum += sorted.us[i];
+    return sorted.count ? sum / (double)(sorted.count - 2 * dropped) : INFINITY;
+}
+
+/* A sample's place in its burst shifts it by up to a microsecond, so each is compared with the
+ * other's at the same place. Infinite for fewer than two such pairs within the limits. */
+static double standard_error(const struct samples *one, double one_limit,
+                             const struct samples *other, double other_limit)
+{
+    struct samples gaps = {0};
+    for (size_t i = 0; i < one->count && i < other->count; i++)
+        if (one->us[i] <= one_limit && other->us[i] <= other_limit)
+            insert(&gaps, one->us[i] - other->us[i]);
+    if (gaps.count < 2)
+        return INFINITY;
+    struct samples deviations = {0};
+    for (size_t i = 0; i < gaps.count; i++)
+        insert(&deviations, fabs(gaps.us[i] - median(&gaps)));
+    return ERROR_PER_DEVIATION * median(&deviations) / sqrt((double)gaps.count);
 }
 
 bool samples_beat(const struct samples *challenger, const struct samples *holder)
 {
-    if (!challenger->count || !holder->count)
-        return false;
-    double gain = samples_median(holder) - samples_median(challenger);
-    return gain > LEAST_GAIN * samples_median(holder) && gain > LEAST_GAIN_US &&
-           gain > STANDARD_ERRORS * hypot(standard_error(challenger), standard_error(holder));
+    double gain = samples_typical(holder) - samples_typical(challenger);
+    double noise = fmin(standard_error(challenger, INFINITY, holder, INFINITY),
+                        standard_error(challenger, longest_uninterrupted(challenger), holder,
+                                       longest_uninterrupted(holder)));
+    return gain > SAMPLES_LEAST_GAIN * samples_typical(holder) && gain > LEAST_GAIN_US &&
+           gain > STANDARD_ERRORS * noise;
 }

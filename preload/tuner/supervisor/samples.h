@@ -1,4 +1,4 @@
-/* A candidate's times. Medians, because other work on the GPU causes rare huge samples. */
+/* A candidate's times, and what they say. */
 #ifndef KTUNE_TUNER_SUPERVISOR_SAMPLES_H
 #define KTUNE_TUNER_SUPERVISOR_SAMPLES_H
 
@@ -8,19 +8,23 @@
 
 #define SAMPLES_MAX 64
 
+/* A challenger's least gain, as a share of the holder's time. */
+#define SAMPLES_LEAST_GAIN 0.02
+
 /* Starts as {0}. */
 struct samples {
-    double us[SAMPLES_MAX]; /* In rising order. */
+    double us[SAMPLES_MAX]; /* In the order in which they were taken. */
     size_t count;
 };
 
 /* Those beyond SAMPLES_MAX are dropped. */
 void samples_add(struct samples *samples, double us);
 
-/* Infinite without samples. */
-double samples_median(const struct samples *samples);
+/* The mean of the middle half of those that were not interrupted. Infinite without samples. */
+double samples_typical(const struct samples *samples);
 
-/* Whether the challenger is faster by 2% and by more than the noise. */
+/* Whether the challenger is faster by the least gain and by more than the noise. Both were timed in
+ * bursts of the same lengths. */
 bool samples_beat(const struct samples *challenger, const struct samples *holder);
 
 #endif

@@ -26,9 +26,11 @@ static bool is_abandoned(void)
     return poll(&watch, 1, 0) > 0 || application_has_ended();
 }
 
-static const struct channel library = {CHANNEL_DESCRIPTOR, application_has_ended};
+static const struct channel library = {.socket = CHANNEL_DESCRIPTOR,
+                                       .abandoned = application_has_ended};
 static struct builder builder = {.abandoned = is_abandoned};
-static struct sandbox sandbox = {.channel.abandoned = is_abandoned};
+static struct sandbox sandbox = {
+    .channel = {.abandoned = is_abandoned, .eager_ms = PROTOCOL_EAGER_MS}};
 
 static struct message decide(const struct job *job)
 {

@@ -67,24 +67,6 @@ static int load_original(struct bench *bench, struct error *error)
     return 0;
 }
 
-/* The halves of a large L2 cache may each hold a copy of the same data. */
-static int allocate_sweeper(struct bench *bench, struct error *error)
-{
-    const struct capture *capture = &bench->job->capture;
-    uint64_t cache =
-        driver_device_attribute(bench->holdings.device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-    uint64_t footprint = 0;
-    for (size_t i = 0; i < capture->region_count; i++)
-        footprint += capture->regions[i].size;
-    if (footprint <= cache / 2 || !cache)
-        return 0;
-    CUdeviceptr address;
-    if (holdings_allocate(&bench->holdings, 2 * cache, &address, error) < 0)
-        return -1;
-    bench->sweeper = (struct range){address, address + 2 * cache};
-    return 0;
-}
-
 static int prepare_launch(struct bench *bench, struct error *error)
 {
     const struct capture *capture = &bench->job->capture;
@@ -130,9 +112,11 @@ enum status bench_open(struct bench *bench, const struct job *job, struct error 
          segments_cut(&bench->segments, job, &runs, &bench->copies.pieces, bench->original.module,
                       error) < 0 ||
          toolbox_set_slots(&bench->toolbox, bench->segments.count, error) < 0 ||
-         allocate_sweeper(bench, error) < 0 || prepare_launch(bench, error) < 0))
+         prepare_launch(bench, error) < 0))
         status = STATUS_DECLINED;
     free(runs.items);
+    bench->cache_bytes =
+        driver_device_attribute(bench->holdings.device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     return status;
 }
 

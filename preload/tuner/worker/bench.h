@@ -27,7 +27,7 @@ struct bench {
     enum state reference_state; /* From which the original left the reference. */
     bool is_tidy;  /* Only verified kernels have run since the trial state was restored. */
     bool is_spent; /* The original has failed where that proves nothing; it needs a new worker. */
-    struct range sweeper; /* Displaces the L2 cache; empty where the launch fits in there. */
+    uint64_t cache_bytes; /* Of the L2 cache. */
     double original_us;
     double patience_ms; /* For candidates; see protocol.h. */
 };

@@ -79,34 +79,33 @@ int state_restore(struct bench *bench, enum state state, struct error *error)
     return toolbox_finish(&bench->toolbox, error);
 }
 
-static size_t settle_cache(struct bench *bench, bool counting)
+/* Reads the launch's data in the order of addresses, so that the cache holds as much of it as after
+ * an earlier launch. What lies over two cache sizes from the end would be displaced anyway. */
+static void settle_cache(struct bench *bench)
 {
     const struct capture *capture = &bench->job->capture;
-    if (bench->sweeper.end) {
-        if (!counting)
-            toolbox_sweep(&bench->toolbox, bench->sweeper.start,
-                          bench->sweeper.end - bench->sweeper.start);
-        return 1;
+    size_t count = 0;
+    uint64_t left = 0;
+    for (; count < capture->region_count && !capture->regions[count].variable; count++)
+        left += capture->regions[count].size;
+    for (const struct region *region = capture->regions; region < capture->regions + count;
+         region++) {
+        uint64_t skipped = left > 2 * bench->cache_bytes ? left - 2 * bench->cache_bytes : 0;
+        if (skipped < region->size)
+            toolbox_sweep(&bench->toolbox, region->address + skipped, region->size - skipped);
+        left -= region->size;
     }
-    for (size_t i = 0; !counting && i < capture->region_count; i++)
-        if (!capture->regions[i].variable)
-            toolbox_sweep(&bench->toolbox, capture->regions[i].address, capture->regions[i].size);
-    return capture->region_count;
 }
 
-size_t state_refresh(struct bench *bench, bool counting)
+void state_refresh(struct bench *bench)
 {
-    size_t pieces = 0;
     for (size_t i = 0; i < bench->segments.count; i++) {
         const struct segment *segment = &bench->segments.items[i];
         struct range part = segment->ignored ? (struct range){0, segment->size} : segment->changed;
-        if (segment->poisoned || part.start == part.end)
-            continue;
-        pieces++;
-        if (!counting)
+        if (!segment->poisoned && part.start != part.end)
             restore_part(bench, segment, STATE_TRIAL, part);
     }
-    return pieces + settle_cache(bench, counting);
+    settle_cache(bench);
 }
 
 void state_keep(struct bench *bench, enum state origin)

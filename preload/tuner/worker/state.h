@@ -15,8 +15,8 @@ bool state_has_after(const struct bench *bench);
 int state_restore(struct bench *bench, enum state state, struct error *error);
 
 /* Between timed samples: queues the return of what a right kernel changes and then reads, and the
- * same L2 contents for all. Gives how many pieces of work that is; `counting` queues none. */
-size_t state_refresh(struct bench *bench, bool counting);
+ * same L2 contents for all. */
+void state_refresh(struct bench *bench);
 
 /* Keeps what the memory holds now as the reference. */
 void state_keep(struct bench *bench, enum state origin);

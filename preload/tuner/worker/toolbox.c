@@ -1,12 +1,13 @@
 #include "preload/tuner/worker/toolbox.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define BLOCK 256
 #define BLOCKS_PER_SM 8
 #define BYTES_PER_BLOCK (BLOCK * UINT64_C(128))
 
-/* About the fastest clock. A slower one only makes a delay longer. */
+/* About the fastest clock. A slower one only makes a gate more patient. */
 #define CYCLES_PER_US 2000
 
 __asm__(".pushsection .rodata\n"
@@ -21,7 +22,7 @@ static const char *const tool_names[TOOL_COUNT] = {
     [TOOL_CHECK_PATTERN] = "ktune_check_pattern",
     [TOOL_PERTURB] = "ktune_perturb",
     [TOOL_SWEEP] = "ktune_sweep",
-    [TOOL_DELAY] = "ktune_delay",
+    [TOOL_GATE] = "ktune_gate",
 };
 
 void toolbox_note(struct toolbox *toolbox, CUresult result)
@@ -53,6 +54,11 @@ int toolbox_open(struct toolbox *toolbox, CUdevice device, struct error *error)
         result = driver.stream_create(&toolbox->stream, CU_STREAM_NON_BLOCKING);
     for (size_t i = 0; !result && i < sizeof toolbox->events / sizeof *toolbox->events; i++)
         result = driver.event_create(&toolbox->events[i], CU_EVENT_DEFAULT);
+    void *word = NULL;
+    if (result == CUDA_SUCCESS)
+        result = driver.host_allocate(&word, sizeof(uint64_t), CU_MEMHOSTALLOC_DEVICEMAP);
+    if (word)
+        toolbox->gates_opened = memset(word, 0, sizeof(uint64_t));
     return driver_check(result, "load the tuner's own kernels", error);
 }
 
@@ -118,10 +124,16 @@ void toolbox_sweep(struct toolbox *toolbox, uint64_t address, uint64_t size)
     launch(toolbox, TOOL_SWEEP, size, (void *[]){&address, &size, &sink});
 }
 
-void toolbox_delay(struct toolbox *toolbox, double microseconds)
+void toolbox_close_gate(struct toolbox *toolbox, double microseconds)
 {
+    uint64_t ticket = *toolbox->gates_opened + 1;
     long long cycles = (long long)(microseconds * CYCLES_PER_US);
-    launch(toolbox, TOOL_DELAY, 0, (void *[]){&cycles});
+    launch(toolbox, TOOL_GATE, 0, (void *[]){(void *)&toolbox->gates_opened, &ticket, &cycles});
+}
+
+void toolbox_open_gate(struct toolbox *toolbox)
+{
+    *toolbox->gates_opened += 1;
 }
 
 void toolbox_compare(struct toolbox *toolbox, size_t slot, struct comparison comparison)

@@ -15,7 +15,7 @@ enum tool {
     TOOL_CHECK_PATTERN,
     TOOL_PERTURB,
     TOOL_SWEEP,
-    TOOL_DELAY,
+    TOOL_GATE,
     TOOL_COUNT,
 };
 
@@ -25,6 +25,7 @@ struct toolbox {
     CUevent events[2 * PROTOCOL_MAX_SAMPLES];
     unsigned max_blocks;
     CUresult failure;
+    volatile uint64_t *gates_opened; /* In host memory that the GPU reads. */
     CUdeviceptr slots;
     struct finding *findings; /* What toolbox_collect has fetched, by slot. */
     size_t slot_count;
@@ -42,7 +43,10 @@ void toolbox_fill(struct toolbox *toolbox, uint64_t address, unsigned char value
 void toolbox_fill_pattern(struct toolbox *toolbox, uint64_t address, uint64_t size);
 void toolbox_perturb(struct toolbox *toolbox, struct perturbation perturbation);
 void toolbox_sweep(struct toolbox *toolbox, uint64_t address, uint64_t size);
-void toolbox_delay(struct toolbox *toolbox, double microseconds);
+
+/* Later work does not start until the gate is opened, or that time has passed. */
+void toolbox_close_gate(struct toolbox *toolbox, double microseconds);
+void toolbox_open_gate(struct toolbox *toolbox);
 
 /* Checks put their findings in a slot. Collecting finishes them, and empties the slots. */
 void toolbox_compare(struct toolbox *toolbox, size_t slot, struct comparison comparison);

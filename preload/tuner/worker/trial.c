@@ -7,11 +7,9 @@
 #define LEAST_LIMIT_FACTOR 3
 #define LEAST_LIMIT_MS 1000
 
-/* More than the host needs to queue one piece of work. */
-#define QUEUEING_US 8
-
-/* Two events and the launch, with room for `zero_before_launch`. */
-#define PIECES_PER_SAMPLE 4
+/* Far more than the host needs to queue an order's samples. The gate gives up then, in case the
+ * driver has made the host wait for the GPU. */
+#define GATE_US 2000
 
 static CUresult queue_sample(struct bench *bench, const struct binding *binding,
                              const struct launch *launch, size_t sample)
@@ -44,7 +42,7 @@ static enum status await_samples(struct bench *bench, size_t samples, double lim
                 error_format(error, "it had not ended after %.0f ms", limit);
                 return STATUS_TIMEOUT;
             }
-            clock_back_off(started);
+            clock_watch(started, PROTOCOL_EAGER_MS);
         }
     }
     /* An event that a fault kept from being recorded counts as reached. */
@@ -69,7 +67,7 @@ static enum status read_samples(struct bench *bench, size_t samples, double *us,
 }
 
 static enum status take_samples(struct bench *bench, const struct binding *binding, size_t samples,
-                                bool refreshing, double *us, struct error *error)
+                                bool is_timed, double *us, struct error *error)
 {
     struct launch launch = bench->launch;
     const char *obstacle =
@@ -80,11 +78,17 @@ static enum status take_samples(struct bench *bench, const struct binding *bindi
     }
     CUresult refusal = CUDA_SUCCESS;
     size_t queued = 0;
+    /* All samples are queued before the first runs, so that no time includes a wait for the host.
+     */
+    if (is_timed)
+        toolbox_close_gate(&bench->toolbox, GATE_US);
     while (refusal == CUDA_SUCCESS && queued < samples) {
-        if (refreshing)
-            state_refresh(bench, false);
+        if (is_timed)
+            state_refresh(bench);
         refusal = queue_sample(bench, binding, &launch, queued++);
     }
+    if (is_timed)
+        toolbox_open_gate(&bench->toolbox);
     enum status status = await_samples(bench, queued, limit_ms(bench, binding), error);
     if (status != STATUS_OK)
         return status;
@@ -109,9 +113,5 @@ enum status trial_time(struct bench *bench, const struct binding *binding, size_
     if (!bench->is_tidy && state_restore(bench, STATE_TRIAL, error) < 0)
         return STATUS_DECLINED;
     bench->is_tidy = true;
-    /* All samples are queued before the first runs, so that no time includes a wait for the host.
-     */
-    size_t pieces = samples * (state_refresh(bench, true) + PIECES_PER_SAMPLE);
-    toolbox_delay(&bench->toolbox, (double)pieces * QUEUEING_US);
     return take_samples(bench, binding, samples, true, us, error);
 }

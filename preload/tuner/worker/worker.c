@@ -17,7 +17,8 @@
 #define PLENTY_SHARE 0.25
 #define LOOK_MS 50
 
-static const struct channel supervisor = {.socket = CHANNEL_DESCRIPTOR};
+static const struct channel supervisor = {.socket = CHANNEL_DESCRIPTOR,
+                                          .eager_ms = PROTOCOL_EAGER_MS};
 static struct job job;
 static struct bench bench;
 static struct shelf shelf;
