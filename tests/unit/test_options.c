@@ -70,6 +70,7 @@ static void a_bad_value_stops_tuning_only_if_results_depend_on_it(void **state)
         {"KTUNE_MODE=tuen", "mode=observe", "KTUNE_MODE=tuen: expected tune"},
         {"KTUNE_DETERMINISTIC=2", "mode=observe", "running untuned"},
         {"KTUNE_BUDGET_S=-1", "mode=observe", "a number of seconds"},
+        {"KTUNE_LINGER_S=soon", "mode=observe", "a number of seconds"},
         {"KTUNE_BUDGET_S=1,5", "mode=observe", "a number of seconds"},
         {"KTUNE_MAX_MEMORY=8X", "mode=observe", "a size such as 8G"},
         {"KTUNE_MAX_MEMORY=1e30;KTUNE_MODE=off", "mode=off", "a size such as 8G"},
