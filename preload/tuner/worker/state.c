@@ -79,22 +79,18 @@ int state_restore(struct bench *bench, enum state state, struct error *error)
     return toolbox_finish(&bench->toolbox, error);
 }
 
-/* Reads the launch's data in the order of addresses, so that the cache holds as much of it as after
- * an earlier launch. What lies over two cache sizes from the end would be displaced anyway. */
+/* Data that fits in the L2 cache is read into it; the halves of a large one may each hold a copy.
+ * Larger data is left as the last sample left it. Any sweep would take over that sample's
+ * write-back, which in a program falls to the next launch. */
 static void settle_cache(struct bench *bench)
 {
     const struct capture *capture = &bench->job->capture;
-    size_t count = 0;
-    uint64_t left = 0;
-    for (; count < capture->region_count && !capture->regions[count].variable; count++)
-        left += capture->regions[count].size;
-    for (const struct region *region = capture->regions; region < capture->regions + count;
-         region++) {
-        uint64_t skipped = left > 2 * bench->cache_bytes ? left - 2 * bench->cache_bytes : 0;
-        if (skipped < region->size)
-            toolbox_sweep(&bench->toolbox, region->address + skipped, region->size - skipped);
-        left -= region->size;
-    }
+    uint64_t footprint = 0;
+    for (size_t i = 0; i < capture->region_count; i++)
+        footprint += capture->regions[i].size;
+    for (size_t i = 0; footprint <= bench->cache_bytes / 2 && i < capture->region_count; i++)
+        if (!capture->regions[i].variable)
+            toolbox_sweep(&bench->toolbox, capture->regions[i].address, capture->regions[i].size);
 }
 
 void state_refresh(struct bench *bench)

@@ -14,8 +14,8 @@ bool state_has_after(const struct bench *bench);
  * state needs the memory to hold what the original leaves from STATE_BEFORE. */
 int state_restore(struct bench *bench, enum state state, struct error *error);
 
-/* Between timed samples: queues the return of what a right kernel changes and then reads, and the
- * same L2 contents for all. */
+/* Between timed samples: queues the return of what a right kernel changes and then reads, and gives
+ * the L2 cache the contents that it has in a program that repeats the launch. */
 void state_refresh(struct bench *bench);
 
 /* Keeps what the memory holds now as the reference. */
