@@ -11,6 +11,12 @@ template <int COUNT> struct floats {
     float values[COUNT];
 };
 
+/* Where they are: in the row, and among the thread's packs or past the last of them. */
+struct spot {
+    int column;
+    int pack;
+};
+
 /* Sixteen bytes of elements, in the matrix's own format. */
 template <typename T> struct row_pack {
     static constexpr int WIDTH = 16 / sizeof(T);
@@ -62,6 +68,8 @@ class row
     using element = T;
     using threads = team<LANES, ROWS, CLUSTER>;
     static constexpr int WIDTH = row_pack<T>::WIDTH;
+    static constexpr int PACKS_HELD = PACKS;
+    static constexpr bool IS_WHOLE_IN_CLUSTER = CLUSTER > 1 && !RAGGED && !STREAMED;
 
     /* A launch bound that leaves a thread its packs and that many more registers. */
     static __host__ __device__ constexpr int resident_blocks(int more_registers)
@@ -105,33 +113,42 @@ class row
         load();
     }
 
-    /* Calls visit(floats, column) on all that the thread holds. */
+    /* Calls visit(spot) for the packs that the thread is to hold. */
+    template <typename visitor> __device__ __forceinline__ void each_spot(visitor visit) const
+    {
+#pragma unroll
+        for (int i = 0; i < PACKS; i++)
+            if (has_pack(i))
+                visit(spot{pack_column(i), i});
+    }
+
+    /* Calls visit(floats, spot) on all that the thread holds. */
     template <typename visitor> __device__ __forceinline__ void each(visitor visit)
     {
 #pragma unroll
         for (int i = 0; i < PACKS; i++) {
             packs[i].keep_packed();
             if (has_pack(i))
-                visit(packs[i].unpack(), pack_column(i));
+                visit(packs[i].unpack(), spot{pack_column(i), i});
         }
 #pragma unroll
         for (int i = 0; i < LOOSE; i++)
             if (has_loose(i))
-                visit(floats<1>{(float)loose[i]}, loose_column(i));
+                visit(floats<1>{(float)loose[i]}, spot{loose_column(i), PACKS});
     }
 
-    /* Writes what map(floats &, column) leaves. A streamed row goes backwards, since its end is
+    /* Writes what map(floats &, spot) leaves. A streamed row goes backwards, since its end is
      * still in registers and what came before that is the likeliest to be in the cache. */
     template <typename mapper> __device__ __forceinline__ void write(T *matrix, mapper map)
     {
         for (;;) {
-            each([&](auto part, int column) {
-                map(part, column);
+            each([&](auto part, spot at) {
+                map(part, at);
                 pack<T, part.count> elements;
 #pragma unroll
                 for (int i = 0; i < part.count; i++)
                     elements.values[i] = (T)part.values[i];
-                pack_store(matrix + start + column, elements);
+                pack_store(matrix + start + at.column, elements);
             });
             if (!STREAMED || first == 0)
                 return;

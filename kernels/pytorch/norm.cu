@@ -2,7 +2,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include "../row.cuh"
+#include "staging.cuh"
 
 /* Sums of the deviations from a centre, and of their squares. The centre is only near the mean, and
  * the first sum says by how much it is off, so a large mean costs no precision. */
@@ -21,13 +21,13 @@ struct deviations {
     {
         deviations own = none();
         float total = 0;
-        elements.each([&](auto part, int) {
+        elements.each([&](auto part, spot) {
             own.count += part.count;
             for (float value : part.values)
                 total += value;
         });
         own.centre = average(total, own.count);
-        elements.each([&](auto part, int) {
+        elements.each([&](auto part, spot) {
             float squares = 0;
             for (float value : part.values) {
                 own.sum += value - own.centre;
@@ -94,7 +94,7 @@ struct powers {
     template <typename held> static __device__ __forceinline__ powers of(held &elements)
     {
         powers own = none();
-        elements.each([&](auto part, int) {
+        elements.each([&](auto part, spot) {
             float squares = 0;
             for (float value : part.values)
                 squares += value * value;
@@ -140,19 +140,22 @@ __device__ __forceinline__ statistics measure(held &elements, float *means, floa
     return found;
 }
 
-/* Weight and bias may be null. RMS norm has no bias. */
-template <bool RMS, typename held, typename T>
+/* Weight and bias may be null. RMS norm has no bias. Where both are there, a STAGED kernel has
+ * started their staging. */
+template <bool RMS, bool STAGED, typename held, typename T>
 __device__ __forceinline__ void normalize(held &elements, T *out, const T *weight, const T *bias,
                                           statistics found)
 {
-    auto write = [&](bool has_weight, bool has_bias) {
-        elements.write(out, [&](auto &part, int column) {
+    auto write = [&](auto source, bool has_weight, bool has_bias) {
+        using vectors = decltype(source);
+        vectors::finish();
+        elements.write(out, [&](auto &part, spot at) {
             constexpr int COUNT = sizeof part / sizeof(float);
             floats<COUNT> weights = {}, biases = {};
             if (has_weight)
-                weights = held::template shared_by_rows<COUNT>(weight + column);
+                weights = vectors::template read<COUNT>(vectors::WEIGHT, weight, at);
             if (has_bias)
-                biases = held::template shared_by_rows<COUNT>(bias + column);
+                biases = vectors::template read<COUNT>(vectors::BIAS, bias, at);
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
                 float value = (RMS ? part.values[i] : part.values[i] - found.mean) * found.rstd;
@@ -163,9 +166,9 @@ __device__ __forceinline__ void normalize(held &elements, T *out, const T *weigh
     };
     /* The usual case has code of its own, without a test at every element. */
     if (weight && (RMS || bias))
-        write(true, !RMS);
+        write(staging<held, STAGED>{}, true, !RMS);
     else
-        write(weight, !RMS && bias);
+        write(staging<held, false>{}, weight, !RMS && bias);
 }
 
 template <typename held, bool RMS, typename T = typename held::element>
@@ -174,8 +177,10 @@ __global__ void __launch_bounds__(held::threads::BLOCK, held::resident_blocks(32
               float eps, int rows, int columns)
 {
     held elements(in, out, rows, columns);
+    if (weight && bias)
+        staging<held, !RMS>::start(elements, weight, bias);
     statistics found = measure<RMS>(elements, means, rstds, eps, rows, columns);
-    normalize<RMS>(elements, out, weight, bias, found);
+    normalize<RMS, !RMS>(elements, out, weight, bias, found);
 }
 
 template <typename held, bool RMS, typename T = typename held::element>
@@ -196,5 +201,5 @@ __global__ void __launch_bounds__(held::threads::BLOCK, held::resident_blocks(32
         return;
     held elements(in, out, rows, columns);
     elements.skip_summary();
-    normalize<RMS>(elements, out, weight, bias, {RMS ? 0 : means[index], rstds[index]});
+    normalize<RMS, false>(elements, out, weight, bias, {RMS ? 0 : means[index], rstds[index]});
 }

@@ -35,11 +35,11 @@ template <typename T> struct exponentials {
     template <typename held> static __device__ __forceinline__ exponentials of(held &elements)
     {
         exponentials own = none();
-        elements.each([&](auto part, int) {
+        elements.each([&](auto part, spot) {
             for (float value : part.values)
                 own.largest = fmaxf(own.largest, value);
         });
-        elements.each([&](auto part, int) {
+        elements.each([&](auto part, spot) {
             float sum = precision<T>::exponential(part.values[0] - own.largest);
 #pragma unroll
             for (int i = 1; i < part.count; i++)
@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(held::threads::BLOCK, held::resident_blocks(24
     /* With what the inverse lacks, a product is as good as a quotient. */
     float inverse = 1 / (float)total.sum;
     float remainder = (float)(1 - total.sum * inverse) * inverse;
-    elements.write(out, [&](auto &part, int) {
+    elements.write(out, [&](auto &part, spot) {
         for (float &value : part.values) {
             value -= total.largest;
             float power = precision<T>::exponential(value);

@@ -97,7 +97,7 @@ def cases(operation, x):
     kinds = ["some -inf", "only -inf", "least"] if "softmax" in operation else []
     for kind in ["random", "nan", "large mean", *kinds]:
         yield kind, weight, bias
-    if "norm" in operation and x.shape[1] in (200, 1001):
+    if "norm" in operation and x.shape[1] in (200, 1001, 151936):
         yield "no weight", None, bias
         yield "no bias", weight, None
 
