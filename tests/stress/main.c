@@ -31,6 +31,8 @@ int main(int argc, char **argv)
     put_variable(
         text_format("STRESS_PRELOAD=%s %s/libktune.so", world.sanitizer ?: "", world.build));
     put_variable(text_format("KTUNE_SIM_L2=4K"));
+    /* malloc would count the free blocks in its threads' caches as used. */
+    put_variable(text_format("GLIBC_TUNABLES=glibc.malloc.tcache_count=0"));
     int failed = run_group("threads", thread_tests) + run_group("traces", trace_tests);
     /* The others count memory and instructions, or start MPI, which a sanitizer disturbs. */
     if (!world.sanitizer)

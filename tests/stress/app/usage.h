@@ -5,7 +5,8 @@
 struct usage {
     long heap_bytes;
     long mapped_bytes;
-    long descriptors;
+    long descriptors; /* Other than sockets. */
+    long sockets;
     long device_bytes;
     long driver_objects;
 };
