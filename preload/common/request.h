@@ -24,7 +24,8 @@
         "CUDA_MODULE_LOADING", "CUDA_ENABLE_COREDUMP_ON_EXCEPTION",                                \
         "CUDA_DEVICE_WAITS_ON_EXCEPTION"
 
-/* The subcommand of ktune that answers each request with a decision. */
+/* The subcommand of ktune that answers each request with a decision. For all but the first, an
+ * empty record comes at once as a receipt. */
 #define REQUEST_COMMAND "internal-supervisor"
 
 /* What a worker takes beside its copies: a context, code, and the rest of partly used pages. */

@@ -6,8 +6,9 @@
 
 /* A tuner that waits for the next key holds a context, whose memory the application may need. */
 #define RETURN_ALLOCATION(...)                                                                     \
+    unsigned dismissed = standby_dismissed;                                                        \
     CUresult result = HOOKS_FORWARD(__VA_ARGS__);                                                  \
-    return result == CUDA_ERROR_OUT_OF_MEMORY && standby_dismiss_all()                             \
+    return result == CUDA_ERROR_OUT_OF_MEMORY && standby_dismiss_all(dismissed)                    \
                ? HOOKS_FORWARD(__VA_ARGS__)                                                        \
                : result
 

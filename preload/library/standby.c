@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -29,6 +28,7 @@ static atomic_size_t count;
 
 /* Allocations that fail together must all see the memory come back. */
 static atomic_int dismissals;
+atomic_uint standby_dismissed;
 
 /* The application may have closed the descriptor, and may use its number for something else. */
 static bool has_socket(const struct waiting *entry)
@@ -61,7 +61,9 @@ void standby_keep(const struct tuner *tuner)
 {
     struct waiting entry = {.tuner = *tuner};
     unforked_begin();
-    bool kept = count < MAX_WAITING && fstat(tuner->channel.socket, &entry.socket) == 0;
+    /* A program that has closed a standard stream may still write to its number. */
+    bool kept = count < MAX_WAITING && tuner->channel.socket > STDERR_FILENO &&
+                fstat(tuner->channel.socket, &entry.socket) == 0;
     if (kept)
         waiting[count++] = entry;
     unforked_closed(kept ? tuner->channel.socket : -1);
@@ -112,16 +114,17 @@ void standby_dismiss(const struct tuner *tuner)
         clock_back_off(started);
 }
 
-bool standby_dismiss_all(void)
+bool standby_dismiss_all(unsigned dismissed)
 {
     if (!count && !dismissals)
-        return false;
+        return standby_dismissed != dismissed;
     int saved_errno = errno;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     dismissals++;
     for (struct tuner tuner; take(NULL, &tuner);)
         standby_dismiss(&tuner);
+    standby_dismissed++;
     dismissals--;
     for (double started = clock_now_ms(); dismissals && clock_now_ms() < started + FAREWELL_MS;)
         clock_back_off(started);

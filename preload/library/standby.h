@@ -5,6 +5,7 @@
 #include "preload/common/channel.h"
 #include "preload/common/driver.h"
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 /* Outside this file its socket is among the unforked descriptors. */
@@ -29,7 +30,10 @@ bool standby_take(struct tuner *tuner);
 /* On return it has ended. */
 void standby_dismiss(const struct tuner *tuner);
 
-/* False if none was waiting. */
-bool standby_dismiss_all(void);
+/* Counts the times that all were dismissed. */
+extern atomic_uint standby_dismissed;
+
+/* False if none has been waiting since that count was read. */
+bool standby_dismiss_all(unsigned dismissed);
 
 #endif

@@ -84,20 +84,6 @@ static json_object *describe(const struct consultation *consultation)
     return record;
 }
 
-/* The tuner is kept if it has answered and stays, and else dismissed. */
-static enum channel_result converse(const struct tuner *tuner, const struct message *request,
-                                    double deadline, struct message *decision)
-{
-    enum channel_result result = channel_send(&tuner->channel, request, deadline);
-    if (result == CHANNEL_OK)
-        result = channel_receive(&tuner->channel, decision, deadline);
-    if (result == CHANNEL_OK && record_time(request->record, "linger_ms") > 0)
-        standby_keep(tuner);
-    else
-        standby_dismiss(tuner);
-    return result;
-}
-
 static int start(struct tuner *tuner, struct error *error)
 {
     char *program = find_program(error);
@@ -112,19 +98,38 @@ static int start(struct tuner *tuner, struct error *error)
     return tuner->channel.socket < 0 ? -1 : 0;
 }
 
-/* One that has waited may have given up just now, and then a new one gets the request. */
+/* One that has waited may have given up just now. Only before its receipt can another take over,
+ * since trials write over a part of the snapshot. */
+static bool hand_to_waiting(struct tuner *tuner, const struct message *request, double deadline)
+{
+    if (!standby_take(tuner))
+        return false;
+    struct message receipt = MESSAGE_EMPTY;
+    bool taken = channel_send(&tuner->channel, request, deadline) == CHANNEL_OK &&
+                 channel_receive(&tuner->channel, &receipt, deadline) == CHANNEL_OK;
+    message_clear(&receipt);
+    if (!taken)
+        standby_dismiss(tuner);
+    return taken;
+}
+
 static int ask(const struct consultation *consultation, const struct message *request,
                struct message *decision, struct error *error)
 {
     struct tuner tuner = {.gpu = consultation->capture->gpu};
-    enum channel_result result = CHANNEL_CLOSED;
-    if (standby_take(&tuner))
-        result = converse(&tuner, request, consultation->deadline, decision);
-    if (result == CHANNEL_CLOSED) {
+    double deadline = consultation->deadline;
+    enum channel_result result = CHANNEL_OK;
+    if (!hand_to_waiting(&tuner, request, deadline)) {
         if (start(&tuner, error) < 0)
             return -1;
-        result = converse(&tuner, request, consultation->deadline, decision);
+        result = channel_send(&tuner.channel, request, deadline);
     }
+    if (result == CHANNEL_OK)
+        result = channel_receive(&tuner.channel, decision, deadline);
+    if (result == CHANNEL_OK && record_time(request->record, "linger_ms") > 0)
+        standby_keep(&tuner);
+    else
+        standby_dismiss(&tuner);
     if (result == CHANNEL_TIMEOUT)
         return error_set(error, "the tuner did not answer in time; raise `budget_ms` or "
                                 "KTUNE_BUDGET_S");

@@ -1,11 +1,16 @@
 /* What the supervisor and its worker say to each other.
  *
- * The worker first gets the library's request as it came, and answers once it has replayed the
- * original, with `uniform_inputs` as in a decision and `after_is_lost` for later workers. Each
- * later message is an order, with order             enum order entrant           a number that
- * stands for the candidate; 0 is the original variant, params   as in the trace function its
- * symbol, if that is known patience_ms       what a trial may take of the time that is left samples
- * how many times to take and the candidate's image, if it has one, as the blob.
+ * The worker first gets the library's request, and answers once it has replayed the original, with
+ * `uniform_inputs` as in a decision and `after_is_lost` for later workers.
+ *
+ * Each later message is an order, with
+ *   order             enum order
+ *   entrant           a number that stands for the candidate; 0 is the original
+ *   variant, params   as in the trace
+ *   function          its symbol, if that is known
+ *   patience_ms       what a trial may take of the time that is left
+ *   samples           how many times to take
+ * and the candidate's image, if it has one, as the blob.
  *
  * Each answer has `status`, and a `detail` unless that is STATUS_OK. Where they are known it has
  * `function`, `registers`, `spill_bytes`, and `times`, a list of microseconds. `spent` says that

@@ -49,6 +49,11 @@ static void a_gain_within_the_noise_does_not_win(void **state)
     struct samples far = REPEAT(falling, -50, 1);
     assert_false(samples_beat(&close, &holder));
     assert_true(samples_beat(&far, &holder));
+    static const double lucky[] = {5100, 4600, 5200, 4900, 4650, 5300};
+    static const double steady[] = {4900, 5200, 4850, 5250, 4950, 4900};
+    close = REPEAT(lucky, 0, 1);
+    struct samples slow_holder = REPEAT(steady, 0, 1);
+    assert_false(samples_beat(&close, &slow_holder));
     assert_false(samples_beat(&(struct samples){0}, &holder));
     assert_false(samples_beat(&far, &(struct samples){0}));
 }

@@ -10,8 +10,7 @@
 #define MAX_DUEL_ROUNDS 6
 #define LEAST_DUEL_SAMPLES 3
 
-/* Times that are this far apart after one round need no other. It shrinks with the rounds' square.
- */
+/* A gap that one burst each settles. It shrinks with the square of the bursts. */
 #define CLEAR_GAP 0.25
 
 /* Each round times the fastest few again, unless they are too far behind the best. */
@@ -58,7 +57,8 @@ static bool is_decided(const struct contest *contest, const struct entrant *chal
     if (challenger->samples.count < LEAST_DUEL_SAMPLES)
         return false;
     double lead = 1 - SAMPLES_LEAST_GAIN - entrant_us(challenger) / entrant_us(original);
-    double gap = CLEAR_GAP / (round * round);
+    double bursts = fmin(round, (double)challenger->samples.count / LEAST_DUEL_SAMPLES);
+    double gap = CLEAR_GAP / (bursts * bursts);
     return samples_beat(&challenger->samples, &original->samples) ? lead > gap : lead < -gap;
 }
 

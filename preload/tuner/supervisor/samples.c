@@ -8,10 +8,15 @@
  * mean. */
 #define ERROR_PER_DEVIATION (1.4826 * 1.2533)
 
-/* A sample that is so much above the least has had another process's turn on the GPU in it. With a
- * kernel of a millisecond or more, most samples may. */
-#define TURN_US 200
-#define TURN_SHARE 0.02
+/* Another process's turn on the GPU adds a little over TURN_US to a sample, and to most samples of
+ * a kernel that takes a millisecond. Short of that, the bounds keep a kernel's own jitter from
+ * passing for a turn. */
+#define TURN_US 2000
+#define LEAST_TURN_US 200
+#define LEAST_TURN_SHARE 0.1
+#define MOST_TURN_SHARE 0.5
+
+#define LEAST_PAIRS 3
 
 void samples_add(struct samples *samples, double us)
 {
@@ -37,7 +42,8 @@ static double longest_uninterrupted(const struct samples *samples)
     double least = INFINITY;
     for (size_t i = 0; i < samples->count; i++)
         least = fmin(least, samples->us[i]);
-    return least + fmax(TURN_US, TURN_SHARE * least);
+    double turn = fmin(fmax(TURN_US, LEAST_TURN_SHARE * least), MOST_TURN_SHARE * least);
+    return least + fmax(turn, LEAST_TURN_US);
 }
 
 double samples_typical(const struct samples *samples)
@@ -55,7 +61,7 @@ double samples_typical(const struct samples *samples)
 }
 
 /* A sample's place in its burst shifts it by up to a microsecond, so each is compared with the
- * other's at the same place. Infinite for fewer than two such pairs within the limits. */
+ * other's at the same place. Infinite for too few such pairs within the limits. */
 static double standard_error(const struct samples *one, double one_limit,
                              const struct samples *other, double other_limit)
 {
@@ -63,20 +69,22 @@ static double standard_error(const struct samples *one, double one_limit,
     for (size_t i = 0; i < one->count && i < other->count; i++)
         if (one->us[i] <= one_limit && other->us[i] <= other_limit)
             insert(&gaps, one->us[i] - other->us[i]);
-    if (gaps.count < 2)
+    if (gaps.count < LEAST_PAIRS)
         return INFINITY;
     struct samples deviations = {0};
     for (size_t i = 0; i < gaps.count; i++)
         insert(&deviations, fabs(gaps.us[i] - median(&gaps)));
-    return ERROR_PER_DEVIATION * median(&deviations) / sqrt((double)gaps.count);
+    /* Few pairs tend to lie closer together than the noise would have them. */
+    return ERROR_PER_DEVIATION * median(&deviations) / sqrt((double)(gaps.count - LEAST_PAIRS + 1));
 }
 
 bool samples_beat(const struct samples *challenger, const struct samples *holder)
 {
     double gain = samples_typical(holder) - samples_typical(challenger);
-    double noise = fmin(standard_error(challenger, INFINITY, holder, INFINITY),
-                        standard_error(challenger, longest_uninterrupted(challenger), holder,
-                                       longest_uninterrupted(holder)));
+    double noise = standard_error(challenger, longest_uninterrupted(challenger), holder,
+                                  longest_uninterrupted(holder));
+    if (isinf(noise))
+        noise = standard_error(challenger, INFINITY, holder, INFINITY);
     return gain > SAMPLES_LEAST_GAIN * samples_typical(holder) && gain > LEAST_GAIN_US &&
            gain > STANDARD_ERRORS * noise;
 }

@@ -4,6 +4,7 @@
 #include "preload/common/process.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -17,6 +18,9 @@
 
 void sandbox_begin(struct sandbox *sandbox, const struct job *job)
 {
+    struct pollfd watch = {.fd = sandbox->channel.socket, .events = POLLRDHUP};
+    if (sandbox->worker && poll(&watch, 1, 0) > 0)
+        sandbox_stop(sandbox);
     *sandbox = (struct sandbox){
         .channel = sandbox->channel,
         .worker = sandbox->worker,
@@ -82,12 +86,13 @@ static enum status read_answer(struct sandbox *sandbox, double deadline, enum st
         status = STATUS_SKIPPED;
         error_format(error, "the time for tuning ran out during its trial");
     } else if (result == CHANNEL_CLOSED) {
-        status = on_death;
+        bool was_waiting = sandbox->is_veteran && !sandbox->is_ready;
+        int number = end_worker(sandbox);
+        /* One that waits leaves when GPU memory gets short, and has not touched the job then. */
+        status = was_waiting && !number ? STATUS_ADDRESS_TAKEN : on_death;
         /* A candidate can crash its worker, but these come from outside, as when memory is short.
          */
-        int number = end_worker(sandbox);
-        sandbox->had_accident |=
-            on_death != STATUS_ADDRESS_TAKEN && (number == SIGKILL || number == SIGTERM);
+        sandbox->had_accident |= number == SIGKILL || number == SIGTERM;
         error_format(error, "the sandbox's process ended without an answer");
     } else if (status != STATUS_OK) {
         error_format(error, "%s", record_text_or(answer->record, "detail", ""));
@@ -107,9 +112,7 @@ static enum status await_worker(struct sandbox *sandbox, double deadline, struct
         if (sandbox_start(sandbox, deadline, error) < 0)
             return STATUS_DECLINED;
         struct message answer;
-        /* One that waits leaves when GPU memory gets short. */
-        enum status on_death = sandbox->is_veteran ? STATUS_ADDRESS_TAKEN : STATUS_DECLINED;
-        status = read_answer(sandbox, deadline, on_death, &answer, error);
+        status = read_answer(sandbox, deadline, STATUS_DECLINED, &answer, error);
         json_object *times = record_get(answer.record, "times");
         if (record_length(times))
             sandbox->original_us = json_object_get_double(json_object_array_get_idx(times, 0));
@@ -148,8 +151,10 @@ static bool release(struct sandbox *sandbox)
 
 void sandbox_end(struct sandbox *sandbox)
 {
-    bool may_stay = record_time(sandbox->job->request.record, "linger_ms") > 0 &&
-                    sandbox->is_ready && !sandbox->ran_cooperative && !sandbox->saw_mismatch;
+    const struct job *job = sandbox->job;
+    bool may_stay = record_time(job->request.record, "linger_ms") > 0 && sandbox->is_ready &&
+                    !sandbox->ran_cooperative && !job->capture.shape.cooperative &&
+                    !sandbox->saw_mismatch;
     if (sandbox->has_job && !(may_stay && release(sandbox)))
         sandbox_stop(sandbox);
 }

@@ -73,6 +73,8 @@ int command_supervisor(int argc, char **argv)
     struct message request;
     double deadline = CLOCK_NEVER;
     while (channel_receive(&library, &request, deadline) == CHANNEL_OK) {
+        if (isfinite(deadline))
+            channel_send_record(&library, json_object_new_object(), CLOCK_NEVER);
         double linger_ms = record_time(request.record, "linger_ms");
         if (!answer(request) || linger_ms <= 0)
             break;
