@@ -37,6 +37,9 @@ CROWD = ("-m", "100")
 SITUATIONS = [
     Situation("One thread"),
     Situation("8 threads", ("-t", "8")),
+    Situation("48 pairs of buffers and 8 sizes in turn", ("-b", "48", "-s", "8")),
+    Situation("4,096 sizes in turn, too many to remember", ("-s", "4096")),
+    Situation("The same, 8 threads", ("-s", "4096", "-t", "8")),
     Situation("1,000 rules, one of 10,000 kernels", CROWD, (NO_RULE, REDIRECTED), 999),
     Situation("The same, all kernels in turn", (*CROWD, "-a"), (NO_RULE, REDIRECTED), 999),
     Situation("With `KTUNE_TRACE`", traced=True, summarise=mean),

@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define USAGE "usage: overhead [-t THREADS] [-m MODULES] [-a] [-k] [-r] IMAGE plain|ruled|softmax"
+#define USAGE                                                                                      \
+    "usage: overhead [-t THREADS] [-m MODULES] [-b BUFFERS] [-s SIZES] [-a] [-k] [-r] "            \
+    "IMAGE plain|ruled|softmax"
 
 #define MAX_THREADS 64
 #define ROUNDS 1001
@@ -31,13 +33,13 @@ static struct workload workload;
 static pthread_barrier_t start_line;
 static bool is_real;
 
-static double time_batch(PFN_cuLaunchKernel_v4000 launch)
+static double time_batch(PFN_cuLaunchKernel_v4000 launch, int round)
 {
     int launches = is_real ? REAL_BATCH : SWALLOWED_BATCH;
     if (is_real)
         CHECK(cuCtxSynchronize());
     double started = clock_now_ms();
-    workload_run(&workload, launch, launches);
+    workload_run(&workload, launch, (size_t)round * launches, launches);
     return (clock_now_ms() - started) * 1e6 / launches;
 }
 
@@ -47,8 +49,8 @@ static void *run_lane(void *argument)
     CHECK(cuCtxSetCurrent(workload.context));
     pthread_barrier_wait(&start_line);
     for (int round = 0; round < ROUNDS; round++) {
-        lane->bare_ns[round] = time_batch(sink_entry());
-        lane->ktune_ns[round] = time_batch(cuLaunchKernel);
+        lane->bare_ns[round] = time_batch(sink_entry(), round);
+        lane->ktune_ns[round] = time_batch(cuLaunchKernel, round);
     }
     return NULL;
 }
@@ -65,18 +67,22 @@ static int read_count(const char *text, int most)
 static int read_arguments(int argc, char **argv, struct plan *plan)
 {
     int threads = 1;
-    *plan = (struct plan){.modules = 1};
-    for (int flag; (flag = getopt(argc, argv, "t:m:akr")) != -1;) {
+    *plan = (struct plan){.modules = 1, .buffers = 1, .sizes = 1};
+    for (int flag; (flag = getopt(argc, argv, "t:m:b:s:akr")) != -1;) {
         if (flag == '?')
             errx(2, USAGE);
         threads = flag == 't' ? read_count(optarg, MAX_THREADS) : threads;
         plan->modules = flag == 'm' ? read_count(optarg, 1000) : plan->modules;
+        plan->buffers = flag == 'b' ? read_count(optarg, 1000) : plan->buffers;
+        plan->sizes = flag == 's' ? read_count(optarg, WORKLOAD_MAX_SIZES) : plan->sizes;
         plan->in_turn |= flag == 'a';
         plan->as_kernels |= flag == 'k';
         is_real |= flag == 'r';
     }
     if (argc - optind != 2)
         errx(2, USAGE);
+    if (is_real && plan->buffers * plan->sizes > 1)
+        errx(2, "real launches have one size and one pair of buffers");
     plan->image = argv[optind];
     plan->kind = argv[optind + 1];
     return threads;

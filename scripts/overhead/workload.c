@@ -12,6 +12,7 @@
 #define ELEMENTS (BLOCK << 13)
 #define ROWS 64
 #define COLUMNS 256
+#define ALLOCATION_STEP 512 /* That of PyTorch's allocator. */
 
 #define SOFTMAX "_ZN4aten19cunn_SoftMaxForwardILi4EfffNS_22SoftMaxForwardEpilogueEEEvPT2_PKT0_i"
 
@@ -26,15 +27,23 @@ void workload_check(CUresult result, const char *call)
         errx(1, "%s gave error %d", call, result);
 }
 
-void workload_run(const struct workload *workload, PFN_cuLaunchKernel_v4000 launch, int launches)
+void workload_run(const struct workload *workload, PFN_cuLaunchKernel_v4000 launch, size_t done,
+                  int launches)
 {
-    struct workload own = *workload;
+    const struct workload own = *workload;
+    struct operands now;
     float factor = 2;
-    void *arguments[] = {&own.out, &own.in, &own.n, &factor};
+    void *arguments[] = {&now.out, &now.in, &now.n, &factor};
     unsigned results = CUDA_SUCCESS;
-    for (size_t next = 0; launches-- > 0; next = next + 1 < own.count ? next + 1 : 0)
+    size_t function = done % own.count;
+    size_t turn = done % own.operand_count;
+    while (launches-- > 0) {
+        now = own.operands[turn];
         results |=
-            launch(own.functions[next], own.grid, 1, 1, BLOCK, 1, 1, 0, NULL, arguments, NULL);
+            launch(own.functions[function], now.grid, 1, 1, BLOCK, 1, 1, 0, NULL, arguments, NULL);
+        function = function + 1 < own.count ? function + 1 : 0;
+        turn = turn + 1 < own.operand_count ? turn + 1 : 0;
+    }
     workload_check(results, "a launch");
 }
 
@@ -47,6 +56,25 @@ static CUdeviceptr make_buffer(void)
     CHECK(cuMemAlloc(&buffer, sizeof values));
     CHECK(cuMemcpyHtoD(buffer, values, sizeof values));
     return buffer;
+}
+
+static void make_operands(struct workload *workload, const struct plan *plan, bool is_softmax)
+{
+    int count = plan->buffers * plan->sizes;
+    workload->operand_count = (size_t)count;
+    workload->operands = calloc(workload->operand_count, sizeof *workload->operands);
+    if (!workload->operands)
+        err(1, "cannot list the operands");
+    CUdeviceptr out = make_buffer();
+    CUdeviceptr in = make_buffer();
+    for (int i = 0; i < count; i++) {
+        int size = i % plan->sizes;
+        int n = is_softmax ? COLUMNS - size % 16 * 4 : ELEMENTS - size * 16;
+        int rows = size ? 2 * ROWS + size / 16 : ROWS;
+        CUdeviceptr shift = (CUdeviceptr)(i / plan->sizes) * ALLOCATION_STEP;
+        workload->operands[i] = (struct operands){out + shift, in + 3 * shift, n,
+                                                  is_softmax ? rows : (n + BLOCK - 1) / BLOCK};
+    }
 }
 
 static CUfunction find(CUlibrary library, const char *name, const struct plan *plan)
@@ -67,11 +95,13 @@ static void introduce(struct workload *workload, CUfunction function, const char
     one.functions = &function;
     one.count = 1;
     sink_swallow(!has_rule);
-    workload_run(&one, cuLaunchKernel, 1);
+    workload_run(&one, cuLaunchKernel, 0, 1);
     sink_swallow(true);
-    workload_run(&one, cuLaunchKernel, 1);
-    if ((sink_last_block() != BLOCK) != has_rule)
-        errx(1, "a %s kernel is %sredirected", kind, has_rule ? "not " : "");
+    for (size_t i = 0; i < one.operand_count; i++) {
+        workload_run(&one, cuLaunchKernel, i, 1);
+        if ((sink_last_block() != BLOCK) != has_rule)
+            errx(1, "a %s kernel is %sredirected", kind, has_rule ? "not " : "");
+    }
     if (strcmp(kind, plan->kind) != 0 || (workload->count && !plan->in_turn))
         return;
     workload->functions =
@@ -101,13 +131,11 @@ static void add_module(struct workload *workload, const struct plan *plan, bool 
 void workload_start(struct workload *workload, const struct plan *plan)
 {
     bool is_softmax = strcmp(plan->kind, "softmax") == 0;
-    *workload = (struct workload){.grid = is_softmax ? ROWS : ELEMENTS / BLOCK,
-                                  .n = is_softmax ? COLUMNS : ELEMENTS};
+    *workload = (struct workload){0};
     CHECK(cuInit(0));
     CHECK(cuDevicePrimaryCtxRetain(&workload->context, 0));
     CHECK(cuCtxSetCurrent(workload->context));
-    workload->out = make_buffer();
-    workload->in = make_buffer();
+    make_operands(workload, plan, is_softmax);
     for (int i = 0; i < plan->modules; i++)
         add_module(workload, plan, is_softmax);
     if (!workload->count)
