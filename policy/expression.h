@@ -17,7 +17,7 @@ struct expression {
 static inline bool expression_evaluate(const struct expression *expression,
                                        const struct scope *scope, int64_t *value)
 {
-    /* Most of those that a launch meets are one number or one argument. */
+    /* Most of those that a launch meets are one number or one name. */
     const struct instruction *first = expression->code;
     if (expression->count > 2)
         return instruction_run(first, scope, value);
@@ -27,6 +27,8 @@ static inline bool expression_evaluate(const struct expression *expression,
         *value = instruction_argument(first, OP_INT64, scope);
     else if (first->opcode == OP_INT32)
         *value = instruction_argument(first, OP_INT32, scope);
+    else if (first->opcode == OP_GRID)
+        *value = scope->shape->grid[first->index];
     else
         return instruction_run(first, scope, value);
     return true;

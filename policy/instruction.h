@@ -77,6 +77,16 @@ struct instruction {
 /* Runs up to OP_END. False on overflow or division by zero. */
 bool instruction_run(const struct instruction *code, const struct scope *scope, int64_t *value);
 
+/* The bytes that it loads from an argument, or 0 for any other instruction. */
+static inline uint8_t instruction_argument_size(const struct instruction *instruction)
+{
+    static const uint8_t sizes[] = {
+        [OP_INT8] = 1,  [OP_UINT8] = 1,  [OP_INT16] = 2, [OP_UINT16] = 2,
+        [OP_INT32] = 4, [OP_UINT32] = 4, [OP_INT64] = 8,
+    };
+    return instruction->opcode <= OP_INT64 ? sizes[instruction->opcode] : 0;
+}
+
 /* For the opcodes up to OP_INT64. */
 static inline int64_t instruction_argument(const struct instruction *load, enum opcode opcode,
                                            const struct scope *scope)

@@ -2,15 +2,13 @@
 
 #include "policy/simplify.h"
 
-static int fit_passed(struct binding *binding, size_t index, const struct layout *original,
-                      size_t size, struct error *error)
+static int fit_passed(const struct passed *passed, const struct layout *original, size_t size,
+                      struct error *error)
 {
-    const struct passed *passed = &binding->variant->pass[index];
     if (passed->value) {
         if (size != 1 && size != 2 && size != 4 && size != 8)
             return error_set(error, "`pass` gives the integer `%s` for a parameter of %zu bytes",
                              passed->text, size);
-        binding->passed_sizes[index] = (uint8_t)size;
         return 0;
     }
     size_t given =
@@ -18,6 +16,35 @@ static int fit_passed(struct binding *binding, size_t index, const struct layout
     if (given != size)
         return error_set(error, "`pass` gives `%s`, of %zu bytes, for a parameter of %zu bytes",
                          passed->text, given, size);
+    return 0;
+}
+
+/* An argument that is passed at its own size needs neither evaluating nor a check of its range. */
+static struct handover plan_handover(const struct passed *passed, size_t size)
+{
+    if (!passed->value)
+        return (struct handover){.parameter = (uint16_t)passed->parameter,
+                                 .offset = (uint32_t)passed->offset};
+    const struct instruction *load = passed->value->code;
+    if (passed->value->count == 2 && instruction_argument_size(load) == size)
+        return (struct handover){.parameter = load->index, .offset = (uint32_t)load->operand};
+    return (struct handover){.value = passed->value, .size = (uint16_t)size};
+}
+
+/* The parameters that follow those in `pass` get the original's that follow those in `args`. */
+static int plan_handovers(struct binding *binding, const struct layout *own, struct error *error)
+{
+    const struct variant *variant = binding->variant;
+    struct handover *handovers = arena_array(&binding->arena, own->count + 1, sizeof *handovers);
+    if (!handovers)
+        return error_no_memory(error);
+    size_t trailing = binding->rule->signature.parameter_count;
+    for (size_t i = 0; i < own->count; i++)
+        handovers[i] = i < variant->pass_count
+                           ? plan_handover(&variant->pass[i], own->sizes[i])
+                           : (struct handover){.parameter = (uint16_t)trailing++};
+    binding->handovers = handovers;
+    binding->handover_count = (unsigned)own->count;
     return 0;
 }
 
@@ -37,17 +64,15 @@ static int fit_parameters(struct binding *binding, const struct layout *original
         return error_set(error, "the variant takes %zu parameters and would get %zu; see `pass`",
                          own.count, own.count < least ? least : most);
     for (size_t i = 0; i < passed; i++)
-        if (fit_passed(binding, i, original, own.sizes[i], error) < 0)
+        if (fit_passed(&variant->pass[i], original, own.sizes[i], error) < 0)
             return -1;
-    binding->trailing_first = first;
-    binding->trailing_count = own.count - passed;
-    for (size_t i = 0; i < binding->trailing_count; i++)
+    for (size_t i = 0; i < own.count - passed; i++)
         if (own.sizes[passed + i] != original->sizes[first + i])
             return error_set(error,
                              "the variant's parameter %zu has %zu bytes and would get %zu; "
                              "see `pass`",
                              passed + i + 1, own.sizes[passed + i], original->sizes[first + i]);
-    return 0;
+    return variant->has_pass ? plan_handovers(binding, &own, error) : 0;
 }
 
 static int find_globals(struct binding *binding, CUmodule module, struct error *error)
@@ -83,19 +108,21 @@ int binding_fill(struct binding *binding, const struct rule *rule,
                  const struct original *original, struct error *error)
 {
     const struct variant *variant = candidate->variant;
-    *binding = (struct binding){.rule = rule, .variant = variant, .function = function};
+    *binding = (struct binding){.function = function,
+                                .zeroes = variant->zero_count > 0,
+                                .graphs = rule->graphs,
+                                .rule = rule};
     /* A kernel may start early only if it waits for its predecessor, which the zeroing does not. */
     if ((function && !variant->dependent_launch) || variant->zero_count)
         binding->drop |= LAUNCH_DROP_EARLY_START;
     if (variant->cluster.count)
         binding->drop |= LAUNCH_DROP_PREFERRED_CLUSTER;
-    if (fit_parameters(binding, original->layout, error) < 0 ||
-        find_globals(binding, original->module, error) < 0)
-        return -1;
     binding->variant = simplify_variant(&binding->arena, candidate, original->device);
-    if (!binding->variant) {
+    int result = binding->variant ? fit_parameters(binding, original->layout, error)
+                                  : error_no_memory(error);
+    if (result < 0 || find_globals(binding, original->module, error) < 0) {
         binding_clear(binding);
-        return error_no_memory(error);
+        return -1;
     }
     opt_in(binding, original);
     return 0;
@@ -142,9 +169,7 @@ static bool overlaps_another(const struct signature *signature, const struct fie
     return false;
 }
 
-/* Out of line, like zero_buffers, since few variants zero anything. */
-__attribute__((noinline)) static const char *check_zeroing(const struct binding *binding,
-                                                           const struct scope *scope)
+const char *binding_check_zeroed_buffers(const struct binding *binding, const struct scope *scope)
 {
     for (size_t i = 0; i < binding->variant->zero_count; i++) {
         const struct field *zeroed = binding->variant->zero_before_launch[i];
@@ -163,8 +188,8 @@ const char *binding_prepare(const struct binding *binding, const struct launch *
     *prepared = *launch;
     if (binding->function)
         prepared->function = binding->function;
-    const char *obstacle = candidate_variant_shape(binding->variant, scope, &prepared->shape);
-    return obstacle || !binding->variant->zero_count ? obstacle : check_zeroing(binding, scope);
+    const char *obstacle = binding_shape(binding, scope, &prepared->shape);
+    return obstacle ? obstacle : binding_check_zeroing(binding, scope);
 }
 
 __attribute__((noinline)) static CUresult zero_buffers(const struct variant *variant,
@@ -190,45 +215,39 @@ static bool fits(int64_t value, unsigned bytes)
     return value >= -range / 2 && value < range;
 }
 
-static CUresult issue(const struct binding *binding, const struct launch *launch,
-                      const struct scope *scope)
+static bool hand_over(const struct binding *binding, const struct scope *scope, int64_t *values,
+                      void **arguments)
 {
-    const struct variant *variant = binding->variant;
-    CUresult result =
-        variant->zero_count ? zero_buffers(variant, scope, launch->stream) : CUDA_SUCCESS;
-    return result == CUDA_SUCCESS ? launch_issue(launch, binding->drop) : result;
+    const struct handover *handover = binding->handovers;
+    for (size_t i = 0, count = binding->handover_count; i < count; i++, handover++) {
+        if (!handover->value)
+            arguments[i] = (char *)scope->arguments[handover->parameter] + handover->offset;
+        else if (expression_evaluate(handover->value, scope, &values[i]) &&
+                 fits(values[i], handover->size))
+            arguments[i] = &values[i];
+        else
+            return false;
+    }
+    return true;
 }
 
-static CUresult issue_passing(const struct binding *binding, const struct launch *prepared,
-                              const struct scope *scope)
+CUresult binding_launch_with_extras(const struct binding *binding, const struct launch *launch,
+                                    CUfunction function, const struct shape *shape,
+                                    const struct scope *scope)
 {
-    const struct variant *variant = binding->variant;
-    struct launch launch = *prepared;
-    struct scope passing = *scope;
-    passing.arguments = launch.arguments;
-    passing.globals = binding->globals;
+    const struct scope passing = {.arguments = launch->arguments,
+                                  .shape = scope->shape,
+                                  .device = scope->device,
+                                  .globals = binding->globals};
     /* CUDA's hosts are little-endian, so a narrower parameter reads a value's first bytes. */
     int64_t values[SIGNATURE_MAX_PARAMETERS];
     void *arguments[SIGNATURE_MAX_PARAMETERS];
-    for (size_t i = 0; i < variant->pass_count; i++) {
-        const struct passed *passed = &variant->pass[i];
-        if (!passed->value)
-            arguments[i] = (char *)launch.arguments[passed->parameter] + passed->offset;
-        else if (expression_evaluate(passed->value, &passing, &values[i]) &&
-                 fits(values[i], binding->passed_sizes[i]))
-            arguments[i] = &values[i];
-        else
-            return CUDA_ERROR_INVALID_VALUE;
-    }
-    for (size_t i = 0; i < binding->trailing_count; i++)
-        arguments[variant->pass_count + i] = launch.arguments[binding->trailing_first + i];
-    launch.arguments = arguments;
-    return issue(binding, &launch, scope);
-}
-
-CUresult binding_launch(const struct binding *binding, const struct launch *prepared,
-                        const struct scope *scope)
-{
-    return binding->variant->has_pass ? issue_passing(binding, prepared, scope)
-                                      : issue(binding, prepared, scope);
+    if (!hand_over(binding, &passing, values, arguments))
+        return CUDA_ERROR_INVALID_VALUE;
+    CUresult result =
+        binding->zeroes ? zero_buffers(binding->variant, scope, launch->stream) : CUDA_SUCCESS;
+    if (result != CUDA_SUCCESS)
+        return result;
+    return launch_issue_as(launch, function, shape,
+                           binding->handovers ? arguments : launch->arguments, binding->drop);
 }

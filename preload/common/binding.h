@@ -17,15 +17,24 @@ struct original {
     const struct device_limits *device;
 };
 
+/* Where one of a variant's arguments comes from. */
+struct handover {
+    const struct expression *value; /* Null for bytes of the original's arguments. */
+    uint32_t offset;
+    uint16_t parameter;
+    uint16_t size; /* Of a value. */
+};
+
+/* What every launch reads comes first. */
 struct binding {
+    CUfunction function;              /* Null for a reshape of the launch's own. */
+    const struct handover *handovers; /* Null where the arguments are the original's. */
+    unsigned handover_count;
+    uint8_t drop;
+    bool zeroes;
+    bool graphs;
     const struct rule *rule;
     const struct variant *variant; /* The candidate's, simplified for its params and the device. */
-    CUfunction function;           /* Null for a reshape of the launch's own. */
-    unsigned drop;
-    /* The parameters that follow those in `pass`: how many, from which of the original's on. */
-    size_t trailing_count;
-    size_t trailing_first;
-    uint8_t passed_sizes[SIGNATURE_MAX_PARAMETERS]; /* Of the values in `pass`. */
     uint64_t globals[POLICY_MAX_GLOBALS];
     struct arena arena;
 };
@@ -43,14 +52,47 @@ void binding_clear(struct binding *binding);
 int binding_check_variables(CUmodule module, const struct text_list *variables,
                             struct error *error);
 
-/* The candidate's launch in place of the one given, or a sentence as from candidate_shape, with the
- * further conditions of `zero_before_launch`. */
+/* The candidate's geometry, or a sentence as from candidate_shape. */
+static inline const char *binding_shape(const struct binding *binding, const struct scope *scope,
+                                        struct shape *shape)
+{
+    return candidate_variant_shape(binding->variant, scope, shape);
+}
+
+const char *binding_check_zeroed_buffers(const struct binding *binding, const struct scope *scope);
+
+/* Null, or a sentence on why `zero_before_launch` cannot be done for this launch. */
+static inline const char *binding_check_zeroing(const struct binding *binding,
+                                                const struct scope *scope)
+{
+    return binding->zeroes ? binding_check_zeroed_buffers(binding, scope) : NULL;
+}
+
+/* Both of those: the candidate's launch in place of the one given, or a sentence. */
 const char *binding_prepare(const struct binding *binding, const struct launch *launch,
                             const struct scope *scope, struct launch *prepared);
 
-/* Runs what binding_prepare gave for this scope. After a failure the original can still run. Takes
- * no lock and allocates nothing. */
-CUresult binding_launch(const struct binding *binding, const struct launch *prepared,
-                        const struct scope *scope);
+CUresult binding_launch_with_extras(const struct binding *binding, const struct launch *launch,
+                                    CUfunction function, const struct shape *shape,
+                                    const struct scope *scope);
+
+/* Runs the candidate in place of the launch, with the geometry from binding_shape, once
+ * binding_check_zeroing has passed. After a failure the original can still run. Takes no lock and
+ * allocates nothing. */
+static inline CUresult binding_launch_as(const struct binding *binding, const struct launch *launch,
+                                         const struct shape *shape, const struct scope *scope)
+{
+    CUfunction function = binding->function ? binding->function : launch->function;
+    if (binding->handovers || binding->zeroes)
+        return binding_launch_with_extras(binding, launch, function, shape, scope);
+    return launch_issue_as(launch, function, shape, launch->arguments, binding->drop);
+}
+
+/* Runs what binding_prepare gave for this scope. */
+static inline CUresult binding_launch(const struct binding *binding, const struct launch *prepared,
+                                      const struct scope *scope)
+{
+    return binding_launch_as(binding, prepared, &prepared->shape, scope);
+}
 
 #endif

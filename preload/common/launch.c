@@ -18,17 +18,11 @@ static bool is_passed_on(const CUlaunchAttribute *attribute, unsigned drop)
     }
 }
 
-/* A cluster of one block is no cluster, and so works on GPUs that have none. */
-static bool has_cluster(const struct shape *shape)
-{
-    return shape->cluster[0] > 1 || shape->cluster[1] > 1 || shape->cluster[2] > 1;
-}
-
-static CUresult issue_with_attributes(const struct launch *launch, unsigned drop)
+CUresult launch_issue_with_attributes(const struct launch *launch, CUfunction function,
+                                      const struct shape *shape, void **arguments, unsigned drop)
 {
     if (launch->attribute_count > LAUNCH_MAX_ATTRIBUTES)
         return CUDA_ERROR_NOT_SUPPORTED;
-    const struct shape *shape = &launch->shape;
     CUlaunchAttribute attributes[LAUNCH_MAX_ATTRIBUTES + 2];
     unsigned count = 0;
     for (unsigned i = 0; i < launch->attribute_count; i++)
@@ -37,7 +31,7 @@ static CUresult issue_with_attributes(const struct launch *launch, unsigned drop
     if (shape->cooperative)
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    if (has_cluster(shape))
+    if (launch_has_cluster(shape))
         attributes[count++] = (CUlaunchAttribute){
             .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
             .value.clusterDim = {shape->cluster[0], shape->cluster[1], shape->cluster[2]},
@@ -54,15 +48,5 @@ static CUresult issue_with_attributes(const struct launch *launch, unsigned drop
         .attrs = attributes,
         .numAttrs = count,
     };
-    return launch_driver->launch_ex(&config, launch->function, launch->arguments, NULL);
-}
-
-CUresult launch_issue(const struct launch *launch, unsigned drop)
-{
-    const struct shape *shape = &launch->shape;
-    if (launch->attribute_count || shape->cooperative || has_cluster(shape))
-        return issue_with_attributes(launch, drop);
-    return launch_driver->launch_kernel(
-        launch->function, shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0],
-        shape->block[1], shape->block[2], shape->shared, launch->stream, launch->arguments, NULL);
+    return launch_driver->launch_ex(&config, function, arguments, NULL);
 }

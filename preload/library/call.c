@@ -4,10 +4,6 @@
 #include "preload/library/report.h"
 #include "preload/library/runtime.h"
 
-#include <stdint.h>
-
-#define MAX_GRID_YZ 65535
-
 static bool unpack_extra(void *const *extra, const struct layout *layout, void **spread)
 {
     void *packed = NULL;
@@ -26,23 +22,19 @@ static bool unpack_extra(void *const *extra, const struct layout *layout, void *
     return true;
 }
 
-/* The key need not hold the grid, so a variant could make a launch succeed that has to fail. */
-static bool has_valid_grid(const struct shape *shape)
+static bool has_whole_clusters(const struct shape *shape)
 {
     const uint32_t *grid = shape->grid;
     const uint32_t *cluster = shape->cluster;
-    return grid[0] - 1 < INT32_MAX && grid[1] - 1 < MAX_GRID_YZ && grid[2] - 1 < MAX_GRID_YZ &&
-           (!cluster[0] || grid[0] % cluster[0] == 0) &&
+    return (!cluster[0] || grid[0] % cluster[0] == 0) &&
            (!cluster[1] || grid[1] % cluster[1] == 0) && (!cluster[2] || grid[2] % cluster[2] == 0);
 }
 
-bool call_unpack(struct call *call, const struct layout *layout,
-                 void *spread[SIGNATURE_MAX_PARAMETERS])
+bool call_unpack_rest(struct call *call, const struct layout *layout,
+                      void *spread[SIGNATURE_MAX_PARAMETERS])
 {
-    struct launch *launch = &call->launch;
-    launch->stream = call_stream(call);
-    launch->arguments = call->extra ? spread : call->parameters;
-    if (!has_valid_grid(&launch->shape) || launch->attribute_count > LAUNCH_MAX_ATTRIBUTES)
+    const struct launch *launch = &call->launch;
+    if (!has_whole_clusters(&launch->shape) || launch->attribute_count > LAUNCH_MAX_ATTRIBUTES)
         return false;
     /* Device code will edit this node's grid and arguments, knowing only the original. */
     for (unsigned i = 0; i < launch->attribute_count; i++)

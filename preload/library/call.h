@@ -5,6 +5,8 @@
 #include "preload/common/launch.h"
 #include "preload/common/layout.h"
 
+#define CALL_MAX_GRID_YZ 65535
+
 enum call_entry {
     CALL_PLAIN,
     CALL_EX,
@@ -28,10 +30,26 @@ static inline CUstream call_stream(const struct call *call)
     return call->per_thread && !call->stream ? CU_STREAM_PER_THREAD : call->stream;
 }
 
+/* The part of call_unpack that few launches need. */
+bool call_unpack_rest(struct call *call, const struct layout *layout,
+                      void *spread[SIGNATURE_MAX_PARAMETERS]);
+
 /* Sets the launch's stream and arguments, using `spread` for those given through `extra`. False for
  * a launch that only the driver can judge, or that must stay as it is. */
-bool call_unpack(struct call *call, const struct layout *layout,
-                 void *spread[SIGNATURE_MAX_PARAMETERS]);
+static inline bool call_unpack(struct call *call, const struct layout *layout,
+                               void *spread[SIGNATURE_MAX_PARAMETERS])
+{
+    struct launch *launch = &call->launch;
+    launch->stream = call_stream(call);
+    launch->arguments = call->extra ? spread : call->parameters;
+    /* The key need not hold the grid, so a variant could make a launch succeed that has to fail. */
+    const uint32_t *grid = launch->shape.grid;
+    if (grid[0] - 1 >= INT32_MAX || grid[1] - 1 >= CALL_MAX_GRID_YZ ||
+        grid[2] - 1 >= CALL_MAX_GRID_YZ)
+        return false;
+    return (call->parameters && !call->extra && !launch->attribute_count) ||
+           call_unpack_rest(call, layout, spread);
+}
 
 /* Also true where the driver will not say. */
 bool call_is_captured(const struct call *call);

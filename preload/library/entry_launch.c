@@ -7,23 +7,32 @@
         unsigned block_z, unsigned shared
 #define GEOMETRY_VALUES grid_x, grid_y, grid_z, block_x, block_y, block_z, shared
 
+/* Member by member, since GCC clears a whole struct of this size with a slow string instruction. */
+static inline void start(struct call *call, enum call_entry entry, bool per_thread,
+                         CUfunction function, void **parameters, void **extra)
+{
+    call->launch = (struct launch){.function = function};
+    call->entry = entry;
+    call->per_thread = per_thread;
+    call->stream = NULL;
+    call->config = NULL;
+    call->parameters = parameters;
+    call->extra = extra;
+    call->kernel = NULL;
+}
+
 __attribute__((always_inline)) static inline CUresult take(enum call_entry entry, bool per_thread,
                                                            CUfunction function, GEOMETRY,
                                                            CUstream stream, void **parameters,
                                                            void **extra)
 {
-    struct call call = {
-        .launch.function = function,
-        .launch.shape = {.grid = {grid_x, grid_y, grid_z},
-                         .block = {block_x, block_y, block_z},
-                         .shared = shared,
-                         .cooperative = entry == CALL_COOPERATIVE},
-        .entry = entry,
-        .per_thread = per_thread,
-        .stream = stream,
-        .parameters = parameters,
-        .extra = extra,
-    };
+    struct call call;
+    start(&call, entry, per_thread, function, parameters, extra);
+    call.launch.shape = (struct shape){.grid = {grid_x, grid_y, grid_z},
+                                       .block = {block_x, block_y, block_z},
+                                       .shared = shared,
+                                       .cooperative = entry == CALL_COOPERATIVE};
+    call.stream = stream;
     return dispatch(&call);
 }
 
@@ -59,14 +68,9 @@ static void read_attributes(struct launch *launch, const CUlaunchConfig *config)
 static CUresult take_ex(bool per_thread, const CUlaunchConfig *config, CUfunction function,
                         void **parameters, void **extra)
 {
-    struct call call = {
-        .launch.function = function,
-        .entry = CALL_EX,
-        .per_thread = per_thread,
-        .config = config,
-        .parameters = parameters,
-        .extra = extra,
-    };
+    struct call call;
+    start(&call, CALL_EX, per_thread, function, parameters, extra);
+    call.config = config;
     if (dispatch_has_nothing_to_do(function) || !config || (config->numAttrs && !config->attrs))
         return call_forward(&call);
     call.stream = config->hStream;

@@ -95,7 +95,10 @@ static int bind_winner(struct winner *winner, const struct rule *rule,
     if (result < 0 ||
         binding_fill(&winner->binding, rule, candidate, function, &site->original, error) < 0)
         return -1;
-    return winner->module ? check_variables(winner, error) : 0;
+    if (!winner->module)
+        return 0;
+    winner->variable_count = &site->kernel->module->variable_count;
+    return check_variables(winner, error);
 }
 
 bool winner_needs_loading(const struct site *site, const struct message *decision)

@@ -7,11 +7,13 @@
 
 /* Freed with its entry. */
 struct winner {
+    /* The count in the application's module. Null where the code is the application's. */
+    const atomic_size_t *variable_count;
+    /* How many of the application's variables `module` is known not to have copies of. */
+    atomic_size_t checked_variables;
     struct binding binding;
     const struct site *site;
     CUmodule module; /* Null where the code is the application's. */
-    /* How many of the application's variables that module is known not to have copies of. */
-    atomic_size_t checked_variables;
     atomic_bool withdrawn;
     _Atomic(char *) traced; /* Its field in the trace, from its first use on. */
 };
@@ -32,8 +34,7 @@ bool winner_check_again(struct winner *winner);
 /* The application may look up a variable long after the tuning, and fill only its own copy. */
 static inline bool winner_is_valid(struct winner *winner)
 {
-    return !winner->module ||
-           winner->checked_variables == winner->site->kernel->module->variable_count ||
+    return !winner->variable_count || winner->checked_variables == *winner->variable_count ||
            winner_check_again(winner);
 }
 
