@@ -5,15 +5,13 @@
 
 #include <inttypes.h>
 
-#define MAX_DIVISOR 16
-
 /* A bucket's word has its divisor in the low bits. Above them is 0 for a value below 1, and else
  * one more than the power of two's exponent. */
 #define BUCKET_SHIFT 8
 
 static inline int64_t divisor_of(int64_t value)
 {
-    uint64_t bits = (uint64_t)value | MAX_DIVISOR;
+    uint64_t bits = (uint64_t)value | KEY_MAX_DIVISOR;
     return (int64_t)(bits & -bits);
 }
 
@@ -103,7 +101,7 @@ static void describe_part(struct writer *text, const struct key_plan *plan, size
                       rank ? UINT64_C(1) << (rank - 1) : 0, word & ((1 << BUCKET_SHIFT) - 1));
     } else if (word <= 0) {
         writer_format(text, "%s=%s ", name, word ? plan->parts[-1 - word].name : "null");
-    } else if (word != MAX_DIVISOR) {
+    } else if (word != KEY_MAX_DIVISOR) {
         writer_format(text, "%s(%s)=%" PRId64 " ", kind == KEY_POINTER ? "align" : "divisor", name,
                       word);
     }

@@ -4,6 +4,8 @@
 
 #include "policy/operand.h"
 
+#define KEY_MAX_DIVISOR 16
+
 enum key_part_kind {
     KEY_EXPRESSION,
     KEY_BUCKET,
