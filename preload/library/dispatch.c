@@ -12,17 +12,31 @@
 
 atomic_uintptr_t activity_stream = ACTIVITY_NONE;
 
-static CUresult redirect(const struct call *call, struct winner *winner, const struct scope *scope)
+__attribute__((always_inline)) static inline CUresult
+carry_out(const struct call *call, const struct ruling *ruling, const struct scope *scope)
 {
+    struct winner *winner = ruling->winner;
+    if (!winner || !winner_is_valid(winner))
+        return call_original(call);
     const struct binding *binding = &winner->binding;
-    struct launch prepared;
-    if (!winner_is_valid(winner) || binding_prepare(binding, &call->launch, scope, &prepared) ||
-        (!binding->rule->graphs && call_is_captured(call)) ||
-        binding_launch(binding, &prepared, scope) != CUDA_SUCCESS)
+    if (!ruling->fits || binding_check_zeroing(binding, scope) ||
+        (!binding->graphs && call_is_captured(call)) ||
+        binding_launch_as(binding, &call->launch, &ruling->shape, scope) != CUDA_SUCCESS)
         return call_original(call);
     if (runtime.reporting)
         report_launch(call, winner, CUDA_SUCCESS);
     return CUDA_SUCCESS;
+}
+
+/* From now on, launches with this imprint all come to this winner, or to the original. */
+static CUresult conclude(const struct call *call, struct site *site, struct winner *winner,
+                         const struct scope *scope, const struct imprint *imprint)
+{
+    struct ruling ruling = {.winner = winner};
+    ruling.fits = winner && !binding_shape(&winner->binding, scope, &ruling.shape);
+    if (imprint)
+        memo_note(&site->memo, imprint, &ruling);
+    return carry_out(call, &ruling, scope);
 }
 
 static bool is_settled(const struct entry *entry)
@@ -30,12 +44,16 @@ static bool is_settled(const struct entry *entry)
     return atomic_load_explicit(&entry->state, memory_order_acquire) == ENTRY_SETTLED;
 }
 
-static CUresult follow_rule(const struct call *call, struct site *site, struct ledger *ledger,
-                            const struct scope *scope)
+__attribute__((noinline)) static CUresult follow_rules(const struct call *call, struct site *site,
+                                                       const struct scope *scope,
+                                                       const struct imprint *imprint)
 {
+    size_t taker = kernel_find_rule(call->kernel, scope);
+    struct ledger *ledger = &site->ledgers[taker];
     struct key key;
-    if (!ledger->rule->variant_count || !key_evaluate(ledger->rule, scope, &key))
-        return call_original(call);
+    if (taker == call->kernel->rule_count || !ledger->rule->variant_count ||
+        !key_evaluate(ledger->rule, scope, &key))
+        return conclude(call, site, NULL, scope, imprint);
     struct entry *entry = ledger_find(ledger, &key);
     if (!entry)
         entry = ledger_add(ledger, &key);
@@ -48,11 +66,11 @@ static CUresult follow_rule(const struct call *call, struct site *site, struct l
         if (sighting.launched)
             return sighting.result;
     }
-    return is_settled(entry) && entry->winner ? redirect(call, entry->winner, scope)
-                                              : call_original(call);
+    return is_settled(entry) ? conclude(call, site, entry->winner, scope, imprint)
+                             : call_original(call);
 }
 
-static CUresult route(struct call *call)
+__attribute__((always_inline)) static inline CUresult route(struct call *call)
 {
     struct kernel *kernel = call->kernel;
     void *spread[SIGNATURE_MAX_PARAMETERS];
@@ -66,9 +84,13 @@ static CUresult route(struct call *call)
         .shape = &call->launch.shape,
         .device = site->original.device,
     };
-    size_t taker = kernel_find_rule(kernel, &scope);
-    return taker < kernel->rule_count ? follow_rule(call, site, &site->ledgers[taker], &scope)
-                                      : call_original(call);
+    struct imprint imprint;
+    if (!memo_take_imprint(&site->memo, &scope, &imprint))
+        return follow_rules(call, site, &scope, NULL);
+    struct ruling ruling;
+    if (!memo_recall(&site->memo, &imprint, &ruling))
+        return follow_rules(call, site, &scope, &imprint);
+    return carry_out(call, &ruling, &scope);
 }
 
 __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *call)

@@ -4,6 +4,7 @@ static void site_free(struct site *site)
 {
     for (size_t i = 0; i < site->kernel->rule_count; i++)
         ledger_clear(&site->ledgers[i]);
+    memo_clear(&site->memo);
     free(site);
 }
 
@@ -24,7 +25,8 @@ static bool fill(struct site *site, CUcontext context)
     for (size_t i = 0; i < kernel->rule_count; i++)
         if (!ledger_start(&site->ledgers[i], kernel->rules[i]))
             return false;
-    return driver.function_get_module(&original->module, original->function) == CUDA_SUCCESS;
+    return memo_start(&site->memo, kernel->rules, kernel->rule_count) &&
+           driver.function_get_module(&original->module, original->function) == CUDA_SUCCESS;
 }
 
 static struct site *publish(struct site *site)

@@ -6,13 +6,15 @@
 #include "preload/library/context.h"
 #include "preload/library/kernel.h"
 #include "preload/library/ledger.h"
+#include "preload/library/memo.h"
 
 struct site {
     _Atomic(CUcontext) handle; /* Null once the context has ended. */
     struct site *next;
+    struct original original;
+    struct memo memo;
     struct context *context;
     struct kernel *kernel;
-    struct original original;
     struct ledger ledgers[]; /* One for each of the kernel's rules. */
 };
 
