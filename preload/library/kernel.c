@@ -4,10 +4,12 @@
 #include "preload/common/demangle.h"
 #include "preload/common/log.h"
 #include "preload/library/kernel_index.h"
+#include "preload/library/pool.h"
 #include "preload/library/runtime.h"
 #include "preload/library/site.h"
 #include "preload/library/unmatched.h"
 
+static struct pool pool = {.size = sizeof(struct kernel)};
 static struct kernel *kernels;
 static uint64_t serials;
 
@@ -20,7 +22,7 @@ static void release(struct remains *remains)
     free(kernel->symbol);
     free(kernel->name);
     free(kernel->traced);
-    free(kernel);
+    pool_give(&pool, kernel);
 }
 
 static bool identify(struct kernel *kernel)
@@ -154,7 +156,7 @@ struct kernel *kernel_get(CUfunction handle)
     registry_lock();
     found = find(handle);
     registry_unlock();
-    struct kernel *kernel = found ? NULL : calloc(1, sizeof *kernel);
+    struct kernel *kernel = found ? NULL : pool_take(&pool);
     if (!kernel)
         return found;
     kernel->handle = handle;

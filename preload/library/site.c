@@ -1,11 +1,16 @@
 #include "preload/library/site.h"
 
+#include "preload/library/pool.h"
+
+static struct pool pool = {.size = sizeof(struct site)};
+
 static void site_free(struct site *site)
 {
-    for (size_t i = 0; i < site->kernel->rule_count; i++)
+    for (size_t i = 0; site->ledgers && i < site->kernel->rule_count; i++)
         ledger_clear(&site->ledgers[i]);
+    free(site->ledgers);
     memo_clear(&site->memo);
-    free(site);
+    pool_give(&pool, site);
 }
 
 static bool fill(struct site *site, CUcontext context)
@@ -14,7 +19,8 @@ static bool fill(struct site *site, CUcontext context)
     struct original *original = &site->original;
     site->handle = context;
     site->context = context_get(context);
-    if (!site->context)
+    site->ledgers = calloc(kernel->rule_count, sizeof *site->ledgers);
+    if (!site->context || !site->ledgers)
         return false;
     original->layout = kernel->layout;
     original->device = &site->context->limits;
@@ -50,7 +56,7 @@ struct site *site_add(struct kernel *kernel, CUcontext context)
     if (!context_visit(&visit, context))
         return NULL;
     struct site *found = NULL;
-    struct site *site = calloc(1, sizeof *site + kernel->rule_count * sizeof *site->ledgers);
+    struct site *site = pool_take(&pool);
     if (site) {
         site->kernel = kernel;
         found = fill(site, context) ? publish(site) : NULL;

@@ -15,7 +15,7 @@ struct site {
     struct memo memo;
     struct context *context;
     struct kernel *kernel;
-    struct ledger ledgers[]; /* One for each of the kernel's rules. */
+    struct ledger *ledgers; /* One for each of the kernel's rules. */
 };
 
 struct site *site_add(struct kernel *kernel, CUcontext context);

@@ -3,6 +3,9 @@
 #include "preload/common/decision.h"
 #include "preload/common/hash.h"
 #include "preload/common/log.h"
+#include "preload/library/pool.h"
+
+static struct pool pool = {.size = sizeof(struct winner)};
 
 static CUmodule find_loaded(const struct context *context, const struct blob *image)
 {
@@ -127,7 +130,7 @@ int winner_new(const struct site *site, const struct rule *rule, const struct me
                  rule->name);
         return 0;
     }
-    struct winner *made = calloc(1, sizeof *made);
+    struct winner *made = pool_take(&pool);
     if (!made)
         return error_no_memory(error);
     made->site = site;
@@ -145,7 +148,7 @@ void winner_free(struct winner *winner)
         return;
     binding_clear(&winner->binding);
     free(winner->traced);
-    free(winner);
+    pool_give(&pool, winner);
 }
 
 bool winner_check_again(struct winner *winner)

@@ -1,0 +1,48 @@
+#include "preload/library/pool.h"
+
+#include "preload/library/registry.h"
+
+#include <sanitizer/asan_interface.h>
+
+#define CACHE_LINE 64
+#define RECORDS_PER_BLOCK 32
+
+struct spare {
+    struct spare *next;
+};
+
+static void add_spare(struct pool *pool, struct spare *spare)
+{
+    LL_PREPEND(pool->spares, spare);
+    ASAN_POISON_MEMORY_REGION(spare + 1, pool->size - sizeof *spare);
+}
+
+static void grow(struct pool *pool)
+{
+    size_t stride = (pool->size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    char *block = aligned_alloc(CACHE_LINE, RECORDS_PER_BLOCK * stride);
+    for (size_t i = RECORDS_PER_BLOCK; block && i-- > 0;)
+        add_spare(pool, (struct spare *)(block + i * stride));
+}
+
+void *pool_take(struct pool *pool)
+{
+    registry_lock();
+    if (!pool->spares)
+        grow(pool);
+    struct spare *record = pool->spares;
+    if (record)
+        pool->spares = record->next;
+    registry_unlock();
+    if (!record)
+        return NULL;
+    ASAN_UNPOISON_MEMORY_REGION(record, pool->size);
+    return memset(record, 0, pool->size);
+}
+
+void pool_give(struct pool *pool, void *record)
+{
+    registry_lock();
+    add_spare(pool, record);
+    registry_unlock();
+}
