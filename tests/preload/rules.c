@@ -18,6 +18,20 @@ const struct example rule_examples[] = {
                .app = "increment n:700 increment n:500 increment n:3 increment",
                .output = "64 256 64 256 ",
                .story = COLD "reshape; " COLD "reshape"}}},
+    /* All these sizes have one grid. */
+    {"launches that differ in one argument each get their own rule and geometry",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("when: n != 1021, key: 0,",
+                                  "{block: 'n % 2 ? 128 : 256', when: n != 1022}"),
+               .app = "n:1024 increment increment:2 n:1023 increment:2 n:1022 increment:2 n:1021 "
+                      "increment:2 n:1024 increment way:packed increment n:1023 increment",
+               .output = "64 256 128 64 64 256 256 128 ",
+               .story = "original; tuned reshape; reshape x4; original x4; reshape x3"}}},
+    {"launches that differ in a pointer's alignment are told apart", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = INCREMENT("", "{block: 256, when: 'aligned(x, 32)'}"),
+               .app = "increment increment:2 misalign:16 increment:2 misalign:0 increment",
+               .output = "64 256 64 256 ",
+               .story = "original; tuned reshape; reshape x2; original x2; reshape"}}},
     /* `sum_telling` is fastest with blocks of 256 if total[1], which holds 7, has been zeroed. */
     {"reset_to_zero zeroes for trials only", .runs = {{.rules = TELLING("reset_to_zero: total,"),
                                                        .app = "kernel:sum_telling sum:5 sum:5",

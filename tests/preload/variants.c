@@ -88,5 +88,12 @@ const struct example variant_examples[] = {
                .app = "n:256 kernel:sum_storing sum:5 sum:5",
                .story = WITH_WINS,
                .candidates = {"without mismatch*"}}}},
+    {"an overlap with a zeroed buffer is found in a launch like the last",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = RULE("sum_storing", SUM_ARGS, "write_only: total,",
+                             "{kernel: sum, block: 256, zero_before_launch: total}"),
+               .app = "n:256 kernel:sum_storing sum:5 sum:5 sum:5 sum-into-input sum:5",
+               .output = "32640 ",
+               .story = "original; tuned sum; sum x2; original; sum"}}},
     {0},
 };

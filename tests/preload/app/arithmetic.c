@@ -180,6 +180,18 @@ static void sum_with_rounding(const char *argument)
     sum_ramp((float)app_number(argument, 0), 0.1f, 1e-3f);
 }
 
+/* The total is the input's fifth element, so it is aligned like the input. Prints the sum. */
+static void sum_into_input(const char *argument)
+{
+    (void)argument;
+    CUdeviceptr x = memory_new(app.n, (struct ramp){0, 1});
+    CUdeviceptr total = x + 4 * sizeof(float);
+    launch("sum", (void *[]){&total, &x, &app.n}, (size_t[]){POINTER, POINTER, sizeof(int), 0});
+    float sum;
+    memory_read(&sum, total, sizeof sum);
+    printf("%.0f ", sum);
+}
+
 static void count_times(const char *argument)
 {
     CUdeviceptr total = memory_new(1, (struct ramp){0, 0});
@@ -202,6 +214,7 @@ const struct step arithmetic_steps[] = {
     {"global-bias", set_global_bias},
     {"count", count_times},
     {"sum", sum_exactly},
+    {"sum-into-input", sum_into_input},
     {"rounded-sum", sum_with_rounding},
     {0},
 };
