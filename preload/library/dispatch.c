@@ -28,7 +28,8 @@ carry_out(const struct call *call, const struct ruling *ruling, const struct sco
     return CUDA_SUCCESS;
 }
 
-/* From now on, launches with this imprint all come to this winner, or to the original. */
+/* From now on, launches with this imprint all come to this winner, or to the original. The
+ * imprint is null for a launch that cannot be remembered. */
 static CUresult conclude(const struct call *call, struct site *site, struct winner *winner,
                          const struct scope *scope, const struct imprint *imprint)
 {

@@ -31,7 +31,8 @@ struct memo {
     memo_word *table; /* Null where the rules read too much. */
     uint16_t stride;
     struct footprint footprint;
-    /* Many kernels are only ever launched in one way, and then touch no other memory. */
+    /* Many kernels are only ever launched in one way, and then touch no other memory. This slot
+     * keeps the first of all rulings. */
     memo_word front[MEMO_IMPRINT + IMPRINT_MAX_WORDS];
 };
 

@@ -7,7 +7,7 @@
 
 /* Freed with its entry. */
 struct winner {
-    /* The count in the application's module. Null where the code is the application's. */
+    /* That of the application's module. Null where `module` is. */
     const atomic_size_t *variable_count;
     /* How many of the application's variables `module` is known not to have copies of. */
     atomic_size_t checked_variables;
