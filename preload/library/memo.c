@@ -45,7 +45,7 @@ static memo_word *choose_slot(struct memo *memo, const struct imprint *imprint)
 {
     if (is_unused(memo->front))
         return memo->front;
-    memo_word *first = memo_place(memo, imprint);
+    memo_word *first = memo_place(memo, imprint, memo->footprint.value_count);
     for (size_t way = 0; way < MEMO_WAYS; way++)
         if (is_unused(first + way * memo->stride))
             return first + way * memo->stride;

@@ -87,7 +87,7 @@ static void threads_that_fight_over_slots_never_get_a_mixed_ruling(void **state)
     struct memo *memo = new_memo();
     uint32_t numbers[MEMO_WAYS + 2];
     for (uint32_t number = 0, count = 0; count < COUNT_OF(numbers); number++)
-        if (memo_place(memo, &(struct imprint){.words[IMPRINT_HEAD_WORDS + 1] = number}) ==
+        if (memo_place(memo, &(struct imprint){.words[IMPRINT_HEAD_WORDS + 1] = number}, 2) ==
             memo->table)
             numbers[count++] = number;
     struct racer racers[THREADS];
