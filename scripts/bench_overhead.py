@@ -2,7 +2,6 @@
 """Measures the host time that ktune adds to launches, and to the start of a process."""
 
 import argparse
-import ctypes
 import json
 import os
 import shutil
@@ -14,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
 
-from measure import ROOT, gpu_name, preloading, print_row, print_titles
+from measure import ROOT, gpu_name, has_gpu, preloading, print_row, print_titles
 
 POLICY = ROOT / "scripts" / "overhead" / "ktune.yaml"
 STARTS = 1000
@@ -47,13 +46,6 @@ SITUATIONS = [
 # These time the driver's own code too, so the simulated one would mislead.
 WITH_CONTEXT = Situation("A `CUkernel`", ("-k",))
 REAL = Situation("Real launches of a `CUkernel`", ("-k", "-r"))
-
-
-def has_gpu() -> bool:
-    try:
-        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
-    except OSError:
-        return False
 
 
 def cpu_name() -> str:

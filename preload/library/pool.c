@@ -2,7 +2,12 @@
 
 #include "preload/library/registry.h"
 
+#ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#endif
 
 #define CACHE_LINE 64
 #define RECORDS_PER_BLOCK 32

@@ -45,7 +45,8 @@ def tune(python, tool, policy, command):
     folder = python.folder
     library = shutil.copy(python.library, folder)
     words = [*sanitizer(tool, folder), str(python.library.with_name("ktune"))]
-    (folder / "ktune").write_text(f'#!/bin/sh\nexec {" ".join(words)} "$@"\n')
+    lock = folder / "lock"
+    (folder / "ktune").write_text(f'#!/bin/sh\nexec flock -s {lock} {" ".join(words)} "$@"\n')
     (folder / "ktune").chmod(0o755)
     variables = {
         "LD_PRELOAD": library,
@@ -54,6 +55,8 @@ def tune(python, tool, policy, command):
         "KTUNE_TRACE": str(python.trace),
     }
     subprocess.run(command, env=os.environ | variables, check=True, timeout=300)
+    # The logs are whole once the tuner, which waits for another key, has ended too.
+    subprocess.run(["flock", lock, "true"], check=True, timeout=60)
     assert [each for each in python.events("declined") if "max_keys" not in each["reason"]] == []
     candidates = [each for tuned in python.events("tuned") for each in tuned["candidates"]]
     return [each for each in candidates if "`when`" not in each.get("detail", "")]
