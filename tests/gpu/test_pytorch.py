@@ -1,6 +1,7 @@
 """The shipped `pytorch` policy."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,10 @@ def test_errors_are_within_twice_atens(python, arguments):
     python.need("torch")
     command = [PROGRAMS / "torch_errors.py", *arguments.split()]
     aten = json.loads(python.bare(*command))
-    ours = json.loads(python.preloaded(*command, KTUNE_POLICY="pytorch"))
+    log = python.folder / "log"
+    variables = {"KTUNE_POLICY": "pytorch", "KTUNE_LOG": "debug", "KTUNE_LOG_FILE": str(log)}
+    ours = json.loads(python.preloaded(*command, **variables))
+    assert not re.findall(r"(?m)^ktune: (?:warning|error):.*", log.read_text())
 
     worse = [
         (case, name, error, aten[case][name])

@@ -19,13 +19,14 @@ SHAPES = [
     (1, 151936, 0),
 ]
 HUGE = [((1 << 15) + 3, 65536), ((1 << 24) + 5, 128)]
-trace = open(os.environ["KTUNE_TRACE"], "a+") if "KTUNE_TRACE" in os.environ else None
+# A long trace lags behind the launches, and the debug log does not.
+log = open(os.environ["KTUNE_LOG_FILE"], "a+") if "KTUNE_LOG_FILE" in os.environ else None
 
 
 def was_redirected():
     """Since the last call."""
-    events = map(json.loads, trace.readlines()) if trace else []
-    return any(event.get("variant", "original") != "original" for event in events)
+    launches = [line for line in (log.readlines() if log else []) if "debug: launch " in line]
+    return any(not line.endswith(": original\n") for line in launches)
 
 
 def run(operation, x, weight, bias):
