@@ -5,6 +5,12 @@
 #define TWO_KEYS COLD COLD "reshape"
 #define FORGET "rm -r cache"
 
+#define SHORT_OF_MEMORY(way, call)                                                                 \
+    {                                                                                              \
+        .before = FORGET, .environment = PATIENT " KTUNE_SIM_FAIL=app/" call ":2",                 \
+        .app = "increment tuners:2 allocate:" way " tuners:0", .output = "64 ", .story = COLD      \
+    }
+
 /* The simulated NVRTC starts g++. */
 #define COUNT_COMPILES                                                                             \
     "mkdir bin && printf '#!/bin/sh\\necho >> %s/compiles\\nexec %s \"$@\"' $PWD $(command -v "    \
@@ -76,7 +82,12 @@ const struct example standby_examples[] = {
                .environment = PATIENT " KTUNE_SIM_FAIL=app/cuMemAlloc:3:2",
                .app = "increment tuners:2 increment tuners:0",
                .output = "64 256 ",
-               .story = COLD "reshape"}}},
+               .story = COLD "reshape"},
+              SHORT_OF_MEMORY("pitched", "cuMemAllocPitch:1"),
+              SHORT_OF_MEMORY("async", "cuMemAllocAsync:1"),
+              SHORT_OF_MEMORY("pool", "cuMemAllocFromPoolAsync:1"),
+              /* The snapshot's pieces are the first two. */
+              SHORT_OF_MEMORY("chunk", "cuMemCreate:3")}},
     {"all memory can be had beside a waiting worker", .gpu_only = "simulated processes share none",
      .runs = {{.rules = INCREMENT("", BLOCKS),
                .environment = PATIENT,

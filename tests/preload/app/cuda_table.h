@@ -17,7 +17,8 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuLaunchKernelEx_ptsz) X(cuLaunchCooperativeKernel_ptsz) X(cuModuleLoadData) \
     X(cuModuleUnload) X(cuModuleGetGlobal) X(cuLibraryLoadFromFile) X(cuLibraryUnload) \
     X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease) X(cuMemUnmap) \
-    X(cuTexObjectCreate) X(cuSurfObjectCreate) X(cuMemAlloc) X(cuMemCreate)
+    X(cuTexObjectCreate) X(cuSurfObjectCreate) X(cuMemAlloc) X(cuMemCreate) \
+    X(cuMemAllocPitch) X(cuMemAllocAsync) X(cuMemAllocFromPoolAsync)
 
 /* Those that a driver before CUDA 12.4 lacks, at least in this toolkit's version. */
 #define CUDA_RECENT(X) \

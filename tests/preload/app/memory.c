@@ -4,6 +4,7 @@
 
 #define GUARD_COUNT 64
 #define GUARD_BYTES (GUARD_COUNT * sizeof(float))
+#define PAGE_BYTES ((size_t)2 << 20)
 #define SPARE_BYTES ((size_t)128 << 20)
 
 static CUdeviceptr arena;
@@ -85,6 +86,24 @@ static void misalign(const char *argument)
     misalignment = app_number(argument, 0);
 }
 
+/* The simulation takes any pool. */
+static void allocate(const char *way)
+{
+    CUdeviceptr address;
+    size_t pitch;
+    CUmemGenericAllocationHandle handle;
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    if (strcmp(way, "pitched") == 0)
+        CUDA(cuMemAllocPitch, &address, &pitch, PAGE_BYTES, 1, sizeof(float));
+    else if (strcmp(way, "async") == 0)
+        CUDA(cuMemAllocAsync, &address, PAGE_BYTES, app.stream);
+    else if (strcmp(way, "pool") == 0)
+        CUDA(cuMemAllocFromPoolAsync, &address, PAGE_BYTES, NULL, app.stream);
+    else
+        CUDA(cuMemCreate, &handle, PAGE_BYTES, &properties, 0);
+}
+
 static size_t noted_free;
 
 static void note_free(const char *argument)
@@ -102,8 +121,6 @@ static void take_noted(const char *argument)
     CUDA(cuMemAlloc, &all, noted_free - SPARE_BYTES);
 }
 
-const struct step memory_steps[] = {{"note-free", note_free},
-                                    {"take-noted", take_noted},
-                                    {"arena", use_arena},
-                                    {"misalign", misalign},
-                                    {0}};
+const struct step memory_steps[] = {{"allocate", allocate},     {"note-free", note_free},
+                                    {"take-noted", take_noted}, {"arena", use_arena},
+                                    {"misalign", misalign},     {0}};

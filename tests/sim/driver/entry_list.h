@@ -89,9 +89,11 @@ STREAM_ENTRY(_ptsz, cuLaunchCooperativeKernel, , 9000, DRIVER, sim_launch_cooper
 STREAM_ENTRY(_ptsz, cuLaunchHostFunc, , 10000, DRIVER, sim_stream_call_host, 3, (CUstream, CUhostFn, void *))
 
 ENTRY(cuMemAlloc, _v2, 3020, CONTEXT, sim_memory_allocate, 2, (CUdeviceptr *, size_t))
+ENTRY(cuMemAllocPitch, _v2, 3020, CONTEXT, sim_memory_allocate_pitched, 5, (CUdeviceptr *, size_t *, size_t, size_t, unsigned))
 ENTRY(cuMemAllocManaged, , 6000, CONTEXT, sim_memory_allocate_managed, 3, (CUdeviceptr *, size_t, unsigned))
 ENTRY(cuMemFree, _v2, 3020, CONTEXT, sim_memory_free, 1, (CUdeviceptr))
 STREAM_ENTRY(_ptsz, cuMemAllocAsync, , 11020, DRIVER, sim_memory_allocate_async, 3, (CUdeviceptr *, size_t, CUstream))
+STREAM_ENTRY(_ptsz, cuMemAllocFromPoolAsync, , 11020, DRIVER, sim_memory_allocate_from_pool, 4, (CUdeviceptr *, size_t, CUmemoryPool, CUstream))
 STREAM_ENTRY(_ptsz, cuMemFreeAsync, , 11020, DRIVER, sim_memory_free_async, 2, (CUdeviceptr, CUstream))
 ENTRY(cuMemAllocHost, _v2, 3020, CONTEXT, sim_pinned_allocate, 2, (void **, size_t))
 ENTRY(cuMemHostAlloc, , 2020, CONTEXT, sim_pinned_allocate_with_flags, 3, (void **, size_t, unsigned))

@@ -211,6 +211,25 @@ CUresult sim_memory_allocate_async(CUdeviceptr *address, size_t size, CUstream s
     return result ? result : allocate(address, size, stream->context, SIM_MEMORY_DEVICE);
 }
 
+CUresult sim_memory_allocate_from_pool(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                       CUstream stream)
+{
+    (void)pool;
+    return sim_memory_allocate_async(address, size, stream);
+}
+
+CUresult sim_memory_allocate_pitched(CUdeviceptr *address, size_t *pitch, size_t width,
+                                     size_t height, unsigned element_size)
+{
+    enum {
+        PITCH_UNIT = 512
+    };
+    if (!pitch || (element_size != 4 && element_size != 8 && element_size != 16))
+        return CUDA_ERROR_INVALID_VALUE;
+    *pitch = (width + PITCH_UNIT - 1) / PITCH_UNIT * PITCH_UNIT;
+    return sim_memory_allocate(address, *pitch * height);
+}
+
 static CUresult run_free(struct sim_work *work, CUstream stream)
 {
     (void)stream;
