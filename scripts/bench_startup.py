@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from measure import ROOT, preloading, print_header, print_row, require, run_lines
+from measure import ROOT, preloading, print_header, print_row, print_titles, require, run_lines
 
 PROGRAM = """
 import torch
@@ -60,8 +60,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         variables = preloading(arguments.build, "pytorch", Path(folder))
         warm_up(variables, Path(folder))
-        pairs = [time_pair(variables, index % 2 == 0) for index in range(arguments.pairs)]
-    print_header(f"{len(pairs)} pairs", "Median", "Lowest", "Highest")
+        print_header("Pair", "Bare ms", "Preloaded ms")
+        pairs = []
+        for index in range(arguments.pairs):
+            pairs.append(time_pair(variables, index % 2 == 0))
+            print_row(index + 1, *(f"{ms:.0f}" for ms in pairs[-1]))
+    print()
+    print_titles("All pairs", "Median", "Lowest", "Highest")
     print_times("Bare, ms", [bare for bare, _ in pairs], ".0f")
     print_times("Preloaded, ms", [preloaded for _, preloaded in pairs], ".0f")
     print_times("Difference in a pair, ms", [after - bare for bare, after in pairs], "+.0f")
