@@ -3,6 +3,7 @@
 #include "policy/chars.h"
 #include "policy/compile.h"
 #include "policy/list.h"
+#include "policy/rounding.h"
 #include "policy/specifier.h"
 
 #include <string.h>
@@ -15,11 +16,6 @@ static struct type *keep_type(const struct cursor *cursor, struct type type)
     if (copy)
         *copy = type;
     return copy;
-}
-
-static size_t round_up(size_t size, size_t alignment)
-{
-    return (size + alignment - 1) / alignment * alignment;
 }
 
 static int refuse_size(const struct cursor *cursor, const struct node *place)

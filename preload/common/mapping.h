@@ -3,6 +3,7 @@
 #ifndef KTUNE_COMMON_MAPPING_H
 #define KTUNE_COMMON_MAPPING_H
 
+#include "policy/rounding.h"
 #include "preload/common/driver.h"
 
 #include <stdint.h>
@@ -18,16 +19,6 @@ struct mapping {
     bool reserved;
     bool mapped;
 };
-
-static inline uint64_t round_down(uint64_t value, uint64_t unit)
-{
-    return value - value % unit;
-}
-
-static inline uint64_t round_up(uint64_t value, uint64_t unit)
-{
-    return round_down(value + unit - 1, unit);
-}
 
 int mapping_page_size(CUdevice device, uint64_t *size, struct error *error);
 int mapping_create(struct mapping *mapping, struct error *error);

@@ -3,6 +3,8 @@
 #ifndef KTUNE_COMMON_SPOOL_H
 #define KTUNE_COMMON_SPOOL_H
 
+#include "policy/rounding.h"
+
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -29,8 +31,8 @@ enum spool_state {
 
 /* The three positions count bytes from the start, and are at the ends of lines. */
 struct spool {
-    alignas(64) _Atomic uint64_t put;     /* Apart from the rest, which changes seldom. */
-    alignas(64) _Atomic uint64_t claimed; /* Past `written` while somebody is writing. */
+    alignas(CACHE_LINE) _Atomic uint64_t put;     /* Apart from the rest, which changes seldom. */
+    alignas(CACHE_LINE) _Atomic uint64_t claimed; /* Past `written` while somebody is writing. */
     _Atomic uint64_t written;
     pid_t application;
     atomic_int state;

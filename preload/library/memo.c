@@ -1,8 +1,9 @@
 #include "preload/library/memo.h"
 
+#include "policy/rounding.h"
+
 #include <stdlib.h>
 
-#define CACHE_LINE 64
 #define SLOT_COUNT ((1 << MEMO_BITS) + MEMO_WAYS - 1)
 
 /* If every miss displaced a ruling, launches that never repeat would push out those that do, and
@@ -20,10 +21,9 @@ bool memo_start(struct memo *memo, const struct rule *const *rules, size_t count
 {
     if (!footprint_fill(&memo->footprint, rules, count))
         return true;
-    size_t lines =
-        ((MEMO_IMPRINT + count_words(memo)) * sizeof(memo_word) + CACHE_LINE - 1) / CACHE_LINE;
-    size_t size = SLOT_COUNT * lines * CACHE_LINE;
-    memo->stride = (uint16_t)(lines * CACHE_LINE / sizeof(memo_word));
+    size_t slot_size = round_up((MEMO_IMPRINT + count_words(memo)) * sizeof(memo_word), CACHE_LINE);
+    size_t size = SLOT_COUNT * slot_size;
+    memo->stride = (uint16_t)(slot_size / sizeof(memo_word));
     void *table = aligned_alloc(CACHE_LINE, size);
     if (!table)
         return false;

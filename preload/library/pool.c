@@ -1,5 +1,6 @@
 #include "preload/library/pool.h"
 
+#include "policy/rounding.h"
 #include "preload/library/registry.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -9,7 +10,6 @@
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
 #endif
 
-#define CACHE_LINE 64
 #define RECORDS_PER_BLOCK 32
 
 struct spare {
@@ -24,7 +24,7 @@ static void add_spare(struct pool *pool, struct spare *spare)
 
 static void grow(struct pool *pool)
 {
-    size_t stride = (pool->size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    size_t stride = round_up(pool->size, CACHE_LINE);
     char *block = aligned_alloc(CACHE_LINE, RECORDS_PER_BLOCK * stride);
     for (size_t i = RECORDS_PER_BLOCK; block && i-- > 0;)
         add_spare(pool, (struct spare *)(block + i * stride));
