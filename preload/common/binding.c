@@ -182,16 +182,6 @@ const char *binding_check_zeroed_buffers(const struct binding *binding, const st
     return NULL;
 }
 
-const char *binding_prepare(const struct binding *binding, const struct launch *launch,
-                            const struct scope *scope, struct launch *prepared)
-{
-    *prepared = *launch;
-    if (binding->function)
-        prepared->function = binding->function;
-    const char *obstacle = binding_shape(binding, scope, &prepared->shape);
-    return obstacle ? obstacle : binding_check_zeroing(binding, scope);
-}
-
 __attribute__((noinline)) static CUresult zero_buffers(const struct variant *variant,
                                                        const struct scope *scope, CUstream stream)
 {

@@ -68,10 +68,6 @@ static inline const char *binding_check_zeroing(const struct binding *binding,
     return binding->zeroes ? binding_check_zeroed_buffers(binding, scope) : NULL;
 }
 
-/* Both of those: the candidate's launch in place of the one given, or a sentence. */
-const char *binding_prepare(const struct binding *binding, const struct launch *launch,
-                            const struct scope *scope, struct launch *prepared);
-
 CUresult binding_launch_with_extras(const struct binding *binding, const struct launch *launch,
                                     CUfunction function, const struct shape *shape,
                                     const struct scope *scope);
@@ -79,20 +75,13 @@ CUresult binding_launch_with_extras(const struct binding *binding, const struct 
 /* Runs the candidate in place of the launch, with the geometry from binding_shape, once
  * binding_check_zeroing has passed. After a failure the original can still run. Takes no lock and
  * allocates nothing. */
-static inline CUresult binding_launch_as(const struct binding *binding, const struct launch *launch,
-                                         const struct shape *shape, const struct scope *scope)
+static inline CUresult binding_launch(const struct binding *binding, const struct launch *launch,
+                                      const struct shape *shape, const struct scope *scope)
 {
     CUfunction function = binding->function ? binding->function : launch->function;
     if (binding->handovers || binding->zeroes)
         return binding_launch_with_extras(binding, launch, function, shape, scope);
     return launch_issue_as(launch, function, shape, launch->arguments, binding->drop);
-}
-
-/* Runs what binding_prepare gave for this scope. */
-static inline CUresult binding_launch(const struct binding *binding, const struct launch *prepared,
-                                      const struct scope *scope)
-{
-    return binding_launch_as(binding, prepared, &prepared->shape, scope);
 }
 
 #endif

@@ -21,7 +21,7 @@ carry_out(const struct call *call, const struct ruling *ruling, const struct sco
     const struct binding *binding = &winner->binding;
     if (!ruling->fits || binding_check_zeroing(binding, scope) ||
         (!binding->graphs && call_is_captured(call)) ||
-        binding_launch_as(binding, &call->launch, &ruling->shape, scope) != CUDA_SUCCESS)
+        binding_launch(binding, &call->launch, &ruling->shape, scope) != CUDA_SUCCESS)
         return call_original(call);
     if (runtime.reporting)
         report_launch(call, winner, CUDA_SUCCESS);

@@ -12,12 +12,12 @@
 #define GATE_US 2000
 
 static CUresult queue_sample(struct bench *bench, const struct binding *binding,
-                             const struct launch *launch, size_t sample)
+                             const struct shape *shape, size_t sample)
 {
     struct toolbox *toolbox = &bench->toolbox;
     toolbox_note(toolbox, driver.event_record(bench->toolbox.events[2 * sample], toolbox->stream));
-    CUresult result =
-        binding ? binding_launch(binding, launch, &bench->job->scope) : launch_issue(launch, 0);
+    CUresult result = binding ? binding_launch(binding, &bench->launch, shape, &bench->job->scope)
+                              : launch_issue(&bench->launch, 0);
     toolbox_note(toolbox,
                  driver.event_record(bench->toolbox.events[2 * sample + 1], toolbox->stream));
     return result;
@@ -69,9 +69,10 @@ static enum status read_samples(struct bench *bench, size_t samples, double *us,
 static enum status take_samples(struct bench *bench, const struct binding *binding, size_t samples,
                                 bool is_timed, double *us, struct error *error)
 {
-    struct launch launch = bench->launch;
-    const char *obstacle =
-        binding ? binding_prepare(binding, &bench->launch, &bench->job->scope, &launch) : NULL;
+    struct shape shape = bench->launch.shape;
+    const char *obstacle = binding ? binding_shape(binding, &bench->job->scope, &shape) : NULL;
+    if (binding && !obstacle)
+        obstacle = binding_check_zeroing(binding, &bench->job->scope);
     if (obstacle) {
         error_format(error, "%s", obstacle);
         return STATUS_SKIPPED;
@@ -85,7 +86,7 @@ static enum status take_samples(struct bench *bench, const struct binding *bindi
     while (refusal == CUDA_SUCCESS && queued < samples) {
         if (is_timed)
             state_refresh(bench);
-        refusal = queue_sample(bench, binding, &launch, queued++);
+        refusal = queue_sample(bench, binding, &shape, queued++);
     }
     if (is_timed)
         toolbox_open_gate(&bench->toolbox);
