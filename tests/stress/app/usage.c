@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Tables grow in steps, and so does the heap. The least leak, of
- * one block in each of 10,000 rounds, is more than either of these. */
+/* Tables grow in steps, and so does the heap. The least leak, of one block in each of 10,000
+ * rounds, is more than either of these. */
 #define HEAP_SLACK (32L << 10)
 #define MAPPED_SLACK (256L << 10)
 
