@@ -5,7 +5,7 @@ PRELOAD_TESTS := $(BUILD)/tests/preload-test
 PRELOAD_KERNELS := tests/preload/kernels
 PRELOAD_MODULES := application increment prebuilt
 PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx prebuilt.cubin)
-PRELOAD_TWINS := $(PRELOAD_MODULES:%=$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so)
+PRELOAD_TWINS := $(patsubst %,$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so,$(PRELOAD_MODULES) own_constant)
 PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app lookups wrapper.so)
 
 preload_objects = $(call objects,$(addprefix tests/preload/,$(1)))
