@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Times a short PyTorch process, bare and under KTUNE_POLICY=pytorch. Needs a GPU.
 
-The process imports torch, takes one softmax and waits for it. Its time runs from start to exit. One
-untimed run fills ktune's cache, and the trace of a second must show that the cached winner ran. The
-timed runs write no trace. They come in pairs, in which bare and preloaded take turns to go first.
+The process imports torch, takes one softmax and waits for it. Its time runs from start to exit, in
+three phases. One untimed run fills ktune's cache, and the trace of a second must show that the
+cached winner ran. The timed runs write no trace. They come in pairs, in which bare and preloaded
+take turns to go first.
 """
 
 import argparse
@@ -11,22 +12,31 @@ import json
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 from measure import ROOT, preloading, print_header, print_row, print_titles, require, run_lines
 
 PROGRAM = """
+import time
 import torch
+imported = time.monotonic()
 torch.randn(16384, 4096, device="cuda").softmax(-1)
 torch.cuda.synchronize()
+print(f"imported={imported} launched={time.monotonic()}")
 """
+PHASES = ("Start and import", "First launch", "Exit", "All")
+
+Times = list[float]  # Milliseconds, for each of the phases.
 
 
-def time_process(variables: dict[str, str]) -> float:
-    started = time.perf_counter()
-    run_lines([sys.executable, "-c", PROGRAM], variables)
-    return (time.perf_counter() - started) * 1000
+def time_process(variables: dict[str, str]) -> Times:
+    started = time.monotonic()
+    [line] = run_lines([sys.executable, "-c", PROGRAM], variables)
+    moments = [started, float(line["imported"]), float(line["launched"]), time.monotonic()]
+    phases = [(end - start) * 1000 for start, end in pairwise(moments)]
+    return [*phases, sum(phases)]
 
 
 def warm_up(variables: dict[str, str], folder: Path) -> None:
@@ -40,15 +50,25 @@ def warm_up(variables: dict[str, str], folder: Path) -> None:
         raise SystemExit(f"the warm run did not launch a cached winner: {decisions}")
 
 
-def time_pair(variables: dict[str, str], is_bare_first: bool) -> tuple[float, float]:
+def time_pair(variables: dict[str, str], is_bare_first: bool) -> tuple[Times, Times]:
     if is_bare_first:
         return time_process({}), time_process(variables)
     preloaded = time_process(variables)
     return time_process({}), preloaded
 
 
-def print_times(title: str, times: list[float], form: str) -> None:
-    print_row(title, *(format(summarise(times), form) for summarise in (median, min, max)))
+def print_summary(pairs: list[tuple[Times, Times]]) -> None:
+    whole = median(bare[-1] for bare, _ in pairs)
+    print_titles("Phase", "Bare ms", "Added ms", "Quartiles", "Of the whole bare time")
+    for index, phase in enumerate(PHASES):
+        low, added, high = quantiles(after[index] - bare[index] for bare, after in pairs)
+        print_row(
+            phase,
+            f"{median(bare[index] for bare, _ in pairs):.0f}",
+            f"{added:+.0f}",
+            f"{low:+.0f} to {high:+.0f}",
+            f"{added / whole:+.1%}",
+        )
 
 
 def main() -> None:
@@ -60,17 +80,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         variables = preloading(arguments.build, "pytorch", Path(folder))
         warm_up(variables, Path(folder))
-        print_header("Pair", "Bare ms", "Preloaded ms")
+        print_header("Pair", *(f"{phase}, bare / ktune ms" for phase in PHASES))
         pairs = []
         for index in range(arguments.pairs):
             pairs.append(time_pair(variables, index % 2 == 0))
-            print_row(index + 1, *(f"{ms:.0f}" for ms in pairs[-1]))
+            cells = (f"{bare:.0f} / {after:.0f}" for bare, after in zip(*pairs[-1], strict=True))
+            print_row(index + 1, *cells)
     print()
-    print_titles("All pairs", "Median", "Lowest", "Highest")
-    print_times("Bare, ms", [bare for bare, _ in pairs], ".0f")
-    print_times("Preloaded, ms", [preloaded for _, preloaded in pairs], ".0f")
-    print_times("Difference in a pair, ms", [after - bare for bare, after in pairs], "+.0f")
-    print_times("The same, of the bare time", [after / bare - 1 for bare, after in pairs], "+.1%")
+    print_summary(pairs)
 
 
 if __name__ == "__main__":
