@@ -1,39 +1,70 @@
 #include "preload/library/memo.h"
 
-#include "policy/rounding.h"
-
+#include <errno.h>
 #include <stdlib.h>
 
-#define SLOT_COUNT ((1 << MEMO_BITS) + MEMO_WAYS - 1)
+/* With over a quarter of its slots in use, a table turns too many rulings away. */
+#define CROWDED_SHARE 4
+#define GROWTH_BITS 2
 
 /* If every miss displaced a ruling, launches that never repeat would push out those that do, and
  * threads would fight over the slots' cache lines. It is prime, to keep out of step with loops. */
 #define MISSES_PER_EVICTION 61
 
 static _Thread_local __attribute__((tls_model("initial-exec"))) unsigned misses;
+static atomic_size_t spent; /* Bytes in the tables of all memos. */
 
 static size_t count_words(const struct memo *memo)
 {
     return IMPRINT_HEAD_WORDS + memo->footprint.value_count;
 }
 
-bool memo_start(struct memo *memo, const struct rule *const *rules, size_t count)
+void memo_start(struct memo *memo, const struct rule *const *rules, size_t count)
 {
-    if (!footprint_fill(&memo->footprint, rules, count))
-        return true;
-    size_t slot_size = round_up((MEMO_IMPRINT + count_words(memo)) * sizeof(memo_word), CACHE_LINE);
-    size_t size = SLOT_COUNT * slot_size;
-    memo->stride = (uint16_t)(slot_size / sizeof(memo_word));
-    void *table = aligned_alloc(CACHE_LINE, size);
-    if (!table)
-        return false;
-    memo->table = memset(table, 0, size);
-    return true;
+    if (footprint_fill(&memo->footprint, rules, count))
+        memo->stride =
+            (uint16_t)round_up(MEMO_IMPRINT + count_words(memo), CACHE_LINE / sizeof(memo_word));
+}
+
+static size_t table_size(const struct memo *memo, unsigned bits)
+{
+    size_t slots = ((size_t)1 << bits) + MEMO_WAYS - 1;
+    return sizeof(struct memo_table) + slots * memo->stride * sizeof(memo_word);
+}
+
+static void free_table(const struct memo *memo, struct memo_table *table)
+{
+    spent -= table_size(memo, table->bits);
+    free(table);
 }
 
 void memo_clear(struct memo *memo)
 {
-    free(memo->table);
+    for (struct memo_table *table = memo->table, *former; table; table = former) {
+        former = table->former;
+        free_table(memo, table);
+    }
+}
+
+/* The new table starts empty, and learns each ruling anew. Returns the memo's table, if any. */
+static struct memo_table *grow(struct memo *memo, struct memo_table *former)
+{
+    unsigned bits = former ? former->bits + GROWTH_BITS : MEMO_FIRST_BITS;
+    size_t size = table_size(memo, bits);
+    if (bits > MEMO_LAST_BITS || (former && spent + size > MEMO_BUDGET))
+        return former;
+    int saved_errno = errno;
+    struct memo_table *table = aligned_alloc(CACHE_LINE, size);
+    if (table) {
+        spent += size;
+        memset(table, 0, size);
+        table->bits = bits;
+        table->former = former;
+        if (!atomic_compare_exchange_strong(&memo->table, &former, table))
+            free_table(memo, table);
+    }
+    errno = saved_errno;
+    return memo->table;
 }
 
 static bool is_unused(const memo_word *slot)
@@ -41,14 +72,27 @@ static bool is_unused(const memo_word *slot)
     return !atomic_load_explicit(&slot[MEMO_VERSION], memory_order_relaxed);
 }
 
+static bool is_crowded(const struct memo_table *table)
+{
+    return table->used > (1U << table->bits) / CROWDED_SHARE;
+}
+
 static memo_word *choose_slot(struct memo *memo, const struct imprint *imprint)
 {
     if (is_unused(memo->front))
         return memo->front;
-    memo_word *first = memo_place(memo, imprint, memo->footprint.value_count);
-    for (size_t way = 0; way < MEMO_WAYS; way++)
-        if (is_unused(first + way * memo->stride))
+    struct memo_table *table = memo->table;
+    if (!table || is_crowded(table))
+        table = grow(memo, table);
+    if (!table)
+        return NULL;
+    memo_word *first = memo_place(memo, table, imprint);
+    for (size_t way = 0; way < MEMO_WAYS; way++) {
+        if (is_unused(first + way * memo->stride)) {
+            table->used++;
             return first + way * memo->stride;
+        }
+    }
     if (++misses % MISSES_PER_EVICTION)
         return NULL;
     return first + (size_t)(misses / MISSES_PER_EVICTION % MEMO_WAYS) * memo->stride;

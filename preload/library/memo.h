@@ -4,10 +4,13 @@
 #define KTUNE_LIBRARY_MEMO_H
 
 #include "policy/footprint.h"
+#include "policy/rounding.h"
 
 #include <stdatomic.h>
 
-#define MEMO_BITS 6
+#define MEMO_FIRST_BITS 6
+#define MEMO_LAST_BITS 14
+#define MEMO_BUDGET ((size_t)32 << 20) /* Bytes of tables, beyond which no memo grows. */
 #define MEMO_WAYS 2
 #define MEMO_MIXER UINT64_C(0x9e3779b97f4a7c15)
 
@@ -27,17 +30,24 @@ enum {
     MEMO_IMPRINT = MEMO_RULING + sizeof(struct ruling) / sizeof(uint64_t),
 };
 
+struct memo_table {
+    unsigned bits;
+    atomic_uint used;
+    struct memo_table *former; /* Outgrown, but a thread may still be reading it. */
+    _Alignas(CACHE_LINE) memo_word slots[];
+};
+
 struct memo {
-    memo_word *table; /* Null where the rules read too much. */
-    uint16_t stride;
+    _Atomic(struct memo_table *) table; /* Null until there is a second ruling. */
+    uint16_t stride;                    /* Words a slot, or 0 where the rules read too much. */
     struct footprint footprint;
     /* Many kernels are only ever launched in one way, and then touch no other memory. This slot
      * keeps the first of all rulings. */
     memo_word front[MEMO_IMPRINT + IMPRINT_MAX_WORDS];
 };
 
-/* The memo starts as zeros. False when out of memory. */
-bool memo_start(struct memo *memo, const struct rule *const *rules, size_t count);
+/* The memo starts as zeros. */
+void memo_start(struct memo *memo, const struct rule *const *rules, size_t count);
 void memo_clear(struct memo *memo);
 
 /* The ruling must hold for the rest of the memo's life. It is not always kept. */
@@ -47,7 +57,7 @@ void memo_note(struct memo *memo, const struct imprint *imprint, const struct ru
 __attribute__((always_inline)) static inline bool
 memo_take_imprint(const struct memo *memo, const struct scope *scope, struct imprint *imprint)
 {
-    return memo->table && footprint_read(&memo->footprint, scope, imprint);
+    return memo->stride && footprint_read(&memo->footprint, scope, imprint);
 }
 
 static inline bool memo_word_differs(const memo_word *slot, const struct imprint *imprint,
@@ -78,14 +88,14 @@ static inline bool memo_read_slot(const memo_word *slot, const struct imprint *i
 }
 
 /* The first of the MEMO_WAYS slots in the table that may hold the imprint. */
-static inline memo_word *memo_place(const struct memo *memo, const struct imprint *imprint,
-                                    size_t value_count)
+static inline memo_word *memo_place(const struct memo *memo, struct memo_table *table,
+                                    const struct imprint *imprint)
 {
     const uint64_t *words = imprint->words;
     uint64_t hash = (words[0] + 3 * words[1] + 9 * words[2] + words[3]) * MEMO_MIXER;
-    for (size_t i = 0; i < value_count; i++)
+    for (size_t i = 0; i < memo->footprint.value_count; i++)
         hash = (hash + words[IMPRINT_HEAD_WORDS + i]) * MEMO_MIXER;
-    return memo->table + (hash >> (64 - MEMO_BITS)) * memo->stride;
+    return table->slots + (hash >> (64 - table->bits)) * memo->stride;
 }
 
 __attribute__((always_inline)) static inline bool
@@ -94,7 +104,10 @@ memo_recall(const struct memo *memo, const struct imprint *imprint, struct rulin
     size_t value_count = memo->footprint.value_count;
     if (memo_read_slot(memo->front, imprint, value_count, ruling))
         return true;
-    const memo_word *slot = memo_place(memo, imprint, value_count);
+    struct memo_table *table = atomic_load_explicit(&memo->table, memory_order_acquire);
+    if (!table)
+        return false;
+    const memo_word *slot = memo_place(memo, table, imprint);
     for (size_t way = 0; way < MEMO_WAYS; way++, slot += memo->stride)
         if (memo_read_slot(slot, imprint, value_count, ruling))
             return true;

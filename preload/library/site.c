@@ -31,8 +31,8 @@ static bool fill(struct site *site, CUcontext context)
     for (size_t i = 0; i < kernel->rule_count; i++)
         if (!ledger_start(&site->ledgers[i], kernel->rules[i]))
             return false;
-    return memo_start(&site->memo, kernel->rules, kernel->rule_count) &&
-           driver.function_get_module(&original->module, original->function) == CUDA_SUCCESS;
+    memo_start(&site->memo, kernel->rules, kernel->rule_count);
+    return driver.function_get_module(&original->module, original->function) == CUDA_SUCCESS;
 }
 
 static struct site *publish(struct site *site)
