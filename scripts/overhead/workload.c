@@ -10,7 +10,8 @@
 /* No variant has this block, so a redirected launch shows. */
 #define BLOCK 24
 #define ELEMENTS (BLOCK << 13)
-#define ROWS 64
+#define LENGTHS 4096 /* These lie in one bucket. Further sizes differ in their grids. */
+#define ROWS 512
 #define COLUMNS 256
 #define ALLOCATION_STEP 512 /* That of PyTorch's allocator. */
 
@@ -69,11 +70,10 @@ static void make_operands(struct workload *workload, const struct plan *plan, bo
     CUdeviceptr in = make_buffer();
     for (int i = 0; i < count; i++) {
         int size = i % plan->sizes;
-        int n = is_softmax ? COLUMNS - size % 16 * 4 : ELEMENTS - size * 16;
-        int rows = size ? 2 * ROWS + size / 16 : ROWS;
+        int n = is_softmax ? COLUMNS - size % 16 * 4 : ELEMENTS - size % LENGTHS * 16;
+        int grid = is_softmax ? ROWS + size / 16 : (n + BLOCK - 1) / BLOCK + size / LENGTHS;
         CUdeviceptr shift = (CUdeviceptr)(i / plan->sizes) * ALLOCATION_STEP;
-        workload->operands[i] = (struct operands){out + shift, in + 3 * shift, n,
-                                                  is_softmax ? rows : (n + BLOCK - 1) / BLOCK};
+        workload->operands[i] = (struct operands){out + shift, in + 3 * shift, n, grid};
     }
 }
 

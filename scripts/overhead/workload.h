@@ -5,7 +5,7 @@
 #include <cudaTypedefs.h>
 #include <stdbool.h>
 
-#define WORKLOAD_MAX_SIZES 4096
+#define WORKLOAD_MAX_SIZES 65536
 
 struct plan {
     const char *image;
