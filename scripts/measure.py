@@ -79,12 +79,17 @@ def read_decisions(trace: Path) -> list[Event]:
     return [event for event in events if event["event"] != "launch"]
 
 
+def fill_cache(command: list[str], variables: dict[str, str], folder: Path) -> list[Event]:
+    trace = folder / "trace.jsonl"
+    run_bare(command, variables | {"KTUNE_TRACE": str(trace)})
+    return read_decisions(trace)
+
+
 def run_preloaded(command: list[str], build: Path, policy: Path, folder: Path) -> Run:
     """Tunes, and runs again from the cache. That run gives the times, and writes no trace."""
-    trace = folder / "trace.jsonl"
     variables = preloading(build, policy, folder)
-    run_bare(command, variables | {"KTUNE_TRACE": str(trace)})
-    return Run(run_bare(command, variables), read_decisions(trace))
+    decisions = fill_cache(command, variables, folder)
+    return Run(run_bare(command, variables), decisions)
 
 
 def run_cold(
