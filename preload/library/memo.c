@@ -86,7 +86,7 @@ static memo_word *choose_slot(struct memo *memo, const struct imprint *imprint)
         table = grow(memo, table);
     if (!table)
         return NULL;
-    memo_word *first = memo_place(memo, table, imprint);
+    memo_word *first = memo_place(memo, table, imprint, memo->footprint.value_count);
     for (size_t way = 0; way < MEMO_WAYS; way++) {
         if (is_unused(first + way * memo->stride)) {
             table->used++;

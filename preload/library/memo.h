@@ -89,11 +89,11 @@ static inline bool memo_read_slot(const memo_word *slot, const struct imprint *i
 
 /* The first of the MEMO_WAYS slots in the table that may hold the imprint. */
 static inline memo_word *memo_place(const struct memo *memo, struct memo_table *table,
-                                    const struct imprint *imprint)
+                                    const struct imprint *imprint, size_t value_count)
 {
     const uint64_t *words = imprint->words;
     uint64_t hash = (words[0] + 3 * words[1] + 9 * words[2] + words[3]) * MEMO_MIXER;
-    for (size_t i = 0; i < memo->footprint.value_count; i++)
+    for (size_t i = 0; i < value_count; i++)
         hash = (hash + words[IMPRINT_HEAD_WORDS + i]) * MEMO_MIXER;
     return table->slots + (hash >> (64 - table->bits)) * memo->stride;
 }
@@ -107,7 +107,7 @@ memo_recall(const struct memo *memo, const struct imprint *imprint, struct rulin
     struct memo_table *table = atomic_load_explicit(&memo->table, memory_order_acquire);
     if (!table)
         return false;
-    const memo_word *slot = memo_place(memo, table, imprint);
+    const memo_word *slot = memo_place(memo, table, imprint, value_count);
     for (size_t way = 0; way < MEMO_WAYS; way++, slot += memo->stride)
         if (memo_read_slot(slot, imprint, value_count, ruling))
             return true;

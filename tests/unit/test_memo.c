@@ -88,7 +88,7 @@ static void memos_share_a_budget_and_give_theirs_back(void **state)
     (void)state;
     const struct rule *rule = load_rule("key: n, m");
     for (int round = 0; round < 2; round++) {
-        struct memo memos[20] = {0};
+        struct memo memos[20] = {{.stride = 0}};
         size_t bytes = 0;
         for (struct memo *memo = memos; memo < memos + COUNT_OF(memos); memo++) {
             memo_start(memo, &rule, 1);
@@ -142,7 +142,8 @@ static void threads_that_fight_over_slots_never_get_a_mixed_ruling(void **state)
     uint32_t numbers[MEMO_WAYS + 2];
     for (uint32_t number = 0, count = 0; count < COUNT_OF(numbers); number++) {
         struct imprint imprint = {.words[IMPRINT_HEAD_WORDS + 1] = number};
-        if (memo_place(memo, memo->table, &imprint) == memo->table->slots)
+        if (memo_place(memo, memo->table, &imprint, memo->footprint.value_count) ==
+            memo->table->slots)
             numbers[count++] = number;
     }
     race_over(memo, numbers, COUNT_OF(numbers));
