@@ -39,6 +39,30 @@ static void the_place_in_a_burst_is_no_noise(void **state)
     assert_false(samples_beat(&holder, &faster));
 }
 
+/* Two bursts from an H200, of kernels that many more bursts put 0.1 microseconds apart. */
+static void one_sample_in_the_other_group_does_not_outweigh_the_rest(void **state)
+{
+    (void)state;
+    static const double fast[] = {4.128, 3.904, 4.192, 4.064, 3.744, 3.424, 3.392, 4.288};
+    static const double slow[] = {4.384, 4.224, 4.288, 4.320, 3.488, 3.584, 3.584, 3.552};
+    struct samples faster = REPEAT(fast, 0, 1);
+    struct samples slower = REPEAT(slow, 0, 1);
+    assert_true(samples_typical(&faster) < samples_typical(&slower));
+}
+
+static void an_outlier_counts_little(void **state)
+{
+    (void)state;
+    static const double calm[] = {4.1, 4.0, 4.2, 4.1, 3.7, 3.5, 3.5, 3.5};
+    static const double hit[] = {4.1, 4.0, 90, 4.1, 3.7, 3.5, 3.5, 3.5};
+    static const double few[] = {300, 390, 301};
+    struct samples without = REPEAT(calm, 0, 1);
+    struct samples with = REPEAT(hit, 0, 1);
+    assert_true(samples_typical(&with) < samples_typical(&without) + 0.1);
+    with = REPEAT(few, 0, 1);
+    assert_true(samples_typical(&with) == 301);
+}
+
 static void a_gain_within_the_noise_does_not_win(void **state)
 {
     (void)state;
@@ -63,6 +87,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         UNIT_TEST(turns_of_another_process_do_not_count),
         UNIT_TEST(the_place_in_a_burst_is_no_noise),
+        UNIT_TEST(one_sample_in_the_other_group_does_not_outweigh_the_rest),
+        UNIT_TEST(an_outlier_counts_little),
         UNIT_TEST(a_gain_within_the_noise_does_not_win),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

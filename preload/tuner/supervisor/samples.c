@@ -46,6 +46,19 @@ static double longest_uninterrupted(const struct samples *samples)
     return least + fmax(turn, LEAST_TURN_US);
 }
 
+/* A short kernel's samples form a fast and a slow group, by their place in a burst. Dropping the
+ * outer ones would let a single sample that changes groups outweigh all the others. */
+static double fenced_mean(const struct samples *sorted)
+{
+    size_t quarter = (sorted->count + 1) / 4;
+    double low = sorted->us[quarter];
+    double high = sorted->us[sorted->count - 1 - quarter];
+    double sum = 0;
+    for (size_t i = 0; i < sorted->count; i++)
+        sum += fmin(fmax(sorted->us[i], low - (high - low)), high + (high - low));
+    return sum / (double)sorted->count;
+}
+
 double samples_typical(const struct samples *samples)
 {
     struct samples sorted = {0};
@@ -53,11 +66,7 @@ double samples_typical(const struct samples *samples)
     for (size_t i = 0; i < samples->count; i++)
         if (samples->us[i] <= limit)
             insert(&sorted, samples->us[i]);
-    size_t dropped = (sorted.count + 1) / 4;
-    double sum = 0;
-    for (size_t i = dropped; i < sorted.count - dropped; i++)
-        sum += sorted.us[i];
-    return sorted.count ? sum / (double)(sorted.count - 2 * dropped) : INFINITY;
+    return sorted.count ? fenced_mean(&sorted) : INFINITY;
 }
 
 /* A sample's place in its burst shifts it by up to a microsecond, so each is compared with the

@@ -20,7 +20,8 @@ struct samples {
 /* Those beyond SAMPLES_MAX are dropped. */
 void samples_add(struct samples *samples, double us);
 
-/* The mean of the middle half of those that were not interrupted. Infinite without samples. */
+/* The mean of those that were not interrupted. None counts as lying further from the middle half
+ * than that is wide. Infinite without samples. */
 double samples_typical(const struct samples *samples);
 
 /* Whether the challenger is faster by the least gain and by more than the noise. Both were timed in
