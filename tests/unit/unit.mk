@@ -15,4 +15,6 @@ $(BUILD)/tests/unit/test_check: $(call objects,preload/tuner/commands/check.c \
 	preload/tuner/compile/*.c preload/tuner/review/usage.c preload/tuner/launcher/flags.c)
 $(BUILD)/tests/unit/test_draft: $(call objects,preload/tuner/launcher/*.c)
 $(BUILD)/tests/unit/test_timing: $(call objects,preload/tuner/supervisor/samples.c)
+$(BUILD)/tests/unit/test_race: $(call objects,preload/tuner/supervisor/race.c \
+	preload/tuner/supervisor/samples.c)
 $(BUILD)/tests/unit/test_memo: $(call objects,preload/library/memo.c)

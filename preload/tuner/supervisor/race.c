@@ -19,6 +19,16 @@ static const struct round {
     double cutoff;
 } rounds[] = {{MAX_FINALISTS, 1 + CLEAR_GAP}, {5, 1.08}, {3, 1.04}, {2, 1.02}};
 
+#define ROUND_COUNT (sizeof rounds / sizeof *rounds)
+
+/* A burst's time is uncertain by about 0.05 microseconds, however short the kernel. Where that is
+ * much of the least gain, the rounds are repeated. */
+#define SHORT_KERNEL_US 10
+#define SHORT_REPEATS 2
+
+_Static_assert((1 + SHORT_REPEATS * ROUND_COUNT) * PROTOCOL_MAX_SAMPLES <= SAMPLES_MAX,
+               "the last rounds would not count");
+
 static struct entrant *find_best(const struct contest *contest, struct entrant *const *except,
                                  size_t except_count)
 {
@@ -33,22 +43,28 @@ static struct entrant *find_best(const struct contest *contest, struct entrant *
     return best;
 }
 
-/* The field is drawn anew for each round, so that one unlucky first time does not count for ever.
- */
+/* The field is drawn anew each time, so that one unlucky first burst does not count for ever. False
+ * if the race is over. */
+static bool run_round(struct contest *contest, const struct round *round)
+{
+    struct entrant *field[MAX_FINALISTS];
+    size_t count = 0;
+    while (count < round->places && (field[count] = find_best(contest, field, count)) &&
+           entrant_us(field[count]) <= entrant_us(field[0]) * round->cutoff)
+        count++;
+    if (count < 2 || clock_now_ms() >= contest->search_deadline)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        contest_order(contest, field[i], ORDER_TIME);
+    return true;
+}
+
 static void run_rounds(struct contest *contest)
 {
-    for (const struct round *round = rounds; round < rounds + sizeof rounds / sizeof *rounds;
-         round++) {
-        struct entrant *field[MAX_FINALISTS];
-        size_t count = 0;
-        while (count < round->places && (field[count] = find_best(contest, field, count)) &&
-               entrant_us(field[count]) <= entrant_us(field[0]) * round->cutoff)
-            count++;
-        if (count < 2 || clock_now_ms() >= contest->search_deadline)
+    size_t repeats = entrant_us(find_best(contest, NULL, 0)) < SHORT_KERNEL_US ? SHORT_REPEATS : 1;
+    for (size_t i = 0; i < repeats * ROUND_COUNT; i++)
+        if (!run_round(contest, &rounds[i / repeats]))
             return;
-        for (size_t i = 0; i < count; i++)
-            contest_order(contest, field[i], ORDER_TIME);
-    }
 }
 
 static bool is_decided(const struct contest *contest, const struct entrant *challenger, int round)

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define SAMPLES_MAX 64
+#define SAMPLES_MAX 72
 
 /* A challenger's least gain, as a share of the holder's time. */
 #define SAMPLES_LEAST_GAIN 0.02
