@@ -19,6 +19,9 @@ SHAPES = [
     (1, 151936, 0),
 ]
 HUGE = [((1 << 15) + 3, 65536), ((1 << 24) + 5, 128)]
+# Elements that are compared. Most means of short 16-bit rows are exact, so it takes many rows to
+# meet ATen's largest error.
+HUGE_SAMPLE = 1 << 25
 # A long trace lags behind the launches, and the debug log does not.
 log = open(os.environ["KTUNE_LOG_FILE"], "a+") if "KTUNE_LOG_FILE" in os.environ else None
 
@@ -121,7 +124,8 @@ def huge(results, operation):
         x = torch.randn(rows, columns, dtype=TYPE, device="cuda")
         weight, bias = x[0].clone(), x[1].clone()
         run(operation, x, weight, bias)
-        sample = torch.cat([torch.arange(0, rows, rows // 256), torch.arange(rows - 8, rows)])
+        stride = rows * columns // HUGE_SAMPLE
+        sample = torch.cat([torch.arange(0, rows, stride), torch.arange(rows - 8, rows)])
         errors = results.setdefault(f"{operation} {rows}x{columns}", {})
         measure(errors, operation, x, weight, bias, sample)
         del x
