@@ -84,7 +84,8 @@ def test_trials_are_clean(python, tool, policy):
     command = application(python, policy.split("/")[0])
     tried = tune(python, tool, with_more_time(policy, python.folder), command)
     print(policy, tool, len(tried), "candidates of", {each["variant"] for each in tried})
-    assert {each["status"] for each in tried} == {"ok"}
+    assert tried
+    assert [each for each in tried if each["status"] != "ok"] == []
     assert findings(python.folder) == []
 
 
