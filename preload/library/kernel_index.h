@@ -8,7 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define KERNEL_INDEX_BITS 16
+/* Sparse even with 10,000 kernels, since a second probe is a mispredicted branch. */
+#define KERNEL_INDEX_BITS 18
 #define KERNEL_INDEX_PROBES 16
 
 /* Whether a kernel has rules is in its slot, so that a launch without touches no other memory. */
