@@ -38,7 +38,6 @@ CMOCKA := $(BUILD)/tests/libcmocka.so.0
 CMOCKA_LIBRARIES := -lcmocka -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..'
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
-POLICY_OBJECTS := $(call objects,policy/*.c)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -55,7 +54,7 @@ $(CMOCKA):
 
 include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
 	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/stress/stress.mk tests/tests.mk \
-	scripts/overhead/overhead.mk scripts/tuning/tuning.mk packaging/packaging.mk
+	scripts/overhead/overhead.mk scripts/tuning/tuning.mk scripts/packaging/packaging.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 # The packages must be there before anything is compiled, hence the second make.

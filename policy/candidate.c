@@ -1,8 +1,7 @@
 #include "policy/candidate.h"
 
-#include "policy/chars.h"
-#include "policy/params.h"
-#include "policy/writer.h"
+#include "policy/base/chars.h"
+#include "policy/base/text.h"
 
 uint64_t candidate_count(const struct variant *variant)
 {
@@ -120,18 +119,18 @@ const char *candidate_shape(const struct candidate *candidate, const struct scop
 
 static char *substitute(const struct candidate *candidate, const char *rest, bool bare)
 {
-    struct writer text = {0};
+    struct text_builder text = {0};
     struct mention mention;
     for (const char *c = rest; chars_find_mention(c, bare, &mention); c = mention.end) {
-        int param = params_index(candidate->variant, mention.name, mention.length);
+        int param = variant_find_param(candidate->variant, mention.name, mention.length);
         if (param < 0)
             continue;
-        writer_format(&text, "%.*s%s", (int)(mention.start - rest), rest,
-                      candidate_value(candidate, (size_t)param)->text);
+        text_append_format(&text, "%.*s%s", (int)(mention.start - rest), rest,
+                           candidate_value(candidate, (size_t)param)->text);
         rest = mention.end;
     }
-    writer_append(&text, rest, strlen(rest));
-    return writer_finish(&text);
+    text_append(&text, rest, strlen(rest));
+    return text_finish(&text);
 }
 
 char *candidate_expand(const struct candidate *candidate, const char *text)
@@ -156,21 +155,35 @@ static bool kernel_names_param(const char *kernel, const char *name)
 char *candidate_defines(const struct candidate *candidate)
 {
     const struct variant *variant = candidate->variant;
-    struct writer text = {0};
+    struct text_builder text = {0};
     for (size_t i = 0; i < variant->param_count; i++)
         if (!kernel_names_param(variant->kernel, variant->param_names[i]))
-            writer_format(&text, "#define %s %s\n", variant->param_names[i],
-                          candidate_value(candidate, i)->text);
-    return writer_finish(&text);
+            text_append_format(&text, "#define %s %s\n", variant->param_names[i],
+                               candidate_value(candidate, i)->text);
+    return text_finish(&text);
 }
 
 char *candidate_text(const struct candidate *candidate)
 {
     const struct variant *variant = candidate->variant;
-    struct writer text = {0};
-    writer_format(&text, "%s", variant->name);
+    struct text_builder text = {0};
+    text_append_format(&text, "%s", variant->name);
     for (size_t i = 0; i < variant->param_count; i++)
-        writer_format(&text, " %s=%s", variant->param_names[i],
-                      candidate_value(candidate, i)->text);
-    return writer_finish(&text);
+        text_append_format(&text, " %s=%s", variant->param_names[i],
+                           candidate_value(candidate, i)->text);
+    return text_finish(&text);
+}
+
+int variant_find_param(const struct variant *variant, const char *name, size_t length)
+{
+    for (size_t i = 0; i < variant->param_count; i++)
+        if (chars_equals(name, length, variant->param_names[i]))
+            return (int)i;
+    return -1;
+}
+
+bool candidate_next_in_group(struct candidate *candidate)
+{
+    size_t group = candidate->group;
+    return candidate_next(candidate) && candidate->group == group;
 }

@@ -20,6 +20,12 @@ void candidate_first(struct candidate *candidate, const struct variant *variant,
 /* Steps through the combinations of this group and the later ones. False after the last. */
 bool candidate_next(struct candidate *candidate);
 
+/* The next combination of the same group, or false. */
+bool candidate_next_in_group(struct candidate *candidate);
+
+/* -1 where the variant has no such param. */
+int variant_find_param(const struct variant *variant, const char *name, size_t length);
+
 void candidate_choose(struct candidate *candidate, size_t param, size_t choice);
 const struct param_value *candidate_value(const struct candidate *candidate, size_t param);
 

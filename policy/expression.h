@@ -2,7 +2,117 @@
 #ifndef KTUNE_POLICY_EXPRESSION_H
 #define KTUNE_POLICY_EXPRESSION_H
 
-#include "policy/instruction.h"
+#include "policy/scope.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#define EXPRESSION_MAX_DEPTH 64
+
+/* An instruction works on its slot. A second operand is in the slot after it, or with
+ * OP_WITH_CONSTANT in the instruction. */
+enum opcode {
+    OP_INT8,
+    OP_INT16,
+    OP_INT32,
+    OP_UINT8,
+    OP_UINT16,
+    OP_UINT32,
+    OP_INT64,
+
+    OP_CONSTANT,
+    OP_PARAM,
+    OP_GLOBAL,
+    OP_GRID,
+    OP_BLOCK,
+    OP_THREADS,
+    OP_SHARED,
+    OP_SMS,
+    OP_CC,
+    OP_MAX_SHARED,
+
+    OP_JUMP,
+    OP_JUMP_IF_ZERO,
+    OP_JUMP_UNLESS_ZERO,
+
+    OP_NEGATE,
+    OP_NOT,
+    OP_TRUTH,
+    OP_COMPLEMENT,
+    OP_NEXT_POW2,
+
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_REMAINDER,
+    OP_SHIFT_LEFT,
+    OP_SHIFT_RIGHT,
+    OP_LESS,
+    OP_LESS_EQUAL,
+    OP_GREATER,
+    OP_GREATER_EQUAL,
+    OP_EQUAL,
+    OP_NOT_EQUAL,
+    OP_AND,
+    OP_XOR,
+    OP_OR,
+    OP_CEIL_DIV,
+    OP_MIN,
+    OP_MAX,
+    OP_ALIGNED,
+
+    OP_END,
+    OP_WITH_CONSTANT = 64, /* Added to the opcodes from OP_ADD to OP_ALIGNED. */
+};
+
+struct instruction {
+    uint8_t opcode;
+    uint8_t slot;
+    uint16_t index;  /* Of a parameter, param, global or dimension. */
+    uint8_t keeps;   /* For a load: its slot if the value before it is still needed, else 0. */
+    int64_t operand; /* A constant, an offset in the parameter, or how many to jump over. */
+};
+
+/* Runs up to OP_END. False on overflow or division by zero. */
+bool instruction_run(const struct instruction *code, const struct scope *scope, int64_t *value);
+
+/* The bytes that it loads from an argument, or 0 for any other instruction. */
+static inline uint8_t instruction_argument_size(const struct instruction *instruction)
+{
+    static const uint8_t sizes[] = {
+        [OP_INT8] = 1,  [OP_UINT8] = 1,  [OP_INT16] = 2, [OP_UINT16] = 2,
+        [OP_INT32] = 4, [OP_UINT32] = 4, [OP_INT64] = 8,
+    };
+    return instruction->opcode <= OP_INT64 ? sizes[instruction->opcode] : 0;
+}
+
+/* For the opcodes up to OP_INT64. */
+static inline int64_t instruction_argument(const struct instruction *load, enum opcode opcode,
+                                           const struct scope *scope)
+{
+    const char *bytes = (const char *)scope->arguments[load->index] + load->operand;
+    uint16_t two;
+    uint32_t four;
+    int64_t eight;
+    switch (opcode) {
+    case OP_INT8:
+        return *(const int8_t *)bytes;
+    case OP_UINT8:
+        return *(const uint8_t *)bytes;
+    case OP_INT16:
+    case OP_UINT16:
+        memcpy(&two, bytes, sizeof(two));
+        return opcode == OP_INT16 ? (int64_t)(int16_t)two : (int64_t)two;
+    case OP_INT32:
+    case OP_UINT32:
+        memcpy(&four, bytes, sizeof(four));
+        return opcode == OP_INT32 ? (int64_t)(int32_t)four : (int64_t)four;
+    default:
+        memcpy(&eight, bytes, sizeof(eight));
+        return eight;
+    }
+}
 
 struct expression {
     const char *text;

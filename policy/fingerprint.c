@@ -1,6 +1,6 @@
 #include "policy/fingerprint.h"
 
-#include "policy/key_plan.h"
+#include "policy/key.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -1,7 +1,6 @@
 #include "policy/key.h"
 
-#include "policy/key_plan.h"
-#include "policy/writer.h"
+#include "policy/base/text.h"
 
 #include <inttypes.h>
 
@@ -88,56 +87,57 @@ bool key_evaluate(const struct rule *rule, const struct scope *scope, struct key
 }
 
 /* Each of the describe functions puts a space after what it writes. */
-static void describe_part(struct writer *text, const struct key_plan *plan, size_t index,
+static void describe_part(struct text_builder *text, const struct key_plan *plan, size_t index,
                           int64_t word)
 {
     const char *name = plan->parts[index].name;
     enum key_part_kind kind = plan->parts[index].kind;
     if (kind == KEY_EXPRESSION || kind == KEY_INTEGER) {
-        writer_format(text, "%s=%" PRId64 " ", name, word);
+        text_append_format(text, "%s=%" PRId64 " ", name, word);
     } else if (kind == KEY_BUCKET) {
         int64_t rank = word >> BUCKET_SHIFT;
-        writer_format(text, "%s=%" PRIu64 "/%" PRId64 " ", name,
-                      rank ? UINT64_C(1) << (rank - 1) : 0, word & ((1 << BUCKET_SHIFT) - 1));
+        text_append_format(text, "%s=%" PRIu64 "/%" PRId64 " ", name,
+                           rank ? UINT64_C(1) << (rank - 1) : 0, word & ((1 << BUCKET_SHIFT) - 1));
     } else if (word <= 0) {
-        writer_format(text, "%s=%s ", name, word ? plan->parts[-1 - word].name : "null");
+        text_append_format(text, "%s=%s ", name, word ? plan->parts[-1 - word].name : "null");
     } else if (word != KEY_MAX_DIVISOR) {
-        writer_format(text, "%s(%s)=%" PRId64 " ", kind == KEY_POINTER ? "align" : "divisor", name,
-                      word);
+        text_append_format(text, "%s(%s)=%" PRId64 " ", kind == KEY_POINTER ? "align" : "divisor",
+                           name, word);
     }
 }
 
-static void describe_dimensions(struct writer *text, const char *name, const int64_t *words)
+static void describe_dimensions(struct text_builder *text, const char *name, const int64_t *words)
 {
     size_t count = words[2] != 1 ? 3 : words[1] != 1 ? 2 : 1;
-    writer_format(text, "%s=", name);
+    text_append_format(text, "%s=", name);
     for (size_t i = 0; i < count; i++)
-        writer_format(text, "%" PRId64 "%c", words[i], i + 1 < count ? 'x' : ' ');
+        text_append_format(text, "%" PRId64 "%c", words[i], i + 1 < count ? 'x' : ' ');
 }
 
-static void describe_shape(struct writer *text, const struct key_plan *plan, const int64_t *words)
+static void describe_shape(struct text_builder *text, const struct key_plan *plan,
+                           const int64_t *words)
 {
     if (plan->has_grid)
         describe_dimensions(text, "grid", words + KEY_GRID);
     describe_dimensions(text, "block", words + KEY_BLOCK);
     if (words[KEY_SHARED])
-        writer_format(text, "shared=%" PRId64 " ", words[KEY_SHARED]);
+        text_append_format(text, "shared=%" PRId64 " ", words[KEY_SHARED]);
     if (words[KEY_CLUSTER] || words[KEY_CLUSTER + 1] || words[KEY_CLUSTER + 2])
         describe_dimensions(text, "cluster", words + KEY_CLUSTER);
     if (words[KEY_COOPERATIVE])
-        writer_format(text, "cooperative ");
+        text_append_format(text, "cooperative ");
 }
 
 char *key_text(const struct rule *rule, const int64_t *words)
 {
     const struct key_plan *plan = rule->key;
-    struct writer text = {0};
+    struct text_builder text = {0};
     for (size_t i = 0; i < plan->first_pointer; i++)
         describe_part(&text, plan, i, words[i]);
     describe_shape(&text, plan, words + plan->part_count);
     for (size_t i = plan->first_pointer; i < plan->part_count; i++)
         describe_part(&text, plan, i, words[i]);
-    char *line = writer_finish(&text);
+    char *line = text_finish(&text);
     if (line)
         line[strlen(line) - 1] = '\0';
     return line;

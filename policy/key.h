@@ -6,6 +6,40 @@
 
 #define KEY_MAX_WORDS 128
 
+#define KEY_MAX_DIVISOR 16
+
+enum key_part_kind {
+    KEY_EXPRESSION,
+    KEY_BUCKET,
+    KEY_INTEGER,
+    KEY_DIVISOR,
+    KEY_POINTER,
+};
+
+struct key_part {
+    enum key_part_kind kind;
+    const char *name;
+    const struct expression *expression; /* For the first two kinds. */
+    struct instruction load;             /* For the others. */
+};
+
+/* The words that follow those of the parts. The grid's are there only in a default key. */
+enum key_shape_word {
+    KEY_BLOCK = 0,
+    KEY_SHARED = 3,
+    KEY_CLUSTER = 4,
+    KEY_COOPERATIVE = 7,
+    KEY_GRID = 8,
+    KEY_SHAPE_WORDS = 11,
+};
+
+struct key_plan {
+    const struct key_part *parts; /* The pointers come last. */
+    size_t part_count;
+    size_t first_pointer;
+    bool has_grid;
+};
+
 /* Only the first `count` words are set. The count is the same for all of a rule's keys. */
 struct key {
     size_t count;

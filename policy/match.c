@@ -1,6 +1,6 @@
 #include "policy/match.h"
 
-#include "policy/demangled.h"
+#include "policy/name_parts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,8 +22,8 @@ static bool add_form(struct kernel_names *names, const char *text, size_t length
     if (!form)
         return false;
     if (as_source)
-        demangled_drop_unspelt(form);
-    demangled_normalize(form);
+        name_drop_unspelt(form);
+    name_normalize(form);
     for (size_t i = 0; i < names->form_count; i++) {
         if (strcmp(names->forms[i], form) == 0) {
             free(form);
@@ -34,7 +34,7 @@ static bool add_form(struct kernel_names *names, const char *text, size_t length
     return true;
 }
 
-static bool add_forms(struct kernel_names *names, const char *name, struct demangled_parts parts)
+static bool add_forms(struct kernel_names *names, const char *name, struct name_parts parts)
 {
     size_t end = strlen(name);
     const size_t cuts[CUTS][2] = {
@@ -60,7 +60,7 @@ struct kernel_names *kernel_names_new(const char *symbol, const char *demangled)
     struct kernel_names *names = calloc(1, sizeof(*names));
     if (!names)
         return NULL;
-    struct demangled_parts parts = demangled_split(demangled);
+    struct name_parts parts = name_split(demangled);
     names->plain = strndup(demangled + parts.plain, parts.plain_end - parts.plain);
     names->instance = strndup(demangled + parts.plain, parts.parameters - parts.plain);
     if (!names->plain || !names->instance || !add_forms(names, demangled, parts) ||
@@ -68,7 +68,7 @@ struct kernel_names *kernel_names_new(const char *symbol, const char *demangled)
         kernel_names_free(names);
         return NULL;
     }
-    demangled_drop_unspelt(names->instance);
+    name_drop_unspelt(names->instance);
     return names;
 }
 
@@ -122,7 +122,7 @@ bool match_pattern(const char *pattern, const struct kernel_names *names)
     char *normal = size <= sizeof(buffer) ? buffer : malloc(size);
     if (!normal)
         return false;
-    demangled_normalize(memcpy(normal, pattern, size));
+    name_normalize(memcpy(normal, pattern, size));
     bool matches = false;
     for (size_t i = 0; !matches && i < names->form_count; i++)
         matches = glob(normal, names->forms[i]);

@@ -1,8 +1,7 @@
 #include "policy/signature.h"
 
-#include "policy/writer.h"
+#include "policy/base/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool size_fits(const struct declared_size *declared, size_t size)
@@ -13,25 +12,26 @@ static bool size_fits(const struct declared_size *declared, size_t size)
 static int refuse(const struct signature *signature, const size_t *sizes, size_t count,
                   size_t culprit, struct error *error)
 {
-    struct writer text = {0};
-    writer_format(&text, "`args` declares parameters of (");
+    struct text_builder text = {0};
+    text_append_format(&text, "`args` declares parameters of (");
     for (size_t i = 0; i < signature->parameter_count; i++) {
         const struct declared_size *declared = &signature->sizes[i];
-        writer_format(&text, "%s", i ? ", " : "");
+        text_append_format(&text, "%s", i ? ", " : "");
         if (declared->bytes)
-            writer_format(&text, "%zu%s", declared->bytes, declared->is_minimum ? "+" : "");
+            text_append_format(&text, "%zu%s", declared->bytes, declared->is_minimum ? "+" : "");
         else
-            writer_format(&text, "any");
+            text_append_format(&text, "any");
     }
-    writer_format(&text, ") bytes, but the kernel's are (");
+    text_append_format(&text, ") bytes, but the kernel's are (");
     for (size_t i = 0; i < count; i++)
-        writer_format(&text, "%s%zu", i ? ", " : "", sizes[i]);
+        text_append_format(&text, "%s%zu", i ? ", " : "", sizes[i]);
     const struct field *field = signature->fields;
     while (field->parameter < culprit)
         field++;
-    writer_format(&text, "); they differ at '%.*s'", (int)strcspn(field->name, "."), field->name);
+    text_append_format(&text, "); they differ at '%.*s'", (int)strcspn(field->name, "."),
+                       field->name);
     error_clear(error);
-    error->message = writer_finish(&text);
+    error->message = text_finish(&text);
     return -1;
 }
 

@@ -2,7 +2,7 @@
 #ifndef KTUNE_POLICY_SIGNATURE_H
 #define KTUNE_POLICY_SIGNATURE_H
 
-#include "policy/error.h"
+#include "policy/base/error.h"
 #include "policy/expression.h"
 
 #include <stddef.h>

@@ -2,7 +2,7 @@
 #ifndef KTUNE_POLICY_SIMPLIFY_H
 #define KTUNE_POLICY_SIMPLIFY_H
 
-#include "policy/arena.h"
+#include "policy/base/arena.h"
 #include "policy/candidate.h"
 
 /* A copy in the arena that gives what the written code gives, and fails where that fails. It is

@@ -1,28 +1,37 @@
 # libktune.so and the ktune program.
 
-COMMON_OBJECTS := $(call objects,preload/common/*.c)
-LIBRARY_OBJECTS := $(call objects,preload/library/*.c)
-TUNER_OBJECTS := $(call objects,preload/tuner/*.c preload/tuner/*/*.c)
-TUNER_KERNELS := $(BUILD)/objects/preload/tuner/kernels.fatbin
+# Each product and each test takes from these archives only what it calls.
+SHARED := $(BUILD)/objects/libshared.a
+PROGRAM := $(BUILD)/objects/libprogram.a
 PRODUCTS := $(BUILD)/libktune.so $(BUILD)/ktune
+
+EXPORTS := preload/library/hooks/exports.map
+GPU_OPS := $(BUILD)/objects/preload/tuner/worker/gpu_ops
 
 all: $(PRODUCTS)
 
-$(BUILD)/libktune.so: $(LIBRARY_OBJECTS) $(COMMON_OBJECTS) $(POLICY_OBJECTS) \
-		preload/library/exports.map
-	$(LINK) -shared -Wl,--version-script,preload/library/exports.map,--exclude-libs,ALL \
-		-Wl,-Bsymbolic,-z,nodelete,--as-needed $(filter %.o,$^) -o $@ \
+$(SHARED): $(call objects,policy/*.c policy/*/*.c \
+	$(patsubst %,preload/%/*.c,common cuda capture cache))
+$(PROGRAM): $(filter-out %/main.o,$(call objects,$(foreach part,tuner cli, \
+	preload/$(part)/*.c preload/$(part)/*/*.c)))
+$(SHARED) $(PROGRAM):
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/libktune.so: $(call objects,preload/library/*/*.c) $(SHARED) $(EXPORTS)
+	$(LINK) -shared -Wl,--version-script,$(EXPORTS),--exclude-libs,ALL \
+		-Wl,-Bsymbolic,-z,nodelete,--as-needed $(filter %.o %.a,$^) -o $@ \
 		$(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 
 # The sanitizers look up symbols before their own code can run.
-$(BUILD)/objects/preload/library/dlsym.o: SANITIZERS :=
+$(BUILD)/objects/preload/library/hooks/dlsym.o: SANITIZERS :=
 
-$(BUILD)/ktune: $(TUNER_OBJECTS) $(COMMON_OBJECTS) $(POLICY_OBJECTS)
+$(BUILD)/ktune: $(call objects,preload/cli/main.c) $(PROGRAM) $(SHARED)
 	$(LINK) $^ -o $@ $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 
-$(TUNER_KERNELS): preload/tuner/kernels.cu preload/tuner/kernels.h
+$(GPU_OPS).fatbin: $(addprefix preload/tuner/worker/,gpu_ops.cu gpu_ops_types.h)
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_COMMON) -arch=all-major -fatbin $< -o $@
 
-$(BUILD)/objects/preload/tuner/worker/toolbox.o: $(TUNER_KERNELS)
-$(BUILD)/objects/preload/tuner/worker/toolbox.o: LANGUAGE += -Wa,-I$(dir $(TUNER_KERNELS))
+$(GPU_OPS).o: $(GPU_OPS).fatbin
+$(GPU_OPS).o: LANGUAGE += -Wa,-I$(dir $(GPU_OPS))

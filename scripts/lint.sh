@@ -15,6 +15,8 @@ fi
 
 echo clang-format
 files '*.[ch]' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+echo includes
+scripts/check_includes.sh
 echo shellcheck
 files '*.sh' .ci/run | xargs -0 shellcheck
 echo ruff

@@ -1,6 +1,6 @@
 #include "preload/common/channel.h"
 
-#include "preload/common/clock.h"
+#include "policy/base/clock.h"
 
 #include <errno.h>
 #include <poll.h>

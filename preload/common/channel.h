@@ -2,7 +2,7 @@
 #ifndef KTUNE_COMMON_CHANNEL_H
 #define KTUNE_COMMON_CHANNEL_H
 
-#include "preload/common/file.h"
+#include "policy/base/file.h"
 #include "preload/common/record.h"
 
 /* Where a process that ktune has started finds its end. */

@@ -11,7 +11,7 @@
 
 #define JOURNAL_EVENTS "events"
 #define JOURNAL_SAMPLES ".samples"
-#define JOURNAL_KINDS ".kinds"
+#define JOURNAL_GROUPS ".kinds"
 
 /* The kind of an empty kernel of ktune's own, which shows what the timing itself costs. */
 #define JOURNAL_BLANK 0
@@ -26,7 +26,7 @@ enum sample_state {
 /* Written through a shared mapping, so that it outlasts a process that is killed. */
 struct journal_sample {
     _Atomic uint32_t state; /* enum sample_state; set after the rest */
-    uint32_t kind;
+    uint32_t group;
     uint32_t track; /* Counts the process's contexts. Each has its own origin for gpu_us. */
     float us;       /* Between the two events. */
     float slack_us; /* At most so much of that may have been a wait for the host. */

@@ -1,8 +1,9 @@
 #include "preload/common/log.h"
 
-#include "policy/chars.h"
-#include "preload/common/file.h"
-#include "preload/common/hash.h"
+#include "policy/base/chars.h"
+#include "policy/base/file.h"
+#include "policy/base/hash.h"
+#include "preload/common/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define MAX_WARNINGS 1024
@@ -54,7 +54,7 @@ static void put_message(FILE *stream, enum log_level level, const char *message)
 static int open_log(FILE *stream)
 {
     const char *name = options_get()->log_file;
-    char *path = name ? options_path(name) : NULL;
+    char *path = name ? paths_expand(name) : NULL;
     if (!path)
         return -1;
     int descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);

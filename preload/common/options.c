@@ -1,14 +1,12 @@
 #include "preload/common/options.h"
 
-#include "preload/common/file.h"
+#include "policy/base/file.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <link.h>
 #include <locale.h>
 #include <math.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -164,7 +162,7 @@ bool options_accept(const struct option *option, const char *value)
     struct options trial = {0};
     bool accepted = *value && option->parse(&trial, value);
     const char *copies[] = {trial.policy, trial.log_file, trial.trace, trial.cache_dir};
-    for (size_t i = 0; i < sizeof copies / sizeof *copies; i++)
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
         free((char *)copies[i]);
     return accepted;
 }
@@ -251,44 +249,4 @@ const struct options *options_get(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_options);
     return &current;
-}
-
-/* Writes what the mark after a % stands for, and gives the mark's last character. */
-static const char *expand_mark(FILE *stream, const char *mark)
-{
-    const char *end = text_after(mark, "q{") ? strchr(mark, '}') : NULL;
-    if (end) {
-        char *name = strndup(mark + 2, (size_t)(end - mark - 2));
-        const char *value = name ? variable(name) : NULL;
-        fputs(value ? value : "", stream);
-        free(name);
-        return end;
-    }
-    char host[HOST_NAME_MAX + 1] = "";
-    if (*mark == 'p')
-        fprintf(stream, "%ld", (long)getpid());
-    else if (*mark == 'h' && gethostname(host, sizeof host - 1) == 0)
-        fputs(host, stream);
-    else
-        fputc(*mark, stream);
-    return mark;
-}
-
-char *options_path(const char *name)
-{
-    char *expanded = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&expanded, &size);
-    if (!stream)
-        return NULL;
-    for (const char *at = name; *at; at++) {
-        if (at[0] == '%' && at[1])
-            at = expand_mark(stream, at + 1);
-        else
-            fputc(*at, stream);
-    }
-    bool whole = fclose(stream) == 0 && expanded;
-    char *path = whole ? text_path(options_get()->places.base, expanded) : NULL;
-    free(expanded);
-    return path;
 }

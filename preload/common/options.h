@@ -1,9 +1,9 @@
-/* The KTUNE_* variables, read once, and where ktune's own files are. */
+/* The KTUNE_* variables, read once. */
 #ifndef KTUNE_COMMON_OPTIONS_H
 #define KTUNE_COMMON_OPTIONS_H
 
+#include "policy/base/text.h"
 #include "policy/policy.h"
-#include "preload/common/text.h"
 
 #define KTUNE_VERSION "0.1.0"
 
@@ -71,8 +71,5 @@ const struct options *options_get(void);
 
 /* Whether the variable may have this value. */
 bool options_accept(const struct option *option, const char *value);
-
-/* A file name with %p, %h, %q{VAR} and %% replaced, made absolute. The caller frees it. */
-char *options_path(const char *name);
 
 #endif

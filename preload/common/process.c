@@ -2,9 +2,12 @@
 
 #include "preload/common/channel.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -49,4 +52,24 @@ int process_finish(struct process_plan *plan, bool started)
         if (plan->sockets[end] >= 0)
             close(plan->sockets[end]);
     return started ? plan->sockets[0] : -1;
+}
+
+bool process_take_channel(void)
+{
+    struct stat status;
+    if (fstat(CHANNEL_DESCRIPTOR, &status) < 0 || !S_ISSOCK(status.st_mode)) {
+        fputs("ktune: this command is for libktune.so to start\n", stderr);
+        return false;
+    }
+    fcntl(CHANNEL_DESCRIPTOR, F_SETFD, FD_CLOEXEC);
+    DIR *directory = opendir("/proc/self/fd");
+    if (!directory)
+        return true;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor > CHANNEL_DESCRIPTOR && descriptor != dirfd(directory))
+            close(descriptor);
+    }
+    closedir(directory);
+    return true;
 }

@@ -24,4 +24,8 @@ int process_start(const struct process_plan *plan, pid_t *process);
 /* Releases a plan. Gives our socket if the process was started, and else -1. */
 int process_finish(struct process_plan *plan, bool started);
 
+/* Closes the descriptors that this process has inherited, all but its channel. False, with a word
+ * to the user, if there is no channel because ktune did not start it. */
+bool process_take_channel(void);
+
 #endif

@@ -1,6 +1,6 @@
 #include "preload/common/record.h"
 
-#include "preload/common/hash.h"
+#include "policy/base/hash.h"
 
 #include <math.h>
 #include <stdio.h>

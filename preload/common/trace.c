@@ -1,7 +1,8 @@
 #include "preload/common/trace.h"
 
-#include "preload/common/file.h"
+#include "policy/base/file.h"
 #include "preload/common/log.h"
+#include "preload/common/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,7 +62,7 @@ static bool is_usable(const struct sink *sink)
 
 static int open_trace(void)
 {
-    char *path = options_path(options_get()->trace);
+    char *path = paths_expand(options_get()->trace);
     /* Opening a pipe that nobody reads must fail and not wait; writes to one then may wait. */
     int low = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666) : -1;
     free(path);

@@ -4,6 +4,10 @@
 
 #include "preload/common/record.h"
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 bool trace_is_on(void);
 int64_t trace_time_us(void);
 

@@ -3,32 +3,7 @@
 #include "preload/common/demangle.h"
 #include "preload/common/options.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-bool job_take_channel(void)
-{
-    struct stat status;
-    if (fstat(CHANNEL_DESCRIPTOR, &status) < 0 || !S_ISSOCK(status.st_mode)) {
-        fputs("ktune: this command is for libktune.so to start\n", stderr);
-        return false;
-    }
-    fcntl(CHANNEL_DESCRIPTOR, F_SETFD, FD_CLOEXEC);
-    DIR *directory = opendir("/proc/self/fd");
-    if (!directory)
-        return true;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (descriptor > CHANNEL_DESCRIPTOR && descriptor != dirfd(directory))
-            close(descriptor);
-    }
-    closedir(directory);
-    return true;
-}
 
 /* All of a process's requests come from one application, whose policy does not change. */
 static int find_rule(struct job *job, struct error *error)
@@ -52,9 +27,9 @@ static int check_fit(const struct job *job, struct error *error)
 {
     const struct capture *capture = &job->capture;
     const struct signature *signature = &job->rule->signature;
-    for (size_t i = 0; i < capture->claim_count; i++) {
-        int64_t field = capture->claims[i].field;
-        if (field < CLAIM_UNDECLARED || field >= (int64_t)signature->field_count)
+    for (size_t i = 0; i < capture->buffer_count; i++) {
+        int64_t field = capture->buffers[i].field;
+        if (field < BUFFER_UNDECLARED || field >= (int64_t)signature->field_count)
             return error_set(error, "the capture does not fit the rule's `args`");
     }
     return signature_fit(signature, capture->layout.sizes, capture->layout.count, error);
@@ -72,7 +47,7 @@ int job_open(struct job *job, struct message request, struct error *error)
     if (capture_from_record(capture, record_get(job->request.record, "capture"), error) < 0 ||
         find_rule(job, error) < 0 || check_fit(job, error) < 0)
         return -1;
-    layout_spread(&capture->layout, capture->arguments, job->arguments);
+    parameter_layout_spread(&capture->layout, capture->arguments, job->arguments);
     char *signature = demangle(capture->symbol);
     job->names = signature ? kernel_names_new(capture->symbol, signature) : NULL;
     free(signature);

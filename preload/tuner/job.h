@@ -3,7 +3,7 @@
 #define KTUNE_TUNER_JOB_H
 
 #include "policy/match.h"
-#include "preload/common/capture.h"
+#include "preload/capture/capture.h"
 #include "preload/common/channel.h"
 
 struct job {
@@ -14,10 +14,6 @@ struct job {
     void *arguments[SIGNATURE_MAX_PARAMETERS];
     struct scope scope; /* Of the application's launch. */
 };
-
-/* Closes the descriptors that this process has inherited, all but its channel. False, with a word
- * to the user, if there is no channel because ktune did not start it. */
-bool job_take_channel(void);
 
 /* Takes the request over. The job needs clearing either way. */
 int job_open(struct job *job, struct message request, struct error *error);

@@ -5,7 +5,7 @@
  *
  * Each later message is an order, with
  *   order             enum order
- *   entrant           a number that stands for the candidate; 0 is the original
+ *   number            a number that stands for the candidate; 0 is the original
  *   variant, params   as in the trace
  *   function          its symbol, if that is known
  *   patience_ms       what a trial may take of the time that is left

@@ -1,6 +1,6 @@
 /* Times launches through ktune and past it, in alternating batches, and prints nanoseconds a launch
  * as JSON. bench_overhead.py runs it. */
-#include "preload/common/clock.h"
+#include "policy/base/clock.h"
 #include "scripts/overhead/sink.h"
 #include "scripts/overhead/workload.h"
 

@@ -23,18 +23,14 @@ fuzz:
 
 fuzz-programs: $(FUZZ_PROGRAMS) $(FUZZ_IMAGES)
 
-# From an archive each target takes only the code that it can reach, and so starts and runs faster.
-$(BUILD)/libfuzzed.a: $(POLICY_OBJECTS) $(COMMON_OBJECTS) $(call objects,tests/fuzz/support/*.c)
-	$(RM) $@
-	$(AR) rcs $@ $^
-
-$(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/objects/tests/fuzz/%.o $(BUILD)/libfuzzed.a
+$(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/objects/tests/fuzz/%.o \
+		$(call objects,tests/fuzz/support/*.c) $(SHARED)
 	$(LINK) -fsanitize=fuzzer $(FUZZ_FENCED:%=-Wl,--wrap=%) $(filter %.o,$^) $(filter %.a,$^) \
 		-o $@ $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 
-$(BUILD)/fuzz_image: $(call objects,preload/library/image.c preload/tuner/worker/variables.c)
-$(BUILD)/fuzz_report: $(call objects,preload/tuner/launcher/flags.c \
-	$(addprefix preload/tuner/review/,chart.c findings*.c inventory.c outdated.c usage.c))
+$(BUILD)/fuzz_image: $(call objects,preload/library/objects/image.c)
+$(BUILD)/fuzz_report: $(call objects,$(addprefix preload/cli/,format.c \
+	$(addprefix report/,data.c html.c outdated.c text.c)))
 
 $(FUZZ_IMAGES): $(BUILD)/seeds/image/variables.%: tests/fuzz/variables.cu
 	@mkdir -p $(@D)

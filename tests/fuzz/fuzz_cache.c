@@ -1,7 +1,7 @@
 /* The input is a key's file in the cache, then the winner's code. */
-#include "preload/common/cache.h"
-#include "preload/common/decision.h"
-#include "preload/common/hash.h"
+#include "policy/base/hash.h"
+#include "preload/cache/decision.h"
+#include "preload/cache/store.h"
 #include "tests/fuzz/support/rules.h"
 
 #include <glob.h>

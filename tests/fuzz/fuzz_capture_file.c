@@ -1,6 +1,6 @@
 /* The input is a capture's file. It is read as it is, and again with its checksums put right. */
-#include "preload/common/capture_file.h"
-#include "preload/common/hash.h"
+#include "policy/base/hash.h"
+#include "preload/capture/capture_file.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <stdlib.h>
@@ -31,8 +31,8 @@ static void check_parts(const struct capture_file *file, struct blob input)
     fuzz_assert(file->memory_offset == input.size - sizeof(uint64_t) - file->memory_size);
     char *memory = input.data + file->memory_offset;
     fuzz_assert(memcmp(memory - file->image.size, file->image.data, file->image.size) == 0);
-    fuzz_assert(
-        capture_file_read_memory(file, (struct capture_mover){compare_piece, memory}, &error) == 0);
+    fuzz_assert(capture_file_read_memory(file, (struct memory_transfer){compare_piece, memory},
+                                         &error) == 0);
 }
 
 static void read_file(struct blob input)

@@ -1,6 +1,6 @@
 /* The input is an expression. It stands in each kind of place in turn, since each has its own names
  * and one refusal would hide the others. */
-#include "preload/common/text.h"
+#include "policy/base/text.h"
 #include "tests/fuzz/support/rules.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The input is a module's image: PTX, an ELF file or a fatbin. */
-#include "preload/library/image.h"
-#include "preload/tuner/worker/variables.h"
+#include "preload/cuda/image_format.h"
+#include "preload/library/objects/image.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <elf.h>
@@ -21,7 +21,7 @@ static bool reach(struct blob input, uint64_t start, uint64_t count, uint64_t si
     return true;
 }
 
-static bool reach_sections(struct blob input, const Elf64_Ehdr *header, uint64_t *end)
+static bool buffers_sections(struct blob input, const Elf64_Ehdr *header, uint64_t *end)
 {
     Elf64_Shdr section;
     if (header->e_shentsize != sizeof section ||
@@ -38,7 +38,7 @@ static bool reach_sections(struct blob input, const Elf64_Ehdr *header, uint64_t
     return whole;
 }
 
-static bool reach_elf(struct blob input, uint64_t *end)
+static bool buffers_elf(struct blob input, uint64_t *end)
 {
     Elf64_Ehdr header;
     if (input.size < sizeof header)
@@ -46,10 +46,10 @@ static bool reach_elf(struct blob input, uint64_t *end)
     memcpy(&header, input.data, sizeof header);
     return header.e_ident[EI_CLASS] != ELFCLASS64 ||
            (reach(input, header.e_phoff, header.e_phnum, header.e_phentsize, end) &&
-            reach_sections(input, &header, end));
+            buffers_sections(input, &header, end));
 }
 
-static bool reach_fatbin(struct blob input, uint64_t *end)
+static bool buffers_fatbin(struct blob input, uint64_t *end)
 {
     struct {
         uint16_t start[3];
@@ -68,9 +68,9 @@ static bool is_whole(struct blob input, uint64_t *end)
 {
     *end = 0;
     if (text_after(input.data, ELFMAG))
-        return reach_elf(input, end);
+        return buffers_elf(input, end);
     if (text_after(input.data, FATBIN_START))
-        return reach_fatbin(input, end);
+        return buffers_fatbin(input, end);
     *end = strlen(input.data);
     return input.size >= strlen(WRAPPER_START) && !text_after(input.data, WRAPPER_START);
 }
@@ -88,7 +88,7 @@ static void check_kept(const void *code, bool preserved, struct blob expected)
 void fuzz_one(struct blob input)
 {
     struct text_list names = {0};
-    variables_list(&input, &names);
+    image_list_variables(&input, &names);
     for (size_t i = 0; i < names.count; i++)
         fuzz_assert(*names.items[i] &&
                     memmem(input.data, input.size, names.items[i], strlen(names.items[i])));

@@ -1,5 +1,5 @@
 /* The input is a capture's manifest. It is fitted to a few rules, as `ktune tune` would. */
-#include "preload/common/reach.h"
+#include "preload/capture/buffers.h"
 #include "tests/fuzz/support/rules.h"
 
 #include <string.h>
@@ -44,11 +44,11 @@ static void check_memory(const struct capture *capture)
         fuzz_assert(lies_within(region->before, region->size, capture->snapshot_bytes));
         fuzz_assert(lies_within(region->after, region->size, capture->snapshot_bytes));
     }
-    for (size_t i = 0; i < capture->claim_count; i++) {
-        const struct claim *claim = &capture->claims[i];
+    for (size_t i = 0; i < capture->buffer_count; i++) {
+        const struct buffer_range *buffer = &capture->buffers[i];
         bool copied = false;
         for (size_t j = 0; j < capture->region_count; j++)
-            copied |= lies_within(claim->address - capture->regions[j].address, claim->size,
+            copied |= lies_within(buffer->address - capture->regions[j].address, buffer->size,
                                   capture->regions[j].size);
         fuzz_assert(copied);
     }
@@ -61,9 +61,9 @@ static void refit(json_object *record, const struct rule *rule)
     void *arguments[SIGNATURE_MAX_PARAMETERS];
     const struct scope scope = {arguments, &capture.shape, &capture.device, NULL, NULL};
     fuzz_assert(read_manifest(&capture, record));
-    layout_spread(&capture.layout, capture.arguments, arguments);
+    parameter_layout_spread(&capture.layout, capture.arguments, arguments);
     if (signature_fit(&rule->signature, capture.layout.sizes, capture.layout.count, &error) == 0 &&
-        reach_refit(&capture, rule, &scope, &error) == 0)
+        buffers_refit(&capture, rule, &scope, &error) == 0)
         check_memory(&capture);
     error_clear(&error);
     capture_clear(&capture);

@@ -1,6 +1,6 @@
 /* The input is what `ktune report` finds in a cache: a decision, its note, and a decision for
  * another version of the rule. */
-#include "preload/tuner/review/findings.h"
+#include "preload/cli/report/data.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <stdlib.h>
@@ -33,13 +33,13 @@ void fuzz_one(struct blob input)
 {
     for (size_t i = 0; i < COUNT_OF(files); i++)
         fuzz_write(files[i], fuzz_split(&input));
-    struct inventory inventory;
+    struct cache_listing listing;
     struct error error = {0};
-    fuzz_assert(inventory_take(&inventory, &error) == 0);
-    json_object *findings = findings_new(&inventory, true);
+    fuzz_assert(cache_listing_read(&listing, &error) == 0);
+    json_object *findings = findings_new(&listing, true);
     fuzz_assert(record_print(findings));
     check_output(findings, false);
     check_output(findings, true);
     json_object_put(findings);
-    inventory_clear(&inventory);
+    cache_listing_clear(&listing);
 }

@@ -1,5 +1,5 @@
 /* The input is a rule's `args`, then a `pass` that can name what they declare. */
-#include "preload/common/text.h"
+#include "policy/base/text.h"
 #include "tests/fuzz/support/rules.h"
 
 #include <stdlib.h>

@@ -15,7 +15,7 @@ PRELOAD_APP_OBJECTS := $(filter-out %linked.o,$(call preload_objects,app/*.c))
 preload-tests: $(PRODUCTS) sim families \
 	$(PRELOAD_TESTS) $(PRELOAD_HOSTS) $(PRELOAD_IMAGES) $(PRELOAD_TWINS)
 
-$(PRELOAD_TESTS): $(call preload_objects,*.c harness/*.c) $(call objects,preload/common/text.c) \
+$(PRELOAD_TESTS): $(call preload_objects,*.c harness/*.c) $(call objects,policy/base/text.c) \
 		$(CMOCKA)
 	$(LINK) $(filter %.o,$^) -o $@ $(CMOCKA_LIBRARIES) $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 

@@ -1,4 +1,4 @@
-/* The twin of the PTX in preload/library/stopwatch.c. */
+/* The twin of the PTX in preload/library/profile/event_timer.c. */
 
 extern "C" __global__ void ktune_profile_pause(long long cycles)
 {

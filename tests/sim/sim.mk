@@ -3,7 +3,7 @@
 SIM := $(BUILD)/sim
 SIM_COMPILER := $(SIM)/compile-kernels \
 	$(patsubst tests/sim/shim/%,$(SIM)/include/%,$(wildcard tests/sim/shim/*.h))
-SIM_TWINS += $(patsubst %.cu,$(SIM)/twins/%.so,preload/tuner/kernels.cu tests/sim/pause.cu)
+SIM_TWINS += $(patsubst %.cu,$(SIM)/twins/%.so,preload/tuner/worker/gpu_ops.cu tests/sim/pause.cu)
 SIM_CUDA_MAJOR := $(shell awk '$$2 == "CUDA_VERSION" { print int($$3 / 1000) }' \
 	$(CUDA_HOME)/include/cuda.h 2>/dev/null)
 SIM_RUNTIME := $(SIM)/libcudart.so.$(SIM_CUDA_MAJOR)

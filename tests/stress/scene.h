@@ -3,7 +3,7 @@
 #ifndef KTUNE_TESTS_SCENE_H
 #define KTUNE_TESTS_SCENE_H
 
-#include "preload/common/text.h"
+#include "policy/base/text.h"
 #include "tests/preload/harness/child.h"
 #include "tests/preload/harness/world.h"
 

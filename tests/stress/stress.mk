@@ -26,7 +26,7 @@ stress-threads: setup
 stress-programs: $(PRODUCTS) sim $(STRESS_TESTS) \
 	$(addprefix $(STRESS)/,stress-app original.cubin variants.cubin)
 
-$(STRESS_TESTS): $(call stress_objects,*.c) $(call objects,preload/common/text.c) $(CMOCKA) \
+$(STRESS_TESTS): $(call stress_objects,*.c) $(call objects,policy/base/text.c) $(CMOCKA) \
 		$(call preload_objects,harness/child.c harness/story.c harness/world.c)
 	$(LINK) $(filter %.o,$^) -o $@ $(CMOCKA_LIBRARIES) $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 

@@ -1,6 +1,6 @@
 /* Random expressions, evaluated by the policy language and by a program that cc builds. */
+#include "policy/base/text.h"
 #include "policy/simplify.h"
-#include "policy/writer.h"
 #include "tests/unit/support/child.h"
 #include "tests/unit/support/sample.h"
 
@@ -155,13 +155,13 @@ static struct term random_operand(unsigned depth, unsigned least_precedence)
 
 static const char *fill(const char *form, const char *const *operands)
 {
-    struct writer text = {0};
+    struct text_builder text = {0};
     for (; *form; form++)
         if (chars_is_one_of(*form, "LRF"))
-            writer_format(&text, "%s", *operands++);
+            text_append_format(&text, "%s", *operands++);
         else
-            writer_append(&text, form, 1);
-    return unit_keep(writer_finish(&text));
+            text_append(&text, form, 1);
+    return unit_keep(text_finish(&text));
 }
 
 static struct term random_term(unsigned depth)
@@ -196,21 +196,21 @@ static int build_and_run(const void *unused)
 /* A line for each launch and expression. */
 static const char *ask_compiler(const struct term *terms, const struct arguments *launches)
 {
-    struct writer source = {0};
-    writer_format(&source, "%s", prelude);
+    struct text_builder source = {0};
+    text_append_format(&source, "%s", prelude);
     for (size_t i = 0; i < EXPRESSIONS; i++)
-        writer_format(&source, "static void e%zu(void) { TRY(%s, %s) }\n", i + 1, terms[i].checked,
-                      terms[i].plain);
-    writer_format(&source, "static void all(void) { %s }\nint main(void) {\n",
-                  unit_repeat("e#(); ", EXPRESSIONS));
+        text_append_format(&source, "static void e%zu(void) { TRY(%s, %s) }\n", i + 1,
+                           terms[i].checked, terms[i].plain);
+    text_append_format(&source, "static void all(void) { %s }\nint main(void) {\n",
+                       unit_repeat("e#(); ", EXPRESSIONS));
     for (const struct arguments *launch = launches; launch < launches + LAUNCHES; launch++)
-        writer_format(&source,
-                      "a = %#" PRIx64 ", b = %#" PRIx64 ", c = %d, d = %d, e = %#" PRIx64
-                      ", f = %#" PRIx64 ", all();\n",
-                      (uint64_t)launch->a, (uint64_t)launch->b, launch->c, launch->d,
-                      (uint64_t)launch->params[0], (uint64_t)launch->params[1]);
-    writer_format(&source, "}\n");
-    unit_write("reference.c", unit_keep(writer_finish(&source)));
+        text_append_format(&source,
+                           "a = %#" PRIx64 ", b = %#" PRIx64 ", c = %d, d = %d, e = %#" PRIx64
+                           ", f = %#" PRIx64 ", all();\n",
+                           (uint64_t)launch->a, (uint64_t)launch->b, launch->c, launch->d,
+                           (uint64_t)launch->params[0], (uint64_t)launch->params[1]);
+    text_append_format(&source, "}\n");
+    unit_write("reference.c", unit_keep(text_finish(&source)));
     struct child child = child_run(unit_format("PATH=%s", getenv("PATH")), build_and_run, NULL);
     if (child.status)
         unit_fail("the reference program failed: %s", child.errors);
@@ -219,14 +219,14 @@ static const char *ask_compiler(const struct term *terms, const struct arguments
 
 static const struct policy *load_terms(const struct term *terms)
 {
-    struct writer text = {0};
-    writer_format(&text, "kernels:\n");
+    struct text_builder text = {0};
+    text_append_format(&text, "kernels:\n");
     for (size_t i = 0; i < EXPRESSIONS; i++)
-        writer_format(&text,
-                      "- {match: k, args: 'long a, long b, int c, uint8_t d', "
-                      "variants: {params: {e: 0, f: 0}, when: '%s'}}\n",
-                      terms[i].text);
-    return load_text(unit_keep(writer_finish(&text)));
+        text_append_format(&text,
+                           "- {match: k, args: 'long a, long b, int c, uint8_t d', "
+                           "variants: {params: {e: 0, f: 0}, when: '%s'}}\n",
+                           terms[i].text);
+    return load_text(unit_keep(text_finish(&text)));
 }
 
 static void expect(const struct expression *expression, const struct scope *scope,
@@ -258,7 +258,7 @@ static size_t compare(const struct policy *policy, struct arguments *launch, con
         const struct expression *when = policy->rules[i].variants->when;
         expect(when, &scope, launch, *answers);
         expect(simplify_expression(&arena, when, &scope), &without_params, launch, *answers);
-        values += !chars_starts_with(*answers, NO_VALUE);
+        values += !text_after(*answers, NO_VALUE);
         *answers += strcspn(*answers, "\n") + 1;
     }
     arena_clear(&arena);

@@ -1,5 +1,5 @@
-#include "preload/common/cache.h"
-#include "preload/common/decision.h"
+#include "preload/cache/decision.h"
+#include "preload/cache/store.h"
 #include "tests/unit/support/child.h"
 #include "tests/unit/support/load.h"
 

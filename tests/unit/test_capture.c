@@ -1,4 +1,4 @@
-#include "preload/common/capture.h"
+#include "preload/capture/capture.h"
 #include "tests/unit/support/unit.h"
 
 static const struct capture sample = {
@@ -13,13 +13,13 @@ static const struct capture sample = {
     .shared_carveout = -1,
     .layout = {.count = 2, .bytes = 12, .offsets = {0, 8}, .sizes = {8, 4}},
     .arguments = (unsigned char[12]){0, 0xff, 0x80, [11] = 7},
-    .claims =
-        (struct claim[]){{0xffff800000000010, 0xffff800000000000, 64, CLAIM_UNDECLARED, true}},
-    .claim_count = 1,
+    .buffers = (struct buffer_range[]){{0xffff800000000010, 0xffff800000000000, 64,
+                                        BUFFER_UNDECLARED, true}},
+    .buffer_count = 1,
     .regions = (struct region[]){{0xffff800000000000, 64, 0, 256, true, NULL},
                                  {0x7000, 16, 512, 512, false, "table"}},
     .region_count = 2,
-    .allocations = (struct span[]){{0xffff800000000000, 0xffff800000000040}},
+    .allocations = (struct range[]){{0xffff800000000000, 0xffff800000000040}},
     .allocation_count = 1,
     .snapshot_bytes = 528,
     .observed_us = 12.5,
@@ -58,8 +58,8 @@ static void a_manifest_reads_back_as_it_was_written(void **state)
     assert_same_member(shape.cluster);
     assert_same_member(layout);
     assert_same_member(attributes[0].value.priority);
-    assert_same_member(claims[0].pointer);
-    assert_same_member(claims[0].field);
+    assert_same_member(buffers[0].pointer);
+    assert_same_member(buffers[0].field);
     assert_same_member(regions[0].address);
     assert_same_member(allocations[0]);
     assert_same_member(shared_carveout);

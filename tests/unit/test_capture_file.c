@@ -1,4 +1,4 @@
-#include "preload/common/capture_file.h"
+#include "preload/capture/capture_file.h"
 #include "tests/unit/support/unit.h"
 
 #include <dirent.h>
@@ -38,7 +38,7 @@ static const char *save(uint64_t size, const char *failure)
     struct error error = {0};
     json_object *record = record_parse("{\"launch\": 4}");
     int result = capture_file_write(unit_path("saved"), record, &image, size,
-                                    (struct capture_mover){produce, (void *)failure}, &error);
+                                    (struct memory_transfer){produce, (void *)failure}, &error);
     json_object_put(record);
     return result < 0 ? unit_keep(error.message) : NULL;
 }
@@ -77,7 +77,7 @@ static void a_capture_reads_back_and_is_private(void **state)
     assert_memory_equal(file.image.data, image.data, image.size);
     uint64_t right = 0;
     assert_int_equal(
-        capture_file_read_memory(&file, (struct capture_mover){count_right, &right}, &error), 0);
+        capture_file_read_memory(&file, (struct memory_transfer){count_right, &right}, &error), 0);
     assert_int_equal(right, LARGE);
     struct stat status;
     assert_int_equal(fstat(file.descriptor, &status), 0);

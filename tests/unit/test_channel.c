@@ -1,5 +1,5 @@
+#include "policy/base/clock.h"
 #include "preload/common/channel.h"
-#include "preload/common/clock.h"
 #include "tests/unit/support/unit.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "preload/tuner/commands/commands.h"
+#include "preload/cli/commands.h"
 #include "tests/unit/support/child.h"
 
 #include <stdlib.h>

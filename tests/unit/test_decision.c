@@ -1,4 +1,4 @@
-#include "preload/common/decision.h"
+#include "preload/cache/decision.h"
 #include "tests/unit/support/load.h"
 
 #define VARIANTS                                                                                   \

@@ -1,4 +1,4 @@
-#include "preload/common/file.h"
+#include "policy/base/file.h"
 #include "tests/unit/support/child.h"
 
 #include <errno.h>

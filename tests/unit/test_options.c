@@ -1,4 +1,5 @@
 #include "preload/common/options.h"
+#include "preload/common/paths.h"
 #include "tests/unit/support/child.h"
 
 #include <ctype.h>
@@ -21,7 +22,7 @@ static int print_options(const void *unused)
            modes[options->mode], levels[options->log_level], options->deterministic,
            options->budget_s, (uintmax_t)options->max_memory,
            options->policy ? options->policy : "none",
-           options->cache_dir ? unit_keep(options_path(options->cache_dir)) : "none");
+           options->cache_dir ? unit_keep(paths_expand(options->cache_dir)) : "none");
     for (size_t i = 0; i < options->problems.count; i++)
         fprintf(stderr, "%s\n", options->problems.items[i]);
     return 0;
@@ -104,7 +105,7 @@ static int expand_elsewhere(const void *unused)
     assert_int_equal(gethostname(host, sizeof host - 1), 0);
     assert_string_equal(options_get()->places.base, unit_folder());
     assert_int_equal(chdir("/"), 0);
-    assert_string_equal(unit_keep(options_path("%h-%p-%q{RANK}%q{UNSET}-%%p")),
+    assert_string_equal(unit_keep(paths_expand("%h-%p-%q{RANK}%q{UNSET}-%%p")),
                         unit_format("%s/%s-%ld-3-%%p", unit_folder(), host, (long)getpid()));
     return 0;
 }

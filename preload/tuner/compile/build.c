@@ -1,8 +1,8 @@
 #include "preload/tuner/compile/build.h"
 
-#include "preload/common/clock.h"
-#include "preload/common/hash.h"
-#include "preload/common/sources.h"
+#include "policy/base/clock.h"
+#include "policy/base/hash.h"
+#include "preload/cache/source_hash.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -29,7 +29,7 @@ void builder_begin(struct builder *builder, const struct job *job)
 {
     struct error error = {0};
     builder->job = job;
-    builder->knows_sources = sources_hash(job->rule, &builder->sources, &error) == 0;
+    builder->knows_sources = source_hash(job->rule, &builder->sources, &error) == 0;
     /* The application may since have loaded a package that has NVRTC. */
     builder->has_looked = builder->has_nvrtc;
     error_clear(&error);
@@ -37,7 +37,7 @@ void builder_begin(struct builder *builder, const struct job *job)
 
 void builder_clear(struct builder *builder)
 {
-    stock_clear(&builder->stock);
+    build_cache_clear(&builder->cache);
     nvrtc_clear(&builder->nvrtc);
     error_clear(&builder->absence);
 }
@@ -61,7 +61,7 @@ static void fail(struct build *build, const char *cause, bool accidental)
     record_put_flag(build->code.record, "accidental", accidental);
 }
 
-static _Noreturn void compile_and_exit(struct build *build, const struct translation *translation,
+static _Noreturn void compile_and_exit(struct build *build, const struct compilation *compilation,
                                        int socket, pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -72,14 +72,14 @@ static _Noreturn void compile_and_exit(struct build *build, const struct transla
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     struct error error = {0};
     build->code.record = json_object_new_object();
-    if (translate(translation, &build->code, &error) < 0)
+    if (nvrtc_compile(compilation, &build->code, &error) < 0)
         fail(build, error_text(&error),
              !error.message || record_flag(build->code.record, "accidental"));
     channel_send(&(struct channel){.socket = socket}, &build->code, CLOCK_NEVER);
     _exit(0);
 }
 
-static int start_compiler(struct build *build, const struct translation *translation)
+static int start_compiler(struct build *build, const struct compilation *compilation)
 {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
@@ -88,7 +88,7 @@ static int start_compiler(struct build *build, const struct translation *transla
     pid_t process = fork();
     int cause = process < 0 ? errno : 0;
     if (process == 0)
-        compile_and_exit(build, translation, sockets[1], parent);
+        compile_and_exit(build, compilation, sockets[1], parent);
     close(sockets[1]);
     if (cause) {
         close(sockets[0]);
@@ -107,14 +107,14 @@ static void fail_to(struct build *build, const char *action, const char *object,
     error_clear(&error);
 }
 
-void build_translate(struct build *build, const struct translation *translation)
+void build_compile(struct build *build, const struct compilation *compilation)
 {
     *build = (struct build){.code = MESSAGE_EMPTY};
-    if (access(translation->recipe->source, R_OK) < 0) {
-        fail_to(build, "read", translation->recipe->source, errno);
+    if (access(compilation->inputs->source, R_OK) < 0) {
+        fail_to(build, "read", compilation->inputs->source, errno);
         return;
     }
-    int cause = start_compiler(build, translation);
+    int cause = start_compiler(build, compilation);
     if (cause) {
         fail_to(build, "start", "the compiler", cause);
         record_put_flag(build->code.record, "unanswered", true);
@@ -136,23 +136,23 @@ void build_start(struct build *build, struct builder *builder, const struct cand
 {
     *build = (struct build){.code = MESSAGE_EMPTY};
     uint64_t label = label_of(builder, candidate);
-    if (!candidate->variant->source || stock_get(&builder->stock, label, &build->code))
+    if (!candidate->variant->source || build_cache_get(&builder->cache, label, &build->code))
         return;
     const struct job *job = builder->job;
-    struct recipe recipe;
-    if (recipe_fill(&recipe, job->rule, candidate) < 0) {
+    struct build_inputs inputs;
+    if (build_inputs_fill(&inputs, job->rule, candidate) < 0) {
         fail(build, error_text(&(struct error){0}), true);
-    } else if (!recipe.compiled) {
-        if (file_read(recipe.source, &build->code.blob) < 0)
-            fail_to(build, "read", recipe.source, errno);
+    } else if (!inputs.compiled) {
+        if (file_read(inputs.source, &build->code.blob) < 0)
+            fail_to(build, "read", inputs.source, errno);
     } else if (!find_nvrtc(builder)) {
         fail(build, error_text(&builder->absence), true);
     } else {
-        build_translate(build, &(struct translation){&builder->nvrtc, candidate, &recipe,
-                                                     job->names, job->capture.device.cc});
+        build_compile(build, &(struct compilation){&builder->nvrtc, candidate, &inputs, job->names,
+                                                   job->capture.device.cc});
         build->label = label;
     }
-    recipe_clear(&recipe);
+    build_inputs_clear(&inputs);
 }
 
 static void stop(struct build *build)
@@ -177,7 +177,7 @@ bool build_finish(struct build *build, struct builder *builder, double deadline)
         record_put_flag(build->code.record, "unanswered", true);
     }
     if (result == CHANNEL_OK && build->label && !record_flag(build->code.record, "accidental"))
-        stock_put(&builder->stock, build->label, &build->code);
+        build_cache_put(&builder->cache, build->label, &build->code);
     return result != CHANNEL_TIMEOUT;
 }
 

@@ -3,9 +3,8 @@
 #ifndef KTUNE_TUNER_COMPILE_BUILD_H
 #define KTUNE_TUNER_COMPILE_BUILD_H
 
-#include "policy/candidate.h"
-#include "preload/tuner/compile/stock.h"
-#include "preload/tuner/compile/translate.h"
+#include "preload/tuner/compile/build_cache.h"
+#include "preload/tuner/compile/nvrtc_compile.h"
 #include "preload/tuner/job.h"
 
 #define BUILDER_MAX_WIDTH 32
@@ -25,7 +24,7 @@ struct builder {
     const struct job *job;
     bool knows_sources; /* Of the job's rule. If not, nothing is stocked. */
     uint64_t sources;
-    struct stock stock;
+    struct build_cache cache;
     bool (*abandoned)(void);
     bool has_looked;
     struct nvrtc nvrtc;
@@ -42,7 +41,7 @@ void builder_clear(struct builder *builder);
 void build_start(struct build *build, struct builder *builder, const struct candidate *candidate);
 
 /* The same for a source for NVRTC, without a job. The translation need not outlive the call. */
-void build_translate(struct build *build, const struct translation *translation);
+void build_compile(struct build *build, const struct compilation *compilation);
 
 /* False if it has not ended by then, and has been stopped. */
 bool build_finish(struct build *build, struct builder *builder, double deadline);

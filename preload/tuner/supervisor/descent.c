@@ -1,7 +1,8 @@
 #include "preload/tuner/supervisor/descent.h"
 
-#include "preload/common/hash.h"
-#include "preload/tuner/supervisor/search.h"
+#include "policy/base/hash.h"
+
+#include <math.h>
 
 /* A smaller gain may be noise, and is not worth the candidates that follow from it. */
 #define LEAST_GAIN 0.01
@@ -13,37 +14,37 @@
 #define MAX_BATCH (2 * POLICY_MAX_PARAMS * POLICY_MAX_PARAMS)
 
 struct descent {
-    struct contest *contest;
+    struct candidate_set *set;
     const struct axis *axes;
     size_t axis_count;
     struct candidate here;
     double us;
     uint64_t draws;
-    const struct entrant *batch[MAX_BATCH];
+    const struct candidate_state *batch[MAX_BATCH];
     size_t batch_count;
 };
 
 static void propose(struct descent *descent, const struct candidate *candidate)
 {
-    const struct entrant *entrant =
-        contest_goes_on(descent->contest) ? contest_enter(descent->contest, candidate) : NULL;
-    if (entrant)
-        descent->batch[descent->batch_count++] = entrant;
+    const struct candidate_state *state =
+        candidate_set_goes_on(descent->set) ? candidate_set_add(descent->set, candidate) : NULL;
+    if (state)
+        descent->batch[descent->batch_count++] = state;
 }
 
 /* Goes to the best of those proposed, if that is a gain. */
 static bool move(struct descent *descent)
 {
-    contest_settle(descent->contest);
-    const struct entrant *best = NULL;
+    candidate_set_try_all(descent->set);
+    const struct candidate_state *best = NULL;
     for (size_t i = 0; i < descent->batch_count; i++)
-        if (entrant_us(descent->batch[i]) < entrant_us(best))
+        if (candidate_us(descent->batch[i]) < candidate_us(best))
             best = descent->batch[i];
     descent->batch_count = 0;
-    if (!best || entrant_us(best) >= descent->us * (1 - LEAST_GAIN))
+    if (!best || candidate_us(best) >= descent->us * (1 - LEAST_GAIN))
         return false;
     descent->here = best->candidate;
-    descent->us = entrant_us(best);
+    descent->us = candidate_us(best);
     return true;
 }
 
@@ -78,8 +79,8 @@ static void propose_pair(struct descent *descent, size_t one, int one_way, size_
     struct candidate first = descent->here;
     struct candidate second = descent->here;
     if (!shift(descent, &first, one, one_way) || !shift(descent, &second, other, other_way) ||
-        (one_way == other_way && contest_admits(descent->contest, &first) &&
-         contest_admits(descent->contest, &second)))
+        (one_way == other_way && candidate_set_admits(descent->set, &first) &&
+         candidate_set_admits(descent->set, &second)))
         return;
     shift(descent, &first, other, other_way);
     propose(descent, &first);
@@ -103,7 +104,7 @@ static bool draw_start(struct descent *descent)
             uint64_t random = hash_bytes(0, &descent->draws, sizeof descent->draws);
             candidate_choose(&descent->here, axis, random % descent->axes[axis].count);
         }
-        if (contest_admits(descent->contest, &descent->here))
+        if (candidate_set_admits(descent->set, &descent->here))
             return true;
     }
     return false;
@@ -113,12 +114,12 @@ static bool find_start(struct descent *descent, const struct candidate *first)
 {
     for (size_t axis = 0; axis < descent->axis_count; axis++)
         candidate_choose(&descent->here, axis, descent->axes[axis].count / 2);
-    if (contest_admits(descent->contest, &descent->here) || draw_start(descent))
+    if (candidate_set_admits(descent->set, &descent->here) || draw_start(descent))
         return true;
     descent->here = *first;
-    for (size_t steps = 1; !contest_admits(descent->contest, &descent->here); steps++)
-        if (!search_step(&descent->here) ||
-            (steps % SEARCH_STEPS_PER_LOOK == 0 && !contest_goes_on(descent->contest)))
+    for (size_t steps = 1; !candidate_set_admits(descent->set, &descent->here); steps++)
+        if (!candidate_next_in_group(&descent->here) ||
+            (steps % CANDIDATE_STEPS_PER_LOOK == 0 && !candidate_set_goes_on(descent->set)))
             return false;
     return true;
 }
@@ -127,7 +128,7 @@ static void descend(struct descent *descent)
 {
     propose(descent, &descent->here);
     move(descent);
-    for (bool moved = true; moved && contest_goes_on(descent->contest);) {
+    for (bool moved = true; moved && candidate_set_goes_on(descent->set);) {
         moved = false;
         for (size_t axis = 0; axis < descent->axis_count; axis++)
             moved |= try_axis(descent, axis);
@@ -135,10 +136,10 @@ static void descend(struct descent *descent)
     }
 }
 
-void descent_run(struct contest *contest, const struct candidate *first)
+void descent_run(struct candidate_set *set, const struct candidate *first)
 {
     struct descent descent = {
-        .contest = contest,
+        .set = set,
         .axes = first->variant->groups[first->group].axes,
         .axis_count = first->variant->param_count,
         .here = *first,

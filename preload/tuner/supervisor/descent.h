@@ -2,9 +2,9 @@
 #ifndef KTUNE_TUNER_SUPERVISOR_DESCENT_H
 #define KTUNE_TUNER_SUPERVISOR_DESCENT_H
 
-#include "preload/tuner/supervisor/contest.h"
+#include "preload/tuner/supervisor/candidate_set.h"
 
 /* Searches the group of params that begins with this candidate. */
-void descent_run(struct contest *contest, const struct candidate *first);
+void descent_run(struct candidate_set *set, const struct candidate *first);
 
 #endif

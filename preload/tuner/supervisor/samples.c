@@ -1,5 +1,7 @@
 #include "preload/tuner/supervisor/samples.h"
 
+#include <math.h>
+
 /* Where code lies in memory changes a short kernel's time by about this much. */
 #define LEAST_GAIN_US 0.1
 #define STANDARD_ERRORS 3
@@ -87,13 +89,13 @@ static double standard_error(const struct samples *one, double one_limit,
     return ERROR_PER_DEVIATION * median(&deviations) / sqrt((double)(gaps.count - LEAST_PAIRS + 1));
 }
 
-bool samples_beat(const struct samples *challenger, const struct samples *holder)
+bool samples_beat(const struct samples *challenger, const struct samples *original)
 {
-    double gain = samples_typical(holder) - samples_typical(challenger);
-    double noise = standard_error(challenger, longest_uninterrupted(challenger), holder,
-                                  longest_uninterrupted(holder));
+    double gain = samples_typical(original) - samples_typical(challenger);
+    double noise = standard_error(challenger, longest_uninterrupted(challenger), original,
+                                  longest_uninterrupted(original));
     if (isinf(noise))
-        noise = standard_error(challenger, INFINITY, holder, INFINITY);
-    return gain > SAMPLES_LEAST_GAIN * samples_typical(holder) && gain > LEAST_GAIN_US &&
+        noise = standard_error(challenger, INFINITY, original, INFINITY);
+    return gain > SAMPLES_LEAST_GAIN * samples_typical(original) && gain > LEAST_GAIN_US &&
            gain > STANDARD_ERRORS * noise;
 }

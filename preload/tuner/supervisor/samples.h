@@ -2,7 +2,6 @@
 #ifndef KTUNE_TUNER_SUPERVISOR_SAMPLES_H
 #define KTUNE_TUNER_SUPERVISOR_SAMPLES_H
 
-#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -26,6 +25,6 @@ double samples_typical(const struct samples *samples);
 
 /* Whether the challenger is faster by the least gain and by more than the noise. Both were timed in
  * bursts of the same lengths. */
-bool samples_beat(const struct samples *challenger, const struct samples *holder);
+bool samples_beat(const struct samples *challenger, const struct samples *original);
 
 #endif

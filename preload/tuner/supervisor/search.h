@@ -2,20 +2,9 @@
 #ifndef KTUNE_TUNER_SUPERVISOR_SEARCH_H
 #define KTUNE_TUNER_SUPERVISOR_SEARCH_H
 
-#include "preload/tuner/supervisor/contest.h"
+#include "preload/tuner/supervisor/candidate_set.h"
 
 /* On return all that it entered have been judged. */
-void search_run(struct contest *contest);
-
-/* The next combination of the same group, or false. */
-static inline bool search_step(struct candidate *candidate)
-{
-    size_t group = candidate->group;
-    return candidate_next(candidate) && candidate->group == group;
-}
-
-/* Finding out whether the search goes on takes a system call, so long walks ask only now and then.
- */
-#define SEARCH_STEPS_PER_LOOK 4096
+void search_run(struct candidate_set *set);
 
 #endif

@@ -1,11 +1,11 @@
-/* The process that takes requests from the library and answers them. It has no CUDA context, so
- * nothing that a candidate does can harm it. */
-#include "preload/common/clock.h"
-#include "preload/common/decision.h"
-#include "preload/tuner/commands/commands.h"
-#include "preload/tuner/supervisor/race.h"
+#include "preload/tuner/supervisor/supervisor.h"
+
+#include "policy/base/clock.h"
+#include "preload/cache/decision.h"
+#include "preload/common/process.h"
+#include "preload/tuner/supervisor/finals.h"
 #include "preload/tuner/supervisor/search.h"
-#include "preload/tuner/supervisor/verdict.h"
+#include "preload/tuner/supervisor/write_decision.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -29,17 +29,17 @@ static bool is_abandoned(void)
 static const struct channel library = {.socket = CHANNEL_DESCRIPTOR,
                                        .abandoned = application_has_ended};
 static struct builder builder = {.abandoned = is_abandoned};
-static struct sandbox sandbox = {
+static struct worker_client client = {
     .channel = {.abandoned = is_abandoned, .eager_ms = PROTOCOL_EAGER_MS}};
 
 static struct message decide(const struct job *job)
 {
-    struct contest contest;
-    contest_open(&contest, job, &builder, &sandbox);
-    search_run(&contest);
-    const struct entrant *winner = contest.judged_count ? race_run(&contest) : NULL;
-    struct message decision = verdict_write(&contest, winner);
-    contest_clear(&contest);
+    struct candidate_set set;
+    candidate_set_open(&set, job, &builder, &client);
+    search_run(&set);
+    const struct candidate_state *winner = set.tried_count ? finals_run(&set) : NULL;
+    struct message decision = write_decision(&set, winner);
+    candidate_set_clear(&set);
     return decision;
 }
 
@@ -62,11 +62,11 @@ static bool answer(struct message request)
     return result == CHANNEL_OK;
 }
 
-int command_supervisor(int argc, char **argv)
+int supervisor_main(int argc, char **argv)
 {
     (void)argc;
     (void)argv;
-    if (!job_take_channel())
+    if (!process_take_channel())
         return 2;
     /* A crash of the compiler or the worker is a status, and should leave no file behind. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -80,7 +80,7 @@ int command_supervisor(int argc, char **argv)
             break;
         deadline = clock_now_ms() + linger_ms;
     }
-    sandbox_stop(&sandbox);
+    worker_client_stop(&client);
     builder_clear(&builder);
     return 0;
 }

@@ -3,17 +3,17 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static struct comparison comparison_of(const struct bench *bench, const struct segment *segment,
-                                       enum standard standard)
+static struct comparison comparison_of(const struct sandbox *sandbox, const struct segment *segment,
+                                       enum expectation expectation)
 {
-    bool with_after = standard >= STANDARD_AFTER;
-    bool tolerant = segment->tolerant && standard != STANDARD_EXACTLY_AFTER;
+    bool with_after = expectation >= EXPECT_AFTER;
+    bool tolerant = segment->tolerant && expectation != EXPECT_EXACTLY_AFTER;
     return (struct comparison){
         .actual = segment->address,
-        .expected = with_after ? copies_after(&bench->copies, segment)
-                               : copies_reference(&bench->copies, segment),
+        .expected = with_after ? snapshot_view_after(&sandbox->view, segment)
+                               : snapshot_view_reference(&sandbox->view, segment),
         .excused = with_after && segment->kind == SEGMENT_UNDECLARED
-                       ? copies_before(&bench->copies, segment)
+                       ? snapshot_view_before(&sandbox->view, segment)
                        : 0,
         .size = segment->size,
         .element = segment->element,
@@ -23,72 +23,73 @@ static struct comparison comparison_of(const struct bench *bench, const struct s
     };
 }
 
-static bool is_compared(const struct segment *segment, enum standard standard)
+static bool is_compared(const struct segment *segment, enum expectation expectation)
 {
     if (!segment_is_writable(segment))
-        return standard < STANDARD_AFTER && !segment->is_lent;
-    return standard != STANDARD_BOUNDS && !segment->ignored &&
-           !(standard >= STANDARD_AFTER && segment->is_volatile);
+        return expectation < EXPECT_AFTER && !segment->is_in_place;
+    return expectation != EXPECT_BOUNDS && !segment->ignored &&
+           !(expectation >= EXPECT_AFTER && segment->is_volatile);
 }
 
 /* The caller frees it, as the next. */
-static char *name_claim(const struct bench *bench, const struct claim *claim)
+static char *name_buffer(const struct sandbox *sandbox, const struct buffer_range *buffer)
 {
-    const struct field *field = segments_field(bench->job, claim);
+    const struct field *field = segments_field(sandbox->job, buffer);
     return field ? text_format("`%s`", field->name)
-                 : text_format("the buffer at %#" PRIx64, claim->pointer);
+                 : text_format("the buffer at %#" PRIx64, buffer->pointer);
 }
 
-static char *name_place(const struct bench *bench, const struct segment *segment, uint64_t offset)
+static char *name_place(const struct sandbox *sandbox, const struct segment *segment,
+                        uint64_t offset)
 {
     if (segment->region->variable)
         return text_format("byte %" PRIu64 " of `%s`", offset, segment->region->variable);
-    if (!segment->claim)
+    if (!segment->buffer)
         return text_format("the byte at %#" PRIx64, segment->address + offset);
-    const struct field *field = segments_field(bench->job, segment->claim);
-    uint64_t distance = segment->address + offset - segment->claim->pointer;
+    const struct field *field = segments_field(sandbox->job, segment->buffer);
+    uint64_t distance = segment->address + offset - segment->buffer->pointer;
     size_t element_size = field ? field->buffer.element_size : 0;
     if (element_size)
         return text_format("%s`%s[%" PRIu64 "]`",
                            element_size == segment->element.bytes ? "" : "a part of ", field->name,
                            distance / element_size);
-    char *buffer = name_claim(bench, segment->claim);
-    char *place = buffer ? text_format("byte %" PRIu64 " of %s", distance, buffer) : NULL;
-    free(buffer);
+    char *name = name_buffer(sandbox, segment->buffer);
+    char *place = name ? text_format("byte %" PRIu64 " of %s", distance, name) : NULL;
+    free(name);
     return place;
 }
 
-static void describe_trespass(const struct bench *bench, uint64_t address, struct error *error)
+static void describe_overrun(const struct sandbox *sandbox, uint64_t address, struct error *error)
 {
-    const struct capture *capture = &bench->job->capture;
-    const struct claim *nearest = capture->claims;
+    const struct capture *capture = &sandbox->job->capture;
+    const struct buffer_range *nearest = capture->buffers;
     uint64_t least = UINT64_MAX;
-    for (const struct claim *claim = nearest; claim < capture->claims + capture->claim_count;
-         claim++) {
-        uint64_t distance = address < claim->address ? claim->address - address
-                                                     : address - claim->address - claim->size;
+    for (const struct buffer_range *buffer = nearest;
+         buffer < capture->buffers + capture->buffer_count; buffer++) {
+        uint64_t distance = address < buffer->address ? buffer->address - address
+                                                      : address - buffer->address - buffer->size;
         if (distance < least) {
             least = distance;
-            nearest = claim;
+            nearest = buffer;
         }
     }
-    char *buffer = name_claim(bench, nearest);
+    char *name = name_buffer(sandbox, nearest);
     error_format(error, "it writes %s of %s, at a distance of %" PRIu64 " bytes",
                  address < nearest->address ? "before the start" : "past the end",
-                 buffer ? buffer : "a buffer", least);
-    free(buffer);
+                 name ? name : "a buffer", least);
+    free(name);
 }
 
-static void describe(struct bench *bench, const struct segment *segment, enum standard standard,
-                     uint64_t offset, struct error *error)
+static void describe(struct sandbox *sandbox, const struct segment *segment,
+                     enum expectation expectation, uint64_t offset, struct error *error)
 {
     struct element element = segment->element;
-    uint64_t from = comparison_of(bench, segment, standard).expected;
-    uint64_t actual = toolbox_read(&bench->toolbox, segment->address + offset, element.bytes);
-    uint64_t expected = toolbox_read(&bench->toolbox, from + offset, element.bytes);
-    char *named = name_place(bench, segment, offset);
+    uint64_t from = comparison_of(sandbox, segment, expectation).expected;
+    uint64_t actual = gpu_ops_read(&sandbox->ops, segment->address + offset, element.bytes);
+    uint64_t expected = gpu_ops_read(&sandbox->ops, from + offset, element.bytes);
+    char *named = name_place(sandbox, segment, offset);
     const char *place = named ? named : "an element";
-    bool poisoned = segment->poisoned && bench->reference_state == STATE_TRIAL;
+    bool poisoned = segment->poisoned && sandbox->reference_state == STATE_TRIAL;
     int digits = element.bytes == sizeof(double) ? 17 : 9;
     if (segment->kind == SEGMENT_INPUT)
         error_format(error, "it writes %s, which is declared const", place);
@@ -100,73 +101,130 @@ static void describe(struct bench *bench, const struct segment *segment, enum st
     free(named);
 }
 
-enum status compare_with(struct bench *bench, enum standard standard, struct error *error)
+enum status compare_with(struct sandbox *sandbox, enum expectation expectation, struct error *error)
 {
-    struct toolbox *toolbox = &bench->toolbox;
-    const struct segment *segments = bench->segments.items;
-    for (size_t i = 0; i < bench->segments.count; i++) {
-        if (!is_compared(&segments[i], standard))
+    struct gpu_ops *ops = &sandbox->ops;
+    const struct segment *segments = sandbox->segments.items;
+    for (size_t i = 0; i < sandbox->segments.count; i++) {
+        if (!is_compared(&segments[i], expectation))
             continue;
         if (segments[i].kind == SEGMENT_MARGIN)
-            toolbox_check_pattern(toolbox, i, segments[i].address, segments[i].size);
+            gpu_ops_check_pattern(ops, i, segments[i].address, segments[i].size);
         else
-            toolbox_compare(toolbox, i, comparison_of(bench, &segments[i], standard));
+            gpu_ops_compare(ops, i, comparison_of(sandbox, &segments[i], expectation));
     }
-    if (toolbox_collect(toolbox, error) < 0)
+    if (gpu_ops_collect(ops, error) < 0)
         return STATUS_DECLINED;
-    for (size_t i = 0; i < bench->segments.count; i++) {
-        if (!toolbox_found(toolbox, i))
+    for (size_t i = 0; i < sandbox->segments.count; i++) {
+        if (!gpu_ops_found(ops, i))
             continue;
-        uint64_t offset = toolbox->findings[i].first;
+        uint64_t offset = ops->differences[i].first;
         if (segments[i].kind == SEGMENT_MARGIN)
-            describe_trespass(bench, segments[i].address + offset, error);
+            describe_overrun(sandbox, segments[i].address + offset, error);
         else
-            describe(bench, &segments[i], standard, offset, error);
+            describe(sandbox, &segments[i], expectation, offset, error);
         return STATUS_MISMATCH;
     }
     return STATUS_OK;
 }
 
-static int note_changes(struct bench *bench, struct error *error)
+static int note_changes(struct sandbox *sandbox, struct error *error)
 {
-    struct toolbox *toolbox = &bench->toolbox;
-    struct segment *segments = bench->segments.items;
-    for (size_t i = 0; i < bench->segments.count; i++) {
+    struct gpu_ops *ops = &sandbox->ops;
+    struct segment *segments = sandbox->segments.items;
+    for (size_t i = 0; i < sandbox->segments.count; i++) {
         if (!segment_is_writable(&segments[i]))
             continue;
-        struct comparison exact = comparison_of(bench, &segments[i], STANDARD_REFERENCE);
+        struct comparison exact = comparison_of(sandbox, &segments[i], EXPECT_REFERENCE);
         exact.tolerant = false;
-        toolbox_compare(toolbox, i, exact);
+        gpu_ops_compare(ops, i, exact);
     }
-    if (toolbox_collect(toolbox, error) < 0)
+    if (gpu_ops_collect(ops, error) < 0)
         return -1;
-    for (size_t i = 0; i < bench->segments.count; i++)
-        if (toolbox_found(toolbox, i))
+    for (size_t i = 0; i < sandbox->segments.count; i++)
+        if (gpu_ops_found(ops, i))
             segments[i].changed =
-                (struct range){toolbox->findings[i].first, ~toolbox->findings[i].last_inverted + 1};
+                (struct range){ops->differences[i].first, ~ops->differences[i].last_inverted + 1};
     return 0;
 }
 
-enum status compare_survey(struct bench *bench, struct error *error)
+enum status compare_find_changes(struct sandbox *sandbox, struct error *error)
 {
-    struct toolbox *toolbox = &bench->toolbox;
-    if (note_changes(bench, error) < 0)
+    struct gpu_ops *ops = &sandbox->ops;
+    if (note_changes(sandbox, error) < 0)
         return STATUS_DECLINED;
-    for (size_t i = 0; i < bench->segments.count; i++) {
-        const struct segment *segment = &bench->segments.items[i];
+    for (size_t i = 0; i < sandbox->segments.count; i++) {
+        const struct segment *segment = &sandbox->segments.items[i];
         if (!segment->changed.end || segment->ignored)
             continue;
-        struct comparison telling = comparison_of(bench, segment, STANDARD_REFERENCE);
+        struct comparison telling = comparison_of(sandbox, segment, EXPECT_REFERENCE);
         telling.only_telling = segment->element.fraction_bits || segment->poisoned;
-        toolbox_compare(toolbox, i, telling);
+        gpu_ops_compare(ops, i, telling);
     }
-    if (toolbox_collect(toolbox, error) < 0)
+    if (gpu_ops_collect(ops, error) < 0)
         return STATUS_DECLINED;
-    for (size_t i = 0; i < bench->segments.count; i++)
-        if (toolbox_found(toolbox, i))
+    for (size_t i = 0; i < sandbox->segments.count; i++)
+        if (gpu_ops_found(ops, i))
             return STATUS_OK;
     error_format(error, "the launch proves nothing: it changes no result, or all its results are "
                         "NaN or within `atol` of zero; if its output already holds the answer, "
                         "name that in `write_only`");
     return STATUS_INCONCLUSIVE;
+}
+
+/* Equal scalars of any type repeat after so many bytes. */
+#define UNKNOWN_PERIOD 8
+
+/* A shift by so many elements keeps both sides of a comparison aligned alike, which is faster. */
+#define HEAD_ELEMENTS 16
+
+/* The bytes after which a uniform input repeats, or 0 for memory that is no input. */
+static uint64_t period_of(const struct sandbox *sandbox, const struct segment *segment)
+{
+    if (!segment->region || (!segment->buffer && !segment->region->variable) || segment->ignored ||
+        segment->zeroed || segment->poisoned)
+        return 0;
+    const struct field *field = segments_field(sandbox->job, segment->buffer);
+    size_t size = field ? field->buffer.element_size : 0;
+    return size > 1 || (size && field->buffer.count) ? size : UNKNOWN_PERIOD;
+}
+
+/* Compares each input's first bytes with those that lie some elements on. */
+static int compare_shifted(struct sandbox *sandbox, uint64_t shift, uint64_t most_elements,
+                           bool *is_uniform, struct error *error)
+{
+    struct gpu_ops *ops = &sandbox->ops;
+    for (size_t i = 0; i < sandbox->segments.count; i++) {
+        const struct segment *segment = &sandbox->segments.items[i];
+        uint64_t period = period_of(sandbox, segment);
+        uint64_t count = period ? segment->size / period : 0;
+        if (count <= shift)
+            continue;
+        count = count - shift < most_elements ? count - shift : most_elements;
+        uint64_t start = snapshot_view_before(&sandbox->view, segment);
+        gpu_ops_compare(ops, i,
+                        (struct comparison){.actual = start,
+                                            .expected = start + shift * period,
+                                            .size = count * period,
+                                            .element = {.bytes = 1}});
+    }
+    if (gpu_ops_collect(ops, error) < 0)
+        return -1;
+    for (size_t i = 0; i < sandbox->segments.count; i++)
+        *is_uniform &= !gpu_ops_found(ops, i);
+    return 0;
+}
+
+int compare_inputs_uniform(struct sandbox *sandbox, bool *is_uniform, struct error *error)
+{
+    *is_uniform = false;
+    for (size_t i = 0; i < sandbox->segments.count; i++) {
+        const struct segment *segment = &sandbox->segments.items[i];
+        uint64_t period = period_of(sandbox, segment);
+        *is_uniform |= period && segment->size / period > 1;
+    }
+    /* Most inputs differ within their first elements, and need not be read further. */
+    if (*is_uniform && compare_shifted(sandbox, 1, HEAD_ELEMENTS, is_uniform, error) < 0)
+        return -1;
+    return *is_uniform ? compare_shifted(sandbox, HEAD_ELEMENTS, UINT64_MAX, is_uniform, error) : 0;
 }

@@ -2,20 +2,24 @@
 #ifndef KTUNE_TUNER_WORKER_COMPARE_H
 #define KTUNE_TUNER_WORKER_COMPARE_H
 
-#include "preload/tuner/worker/bench.h"
+#include "preload/tuner/worker/sandbox.h"
 
-enum standard {
-    STANDARD_BOUNDS,        /* Only that inputs and margins are unchanged. */
-    STANDARD_REFERENCE,     /* That, and what the original left in the sandbox. */
-    STANDARD_AFTER,         /* What the application's own launch left. */
-    STANDARD_EXACTLY_AFTER, /* That, without any tolerance. */
+enum expectation {
+    EXPECT_BOUNDS,        /* Only that inputs and margins are unchanged. */
+    EXPECT_REFERENCE,     /* That, and what the original left in the sandbox. */
+    EXPECT_AFTER,         /* What the application's own launch left. */
+    EXPECT_EXACTLY_AFTER, /* That, without any tolerance. */
 };
 
 /* STATUS_OK, STATUS_MISMATCH or STATUS_DECLINED. */
-enum status compare_with(struct bench *bench, enum standard standard, struct error *error);
+enum status compare_with(struct sandbox *sandbox, enum expectation expectation,
+                         struct error *error);
 
 /* With the trial state in memory and its reference kept: notes what the original changes, and gives
  * STATUS_INCONCLUSIVE if none of that tells a right kernel from a wrong one. */
-enum status compare_survey(struct bench *bench, struct error *error);
+enum status compare_find_changes(struct sandbox *sandbox, struct error *error);
+
+/* True if within every input all elements are equal, and some input has several. */
+int compare_inputs_uniform(struct sandbox *sandbox, bool *is_uniform, struct error *error);
 
 #endif

@@ -7,85 +7,87 @@ static const struct element elements[] = {
     [FLOAT_F32] = {4, 23}, [FLOAT_F64] = {8, 52},
 };
 
-const struct field *segments_field(const struct job *job, const struct claim *claim)
+const struct field *segments_field(const struct job *job, const struct buffer_range *buffer)
 {
-    return claim && claim->field != CLAIM_UNDECLARED ? &job->rule->signature.fields[claim->field]
-                                                     : NULL;
+    return buffer && buffer->field != BUFFER_UNDECLARED
+               ? &job->rule->signature.fields[buffer->field]
+               : NULL;
 }
 
-static const struct buffer *buffer_of(const struct job *job, const struct claim *claim)
+static const struct buffer *declaration_of(const struct job *job, const struct buffer_range *buffer)
 {
     static const struct buffer unknown;
-    const struct field *field = segments_field(job, claim);
+    const struct field *field = segments_field(job, buffer);
     return field ? &field->buffer : &unknown;
 }
 
-static bool covers(const struct claim *claim, uint64_t address)
+static bool covers(const struct buffer_range *buffer, uint64_t address)
 {
-    return address >= claim->address && address - claim->address < claim->size;
+    return address >= buffer->address && address - buffer->address < buffer->size;
 }
 
 /* A buffer of unknown size counts as its first byte. */
-static bool overlaps_input(const struct job *job, const struct claim *claim)
+static bool overlaps_input(const struct job *job, const struct buffer_range *buffer)
 {
-    for (size_t i = 0; i < job->capture.claim_count; i++) {
-        const struct claim *other = &job->capture.claims[i];
-        const struct buffer *buffer = buffer_of(job, other);
-        if (!buffer->write_only && !buffer->reset_to_zero &&
-            (covers(claim, other->pointer) || (buffer->count && covers(other, claim->pointer))))
+    for (size_t i = 0; i < job->capture.buffer_count; i++) {
+        const struct buffer_range *other = &job->capture.buffers[i];
+        const struct buffer *declared = declaration_of(job, other);
+        if (!declared->write_only && !declared->reset_to_zero &&
+            (covers(buffer, other->pointer) || (declared->count && covers(other, buffer->pointer))))
             return true;
     }
     return false;
 }
 
 /* Where buffers overlap, the stricter comparison holds. */
-static void adopt(struct segment *segment, const struct job *job, const struct claim *claim,
+static void adopt(struct segment *segment, const struct job *job, const struct buffer_range *buffer,
                   bool is_first)
 {
-    const struct buffer *buffer = buffer_of(job, claim);
-    struct element element = elements[buffer->format];
+    const struct buffer *declared = declaration_of(job, buffer);
+    struct element element = elements[declared->format];
     if (is_first) {
-        segment->claim = claim;
+        segment->buffer = buffer;
         segment->element = element;
         segment->tolerant = !record_flag(job->request.record, "deterministic");
-        segment->tolerance = buffer->tolerance;
+        segment->tolerance = declared->tolerance;
         segment->ignored = true;
     }
     if (element.fraction_bits != segment->element.fraction_bits ||
-        (segment->address | segment->size | claim->pointer) % element.bytes)
+        (segment->address | segment->size | buffer->pointer) % element.bytes)
         segment->element = elements[FLOAT_NONE];
-    segment->tolerant &= buffer->has_tolerance && segment->element.fraction_bits;
-    segment->tolerance.rtol = fmin(segment->tolerance.rtol, buffer->tolerance.rtol);
-    segment->tolerance.atol = fmin(segment->tolerance.atol, buffer->tolerance.atol);
-    segment->ignored &= buffer->ignore;
-    segment->is_volatile |= buffer->is_volatile;
-    bool is_free = buffer->count && !overlaps_input(job, claim);
-    segment->zeroed |= is_free && buffer->reset_to_zero;
-    segment->poisoned = !segment->zeroed && (segment->poisoned || (is_free && buffer->write_only));
+    segment->tolerant &= declared->has_tolerance && segment->element.fraction_bits;
+    segment->tolerance.rtol = fmin(segment->tolerance.rtol, declared->tolerance.rtol);
+    segment->tolerance.atol = fmin(segment->tolerance.atol, declared->tolerance.atol);
+    segment->ignored &= declared->ignore;
+    segment->is_volatile |= declared->is_volatile;
+    bool is_free = declared->count && !overlaps_input(job, buffer);
+    segment->zeroed |= is_free && declared->reset_to_zero;
+    segment->poisoned =
+        !segment->zeroed && (segment->poisoned || (is_free && declared->write_only));
 }
 
 /* A pointer without a size owns what follows it, up to the next pointer. */
-static const struct claim *find_owner(const struct job *job, uint64_t address)
+static const struct buffer_range *find_owner(const struct job *job, uint64_t address)
 {
-    const struct claim *owner = NULL;
-    for (size_t i = 0; i < job->capture.claim_count; i++) {
-        const struct claim *claim = &job->capture.claims[i];
-        if (covers(claim, address) && claim->pointer <= address &&
-            (!owner || claim->pointer > owner->pointer ||
-             (claim->pointer == owner->pointer && claim->writable && !owner->writable)))
-            owner = claim;
+    const struct buffer_range *owner = NULL;
+    for (size_t i = 0; i < job->capture.buffer_count; i++) {
+        const struct buffer_range *buffer = &job->capture.buffers[i];
+        if (covers(buffer, address) && buffer->pointer <= address &&
+            (!owner || buffer->pointer > owner->pointer ||
+             (buffer->pointer == owner->pointer && buffer->writable && !owner->writable)))
+            owner = buffer;
     }
     return owner;
 }
 
 static void classify(struct segment *segment, const struct job *job)
 {
-    for (size_t i = 0; i < job->capture.claim_count; i++) {
-        const struct claim *claim = &job->capture.claims[i];
-        if (!claim->writable || !covers(claim, segment->address))
+    for (size_t i = 0; i < job->capture.buffer_count; i++) {
+        const struct buffer_range *buffer = &job->capture.buffers[i];
+        if (!buffer->writable || !covers(buffer, segment->address))
             continue;
-        if (buffer_of(job, claim)->count) {
-            adopt(segment, job, claim, segment->kind != SEGMENT_OUTPUT);
+        if (declaration_of(job, buffer)->count) {
+            adopt(segment, job, buffer, segment->kind != SEGMENT_OUTPUT);
             segment->kind = SEGMENT_OUTPUT;
         } else if (segment->kind == SEGMENT_INPUT) {
             segment->kind = SEGMENT_UNDECLARED;
@@ -93,17 +95,17 @@ static void classify(struct segment *segment, const struct job *job)
     }
     if (segment->kind == SEGMENT_OUTPUT)
         return;
-    segment->claim = find_owner(job, segment->address);
-    if (segment->claim && segment->claim->writable)
-        adopt(segment, job, segment->claim, true);
+    segment->buffer = find_owner(job, segment->address);
+    if (segment->buffer && segment->buffer->writable)
+        adopt(segment, job, segment->buffer, true);
 }
 
 static uint64_t next_edge(const struct capture *capture, uint64_t address, uint64_t end)
 {
-    for (size_t i = 0; i < capture->claim_count; i++) {
-        const struct claim *claim = &capture->claims[i];
-        const uint64_t edges[] = {claim->address, claim->pointer, claim->address + claim->size};
-        for (size_t j = 0; j < sizeof edges / sizeof *edges; j++)
+    for (size_t i = 0; i < capture->buffer_count; i++) {
+        const struct buffer_range *buffer = &capture->buffers[i];
+        const uint64_t edges[] = {buffer->address, buffer->pointer, buffer->address + buffer->size};
+        for (size_t j = 0; j < COUNT_OF(edges); j++)
             if (edges[j] > address && edges[j] < end)
                 end = edges[j];
     }
@@ -115,12 +117,12 @@ static bool cut_at_pieces(const struct pieces *pieces, uint64_t address, uint64_
 {
     for (const struct piece *piece = pieces->items; piece < pieces->items + pieces->count;
          piece++) {
-        if (!piece->lent_at || piece->lent_at + piece->size <= address)
+        if (!piece->in_place_at || piece->in_place_at + piece->size <= address)
             continue;
-        bool is_lent = piece->lent_at <= address;
-        uint64_t edge = piece->lent_at + (is_lent ? piece->size : 0);
+        bool is_in_place = piece->in_place_at <= address;
+        uint64_t edge = piece->in_place_at + (is_in_place ? piece->size : 0);
         *end = edge < *end ? edge : *end;
-        return is_lent;
+        return is_in_place;
     }
     return false;
 }
@@ -142,11 +144,11 @@ static void cut_run(struct segments *segments, const struct job *job, const stru
 {
     for (uint64_t address = run->start, end; address < run->end; address = end) {
         end = next_edge(&job->capture, address, run->end);
-        bool is_lent = cut_at_pieces(pieces, address, &end);
+        bool is_in_place = cut_at_pieces(pieces, address, &end);
         const struct region *region = capture_find_region(&job->capture, address, 1);
         struct segment *segment = add(segments, region, address, end - address);
         if (region) {
-            segment->is_lent = is_lent;
+            segment->is_in_place = is_in_place;
             segment->offset = address - region->address;
             classify(segment, job);
         }
@@ -170,7 +172,7 @@ int segments_cut(struct segments *segments, const struct job *job, const struct 
 {
     const struct capture *capture = &job->capture;
     size_t most =
-        3 * capture->claim_count + runs->count + pieces->count * 2 + capture->region_count;
+        3 * capture->buffer_count + runs->count + pieces->count * 2 + capture->region_count;
     *segments = (struct segments){.items = calloc(most, sizeof *segments->items)};
     if (!segments->items)
         return error_no_memory(error);

@@ -3,8 +3,8 @@
 #define KTUNE_TUNER_WORKER_SEGMENTS_H
 
 #include "preload/tuner/job.h"
-#include "preload/tuner/kernels.h"
-#include "preload/tuner/worker/addresses.h"
+#include "preload/tuner/worker/address_space.h"
+#include "preload/tuner/worker/gpu_ops_types.h"
 
 enum segment_kind {
     SEGMENT_MARGIN, /* The rest of a page. */
@@ -17,13 +17,13 @@ struct segment {
     enum segment_kind kind;
     uint64_t address;
     uint64_t size;
-    const struct region *region; /* Null for a margin. */
-    uint64_t offset;             /* Within the region. */
-    const struct claim *claim;   /* What messages name it by, or null. */
+    const struct region *region;       /* Null for a margin. */
+    uint64_t offset;                   /* Within the region. */
+    const struct buffer_range *buffer; /* What messages name it by, or null. */
     struct element element;
     bool tolerant;
     struct tolerance tolerance;
-    bool is_lent; /* An input that is the snapshot's own memory, and cannot be written. */
+    bool is_in_place; /* An input that is the snapshot's own memory, and cannot be written. */
     bool ignored;
     bool is_volatile;
     bool zeroed; /* In the trial state, as is the next. */
@@ -41,7 +41,7 @@ int segments_cut(struct segments *segments, const struct job *job, const struct 
                  const struct pieces *pieces, CUmodule module, struct error *error);
 
 /* Null where the rule does not name the pointer. */
-const struct field *segments_field(const struct job *job, const struct claim *claim);
+const struct field *segments_field(const struct job *job, const struct buffer_range *buffer);
 
 static inline bool segment_is_writable(const struct segment *segment)
 {

@@ -2,14 +2,14 @@
 #ifndef KTUNE_TUNER_WORKER_TRIAL_H
 #define KTUNE_TUNER_WORKER_TRIAL_H
 
-#include "preload/tuner/worker/bench.h"
+#include "preload/tuner/worker/sandbox.h"
 
 /* Once, from that state. The time is rough, since it includes the launch's way to the GPU. */
-enum status trial_run(struct bench *bench, const struct binding *binding, enum state state,
-                      double *us, struct error *error);
+enum status trial_run(struct sandbox *sandbox, const struct variant_launch *prepared,
+                      enum memory_state state, double *us, struct error *error);
 
 /* Takes up to PROTOCOL_MAX_SAMPLES times, each from the trial state. */
-enum status trial_time(struct bench *bench, const struct binding *binding, size_t samples,
-                       double *us, struct error *error);
+enum status trial_time(struct sandbox *sandbox, const struct variant_launch *prepared,
+                       size_t samples, double *us, struct error *error);
 
 #endif

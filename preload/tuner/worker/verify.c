@@ -1,12 +1,12 @@
 #include "preload/tuner/worker/verify.h"
 
 #include "preload/tuner/worker/compare.h"
-#include "preload/tuner/worker/state.h"
+#include "preload/tuner/worker/memory_state.h"
 #include "preload/tuner/worker/trial.h"
 
 #define REPLAYS 3
 
-static const char *advice(enum state state, enum status status)
+static const char *advice(enum memory_state state, enum status status)
 {
     if (state == STATE_TRIAL)
         return "check `write_only` and `reset_to_zero`: the kernel may need what those buffers "
@@ -20,12 +20,13 @@ static const char *advice(enum state state, enum status status)
            "a `const` buffer";
 }
 
-static enum status run_original(struct bench *bench, enum state state, struct error *error)
+static enum status run_original(struct sandbox *sandbox, enum memory_state state,
+                                struct error *error)
 {
     double us;
-    enum status status = trial_run(bench, NULL, state, &us, error);
+    enum status status = trial_run(sandbox, NULL, state, &us, error);
     if (status == STATUS_OK)
-        bench->original_us = us;
+        sandbox->original_us = us;
     if (status == STATUS_OK || status == STATUS_DECLINED)
         return status;
     error_format(error, "the original fails in the sandbox: %s; %s", error_text(error),
@@ -33,72 +34,74 @@ static enum status run_original(struct bench *bench, enum state state, struct er
     return STATUS_DECLINED;
 }
 
-static enum state plainest(const struct bench *bench, enum state state)
+static enum memory_state plainest(const struct sandbox *sandbox, enum memory_state state)
 {
-    return state_is_distinct(bench, state) ? state : STATE_BEFORE;
+    return memory_state_is_distinct(sandbox, state) ? state : STATE_BEFORE;
 }
 
 /* Comes before a run from that state. */
-static enum status lead_up_to(struct bench *bench, enum state state, struct error *error)
+static enum status lead_up_to(struct sandbox *sandbox, enum memory_state state, struct error *error)
 {
-    return state < STATE_PERTURBED || state_has_after(bench)
+    return state < STATE_PERTURBED || memory_state_has_after(sandbox)
                ? STATUS_OK
-               : run_original(bench, STATE_BEFORE, error);
+               : run_original(sandbox, STATE_BEFORE, error);
 }
 
-static enum status make_reference(struct bench *bench, enum state state, struct error *error)
+static enum status make_reference(struct sandbox *sandbox, enum memory_state state,
+                                  struct error *error)
 {
-    if (bench->reference_state == state)
+    if (sandbox->reference_state == state)
         return STATUS_OK;
-    enum status status = lead_up_to(bench, state, error);
+    enum status status = lead_up_to(sandbox, state, error);
     if (status == STATUS_OK)
-        status = run_original(bench, state, error);
+        status = run_original(sandbox, state, error);
     if (status == STATUS_OK)
-        state_keep(bench, state);
+        memory_state_keep(sandbox, state);
     return status;
 }
 
 /* A mismatch here is the original's own, and becomes the given status. */
-static enum status demand(struct bench *bench, enum standard standard, enum status failure,
-                          const char *finding, const char *remedy, struct error *error)
+static enum status demand(struct sandbox *sandbox, enum expectation expected, enum status failure,
+                          const char *problem, const char *remedy, struct error *error)
 {
-    enum status status = compare_with(bench, standard, error);
+    enum status status = compare_with(sandbox, expected, error);
     if (status != STATUS_MISMATCH)
         return status;
-    error_format(error, "%s: %s; %s", finding, error_text(error), remedy);
+    error_format(error, "%s: %s; %s", problem, error_text(error), remedy);
     return failure;
 }
 
 /* "After" is spared from the first replay on that differs from it in any bit. */
-static enum status replay_once(struct bench *bench, struct error *error)
+static enum status replay_once(struct sandbox *sandbox, struct error *error)
 {
-    const struct job *job = bench->job;
-    enum status status = run_original(bench, STATE_BEFORE, error);
-    if (status != STATUS_OK || !copies_share_after(&bench->copies) ||
+    const struct job *job = sandbox->job;
+    enum status status = run_original(sandbox, STATE_BEFORE, error);
+    if (status != STATUS_OK || !snapshot_view_share_after(&sandbox->view) ||
         record_flag(job->request.record, "after_is_lost"))
         return status;
-    status = compare_with(bench, STANDARD_EXACTLY_AFTER, error);
+    status = compare_with(sandbox, EXPECT_EXACTLY_AFTER, error);
     if (status != STATUS_MISMATCH)
         return status;
-    return copies_part(&bench->copies, &job->capture, &bench->holdings, &bench->toolbox, error) < 0
+    return snapshot_view_separate(&sandbox->view, &job->capture, &sandbox->space, &sandbox->ops,
+                                  error) < 0
                ? STATUS_DECLINED
                : STATUS_OK;
 }
 
-static enum status replay(struct bench *bench, struct error *error)
+static enum status replay(struct sandbox *sandbox, struct error *error)
 {
-    enum status status = replay_once(bench, error);
+    enum status status = replay_once(sandbox, error);
     if (status == STATUS_OK)
-        state_keep(bench, STATE_BEFORE);
+        memory_state_keep(sandbox, STATE_BEFORE);
     if (status == STATUS_OK)
         status = demand(
-            bench, STANDARD_BOUNDS, STATUS_DECLINED, "the original is out of bounds",
+            sandbox, EXPECT_BOUNDS, STATUS_DECLINED, "the original is out of bounds",
             "correct `args`, unless it follows a table of pointers to memory that was not captured",
             error);
     for (int i = 1; status == STATUS_OK && i < REPLAYS; i++) {
-        status = replay_once(bench, error);
+        status = replay_once(sandbox, error);
         if (status == STATUS_OK)
-            status = demand(bench, STANDARD_REFERENCE, STATUS_NOT_DETERMINISTIC,
+            status = demand(sandbox, EXPECT_REFERENCE, STATUS_NOT_DETERMINISTIC,
                             "the original's results differ from run to run",
                             "declare floating-point buffers in `args` with a `tolerance` that "
                             "covers this, and name scratch space in `ignore`",
@@ -106,69 +109,72 @@ static enum status replay(struct bench *bench, struct error *error)
     }
     if (status != STATUS_OK)
         return status;
-    return demand(bench, STANDARD_AFTER, STATUS_DECLINED,
+    return demand(sandbox, EXPECT_AFTER, STATUS_DECLINED,
                   "the original does not reproduce the application's launch",
                   "list the variables that it reads in `globals`, declare `volatile` what others "
                   "or `while_tuning` change, or give a `tolerance` if its rounding varies",
                   error);
 }
 
-enum status verify_original(struct bench *bench, struct error *error)
+enum status verify_original(struct sandbox *sandbox, struct error *error)
 {
-    enum state state = plainest(bench, STATE_TRIAL);
-    enum status status = replay(bench, error);
+    enum memory_state state = plainest(sandbox, STATE_TRIAL);
+    enum status status = replay(sandbox, error);
     if (status == STATUS_OK)
-        status = make_reference(bench, state, error);
+        status = make_reference(sandbox, state, error);
     if (status != STATUS_OK)
         return status;
-    return state_restore(bench, state, error) < 0 ? STATUS_DECLINED : compare_survey(bench, error);
+    return memory_state_restore(sandbox, state, error) < 0 ? STATUS_DECLINED
+                                                           : compare_find_changes(sandbox, error);
 }
 
-static enum status match_original(struct bench *bench, const struct binding *binding,
-                                  enum state state, double *us, struct error *error)
+static enum status match_original(struct sandbox *sandbox, const struct variant_launch *prepared,
+                                  enum memory_state state, double *us, struct error *error)
 {
-    enum status status = make_reference(bench, state, error);
+    enum status status = make_reference(sandbox, state, error);
     if (status == STATUS_OK)
-        status = lead_up_to(bench, state, error);
+        status = lead_up_to(sandbox, state, error);
     if (status == STATUS_OK)
-        status = trial_run(bench, binding, state, us, error);
-    return status == STATUS_OK ? compare_with(bench, STANDARD_REFERENCE, error) : status;
+        status = trial_run(sandbox, prepared, state, us, error);
+    return status == STATUS_OK ? compare_with(sandbox, EXPECT_REFERENCE, error) : status;
 }
 
-enum status verify_candidate(struct bench *bench, const struct binding *binding, double *us,
-                             struct error *error)
+enum status verify_candidate(struct sandbox *sandbox, const struct variant_launch *prepared,
+                             double *us, struct error *error)
 {
-    return match_original(bench, binding, plainest(bench, STATE_TRIAL), us, error);
+    return match_original(sandbox, prepared, plainest(sandbox, STATE_TRIAL), us, error);
 }
 
 /* Integers may be indices or locks, so the original itself may not get through this. */
-static enum status match_resumed(struct bench *bench, const struct binding *binding,
+static enum status match_resumed(struct sandbox *sandbox, const struct variant_launch *prepared,
                                  struct error *error)
 {
     double us;
-    enum status status = make_reference(bench, STATE_RESUMED, error);
+    enum status status = make_reference(sandbox, STATE_RESUMED, error);
     if (status == STATUS_OK)
-        status = compare_with(bench, STANDARD_BOUNDS, error);
+        status = compare_with(sandbox, EXPECT_BOUNDS, error);
     if (status == STATUS_OK)
-        return match_original(bench, binding, STATE_RESUMED, &us, error);
-    bench->is_spent = true;
+        return match_original(sandbox, prepared, STATE_RESUMED, &us, error);
+    sandbox->is_spent = true;
     return STATUS_OK;
 }
 
-enum status verify_winner(struct bench *bench, const struct binding *binding, struct error *error)
+enum status verify_winner(struct sandbox *sandbox, const struct variant_launch *prepared,
+                          struct error *error)
 {
     double us;
     const char *circumstance = "on the application's own data";
-    enum status status = match_original(bench, binding, STATE_BEFORE, &us, error);
+    enum status status = match_original(sandbox, prepared, STATE_BEFORE, &us, error);
     if (status == STATUS_OK)
-        status = compare_with(bench, STANDARD_AFTER, error);
-    if (status == STATUS_OK && state_is_distinct(bench, STATE_PERTURBED)) {
+        status = compare_with(sandbox, EXPECT_AFTER, error);
+    if (status == STATUS_OK && memory_state_is_distinct(sandbox, STATE_PERTURBED)) {
         circumstance = "with other values in place of zeros";
-        status = match_original(bench, binding, STATE_PERTURBED, &us, error);
+        status = match_original(sandbox, prepared, STATE_PERTURBED, &us, error);
     }
-    if (status == STATUS_OK && binding->function && state_is_distinct(bench, STATE_RESUMED)) {
+    if (status == STATUS_OK && prepared->function &&
+        memory_state_is_distinct(sandbox, STATE_RESUMED)) {
         circumstance = "with the launch's results in place of zeros";
-        status = match_resumed(bench, binding, error);
+        status = match_resumed(sandbox, prepared, error);
     }
     if (status != STATUS_OK && status != STATUS_DECLINED)
         error_format(error, "%s, %s", circumstance, error_text(error));

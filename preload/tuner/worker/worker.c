@@ -1,9 +1,10 @@
-/* The process that holds a context and runs trials. The supervisor ends it. */
-#include "preload/common/clock.h"
-#include "preload/tuner/commands/commands.h"
-#include "preload/tuner/worker/shelf.h"
+#include "preload/tuner/worker/worker.h"
+
+#include "policy/base/clock.h"
+#include "preload/common/process.h"
+#include "preload/tuner/worker/compare.h"
+#include "preload/tuner/worker/loaded_candidates.h"
 #include "preload/tuner/worker/trial.h"
-#include "preload/tuner/worker/uniform.h"
 #include "preload/tuner/worker/verify.h"
 
 #include <poll.h>
@@ -20,8 +21,8 @@
 static const struct channel supervisor = {.socket = CHANNEL_DESCRIPTOR,
                                           .eager_ms = PROTOCOL_EAGER_MS};
 static struct job job;
-static struct bench bench;
-static struct shelf shelf;
+static struct sandbox sandbox;
+static struct loaded_candidates loaded;
 
 static void put_times(json_object *answer, const double *us, size_t count)
 {
@@ -31,11 +32,11 @@ static void put_times(json_object *answer, const double *us, size_t count)
     record_put(answer, "times", times);
 }
 
-static void put_function(json_object *answer, const struct binding *binding)
+static void put_function(json_object *answer, const struct variant_launch *prepared)
 {
-    CUfunction function = binding->function ? binding->function : bench.original.function;
+    CUfunction function = prepared->function ? prepared->function : sandbox.original.function;
     const char *symbol;
-    if (binding->function && driver.function_get_name(&symbol, function) == CUDA_SUCCESS)
+    if (prepared->function && driver.function_get_name(&symbol, function) == CUDA_SUCCESS)
         record_put_text(answer, "function", symbol);
     record_put_integer(answer, "registers",
                        driver_function_attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS));
@@ -43,28 +44,28 @@ static void put_function(json_object *answer, const struct binding *binding)
                        driver_function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
 }
 
-static enum status obey(const struct message *order, json_object *answer, struct error *error)
+static enum status run_order(const struct message *order, json_object *answer, struct error *error)
 {
-    const struct binding *binding;
-    enum status status = shelf_get(&shelf, &bench, order, &binding, error);
+    const struct variant_launch *prepared;
+    enum status status = loaded_candidates_get(&loaded, &sandbox, order, &prepared, error);
     if (status != STATUS_OK)
         return status;
-    if (binding)
-        put_function(answer, binding);
-    bench.patience_ms = record_time(order->record, "patience_ms");
+    if (prepared)
+        put_function(answer, prepared);
+    sandbox.patience_ms = record_time(order->record, "patience_ms");
     double us[PROTOCOL_MAX_SAMPLES];
     size_t samples = 1;
     switch (record_integer(order->record, "order")) {
     case ORDER_VERIFY:
-        status = verify_candidate(&bench, binding, us, error);
+        status = verify_candidate(&sandbox, prepared, us, error);
         break;
     case ORDER_TIME:
         samples =
             (size_t)fmin((double)record_integer(order->record, "samples"), PROTOCOL_MAX_SAMPLES);
-        status = trial_time(&bench, binding, samples, us, error);
+        status = trial_time(&sandbox, prepared, samples, us, error);
         break;
     default:
-        return verify_winner(&bench, binding, error);
+        return verify_winner(&sandbox, prepared, error);
     }
     if (status == STATUS_OK)
         put_times(answer, us, samples);
@@ -82,7 +83,7 @@ static bool is_accident(const char *detail)
         CUDA_ERROR_NVLINK_UNCORRECTABLE,
         CUDA_ERROR_DEVICE_UNAVAILABLE,
     };
-    for (size_t i = 0; i < sizeof results / sizeof *results; i++)
+    for (size_t i = 0; i < COUNT_OF(results); i++)
         if (strstr(detail, driver_result_name(results[i])))
             return true;
     return false;
@@ -91,7 +92,7 @@ static bool is_accident(const char *detail)
 static bool send_answer(json_object *answer, enum status status, struct error *error)
 {
     record_put_integer(answer, "status", status);
-    record_put_flag(answer, "spent", bench.is_spent);
+    record_put_flag(answer, "spent", sandbox.is_spent);
     if (status != STATUS_OK) {
         record_put_text(answer, "detail", error_text(error));
         record_put_flag(answer, "accidental", is_accident(error_text(error)));
@@ -104,17 +105,17 @@ static bool start(struct message request, struct error *error)
 {
     enum status status = STATUS_DECLINED;
     if (job_open(&job, request, error) == 0)
-        status = bench_open(&bench, &job, error);
+        status = sandbox_open(&sandbox, &job, error);
     if (status == STATUS_OK)
-        status = verify_original(&bench, error);
+        status = verify_original(&sandbox, error);
     bool is_uniform = false;
-    if (status == STATUS_OK && uniform_check(&bench, &is_uniform, error) < 0)
+    if (status == STATUS_OK && compare_inputs_uniform(&sandbox, &is_uniform, error) < 0)
         status = STATUS_DECLINED;
     json_object *answer = json_object_new_object();
     record_put_flag(answer, "uniform_inputs", is_uniform);
     record_put_flag(answer, "after_is_lost",
-                    status == STATUS_OK && copies_share_after(&bench.copies));
-    put_times(answer, &bench.original_us, 1);
+                    status == STATUS_OK && snapshot_view_share_after(&sandbox.view));
+    put_times(answer, &sandbox.original_us, 1);
     return send_answer(answer, status, error) && status == STATUS_OK;
 }
 
@@ -129,12 +130,12 @@ static bool memory_is_short(void)
 /* The application need not wait for the candidates' code to be unloaded. */
 static bool release(struct error *error)
 {
-    bool closed = !bench.is_spent && bench_close(&bench);
+    bool closed = !sandbox.is_spent && sandbox_close(&sandbox);
     job_clear(&job);
-    bench.is_spent = !closed || memory_is_short();
-    bool stays = send_answer(json_object_new_object(), STATUS_OK, error) && !bench.is_spent;
+    sandbox.is_spent = !closed || memory_is_short();
+    bool stays = send_answer(json_object_new_object(), STATUS_OK, error) && !sandbox.is_spent;
     if (stays)
-        shelf_clear(&shelf);
+        loaded_candidates_clear(&loaded);
     return stays;
 }
 
@@ -148,7 +149,7 @@ static bool serve(struct error *error)
             return release(error);
         }
         json_object *answer = json_object_new_object();
-        bool sent = send_answer(answer, obey(&order, answer, error), error);
+        bool sent = send_answer(answer, run_order(&order, answer, error), error);
         message_clear(&order);
         if (!sent)
             break;
@@ -165,11 +166,11 @@ static bool linger(void)
     return true;
 }
 
-int command_worker(int argc, char **argv)
+int worker_main(int argc, char **argv)
 {
     (void)argc;
     (void)argv;
-    if (!job_take_channel())
+    if (!process_take_channel())
         return 2;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "ktune");

@@ -1,7 +1,7 @@
 #include "tests/fuzz/support/fence.h"
 
+#include "policy/base/text.h"
 #include "policy/policy.h"
-#include "preload/common/text.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #include <dirent.h>

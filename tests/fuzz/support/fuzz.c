@@ -1,6 +1,6 @@
 #include "tests/fuzz/support/fuzz.h"
 
-#include "preload/common/text.h"
+#include "policy/base/text.h"
 #include "tests/fuzz/support/fence.h"
 
 #include <fcntl.h>
@@ -16,9 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static char *folder;
 
-void fuzz_fail(const char *file, int line, const char *claim)
+void fuzz_fail(const char *file, int line, const char *buffer)
 {
-    fprintf(stderr, "%s:%d: this does not hold: %s\n", file, line, claim);
+    fprintf(stderr, "%s:%d: this does not hold: %s\n", file, line, buffer);
     abort();
 }
 

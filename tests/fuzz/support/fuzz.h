@@ -2,14 +2,14 @@
 #ifndef KTUNE_TESTS_FUZZ_H
 #define KTUNE_TESTS_FUZZ_H
 
-#include "policy/chars.h"
-#include "preload/common/file.h"
+#include "policy/base/chars.h"
+#include "policy/base/file.h"
 
 /* Each target defines this. The input is its own to change, and a zero byte follows it. */
 void fuzz_one(struct blob input);
 
-_Noreturn void fuzz_fail(const char *file, int line, const char *claim);
-#define fuzz_assert(claim) ((claim) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #claim))
+_Noreturn void fuzz_fail(const char *file, int line, const char *buffer);
+#define fuzz_assert(buffer) ((buffer) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #buffer))
 
 /* Takes what precedes the next form feed off the input, and ends it with a zero byte. Neither YAML
  * nor JSON allows that character, so one input can hold several files. */

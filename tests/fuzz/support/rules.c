@@ -3,8 +3,8 @@
 #include "policy/key.h"
 #include "policy/match.h"
 #include "policy/simplify.h"
-#include "preload/common/decision.h"
-#include "preload/common/sources.h"
+#include "preload/cache/decision.h"
+#include "preload/cache/source_hash.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -171,7 +171,7 @@ static void try_rule(const struct rule *rule)
     try_matching(rule);
     uint64_t hash;
     struct error error = {0};
-    fuzz_assert(sources_hash(rule, &hash, &error) == 0 || error.message);
+    fuzz_assert(source_hash(rule, &hash, &error) == 0 || error.message);
     error_clear(&error);
 }
 

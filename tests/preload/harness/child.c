@@ -1,6 +1,6 @@
 #include "tests/preload/harness/child.h"
 
-#include "preload/common/clock.h"
+#include "policy/base/clock.h"
 #include "tests/preload/harness/world.h"
 
 #include <dirent.h>

@@ -2,7 +2,7 @@
 #ifndef KTUNE_TESTS_STORY_H
 #define KTUNE_TESTS_STORY_H
 
-#include "preload/common/text.h"
+#include "policy/base/text.h"
 
 struct story {
     struct text_list events;

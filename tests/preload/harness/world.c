@@ -1,6 +1,6 @@
 #include "tests/preload/harness/world.h"
 
-#include "preload/common/text.h"
+#include "policy/base/text.h"
 
 #include <dlfcn.h>
 #include <err.h>

@@ -1,5 +1,5 @@
 /* The library tells which function the resolver gave by comparing addresses with exported ones. */
-#include "preload/common/driver.h"
+#include "preload/cuda/driver.h"
 #include "tests/sim/conformance/gpu.h"
 
 #include <dlfcn.h>

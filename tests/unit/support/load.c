@@ -1,5 +1,6 @@
 #include "tests/unit/support/load.h"
 
+#include "policy/base/text.h"
 #define FILE_NAME "ktune.yaml"
 
 const char *in_file(const char *part)
@@ -123,7 +124,7 @@ void load_assert_refusals(load_context *context, const struct refusal *rows, siz
         const char *place = marked_place(text, path);
         const char *message;
         bool accepted = try_list(path, &message);
-        if (!accepted && chars_starts_with(message, place) && strstr(message, row->cause))
+        if (!accepted && text_after(message, place) && strstr(message, row->cause))
             continue;
         print_error("%.100s\n  expected %s...%s\n  got      %s\n", row->part, place, row->cause,
                     accepted ? "no error" : message);

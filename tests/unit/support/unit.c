@@ -1,8 +1,7 @@
 #include "tests/unit/support/unit.h"
 
-#include "policy/writer.h"
-#include "preload/common/file.h"
-#include "preload/common/text.h"
+#include "policy/base/file.h"
+#include "policy/base/text.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -94,25 +93,25 @@ const char *unit_format(const char *format, ...)
 
 const char *unit_replace(const char *text, const char *old, const char *new)
 {
-    struct writer result = {0};
+    struct text_builder result = {0};
     for (const char *found; (found = strstr(text, old)); text = found + strlen(old))
-        writer_format(&result, "%.*s%s", (int)(found - text), text, new);
-    writer_format(&result, "%s", text);
-    return unit_keep(writer_finish(&result));
+        text_append_format(&result, "%.*s%s", (int)(found - text), text, new);
+    text_append_format(&result, "%s", text);
+    return unit_keep(text_finish(&result));
 }
 
 const char *unit_repeat(const char *piece, size_t count)
 {
-    struct writer result = {0};
+    struct text_builder result = {0};
     for (size_t number = 1; number <= count; number++) {
         for (const char *c = piece; *c; c++) {
             if (*c == '#')
-                writer_format(&result, "%zu", number);
+                text_append_format(&result, "%zu", number);
             else
-                writer_append(&result, c, 1);
+                text_append(&result, c, 1);
         }
     }
-    return unit_keep(writer_finish(&result));
+    return unit_keep(text_finish(&result));
 }
 
 const char *unit_folder(void)

@@ -2,8 +2,8 @@
 #ifndef KTUNE_TESTS_UNIT_H
 #define KTUNE_TESTS_UNIT_H
 
-#include "policy/chars.h"
-#include "policy/error.h"
+#include "policy/base/chars.h"
+#include "policy/base/error.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

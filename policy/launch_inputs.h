@@ -1,0 +1,115 @@
+/* What some rules can tell of a launch. Launches with the same imprint of it agree, on one device,
+ * in each rule's `when` and key, and in each candidate's `when` and geometry. They need not agree
+ * in `pass` or in the sizes of buffers. */
+#ifndef KTUNE_POLICY_LAUNCH_INPUTS_H
+#define KTUNE_POLICY_LAUNCH_INPUTS_H
+
+#include "policy/policy.h"
+
+#define ADDRESS_LOW_BITS 15
+
+#define INPUT_PLAN_MAX_POINTERS 12
+#define INPUT_PLAN_CLASS_BITS 5
+#define INPUT_PLAN_MAX_VALUES 28
+#define LAUNCH_INPUTS_HEAD_WORDS 4
+#define LAUNCH_INPUTS_MAX_WORDS (LAUNCH_INPUTS_HEAD_WORDS + INPUT_PLAN_MAX_VALUES)
+
+struct input_field {
+    uint8_t parameter;
+    uint8_t size; /* Of a value: 1, 2, 4 or 8 bytes, or 0 for only its ADDRESS_LOW_BITS. */
+    uint16_t offset;
+};
+
+/* A pointer whose very address counts is also among the values. */
+struct input_plan {
+    uint8_t pointer_count;
+    uint8_t value_count;
+    struct input_field
+        fields[INPUT_PLAN_MAX_POINTERS + INPUT_PLAN_MAX_VALUES]; /* Pointers first. */
+};
+
+/* The shape and the pointers' classes, and then a word for each of the footprint's values. */
+struct launch_inputs {
+    uint64_t words[LAUNCH_INPUTS_MAX_WORDS];
+};
+
+/* The rules all fit one kernel. False if they read more than a footprint holds. */
+bool input_plan_fill(struct input_plan *plan, const struct rule *const *rules, size_t count);
+
+static inline bool launch_inputs_read_shape(const struct shape *shape, uint64_t words[3])
+{
+    const uint32_t *grid = shape->grid;
+    const uint32_t *block = shape->block;
+    const uint32_t *cluster = shape->cluster;
+    words[0] = (uint64_t)grid[0] << 32 | grid[1] << 16 | grid[2];
+    words[1] = (uint64_t)block[0] << 32 | block[1] << 16 | block[2];
+    words[2] = (uint64_t)shape->shared << 32 | shape->cooperative;
+    uint32_t clustered = cluster[0] | cluster[1] | cluster[2];
+    if (__builtin_expect(clustered, 0)) {
+        words[2] |= cluster[0] << 24 | cluster[1] << 16 | cluster[2] << 8;
+        if (clustered > UINT8_MAX)
+            return false;
+    }
+    return (grid[1] | grid[2] | block[1] | block[2]) <= UINT16_MAX;
+}
+
+/* A pointer's class is its low bits, unless it is null or an earlier one has its address. */
+static inline uint64_t launch_inputs_read_pointers(const struct input_plan *plan,
+                                                   void *const *arguments)
+{
+    uint64_t addresses[1 + INPUT_PLAN_MAX_POINTERS];
+    addresses[0] = 0;
+    uint64_t classes = 0;
+    for (size_t i = 0, count = plan->pointer_count; i < count; i++) {
+        const struct input_field *field = &plan->fields[i];
+        uint64_t address;
+        memcpy(&address, (const char *)arguments[field->parameter] + field->offset, sizeof address);
+        uint64_t class = address & ADDRESS_LOW_BITS;
+        for (size_t earlier = 0; earlier <= i; earlier++)
+            if (addresses[earlier] == address)
+                class = ADDRESS_LOW_BITS + 1 + earlier;
+        addresses[i + 1] = address;
+        classes = classes << INPUT_PLAN_CLASS_BITS | class;
+    }
+    return classes;
+}
+
+static inline uint64_t launch_inputs_read_value(const unsigned char *bytes, size_t size)
+{
+    uint16_t two;
+    uint32_t four;
+    uint64_t eight;
+    if (__builtin_expect(size == sizeof four, 1)) {
+        memcpy(&four, bytes, sizeof four);
+        return four;
+    }
+    if (size == sizeof eight) {
+        memcpy(&eight, bytes, sizeof eight);
+        return eight;
+    }
+    if (size == sizeof two) {
+        memcpy(&two, bytes, sizeof two);
+        return two;
+    }
+    return size ? *bytes : *bytes & ADDRESS_LOW_BITS;
+}
+
+/* False for a shape far beyond what GPUs can launch. Takes no lock and allocates nothing. */
+__attribute__((always_inline)) static inline bool launch_inputs_read(const struct input_plan *plan,
+                                                                     const struct scope *scope,
+                                                                     struct launch_inputs *inputs)
+{
+    void *const *arguments = scope->arguments;
+    uint64_t *words = inputs->words;
+    if (!launch_inputs_read_shape(scope->shape, words))
+        return false;
+    words[3] = launch_inputs_read_pointers(plan, arguments);
+    const struct input_field *fields = plan->fields + plan->pointer_count;
+    for (size_t i = 0, count = plan->value_count; i < count; i++)
+        words[LAUNCH_INPUTS_HEAD_WORDS + i] = launch_inputs_read_value(
+            (const unsigned char *)arguments[fields[i].parameter] + fields[i].offset,
+            fields[i].size);
+    return true;
+}
+
+#endif

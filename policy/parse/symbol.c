@@ -1,0 +1,131 @@
+#include "policy/parse/symbol.h"
+
+#include "policy/base/chars.h"
+#include "policy/base/name_table.h"
+#include "policy/base/number.h"
+#include "policy/base/text.h"
+
+int symbol_add(const struct reader *reader, struct symbols *symbols, const struct node *place,
+               struct symbol symbol)
+{
+    if (!symbol.name)
+        return -1;
+    if (name_table_find(symbols->table, symbol.name, strlen(symbol.name)))
+        return node_error(reader, place, "'%s' is declared twice", symbol.name);
+    if (symbols->count == SYMBOL_MAX_COUNT)
+        return node_error(reader, place, "the rule is over the limit of %d arguments and members",
+                          SYMBOL_MAX_COUNT);
+    struct symbol *added = arena_array(reader->scratch, 1, sizeof(*added));
+    if (!added)
+        return -1;
+    *added = symbol;
+    *(symbols->last ? &symbols->last->next : &symbols->first) = added;
+    symbols->last = added;
+    symbols->count++;
+    return name_table_set(&symbols->table, reader->scratch, added->name, added);
+}
+
+/* Of `.member`, `::name` or `[3]`. */
+static size_t step_length(const char *text)
+{
+    if (*text == '[') {
+        size_t digits = strspn(text + 1, "0123456789");
+        return digits && text[1 + digits] == ']' ? digits + 2 : 0;
+    }
+    size_t lead = *text == '.' ? 1 : text_after(text, "::") ? 2 : 0;
+    size_t length = lead ? chars_identifier_length(text + lead) : 0;
+    return length ? lead + length : 0;
+}
+
+size_t symbol_name_length(const char *text)
+{
+    size_t length = chars_identifier_length(text);
+    for (size_t step = length; step; length += step)
+        step = step_length(text + length);
+    return length;
+}
+
+/* Which element a last step such as `.y` or `[3]` picks, or -1. */
+static int64_t element_index(const struct type *type, const char *step, size_t length)
+{
+    static const char *const components[] = {".x", ".y", ".z", ".w", NULL};
+    int64_t index = -1;
+    if (type->is_vector)
+        index = chars_index(step, length, components);
+    else if (*step != '[' || length < 3 || number_signed(step + 1, length - 2, &index) != NUMBER_OK)
+        return -1;
+    return index < (int64_t)type->length ? index : -1;
+}
+
+/* An array of vectors needs two steps, and nothing needs more. */
+static int find(const struct reader *reader, struct symbols *symbols, const struct node *place,
+                const char *name, size_t length, unsigned steps, struct symbol **symbol)
+{
+    *symbol = name_table_find(symbols->table, name, length);
+    if (*symbol || !steps || !length)
+        return 0;
+    size_t stem = length - 1;
+    while (stem > 0 && name[stem] != '.' && name[stem] != '[')
+        stem--;
+    struct symbol *whole;
+    if (find(reader, symbols, place, name, stem, steps - 1, &whole) < 0)
+        return -1;
+    int64_t index = whole ? element_index(whole->type, name + stem, length - stem) : -1;
+    if (index < 0)
+        return 0;
+    struct symbol element = {.name = arena_copy(reader->kept, name, length),
+                             .type = whole->type->element,
+                             .parameter = whole->parameter,
+                             .offset = whole->offset + (size_t)index * whole->type->element->size};
+    if (symbol_add(reader, symbols, place, element) < 0)
+        return -1;
+    *symbol = symbols->last;
+    return 0;
+}
+
+int symbol_find(const struct reader *reader, struct symbols *symbols, const struct node *place,
+                const char *name, size_t length, struct symbol **symbol)
+{
+    return find(reader, symbols, place, name, length, 2, symbol);
+}
+
+bool symbol_is_integer(const struct symbol *symbol)
+{
+    return symbol->type->kind == FIELD_SIGNED || symbol->type->kind == FIELD_UNSIGNED;
+}
+
+bool symbol_is_pointer(const struct symbol *symbol)
+{
+    return symbol->type->kind == FIELD_POINTER;
+}
+
+struct instruction symbol_load(const struct symbol *symbol)
+{
+    size_t size = symbol->type->size;
+    enum opcode narrowest = symbol->type->kind == FIELD_SIGNED ? OP_INT8 : OP_UINT8;
+    return (struct instruction){.opcode = (uint8_t)(size == 8 ? OP_INT64 : narrowest + size / 2),
+                                .index = (uint16_t)symbol->parameter,
+                                .operand = (int64_t)symbol->offset};
+}
+
+int symbol_check_typed(const struct reader *reader, const struct symbols *symbols,
+                       const struct node *place, const char *name, size_t length)
+{
+    for (const struct symbol *symbol = symbols->first; symbol; symbol = symbol->next) {
+        const char *type = symbol->type->name;
+        if (type && !chars_identifier_length(symbol->name) && chars_equals(name, length, type))
+            return node_error_at(reader, place, name,
+                                 "'%s' has no type in `args`; declare it as C does, such as "
+                                 "`int %s` or `float *%s`",
+                                 type, type, type);
+    }
+    return 0;
+}
+
+void symbol_offer(const struct symbols *symbols, bool (*test)(const struct symbol *),
+                  struct suggestion *nearest)
+{
+    for (const struct symbol *symbol = symbols->first; symbol; symbol = symbol->next)
+        if (chars_identifier_length(symbol->name) && test(symbol))
+            suggestion_offer(nearest, symbol->name);
+}

@@ -1,0 +1,52 @@
+/* The files in the cache that ktune has written. The folder is the user's choice and may hold other
+ * things, so a file counts only if its name and its first bytes are ktune's. Links never count. */
+#ifndef KTUNE_CACHE_LISTING_H
+#define KTUNE_CACHE_LISTING_H
+
+#include "policy/base/error.h"
+#include "policy/base/text.h"
+#include "preload/common/record.h"
+
+#include <sys/stat.h>
+
+enum cache_file_kind {
+    CACHE_FILE_DECISION,
+    CACHE_FILE_NOTE,
+    CACHE_FILE_CODE,
+    CACHE_FILE_CAPTURE,
+    CACHE_FILE_WANTED_LAUNCH, /* Asks for a later launch to be captured. */
+    CACHE_FILE_LOCK,
+    CACHE_FILE_PARTIAL, /* Being written, or left by a process that died meanwhile. */
+    CACHE_FILE_KIND_COUNT,
+};
+
+struct cache_file {
+    enum cache_file_kind kind;
+    char *path;
+    uint64_t folder; /* Of a rule in one version, on one GPU model. */
+    uint64_t hash;   /* Of the key, or of the code. */
+    struct stat status;
+    json_object *record; /* Of a file that is JSON. Null if damaged or of another format. */
+};
+
+static inline bool cache_file_is_decision_or_note(const struct cache_file *file)
+{
+    return file->kind == CACHE_FILE_DECISION || file->kind == CACHE_FILE_NOTE;
+}
+
+struct cache_listing {
+    char *root;
+    struct cache_file *files; /* In the order of paths. */
+    size_t count;
+    struct text_list folders; /* Those of rules. */
+    struct text_list faults;  /* What could not be read, and why. */
+};
+
+/* A cache that does not exist is empty. The inventory needs clearing either way. */
+int cache_listing_read(struct cache_listing *listing, struct error *error);
+void cache_listing_clear(struct cache_listing *listing);
+
+/* Prints the faults to standard error, and gives the exit status that they call for. */
+int cache_listing_complain(const struct cache_listing *listing, const char *command);
+
+#endif

@@ -1,0 +1,74 @@
+/* A capture's manifest: all that is needed to replay a launch, beside the module's image and the
+ * snapshot of its memory. */
+#ifndef KTUNE_CAPTURE_CAPTURE_H
+#define KTUNE_CAPTURE_CAPTURE_H
+
+#include "preload/common/record.h"
+#include "preload/cuda/launch.h"
+#include "preload/cuda/parameter_layout.h"
+
+#define CAPTURE_FORMAT 1
+#define BUFFER_UNDECLARED (-1)
+
+/* A copy lies at the same offset from such a boundary as the memory that it copies. */
+#define CAPTURE_ALIGNMENT 256
+
+struct range {
+    uint64_t start;
+    uint64_t end;
+};
+
+/* The memory that one pointer argument stands for. Claims may overlap. */
+struct buffer_range {
+    uint64_t pointer;
+    uint64_t address; /* The pointer, or without a declared size the start of its allocation. */
+    uint64_t size;
+    int64_t field; /* In the rule's signature, or BUFFER_UNDECLARED. */
+    bool writable;
+};
+
+/* Memory that is copied: overlapping claims joined, or one variable of the module. */
+struct region {
+    uint64_t address;
+    uint64_t size;
+    uint64_t before; /* Offsets in the snapshot. Only a writable region has a second copy. */
+    uint64_t after;
+    bool writable;
+    char *variable;
+};
+
+/* Owns what it points to. */
+struct capture {
+    char *symbol;
+    CUuuid gpu;
+    struct device_limits device;
+    struct shape shape;
+    CUlaunchAttribute attributes[LAUNCH_MAX_ATTRIBUTES];
+    unsigned attribute_count;
+    int max_dynamic_shared;
+    int large_clusters;
+    int shared_carveout;
+    struct parameter_layout layout;
+    unsigned char *arguments; /* Packed by the layout. */
+    struct buffer_range *buffers;
+    size_t buffer_count;
+    struct region *regions; /* Those of claims in the order of addresses, then the variables. */
+    size_t region_count;
+    /* Those that any word of the arguments points into, copied or not. Another rule's claims can be
+     * worked out from them. */
+    struct range *allocations;
+    size_t allocation_count;
+    uint64_t snapshot_bytes;
+    double observed_us; /* The real launch took no longer. */
+};
+
+json_object *capture_to_record(const struct capture *capture);
+int capture_from_record(struct capture *capture, json_object *record, struct error *error);
+void capture_clear(struct capture *capture);
+
+/* The region that holds all these bytes, or null. A variable has another address in each process,
+ * so its region holds none. */
+const struct region *capture_find_region(const struct capture *capture, uint64_t address,
+                                         uint64_t size);
+
+#endif

@@ -1,0 +1,160 @@
+#include "preload/cli/check/compile_check.h"
+#include "preload/cli/check/sample_candidates.h"
+#include "preload/cli/commands.h"
+#include "preload/cli/flags.h"
+#include "preload/common/options.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define DEFAULT_CC 90
+#define MAX_CC 999
+
+static const char help[] =
+    "usage: ktune check [OPTION...] [POLICY...]\n"
+    "\n"
+    "Prints each policy's first error, or else its rules and candidates. Then it compiles some\n"
+    "candidates of each variant, if NVRTC is there. Needs no GPU.\n"
+    "A POLICY is a file or the name of a shipped policy; join several with : to load them as one.\n"
+    "The default is what the library would load: KTUNE_POLICY, else ./ktune.yaml.\n"
+    "Exits with 0, with 1 for an error in a policy or a source, and with 2 for wrong usage.\n";
+
+struct settings {
+    const char *only_loads;
+    unsigned sample_count;
+    unsigned cc;
+};
+
+static void print_count(uint64_t count, const char *noun)
+{
+    printf("%s%" PRIu64 " %s%s", count == UINT64_MAX ? "over " : "", count, noun,
+           count == 1 ? "" : "s");
+}
+
+/* Adds the rule's candidates to the total. */
+static void print_rule(const struct rule *rule, uint64_t *total)
+{
+    printf("  %s (line %u)", rule->name, rule->line);
+    if (rule->pattern_count > 1 || strcmp(rule->name, rule->patterns[0]) != 0)
+        for (size_t i = 0; i < rule->pattern_count; i++)
+            printf("%s%s", i ? " or " : ", matches ", rule->patterns[i]);
+    printf("\n");
+    for (size_t i = 0; i < rule->variant_count; i++) {
+        uint64_t count = candidate_count(&rule->variants[i]);
+        printf("    %s: ", rule->variants[i].name);
+        print_count(count, "candidate");
+        printf("\n");
+        if (__builtin_add_overflow(*total, count, total))
+            *total = UINT64_MAX;
+    }
+}
+
+static void print_policy(const struct policy *policy)
+{
+    uint64_t variants = 0;
+    uint64_t candidates = 0;
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        const struct rule *rule = &policy->rules[i];
+        if (i == 0 || strcmp(rule->file, policy->rules[i - 1].file) != 0)
+            printf("%s\n", rule->file);
+        print_rule(rule, &candidates);
+        variants += rule->variant_count;
+    }
+    print_count(policy->rule_count, "rule");
+    printf(", ");
+    print_count(variants, "variant");
+    printf(", ");
+    print_count(candidates, "candidate");
+    printf("\n");
+}
+
+static int check_compiling(const struct policy *policy, const struct nvrtc *nvrtc,
+                           const struct settings *settings)
+{
+    struct compile_check check = {
+        .nvrtc = nvrtc, .cc = settings->cc, .sample_count = settings->sample_count};
+    if (compile_check_run(&check, policy) < 0) {
+        fputs("ktune check: out of memory\n", stderr);
+        return 1;
+    }
+    printf("NVRTC %d.%d compiled ", nvrtc->major, nvrtc->minor);
+    print_count(check.compiled, "candidate");
+    printf(", from %zu of ", check.variants_compiled);
+    print_count(compile_check_count_variants(policy), "variant");
+    printf(" with a source");
+    if (check.failed)
+        printf("; %zu did not compile", check.failed);
+    printf("\n");
+    return check.found_broken;
+}
+
+static int compile(const struct policy *policy, const struct settings *settings)
+{
+    if (settings->only_loads || !compile_check_count_variants(policy))
+        return 0;
+    /* The compiler's messages follow the summary, also where both go to one pipe. */
+    fflush(stdout);
+    struct nvrtc nvrtc;
+    struct error error = {0};
+    int status = 0;
+    if (nvrtc_open_here(&nvrtc, &error) == 0)
+        status = check_compiling(policy, &nvrtc, settings);
+    else
+        printf("Nothing was compiled: %s\n", error_text(&error));
+    nvrtc_clear(&nvrtc);
+    error_clear(&error);
+    return status;
+}
+
+static int check(const char *list, const struct settings *settings)
+{
+    struct error error = {0};
+    struct policy *policy = policy_new(list, &options_get()->places, &error);
+    int status = 1;
+    if (policy) {
+        print_policy(policy);
+        status = compile(policy, settings);
+    } else {
+        fprintf(stderr, "%s\n", error_text(&error));
+    }
+    policy_free(policy);
+    error_clear(&error);
+    fflush(stdout);
+    return status;
+}
+
+static int check_default(const struct settings *settings)
+{
+    const struct options *options = options_get();
+    if (options->policy)
+        return check(options->policy, settings);
+    fprintf(stderr, "ktune check: no policy; name one, set KTUNE_POLICY, or write a ./ktune.yaml "
+                    "that you or root own\n");
+    return 1;
+}
+
+int command_check(int argc, char **argv)
+{
+    struct settings settings = {.cc = DEFAULT_CC};
+    const char *sample_count = NULL;
+    const char *cc = NULL;
+    const struct flag flags[] = {
+        {"samples", 0, "NUMBER", "candidates to compile for each variant (by their number)",
+         &sample_count},
+        {"arch", 0, "NUMBER", "the compute capability to try first, such as 80 (90)", &cc},
+        {"no-compile", 0, NULL, "only load the policies", &settings.only_loads},
+        {0},
+    };
+    const struct usage usage = {"ktune check", help, flags};
+    int status = flags_read_with_operands(&usage, argc, argv, SIZE_MAX);
+    if (status != FLAGS_GO_ON)
+        return status;
+    if (!flags_read_number(&usage, &flags[0], SAMPLE_CANDIDATES_MAX, &settings.sample_count) ||
+        !flags_read_number(&usage, &flags[1], MAX_CC, &settings.cc))
+        return 2;
+    status = argv[1] ? 0 : check_default(&settings);
+    for (char **list = argv + 1; *list; list++)
+        status |= check(*list, &settings);
+    return flags_finish(&usage, status);
+}

@@ -1,0 +1,28 @@
+/* Compiles some candidates of each variant in a policy, to find sources that are broken.
+ *
+ * Tuning passes over a candidate that does not compile, so one such is only worth a warning. A
+ * source is broken if none of its candidates compiles, on any architecture. */
+#ifndef KTUNE_CLI_CHECK_COMPILE_CHECK_H
+#define KTUNE_CLI_CHECK_COMPILE_CHECK_H
+
+#include "policy/policy.h"
+#include "preload/tuner/compile/nvrtc_find.h"
+
+struct compile_check {
+    const struct nvrtc *nvrtc;
+    unsigned cc;           /* Tried first. */
+    unsigned sample_count; /* For each variant; 0: fewer, the more variants there are. */
+
+    size_t compiled;
+    size_t failed;
+    size_t variants_compiled; /* Those with a candidate that did. */
+    bool found_broken;
+};
+
+/* The variants that have a source for NVRTC. */
+size_t compile_check_count_variants(const struct policy *policy);
+
+/* Fills the second half, and prints errors and warnings. Fails only when out of memory. */
+int compile_check_run(struct compile_check *check, const struct policy *policy);
+
+#endif

@@ -1,0 +1,28 @@
+/* Names, times and shapes as the commands show them to people. */
+#ifndef KTUNE_CLI_FORMAT_H
+#define KTUNE_CLI_FORMAT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Returned by value, to be used within the expression. */
+struct phrase {
+    char text[160];
+};
+
+/* "35.2 ms" */
+struct phrase format_time(double us);
+
+/* "32x32" */
+struct phrase format_dimensions(const uint32_t values[3]);
+
+/* "1 launch", "2 launches" */
+struct phrase format_count(uint64_t count, const char *one, const char *several);
+
+/* The text within that many bytes, and without characters that would steer a terminal. */
+struct phrase format_short(const char *text, size_t width);
+
+/* A demangled name without its return type and parameters, shortened likewise. */
+struct phrase format_kernel(const char *name, size_t width);
+
+#endif

@@ -1,0 +1,176 @@
+#include "preload/cache/listing.h"
+#include "preload/capture/capture_file.h"
+#include "preload/cli/commands.h"
+#include "preload/cli/flags.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A draft that is younger may still be published. */
+#define PARTIAL_LIFE_S 3600
+
+static const char help[] =
+    "usage: ktune clear [OPTION...] [RULE]\n"
+    "\n"
+    "Forgets all decisions, or those of the rule that `ktune report` calls RULE, so that they are\n"
+    "tuned again. Their notes go too, and compiled code that no decision needs. Files that are "
+    "not\n"
+    "ktune's stay.\n"
+    "Exits with 0, with 1 if RULE has nothing or a file resists, and with 2 for wrong usage.\n";
+
+struct clearing {
+    const char *rule; /* Null for all. */
+    const char *with_captures;
+    struct cache_listing listing;
+    size_t removed[CACHE_FILE_KIND_COUNT];
+    size_t captures_kept;
+    bool failed;
+};
+
+/* An item that is gone no longer has its record. */
+static void remove_file(struct clearing *clearing, struct cache_file *file)
+{
+    if (unlink(file->path) < 0 && errno != ENOENT) {
+        fprintf(stderr, "ktune clear: cannot remove %s: %s\n", file->path, strerror(errno));
+        clearing->failed = true;
+        return;
+    }
+    clearing->removed[file->kind]++;
+    json_object_put(file->record);
+    file->record = NULL;
+}
+
+static bool is_chosen(const struct clearing *clearing, json_object *record)
+{
+    return !clearing->rule || strcmp(record_text_or(record, "rule", ""), clearing->rule) == 0;
+}
+
+static void clear_capture(struct clearing *clearing, struct cache_file *file)
+{
+    struct capture_file contents;
+    struct error error = {0};
+    capture_file_open(&contents, file->path, &error);
+    bool chosen = is_chosen(clearing, contents.record);
+    capture_file_close(&contents);
+    error_clear(&error);
+    if (chosen && clearing->with_captures)
+        remove_file(clearing, file);
+    else
+        clearing->captures_kept += chosen;
+}
+
+/* One that is held belongs to a tuning that is under way. */
+static void clear_lock(struct clearing *clearing, struct cache_file *file)
+{
+    int descriptor = open(file->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (descriptor < 0)
+        return;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
+        remove_file(clearing, file);
+    close(descriptor);
+}
+
+static bool is_unwanted(const struct clearing *clearing, const struct cache_file *file)
+{
+    if (file->kind == CACHE_FILE_PARTIAL)
+        return !clearing->rule && time(NULL) - file->status.st_mtime > PARTIAL_LIFE_S;
+    if (file->kind == CACHE_FILE_WANTED_LAUNCH)
+        return clearing->with_captures && is_chosen(clearing, file->record);
+    return cache_file_is_decision_or_note(file) && is_chosen(clearing, file->record);
+}
+
+static void clear_file(struct clearing *clearing, struct cache_file *file)
+{
+    if (file->kind == CACHE_FILE_CAPTURE)
+        clear_capture(clearing, file);
+    else if (file->kind == CACHE_FILE_LOCK && !clearing->rule)
+        clear_lock(clearing, file);
+    else if (is_unwanted(clearing, file))
+        remove_file(clearing, file);
+}
+
+static bool is_needed(const struct cache_listing *listing, const struct cache_file *code)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        json_object *record = listing->files[i].record;
+        if (record_text(record, "image") && record_hash(record, "image") == code->hash)
+            return true;
+    }
+    return false;
+}
+
+static void clear_files(struct clearing *clearing)
+{
+    struct cache_listing *listing = &clearing->listing;
+    for (size_t i = 0; i < listing->count; i++)
+        clear_file(clearing, &listing->files[i]);
+    /* A decision that could not be read may need any code. */
+    for (size_t i = 0; !listing->faults.count && i < listing->count; i++)
+        if (listing->files[i].kind == CACHE_FILE_CODE && !is_needed(listing, &listing->files[i]))
+            remove_file(clearing, &listing->files[i]);
+    /* This fails, as it should, for those that still hold anything. */
+    for (size_t i = 0; i < listing->folders.count; i++)
+        rmdir(listing->folders.items[i]);
+}
+
+static void print_removed(const struct clearing *clearing, const char *lead,
+                          enum cache_file_kind kind, const char *noun)
+{
+    size_t count = clearing->removed[kind];
+    printf("%s%zu %s%s", lead, count, noun, usage_plural(count));
+}
+
+static int conclude(const struct clearing *clearing)
+{
+    const size_t *removed = clearing->removed;
+    bool failed = cache_listing_complain(&clearing->listing, "clear") || clearing->failed;
+    if (!failed && clearing->rule && !clearing->captures_kept &&
+        !(removed[CACHE_FILE_DECISION] + removed[CACHE_FILE_NOTE] + removed[CACHE_FILE_CAPTURE])) {
+        fprintf(stderr,
+                "ktune clear: %s has nothing for a rule '%s'; `ktune report` shows the names\n",
+                clearing->listing.root, clearing->rule);
+        return 1;
+    }
+    print_removed(clearing, "Removed ", CACHE_FILE_DECISION, "decision");
+    print_removed(clearing, ", ", CACHE_FILE_NOTE, "note");
+    if (clearing->with_captures)
+        print_removed(clearing, ", ", CACHE_FILE_CAPTURE, "capture");
+    print_removed(clearing, " and ", CACHE_FILE_CODE, "compiled kernel");
+    printf(" from %s\n", clearing->listing.root);
+    if (clearing->captures_kept)
+        printf("Kept %zu capture%s; --captures removes those too\n", clearing->captures_kept,
+               usage_plural(clearing->captures_kept));
+    return failed;
+}
+
+int command_clear(int argc, char **argv)
+{
+    struct clearing clearing = {0};
+    const struct flag flags[] = {
+        {"captures", 0, NULL, "also remove the captures, or RULE's", &clearing.with_captures},
+        {0},
+    };
+    const struct usage usage = {"ktune clear", help, flags};
+    int status = flags_read_with_operands(&usage, argc, argv, 1);
+    if (status != FLAGS_GO_ON)
+        return status;
+    clearing.rule = argv[1];
+    if (clearing.rule && !*clearing.rule)
+        return flags_refuse(&usage, "the rule's name is empty");
+    struct error error = {0};
+    status = 1;
+    if (cache_listing_read(&clearing.listing, &error) == 0) {
+        clear_files(&clearing);
+        status = conclude(&clearing);
+    } else {
+        fprintf(stderr, "ktune clear: %s\n", error_text(&error));
+    }
+    cache_listing_clear(&clearing.listing);
+    error_clear(&error);
+    return flags_finish(&usage, status);
+}

@@ -1,0 +1,91 @@
+#include "preload/cuda/find_function.h"
+
+#include "policy/base/text.h"
+#include "policy/match.h"
+#include "preload/common/demangle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NAMES_SHOWN 4
+
+int find_function_by_symbol(CUmodule module, const char *symbol, CUfunction *function,
+                            struct error *error)
+{
+    CUresult result = driver.module_get_function(function, module, symbol);
+    if (result == CUDA_SUCCESS)
+        result = driver.function_load(*function);
+    return driver_check(result, "load its kernel", error);
+}
+
+static int list_symbols(CUmodule module, struct text_list *symbols, struct error *error)
+{
+    unsigned count = 0;
+    CUresult result = driver.module_count_functions(&count, module);
+    CUfunction *functions = calloc((size_t)count + 1, sizeof *functions);
+    if (!functions)
+        return error_no_memory(error);
+    if (count)
+        result = driver.module_list_functions(functions, count, module);
+    for (unsigned i = 0; result == CUDA_SUCCESS && i < count; i++) {
+        const char *symbol;
+        result = driver.function_get_name(&symbol, functions[i]);
+        if (result == CUDA_SUCCESS)
+            text_list_add(symbols, strdup(symbol));
+    }
+    free(functions);
+    return symbols->failed ? error_no_memory(error)
+                           : driver_check(result, "list the module's kernels", error);
+}
+
+static void select_symbols(const struct text_list *symbols, const char *pattern,
+                           struct text_list *matches)
+{
+    for (size_t i = 0; i < symbols->count; i++) {
+        char *signature = demangle(symbols->items[i]);
+        struct kernel_names *names =
+            signature ? kernel_names_new(symbols->items[i], signature) : NULL;
+        if (!names || match_pattern(pattern, names))
+            text_list_add(matches, names ? strdup(symbols->items[i]) : NULL);
+        kernel_names_free(names);
+        free(signature);
+    }
+}
+
+static void append_names(struct error *error, const struct text_list *symbols)
+{
+    for (size_t i = 0; i < symbols->count && i < NAMES_SHOWN; i++) {
+        char *signature = demangle(symbols->items[i]);
+        error_format(error, "%s%s `%s`", error_text(error), i ? "," : ":",
+                     signature ? signature : symbols->items[i]);
+        free(signature);
+    }
+    if (symbols->count > NAMES_SHOWN)
+        error_format(error, "%s and others", error_text(error));
+}
+
+int find_function_by_patterns(CUmodule module, const char *const *patterns, CUfunction *function,
+                              struct error *error)
+{
+    struct text_list symbols = {0};
+    struct text_list matches = {0};
+    const char *pattern = *patterns;
+    int result = list_symbols(module, &symbols, error);
+    for (; result == 0 && *patterns && !matches.count; patterns++) {
+        pattern = *patterns;
+        select_symbols(&symbols, pattern, &matches);
+        if (matches.failed)
+            result = error_no_memory(error);
+    }
+    if (result == 0 && matches.count == 1) {
+        result = find_function_by_symbol(module, matches.items[0], function, error);
+    } else if (result == 0) {
+        result = error_set(error, "%s is called `%s`; set `kernel` to one of these %zu",
+                           matches.count ? "more than one kernel" : "no kernel", pattern,
+                           matches.count ? matches.count : symbols.count);
+        append_names(error, matches.count ? &matches : &symbols);
+    }
+    text_list_clear(&symbols);
+    text_list_clear(&matches);
+    return result;
+}

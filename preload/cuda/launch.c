@@ -1,0 +1,52 @@
+#include "preload/cuda/launch.h"
+
+const struct driver *launch_driver = &driver;
+
+static bool is_passed_on(const CUlaunchAttribute *attribute, unsigned drop)
+{
+    switch ((int)attribute->id) {
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+        return false;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+        return !(drop & LAUNCH_DROP_EARLY_START);
+    case LAUNCH_PREFERRED_CLUSTER:
+        return !(drop & LAUNCH_DROP_PREFERRED_CLUSTER);
+    default:
+        return true;
+    }
+}
+
+CUresult launch_issue_with_attributes(const struct launch *launch, CUfunction function,
+                                      const struct shape *shape, void **arguments, unsigned drop)
+{
+    if (launch->attribute_count > LAUNCH_MAX_ATTRIBUTES)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    CUlaunchAttribute attributes[LAUNCH_MAX_ATTRIBUTES + 2];
+    unsigned count = 0;
+    for (unsigned i = 0; i < launch->attribute_count; i++)
+        if (is_passed_on(&launch->attributes[i], drop))
+            attributes[count++] = launch->attributes[i];
+    if (shape->cooperative)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (launch_has_cluster(shape))
+        attributes[count++] = (CUlaunchAttribute){
+            .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+            .value.clusterDim = {shape->cluster[0], shape->cluster[1], shape->cluster[2]},
+        };
+    CUlaunchConfig config = {
+        .gridDimX = shape->grid[0],
+        .gridDimY = shape->grid[1],
+        .gridDimZ = shape->grid[2],
+        .blockDimX = shape->block[0],
+        .blockDimY = shape->block[1],
+        .blockDimZ = shape->block[2],
+        .sharedMemBytes = shape->shared,
+        .hStream = launch->stream,
+        .attrs = attributes,
+        .numAttrs = count,
+    };
+    return launch_driver->launch_ex(&config, function, arguments, NULL);
+}

@@ -1,0 +1,61 @@
+/* One kernel launch, whichever entry point it came through. */
+#ifndef KTUNE_CUDA_LAUNCH_H
+#define KTUNE_CUDA_LAUNCH_H
+
+#include "policy/scope.h"
+#include "preload/cuda/driver.h"
+
+#define LAUNCH_MAX_ATTRIBUTES 24
+
+/* Older toolkits lack these names, though their programs may run on newer drivers. */
+enum {
+    LAUNCH_PREFERRED_CLUSTER = 11,
+    LAUNCH_SHARED_CARVEOUT = 14,
+};
+
+struct launch {
+    CUfunction function;
+    struct shape shape;
+    CUstream stream; /* A thread's own stream is CU_STREAM_PER_THREAD, never 0. */
+    void **arguments;
+    /* Those for the cluster and for cooperation do not count: the shape has the say. */
+    const CUlaunchAttribute *attributes;
+    unsigned attribute_count;
+};
+
+/* What a launch's attributes may not pass on. */
+enum launch_drop {
+    LAUNCH_DROP_EARLY_START = 1,
+    LAUNCH_DROP_PREFERRED_CLUSTER = 2,
+};
+
+/* Whom launches go to. In the application, that may be a library that is preloaded after ours. */
+extern const struct driver *launch_driver;
+
+CUresult launch_issue_with_attributes(const struct launch *launch, CUfunction function,
+                                      const struct shape *shape, void **arguments, unsigned drop);
+
+/* A cluster of one block is no cluster, and so works on GPUs that have none. */
+static inline bool launch_has_cluster(const struct shape *shape)
+{
+    return (shape->cluster[0] | shape->cluster[1] | shape->cluster[2]) > 1;
+}
+
+/* Hands the driver a launch with this one's stream and attributes. `drop` is a set of enum
+ * launch_drop. */
+static inline CUresult launch_issue_as(const struct launch *launch, CUfunction function,
+                                       const struct shape *shape, void **arguments, unsigned drop)
+{
+    if (launch->attribute_count || shape->cooperative || launch_has_cluster(shape))
+        return launch_issue_with_attributes(launch, function, shape, arguments, drop);
+    return launch_driver->launch_kernel(function, shape->grid[0], shape->grid[1], shape->grid[2],
+                                        shape->block[0], shape->block[1], shape->block[2],
+                                        shape->shared, launch->stream, arguments, NULL);
+}
+
+static inline CUresult launch_issue(const struct launch *launch, unsigned drop)
+{
+    return launch_issue_as(launch, launch->function, &launch->shape, launch->arguments, drop);
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* A candidate bound to a loaded function. Trials and real launches both go through here, so what
+ * was verified is what runs. */
+#ifndef KTUNE_CUDA_VARIANT_LAUNCH_H
+#define KTUNE_CUDA_VARIANT_LAUNCH_H
+
+#include "policy/base/arena.h"
+#include "policy/base/text.h"
+#include "policy/candidate.h"
+#include "preload/cuda/launch.h"
+#include "preload/cuda/parameter_layout.h"
+
+/* The application's kernel in one context. */
+struct original {
+    CUfunction function;
+    CUmodule module;
+    const struct parameter_layout *layout;
+    const struct device_limits *device;
+};
+
+/* Where one of a variant's arguments comes from. */
+struct argument_source {
+    const struct expression *value; /* Null for bytes of the original's arguments. */
+    uint32_t offset;
+    uint16_t parameter;
+    uint16_t size; /* Of a value. */
+};
+
+/* What every launch reads comes first. */
+struct variant_launch {
+    CUfunction function;                   /* Null for a reshape of the launch's own. */
+    const struct argument_source *sources; /* Null where the arguments are the original's. */
+    unsigned source_count;
+    uint8_t drop;
+    bool zeroes;
+    bool graphs;
+    const struct rule *rule;
+    const struct variant *variant; /* The candidate's, simplified for its params and the device. */
+    uint64_t globals[POLICY_MAX_GLOBALS];
+    struct arena arena;
+};
+
+/* Checks that the function takes what it will be given, and opts it in to what the variant needs.
+ * The context is current. After a success the caller ends with variant_launch_clear. */
+int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule,
+                        const struct candidate *candidate, CUfunction function,
+                        const struct original *original, struct error *error);
+
+void variant_launch_clear(struct variant_launch *prepared);
+
+/* The names are variables of a variant or of the application, and the module is the other's. Fails
+ * if it has one of them too, since the two copies would go their own ways. */
+int variant_check_variables(CUmodule module, const struct text_list *variables,
+                            struct error *error);
+
+/* The candidate's geometry, or a sentence as from candidate_shape. */
+static inline const char *variant_launch_shape(const struct variant_launch *prepared,
+                                               const struct scope *scope, struct shape *shape)
+{
+    return candidate_variant_shape(prepared->variant, scope, shape);
+}
+
+const char *variant_launch_check_zeroed_buffers(const struct variant_launch *prepared,
+                                                const struct scope *scope);
+
+/* Null, or a sentence on why `zero_before_launch` cannot be done for this launch. */
+static inline const char *variant_launch_check_zeroing(const struct variant_launch *prepared,
+                                                       const struct scope *scope)
+{
+    return prepared->zeroes ? variant_launch_check_zeroed_buffers(prepared, scope) : NULL;
+}
+
+CUresult variant_launch_with_extras(const struct variant_launch *prepared,
+                                    const struct launch *launch, CUfunction function,
+                                    const struct shape *shape, const struct scope *scope);
+
+/* Runs the candidate in place of the launch, with the geometry from variant_launch_shape, once
+ * variant_launch_check_zeroing has passed. After a failure the original can still run. Takes no
+ * lock and allocates nothing. */
+static inline CUresult variant_launch_issue(const struct variant_launch *prepared,
+                                            const struct launch *launch, const struct shape *shape,
+                                            const struct scope *scope)
+{
+    CUfunction function = prepared->function ? prepared->function : launch->function;
+    if (prepared->sources || prepared->zeroes)
+        return variant_launch_with_extras(prepared, launch, function, shape, scope);
+    return launch_issue_as(launch, function, shape, launch->arguments, prepared->drop);
+}
+
+#endif

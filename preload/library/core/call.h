@@ -1,0 +1,62 @@
+/* A launch as the application made it, so that it can be passed on unchanged. */
+#ifndef KTUNE_LIBRARY_CORE_CALL_H
+#define KTUNE_LIBRARY_CORE_CALL_H
+
+#include "preload/cuda/launch.h"
+#include "preload/cuda/parameter_layout.h"
+
+#define CALL_MAX_GRID_YZ 65535
+
+struct kernel;
+
+enum call_entry {
+    CALL_PLAIN,
+    CALL_EX,
+    CALL_COOPERATIVE,
+};
+
+struct call {
+    struct launch launch; /* Its arguments are set by call_unpack. */
+    enum call_entry entry;
+    bool per_thread;
+    CUstream stream;
+    const CUlaunchConfig *config;
+    void **parameters;
+    void **extra;
+    struct kernel *kernel; /* Null where it is not known. */
+};
+
+/* The stream, in a form that means the same to every entry point. */
+static inline CUstream call_stream(const struct call *call)
+{
+    return call->per_thread && !call->stream ? CU_STREAM_PER_THREAD : call->stream;
+}
+
+/* The part of call_unpack that few launches need. */
+bool call_unpack_rest(struct call *call, const struct parameter_layout *layout,
+                      void *spread[SIGNATURE_MAX_PARAMETERS]);
+
+/* Sets the launch's stream and arguments, using `spread` for those given through `extra`. False for
+ * a launch that only the driver can judge, or that must stay as it is. */
+static inline bool call_unpack(struct call *call, const struct parameter_layout *layout,
+                               void *spread[SIGNATURE_MAX_PARAMETERS])
+{
+    struct launch *launch = &call->launch;
+    launch->stream = call_stream(call);
+    launch->arguments = call->extra ? spread : call->parameters;
+    /* The key need not hold the grid, so a variant could make a launch succeed that has to fail. */
+    const uint32_t *grid = launch->shape.grid;
+    if (grid[0] - 1 >= INT32_MAX || grid[1] - 1 >= CALL_MAX_GRID_YZ ||
+        grid[2] - 1 >= CALL_MAX_GRID_YZ)
+        return false;
+    return (call->parameters && !call->extra && !launch->attribute_count) ||
+           call_unpack_rest(call, layout, spread);
+}
+
+/* Also true where the driver will not say. */
+bool call_is_captured(const struct call *call);
+
+/* The application's own launch, through the entry point that it chose. */
+CUresult call_forward(const struct call *call);
+
+#endif

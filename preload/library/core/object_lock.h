@@ -1,0 +1,26 @@
+/* The lock and the lifetime that the records of contexts, modules and kernels share. */
+#ifndef KTUNE_LIBRARY_CORE_OBJECT_LOCK_H
+#define KTUNE_LIBRARY_CORE_OBJECT_LOCK_H
+
+void object_lock_start(void);
+
+/* Guards the tables and lists of all records. Never held across a call to the driver or loader. */
+void object_lock(void);
+void object_unlock(void);
+
+/* Between these two no record is freed, even if another thread unloads its module. A launch that
+ * stays on the fast path goes without: it may not race the unloading of its own kernel. */
+void objects_pin(void);
+void objects_unpin(void);
+
+/* The first member of each record. */
+struct retired {
+    struct retired *next;
+    void (*release)(struct retired *);
+};
+
+/* Frees a record that nothing leads to any more, once no thread is inside. The caller is inside
+ * and holds the lock. */
+void object_retire(struct retired *record, void (*release)(struct retired *));
+
+#endif

@@ -1,0 +1,19 @@
+/* Launches and decisions, told to the log, the trace and the journal. */
+#ifndef KTUNE_LIBRARY_EVENTS_EVENTS_H
+#define KTUNE_LIBRARY_EVENTS_EVENTS_H
+
+#include "preload/common/options.h"
+#include "preload/library/core/call.h"
+#include "preload/library/objects/winner.h"
+
+/* A null winner is the original. */
+void events_launch(const struct call *call, struct winner *winner, CUresult result);
+/* Passes the application's own launch on, and tells of it. */
+CUresult events_launch_original(const struct call *call);
+
+void events_tuned(const struct rule *rule, const char *key, json_object *decision);
+void events_cached(const struct rule *rule, const char *key, json_object *decision);
+void events_declined(const struct rule *rule, const char *key, const char *reason,
+                     enum log_level level);
+
+#endif

@@ -1,0 +1,126 @@
+#include "preload/library/hooks/dispatch.h"
+
+#include "preload/library/core/stream_use.h"
+#include "preload/library/hooks/startup.h"
+#include "preload/library/profile/profile.h"
+#include "preload/library/tuning/decide.h"
+#include "preload/library/tuning/load_early.h"
+#include "preload/library/tuning/snapshot.h"
+
+#include <errno.h>
+
+__attribute__((always_inline)) static inline CUresult
+launch_chosen(const struct call *call, const struct launch_choice *choice,
+              const struct scope *scope)
+{
+    struct winner *winner = choice->winner;
+    if (!winner || !winner_is_valid(winner))
+        return events_launch_original(call);
+    const struct variant_launch *prepared = &winner->prepared;
+    if (!choice->fits || variant_launch_check_zeroing(prepared, scope) ||
+        (!prepared->graphs && call_is_captured(call)) ||
+        variant_launch_issue(prepared, &call->launch, &choice->shape, scope) != CUDA_SUCCESS)
+        return events_launch_original(call);
+    if (process_state.reporting)
+        events_launch(call, winner, CUDA_SUCCESS);
+    return CUDA_SUCCESS;
+}
+
+/* From now on, launches with this imprint all come to this winner, or to the original. The
+ * imprint is null for a launch that cannot be remembered. */
+static CUresult choose(const struct call *call, struct loaded_kernel *loaded, struct winner *winner,
+                       const struct scope *scope, const struct launch_inputs *inputs)
+{
+    struct launch_choice choice = {.winner = winner};
+    choice.fits = winner && !variant_launch_shape(&winner->prepared, scope, &choice.shape);
+    if (inputs)
+        launch_cache_add(&loaded->cache, inputs, &choice);
+    return launch_chosen(call, &choice, scope);
+}
+
+static bool is_decided(const struct key_state *key_state)
+{
+    return atomic_load_explicit(&key_state->progress, memory_order_acquire) == KEY_DECIDED;
+}
+
+__attribute__((noinline)) static CUresult follow_rules(const struct call *call,
+                                                       struct loaded_kernel *loaded,
+                                                       const struct scope *scope,
+                                                       const struct launch_inputs *inputs)
+{
+    size_t rule_index = kernel_find_rule(call->kernel, scope);
+    struct key_table *table = &loaded->key_tables[rule_index];
+    struct key key;
+    if (rule_index == call->kernel->rule_count || !table->rule->variant_count ||
+        !key_evaluate(table->rule, scope, &key))
+        return choose(call, loaded, NULL, scope, inputs);
+    struct key_state *key_state = key_table_find(table, &key);
+    bool became_full = false;
+    if (!key_state)
+        key_state = key_table_add(table, &key, &became_full);
+    if (became_full)
+        decide_decline_past_max_keys(loaded, table, &key);
+    if (!key_state)
+        return events_launch_original(call);
+    if (!is_decided(key_state)) {
+        struct undecided_launch undecided = {.call = call,
+                                             .loaded = loaded,
+                                             .rule = table->rule,
+                                             .key_state = key_state,
+                                             .scope = scope};
+        decide_key(&undecided);
+        if (undecided.launched)
+            return undecided.result;
+    }
+    return is_decided(key_state) ? choose(call, loaded, key_state->winner, scope, inputs)
+                                 : events_launch_original(call);
+}
+
+__attribute__((always_inline)) static inline CUresult route(struct call *call)
+{
+    struct kernel *kernel = call->kernel;
+    void *spread[SIGNATURE_MAX_PARAMETERS];
+    if (!kernel || !kernel->rule_count || !call_unpack(call, kernel->layout, spread))
+        return events_launch_original(call);
+    struct loaded_kernel *loaded = loaded_kernel_get(kernel, call->launch.stream);
+    if (!loaded)
+        return events_launch_original(call);
+    struct scope scope = {
+        .arguments = call->launch.arguments,
+        .shape = &call->launch.shape,
+        .device = loaded->original.device,
+    };
+    struct launch_inputs inputs;
+    if (!launch_cache_read_inputs(&loaded->cache, &scope, &inputs))
+        return follow_rules(call, loaded, &scope, NULL);
+    struct launch_choice choice;
+    if (!launch_cache_find(&loaded->cache, &inputs, &choice))
+        return follow_rules(call, loaded, &scope, &inputs);
+    return launch_chosen(call, &choice, &scope);
+}
+
+__attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *call)
+{
+    if (!call->launch.function || !startup_ensure())
+        return call_forward(call);
+    int saved_errno = errno;
+    objects_pin();
+    snapshot_reap();
+    if (process_state.loads_early)
+        load_early_run(call->stream);
+    call->kernel = kernel_get(call->launch.function);
+    CUresult result = process_state.profiling ? profile_launch(call) : route(call);
+    objects_unpin();
+    errno = saved_errno;
+    return result;
+}
+
+CUresult dispatch(struct call *call)
+{
+    if (!atomic_load_explicit(&process_state.slow_path_reasons, memory_order_acquire) &&
+        (!process_state.loads_early || load_early_is_done(call->stream)))
+        call->kernel = kernel_index_find(call->launch.function);
+    CUresult result = call->kernel ? route(call) : dispatch_slowly(call);
+    stream_use_note(call);
+    return result;
+}

@@ -1,0 +1,84 @@
+/* The entry points that allocate memory or make textures of it, and the one that unmaps it without
+ * waiting for the work that uses it. */
+#include "preload/library/core/real_driver.h"
+#include "preload/library/core/state.h"
+#include "preload/library/hooks/startup.h"
+#include "preload/library/hooks/table.h"
+#include "preload/library/objects/texture.h"
+#include "preload/library/tuning/idle_tuners.h"
+#include "preload/library/tuning/snapshot.h"
+
+/* A tuner that waits for the next key holds a context, whose memory the application may need. */
+#define RETURN_ALLOCATION(...)                                                                     \
+    unsigned stop_count = idle_tuners_stop_count;                                                  \
+    CUresult result = REAL_DRIVER_CALL(__VA_ARGS__);                                               \
+    return result == CUDA_ERROR_OUT_OF_MEMORY && idle_tuners_stop_all(stop_count)                  \
+               ? REAL_DRIVER_CALL(__VA_ARGS__)                                                     \
+               : result
+
+CUresult hook_memory_allocate(CUdeviceptr *address, size_t size)
+{
+    RETURN_ALLOCATION(memory_allocate, address, size);
+}
+
+CUresult hook_memory_allocate_pitched(CUdeviceptr *address, size_t *pitch, size_t width,
+                                      size_t height, unsigned element_size)
+{
+    RETURN_ALLOCATION(memory_allocate_pitched, address, pitch, width, height, element_size);
+}
+
+CUresult hook_memory_allocate_async(CUdeviceptr *address, size_t size, CUstream stream)
+{
+    RETURN_ALLOCATION(memory_allocate_async, address, size, stream);
+}
+
+CUresult hook_memory_allocate_async_ptsz(CUdeviceptr *address, size_t size, CUstream stream)
+{
+    RETURN_ALLOCATION(memory_allocate_async_ptsz, address, size, stream);
+}
+
+CUresult hook_pool_allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
+{
+    RETURN_ALLOCATION(pool_allocate, address, size, pool, stream);
+}
+
+CUresult hook_pool_allocate_ptsz(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                 CUstream stream)
+{
+    RETURN_ALLOCATION(pool_allocate_ptsz, address, size, pool, stream);
+}
+
+CUresult hook_memory_create(CUmemGenericAllocationHandle *handle, size_t size,
+                            const CUmemAllocationProp *properties, unsigned long long flags)
+{
+    RETURN_ALLOCATION(memory_create, handle, size, properties, flags);
+}
+
+/* A snapshot may be copying a chunk that the application's own work never touches. */
+CUresult hook_memory_unmap(CUdeviceptr address, size_t size)
+{
+    bool excluded = snapshot_exclude();
+    CUresult result = REAL_DRIVER_CALL(memory_unmap, address, size);
+    if (excluded)
+        snapshot_leave();
+    return result;
+}
+
+static CUresult note_texture(CUresult result, const unsigned long long *handle)
+{
+    if (result == CUDA_SUCCESS && startup_ensure() && process_state.policy)
+        texture_note(*handle);
+    return result;
+}
+
+CUresult hook_texture_create(CUtexObject *texture, const CUDA_RESOURCE_DESC *resource,
+                             const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view)
+{
+    return note_texture(REAL_DRIVER_CALL(texture_create, texture, resource, sampling, view),
+                        texture);
+}
+
+CUresult hook_surface_create(CUsurfObject *surface, const CUDA_RESOURCE_DESC *resource)
+{
+    return note_texture(REAL_DRIVER_CALL(surface_create, surface, resource), surface);
+}

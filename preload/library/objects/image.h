@@ -1,0 +1,32 @@
+/* The code that a module was loaded from, kept so that the tuner can load it too. */
+#ifndef KTUNE_LIBRARY_OBJECTS_IMAGE_H
+#define KTUNE_LIBRARY_OBJECTS_IMAGE_H
+
+#include "policy/base/file.h"
+
+#include <stdbool.h>
+
+enum image_home {
+    IMAGE_COPIED,
+    IMAGE_PRESERVED, /* The application has promised to keep it. */
+    IMAGE_IN_OBJECT, /* In the constant data of a loaded program or library. */
+};
+
+/* Starts as {0}, and stays so when the code cannot be kept. */
+struct image {
+    struct blob bytes;
+    enum image_home home;
+};
+
+/* Takes what the driver has just accepted: a fatbin or its wrapper, an ELF file, or PTX. */
+void image_keep(struct image *image, const void *code, bool preserved);
+void image_keep_file(struct image *image, const char *path);
+
+/* Null if the code was not kept or is gone. */
+const struct blob *image_bytes(const struct image *image);
+
+/* The library whose constant data holds the code: "" for the program itself, and null for none. */
+const char *image_holder(const struct image *image);
+void image_clear(struct image *image);
+
+#endif

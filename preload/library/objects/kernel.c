@@ -1,0 +1,177 @@
+#include "preload/library/objects/kernel.h"
+
+#include "preload/common/demangle.h"
+#include "preload/common/log.h"
+#include "preload/library/core/pool.h"
+#include "preload/library/core/state.h"
+#include "preload/library/objects/kernel_index.h"
+#include "preload/library/objects/unused_rules.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+static struct pool pool = {.size = sizeof(struct kernel)};
+static struct kernel *kernels;
+static uint64_t serials;
+
+void kernel_free(struct kernel *kernel)
+{
+    free(kernel->rules);
+    free(kernel->layout);
+    free(kernel->symbol);
+    free(kernel->name);
+    free(kernel->traced);
+    pool_give(&pool, kernel);
+}
+
+static bool identify(struct kernel *kernel)
+{
+    const char *symbol;
+    void *owner;
+    CUmodule module;
+    if (driver.function_get_name(&symbol, kernel->handle) == CUDA_SUCCESS) {
+        if (driver.function_get_module(&module, kernel->handle) != CUDA_SUCCESS ||
+            driver.context_get_current(&kernel->context) != CUDA_SUCCESS)
+            return false;
+        owner = module;
+    } else if (driver.kernel_get_name(&symbol, (CUkernel)kernel->handle) == CUDA_SUCCESS) {
+        owner = module_library_of((CUkernel)kernel->handle);
+    } else {
+        return false;
+    }
+    kernel->module = owner ? module_get(owner, &kernel->context) : NULL;
+    kernel->symbol = strdup(symbol);
+    kernel->name = demangle(symbol);
+    /* The name is for people, and one line of the log. */
+    for (char *at = kernel->name; at && (at = strchr(at, '\n'));)
+        *at = ' ';
+    return kernel->module && kernel->symbol && kernel->name;
+}
+
+static int check_fit(struct kernel *kernel, const struct rule *rule, struct error *error)
+{
+    if (!kernel->layout) {
+        struct parameter_layout *layout = malloc(sizeof *layout);
+        if (!layout)
+            return error_no_memory(error);
+        if (parameter_layout_read(layout, kernel->handle, !kernel->context, error) < 0) {
+            free(layout);
+            return -1;
+        }
+        kernel->layout = layout;
+    }
+    return signature_fit(&rule->signature, kernel->layout->sizes, kernel->layout->count, error);
+}
+
+static bool add_rule(struct kernel *kernel, const struct rule *rule)
+{
+    const struct rule **rules = reallocarray(kernel->rules, kernel->rule_count + 1, sizeof *rules);
+    if (rules) {
+        kernel->rules = rules;
+        rules[kernel->rule_count++] = rule;
+    }
+    return rules != NULL;
+}
+
+static void note_lookalike(const struct kernel *kernel, const struct kernel_names *names,
+                           const struct policy *policy)
+{
+    for (const struct rule *rule = policy->rules; rule < policy->rules + policy->rule_count;
+         rule++) {
+        if (match_lookalike(rule, names)) {
+            unused_rules_note_match(rule);
+            log_line(log_warn_once(rule, kernel_names_plain(names)),
+                     "%s:%u: the policy knows no kernel with this signature or code, so the "
+                     "original runs: %s",
+                     rule->file, rule->line, kernel->name);
+            return;
+        }
+    }
+}
+
+static bool match_rules(struct kernel *kernel, const struct policy *policy)
+{
+    struct kernel_names *names = kernel_names_new(kernel->symbol, kernel->name);
+    const struct rule *misfit = NULL;
+    struct error error = {0};
+    bool whole = names != NULL;
+    for (size_t i = 0; whole && i < policy->rule_count; i++) {
+        const struct rule *rule = &policy->rules[i];
+        if (!match_rule(rule, names))
+            continue;
+        if (rule->has_code && rule->code != module_code(kernel->module)) {
+            kernel->passed_over = rule;
+            unused_rules_note_other_code(rule);
+            continue;
+        }
+        unused_rules_note_match(rule);
+        if (check_fit(kernel, rule, &error) == 0)
+            whole = add_rule(kernel, rule);
+        else
+            kernel->passed_over = misfit = rule;
+    }
+    /* Overloads have a rule each, so a misfit beside a rule that fits is no mistake. */
+    if (misfit)
+        log_line(kernel->rule_count ? LOG_DEBUG : log_warn_once(misfit, kernel->symbol),
+                 "%s:%u: rule %s is passed over for %s: %s", misfit->file, misfit->line,
+                 misfit->name, kernel->name, error_text(&error));
+    else if (whole && !kernel->rule_count)
+        note_lookalike(kernel, names, policy);
+    error_clear(&error);
+    if (whole)
+        unused_rules_note_kernel(names);
+    if (names)
+        kernel_names_free(names);
+    return whole;
+}
+
+static struct kernel *find(CUfunction handle)
+{
+    struct kernel *found;
+    HASH_FIND_PTR(kernels, &handle, found);
+    return found;
+}
+
+/* Gives the record that counts, which is another thread's if that one was first. */
+static struct kernel *publish(struct kernel *kernel)
+{
+    struct kernel *found = find(kernel->handle);
+    if (found || !kernel->module->handles)
+        return found;
+    kernel->serial = ++serials;
+    HASH_ADD_PTR(kernels, handle, kernel);
+    if (!kernel->hh.tbl)
+        return NULL;
+    LL_PREPEND(kernel->module->kernels, kernel);
+    kernel_index_add(kernel->handle, kernel, kernel->rule_count > 0);
+    return kernel;
+}
+
+struct kernel *kernel_get(CUfunction handle)
+{
+    struct kernel *found = kernel_index_find(handle);
+    if (found)
+        return found;
+    object_lock();
+    found = find(handle);
+    object_unlock();
+    struct kernel *kernel = found ? NULL : pool_take(&pool);
+    if (!kernel)
+        return found;
+    kernel->handle = handle;
+    if (identify(kernel) && (!process_state.policy || match_rules(kernel, process_state.policy))) {
+        object_lock();
+        found = publish(kernel);
+        object_unlock();
+    }
+    if (found != kernel)
+        kernel_free(kernel);
+    return found;
+}
+
+void kernel_remove(struct kernel *kernel)
+{
+    kernel_index_remove(kernel->handle);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds this kernel.
+    HASH_DEL(kernels, kernel);
+}

@@ -1,0 +1,45 @@
+/* The kernels that have been launched, and the rules that match each. */
+#ifndef KTUNE_LIBRARY_OBJECTS_KERNEL_H
+#define KTUNE_LIBRARY_OBJECTS_KERNEL_H
+
+#include "preload/cuda/parameter_layout.h"
+#include "preload/library/objects/module.h"
+
+struct loaded_kernel;
+
+struct kernel {
+    struct retired retired;
+    size_t rule_count;
+    const struct rule **rules;
+    _Atomic(struct loaded_kernel *) loaded;
+    CUcontext context;               /* A CUfunction's. A CUkernel has none. */
+    struct parameter_layout *layout; /* Set if a rule matches. */
+    CUfunction handle;
+    struct module *module;
+    char *symbol;
+    char *name;
+    _Atomic(char *) traced;         /* Its fields in the trace, from their first use on. */
+    uint64_t serial;                /* Unlike a handle or an address, it never comes back. */
+    const struct rule *passed_over; /* One that matches by name, but not by `code` or `args`. */
+    struct kernel *next;            /* In its module. */
+    UT_hash_handle hh;
+};
+
+/* The index of the rule that takes a launch, or rule_count. */
+static inline size_t kernel_find_rule(const struct kernel *kernel, const struct scope *scope)
+{
+    size_t index = 0;
+    while (index < kernel->rule_count && !expression_holds(kernel->rules[index]->when, scope))
+        index++;
+    return index;
+}
+
+/* Finds or makes the record of a CUfunction or CUkernel; null if the driver knows neither. The
+ * caller is inside the registry. */
+struct kernel *kernel_get(CUfunction handle);
+
+/* Its handle no longer leads to it. The caller holds the object lock. */
+void kernel_remove(struct kernel *kernel);
+void kernel_free(struct kernel *kernel);
+
+#endif

@@ -1,0 +1,21 @@
+#include "preload/library/objects/kernel_index.h"
+
+struct kernel_slot kernel_index[(1 << KERNEL_INDEX_BITS) + KERNEL_INDEX_PROBES];
+
+void kernel_index_add(void *handle, struct kernel *kernel, bool has_rules)
+{
+    struct kernel_slot *slot = kernel_index_slot(handle, NULL);
+    if (slot) {
+        slot->kernel = (uintptr_t)kernel | (has_rules ? 0 : KERNEL_INDEX_RULELESS);
+        slot->handle = handle;
+    }
+}
+
+void kernel_index_remove(const void *handle)
+{
+    struct kernel_slot *slot = kernel_index_slot(handle, handle);
+    if (slot) {
+        slot->handle = NULL;
+        slot->kernel = 0;
+    }
+}

@@ -1,0 +1,61 @@
+/* The keys that one rule has met at one site. Entries are only added, and found without a lock. */
+#ifndef KTUNE_LIBRARY_OBJECTS_KEY_TABLE_H
+#define KTUNE_LIBRARY_OBJECTS_KEY_TABLE_H
+
+#include "policy/key.h"
+
+#include <stdatomic.h>
+
+struct winner;
+
+enum key_progress {
+    KEY_UNDECIDED,
+    KEY_DECIDING, /* One thread is deciding; the others run the original. */
+    KEY_DECIDED,
+};
+
+struct key_state {
+    struct key_state *next;
+    atomic_int progress;
+    struct winner *winner; /* Read once settled. Null for the original. */
+    atomic_bool noted_graph;
+    /* The busy thread's: */
+    unsigned attempts;
+    unsigned launches_to_skip;
+    unsigned wanted_launch; /* The one to capture, or 0 until that is known. */
+    bool missed_cache;
+    int64_t words[];
+};
+
+struct key_table {
+    const struct rule *rule;
+    _Atomic(struct key_state *) *buckets;
+    size_t mask;
+    size_t count;     /* Under the registry's lock. */
+    atomic_bool full; /* A key past `max_keys` has come. */
+};
+
+bool key_table_start(struct key_table *table, const struct rule *rule);
+void key_table_clear(struct key_table *table);
+
+static inline size_t key_table_bucket(const struct key_table *table, const struct key *key)
+{
+    return (key->hash >> 48) & table->mask;
+}
+
+static inline struct key_state *key_table_find(const struct key_table *table, const struct key *key)
+{
+    struct key_state *key_state =
+        atomic_load_explicit(&table->buckets[key_table_bucket(table, key)], memory_order_acquire);
+    while (key_state && memcmp(key_state->words, key->words, key->count * sizeof *key->words) != 0)
+        key_state = key_state->next;
+    return key_state;
+}
+
+/* Null when out of memory, and past `max_keys`. The first key past that sets `became_full`. */
+struct key_state *key_table_add(struct key_table *table, const struct key *key, bool *became_full);
+
+/* The word that differs most often from one key to the next. */
+size_t key_table_most_varying_word(const struct key_table *table, const struct key *key);
+
+#endif

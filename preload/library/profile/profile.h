@@ -1,0 +1,18 @@
+/* For `ktune profile` and `init`: every launch runs as it is, and is timed. */
+#ifndef KTUNE_LIBRARY_PROFILE_PROFILE_H
+#define KTUNE_LIBRARY_PROFILE_PROFILE_H
+
+#include "preload/library/core/call.h"
+
+/* Runs the launch exactly once, and gives what the application is to see. */
+CUresult profile_launch(struct call *call);
+
+/* The application has just loaded code into the current context. */
+void profile_note_load(void);
+
+/* Around a call that may end the context: the first reads what times it can, and keeps the
+ * collecting thread out of the driver until the second. Without profiling they do nothing. */
+void profile_suspend(CUcontext context);
+void profile_resume(CUcontext context, bool ended);
+
+#endif

@@ -1,0 +1,250 @@
+#include "preload/library/tuning/decide.h"
+
+#include "policy/base/clock.h"
+#include "preload/common/log.h"
+#include "preload/library/core/close_on_fork.h"
+#include "preload/library/core/state.h"
+#include "preload/library/core/stream_use.h"
+#include "preload/library/tuning/save_capture.h"
+#include "preload/library/tuning/tuner_client.h"
+
+#include <stdlib.h>
+
+/* Launches 1, 2, 4 and 8 of a key may be tried. */
+#define MAX_ATTEMPTS 4
+
+struct attempt {
+    struct undecided_launch *undecided;
+    struct cache_key key;
+    bool cacheable;
+    bool decided;
+};
+
+/* Reasons that differ only in their details share one warning. */
+static enum log_level decline_level(const struct rule *rule, const char *reason)
+{
+    char *topic = strndup(reason, strcspn(reason, ":(0123456789"));
+    enum log_level level = topic ? log_warn_once(rule, topic) : LOG_WARN;
+    free(topic);
+    return level;
+}
+
+static void decline(struct attempt *attempt, const char *reason, bool quiet)
+{
+    const struct rule *rule = attempt->key.rule;
+    events_declined(rule, attempt->key.key, reason, quiet ? LOG_INFO : decline_level(rule, reason));
+    attempt->decided = true;
+}
+
+static void note(const struct attempt *attempt, const char *reason)
+{
+    if (attempt->cacheable && reason)
+        cache_note_decline(&attempt->key, reason);
+}
+
+static void try_later(struct attempt *attempt, const char *reason)
+{
+    struct key_state *key_state = attempt->undecided->key_state;
+    key_state->launches_to_skip = (1u << key_state->attempts) - 1;
+    if (++key_state->attempts == MAX_ATTEMPTS)
+        decline(attempt, reason, false);
+    else
+        log_line(LOG_DEBUG, "%s [%s]: a later launch will be tried: %s", attempt->key.rule->name,
+                 attempt->key.key, reason);
+}
+
+static void adopt(struct attempt *attempt, const struct message *decision, bool from_cache)
+{
+    const struct undecided_launch *undecided = attempt->undecided;
+    const char *reason = record_text(decision->record, "declined");
+    if (reason) {
+        decline(attempt, reason, record_flag(decision->record, "quiet"));
+        return;
+    }
+    if (!from_cache)
+        events_tuned(undecided->rule, attempt->key.key, decision->record);
+    struct error error = {0};
+    if (winner_new(undecided->loaded, undecided->rule, decision, &undecided->key_state->winner,
+                   &error) < 0)
+        decline(attempt, error_text(&error), false);
+    else if (from_cache)
+        events_cached(undecided->rule, attempt->key.key, decision->record);
+    error_clear(&error);
+    attempt->decided = true;
+}
+
+/* Where a kernel on another stream may be waiting for this launch, the launch goes ahead of the
+ * loading, as it did in the cold run. */
+static void launch_ahead(struct undecided_launch *undecided, const struct message *decision)
+{
+    if (!undecided->launched && !undecided->rule->load_early &&
+        stream_use_is_elsewhere(undecided->call) && !call_is_captured(undecided->call) &&
+        winner_needs_loading(undecided->loaded, decision))
+        undecided_launch_run(undecided);
+}
+
+static bool adopt_cached(struct attempt *attempt)
+{
+    struct message decision;
+    if (!attempt->cacheable || !cache_load(&attempt->key, &decision))
+        return false;
+    launch_ahead(attempt->undecided, &decision);
+    adopt(attempt, &decision, true);
+    message_clear(&decision);
+    return true;
+}
+
+/* The launch goes first, since the process that is tuning may be waiting for its result. */
+static void await_other_process(struct attempt *attempt, struct cache_lock *lock)
+{
+    if (!undecided_launch_run(attempt->undecided))
+        return;
+    double started = clock_now_ms();
+    double deadline = started + tuner_client_patience_ms(attempt->key.rule);
+    bool has_lock;
+    while (!(has_lock = cache_lock_try(lock)) && clock_now_ms() < deadline)
+        clock_back_off(started);
+    state_spend(clock_now_ms() - started);
+    close_on_fork_lock_close(lock, false);
+    if (!adopt_cached(attempt) && !has_lock) {
+        const char *reason = "another process that is tuning this key has not finished";
+        note(attempt, reason);
+        try_later(attempt, reason);
+    }
+}
+
+static void tune(struct attempt *attempt, struct cache_lock *lock)
+{
+    struct message decision = MESSAGE_EMPTY;
+    tuner_client_tune(attempt->undecided, &decision);
+    json_object *record = decision.record;
+    bool stored = attempt->cacheable && cache_keep(&attempt->key, &decision);
+    if (!stored)
+        note(attempt, record_text(record, "declined"));
+    close_on_fork_lock_close(lock, stored);
+    if (record_flag(record, "inconclusive"))
+        try_later(attempt, record_text_or(record, "declined", ""));
+    else if (record)
+        adopt(attempt, &decision, false);
+    message_clear(&decision);
+}
+
+static void tune_or_await(struct attempt *attempt)
+{
+    struct cache_lock lock = {.descriptor = -1};
+    if (attempt->cacheable)
+        close_on_fork_lock_open(&lock, &attempt->key);
+    bool has_lock = cache_lock_try(&lock);
+    bool decided = has_lock && adopt_cached(attempt);
+    if (!has_lock)
+        await_other_process(attempt, &lock);
+    else if (!decided)
+        tune(attempt, &lock);
+    close_on_fork_lock_close(&lock, decided);
+}
+
+static void capture(struct attempt *attempt)
+{
+    struct error error = {0};
+    enum save_result saved = save_capture(attempt->undecided, &attempt->key, &error);
+    if (saved == SAVE_FAILED) {
+        note(attempt, error_text(&error));
+        decline(attempt, error_text(&error), false);
+    }
+    attempt->decided = saved != SAVE_LATER;
+    error_clear(&error);
+}
+
+static void make_attempt(struct attempt *attempt)
+{
+    struct key_state *key_state = attempt->undecided->key_state;
+    struct context *context = attempt->undecided->loaded->context;
+    if (!key_state->missed_cache && adopt_cached(attempt))
+        return;
+    key_state->missed_cache = true;
+    if (options_get()->mode == MODE_APPLY) {
+        events_declined(attempt->key.rule, attempt->key.key,
+                        "the cache has no decision, and KTUNE_MODE=apply does not tune",
+                        log_warn_once(NULL, "apply"));
+        attempt->decided = true;
+    } else if (!call_is_captured(attempt->undecided->call) &&
+               !atomic_exchange(&context->tuning, true)) {
+        if (options_get()->mode == MODE_CAPTURE)
+            capture(attempt);
+        else
+            tune_or_await(attempt);
+        context->tuning = false;
+    }
+}
+
+static bool decide(struct undecided_launch *undecided)
+{
+    char *text = key_text(undecided->rule, undecided->key_state->words);
+    struct attempt attempt = {.undecided = undecided};
+    attempt.cacheable =
+        loaded_kernel_cache_key(undecided->loaded, undecided->rule, text, &attempt.key);
+    if (text)
+        make_attempt(&attempt);
+    free(text);
+    return attempt.decided;
+}
+
+/* The graph keeps the original, whatever wins later. */
+static void note_graph(const struct undecided_launch *undecided)
+{
+    struct key_state *key_state = undecided->key_state;
+    CUstreamCaptureStatus status;
+    if (key_state->noted_graph || !undecided->rule->graphs || options_get()->mode == MODE_APPLY ||
+        driver.stream_is_capturing(undecided->call->launch.stream, &status) != CUDA_SUCCESS ||
+        status != CU_STREAM_CAPTURE_STATUS_ACTIVE || atomic_exchange(&key_state->noted_graph, true))
+        return;
+    char *text = key_text(undecided->rule, key_state->words);
+    struct cache_key key;
+    if (loaded_kernel_cache_key(undecided->loaded, undecided->rule, text, &key))
+        cache_note_graph(&key);
+    free(text);
+}
+
+void decide_key(struct undecided_launch *undecided)
+{
+    struct key_state *key_state = undecided->key_state;
+    CUcontext context = undecided->loaded->context->handle;
+    int open = KEY_UNDECIDED;
+    struct context_guard guard;
+    /* A function on another context's stream is the application's mistake. */
+    if (context_of_stream(undecided->call->launch.stream) != context ||
+        !context_enter(&guard, context))
+        return;
+    if (atomic_compare_exchange_strong(&key_state->progress, &open, KEY_DECIDING)) {
+        bool skipped = key_state->launches_to_skip > 0;
+        key_state->launches_to_skip -= skipped;
+        key_state->progress = !skipped && decide(undecided) ? KEY_DECIDED : KEY_UNDECIDED;
+    }
+    if (key_state->progress != KEY_DECIDED)
+        note_graph(undecided);
+    context_leave(&guard);
+}
+
+void decide_decline_past_max_keys(const struct loaded_kernel *loaded, const struct key_table *table,
+                                  const struct key *key)
+{
+    struct context_guard guard;
+    if (!context_enter(&guard, loaded->context->handle))
+        return;
+    const struct rule *rule = table->rule;
+    char *text = key_text(rule, key->words);
+    char *reason =
+        text_format("`max_keys` (%u) is reached, as `%s` keeps changing, so further keys "
+                    "run the original; give a coarser `key`, as with bucket()",
+                    rule->max_keys, key_word_name(rule, key_table_most_varying_word(table, key)));
+    struct cache_key cache_key;
+    if (text && reason) {
+        events_declined(rule, text, reason, log_warn_once(rule, "max_keys"));
+        if (options_get()->mode != MODE_APPLY &&
+            loaded_kernel_cache_key(loaded, rule, text, &cache_key))
+            cache_note_decline(&cache_key, reason);
+    }
+    free(reason);
+    free(text);
+    context_leave(&guard);
+}

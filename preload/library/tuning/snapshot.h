@@ -1,0 +1,50 @@
+/* The two copies of a launch's memory, made on the launch's own stream. */
+#ifndef KTUNE_LIBRARY_TUNING_SNAPSHOT_H
+#define KTUNE_LIBRARY_TUNING_SNAPSHOT_H
+
+#include "preload/capture/snapshot_layout.h"
+#include "preload/cuda/device_memory.h"
+#include "preload/library/objects/context.h"
+
+enum snapshot_event {
+    SNAPSHOT_LAUNCH_BEGINS,
+    SNAPSHOT_LAUNCH_ENDS,
+    SNAPSHOT_COPIES_END,
+    SNAPSHOT_EVENTS,
+};
+
+struct snapshot {
+    struct device_memory whole; /* The addresses, in which the pieces lie. */
+    struct device_memory pieces[CHANNEL_MAX_DESCRIPTORS];
+    size_t piece_count;
+    CUcontext context;
+    CUstream stream;
+    CUevent events[SNAPSHOT_EVENTS];
+    bool copying; /* Copies are queued that no event follows yet. */
+    struct snapshot *next;
+};
+
+/* These five are called during one visit to the context, inside the application's launch call. */
+struct snapshot *snapshot_new(const struct context *context, const struct pieces *pieces,
+                              CUstream stream, struct error *error);
+int snapshot_before(struct snapshot *snapshot, const struct capture *capture, struct error *error);
+int snapshot_after(struct snapshot *snapshot, const struct capture *capture, struct error *error);
+int snapshot_wait(const struct snapshot *snapshot, double deadline, double *launch_us,
+                  struct error *error);
+
+/* While its copies may still run, or the driver does not take it back, a snapshot stays pending,
+ * and snapshot_reap frees it later. */
+void snapshot_free(struct snapshot *snapshot);
+void snapshot_reap(void);
+
+/* Keeps a context's pending snapshots out of reach during a call that may end the context. */
+struct snapshot *snapshot_suspend(CUcontext context);
+void snapshot_resume(struct snapshot *suspended, bool context_ended);
+
+/* Snapshots and unmappings keep each other out; both end with snapshot_leave. A snapshot enters
+ * before it looks at the launch's memory, and leaves when it no longer waits for its copies. */
+void snapshot_enter(void);
+bool snapshot_exclude(void); /* False if it has given up, and need not leave. */
+void snapshot_leave(void);
+
+#endif

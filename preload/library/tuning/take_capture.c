@@ -1,0 +1,252 @@
+#include "preload/library/tuning/take_capture.h"
+
+#include "policy/base/clock.h"
+#include "preload/capture/buffers.h"
+#include "preload/capture/request.h"
+#include "preload/library/core/state.h"
+#include "preload/library/objects/texture.h"
+
+#include <stdlib.h>
+
+static bool find_chunk(uint64_t address, struct range *chunk)
+{
+    CUdeviceptr base;
+    size_t size;
+    if (driver.memory_get_range(&base, &size, address) != CUDA_SUCCESS || !size)
+        return false;
+    *chunk = (struct range){base, base + size};
+    return true;
+}
+
+/* An allocator that maps chunks into one reservation may lay a buffer across several. */
+static bool find_allocation(const struct capture *capture, uint64_t address,
+                            struct range *allocation)
+{
+    (void)capture;
+    if (!find_chunk(address, allocation))
+        return false;
+    CUdeviceptr start;
+    size_t size;
+    if (driver.pointer_get_attribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) ||
+        driver.pointer_get_attribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address))
+        return true;
+    struct range chunk;
+    while (allocation->start > start && find_chunk(allocation->start - 1, &chunk))
+        allocation->start = chunk.start;
+    while (allocation->end < start + size && find_chunk(allocation->end, &chunk))
+        allocation->end = chunk.end;
+    return true;
+}
+
+static int add_variables(struct capture *capture, CUmodule module, const struct text_list *names,
+                         struct error *error)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        CUdeviceptr address;
+        size_t size;
+        CUresult result = driver.module_get_global(&address, &size, module, names->items[i]);
+        if (result != CUDA_SUCCESS)
+            return error_set(error,
+                             "the kernel's module has no variable `%s` (%s); check `globals`",
+                             names->items[i], driver_result_name(result));
+        if (!size)
+            continue;
+        char *variable = strdup(names->items[i]);
+        if (!variable)
+            return error_no_memory(error);
+        capture->regions[capture->region_count++] = (struct region){
+            .address = address, .size = size, .writable = true, .variable = variable};
+    }
+    return 0;
+}
+
+int find_memory(struct capture *capture, const struct loaded_kernel *loaded,
+                const struct rule *rule, const struct scope *scope, struct error *error)
+{
+    if (texture_check(capture, &rule->signature, error) < 0)
+        return -1;
+    struct text_list variables = {0};
+    module_variables(loaded->kernel->module, rule, &variables);
+    int result = variables.failed ? error_no_memory(error)
+                                  : buffers_find(capture, &rule->signature, scope, find_allocation,
+                                                 variables.count, error);
+    if (result == 0)
+        result = add_variables(capture, loaded->original.module, &variables, error);
+    text_list_clear(&variables);
+    return result < 0 ? -1 : buffers_check_writes(capture, error);
+}
+
+int list_allocations(struct capture *capture, struct error *error)
+{
+    return buffers_list_allocations(capture, find_allocation, error);
+}
+
+/* With less left than this, a worker would not even start. */
+#define LEAST_BUDGET_MS 200
+
+static bool has_undeclared_size(const struct capture *capture, const struct rule *rule)
+{
+    for (size_t i = 0; i < capture->buffer_count; i++) {
+        int64_t field = capture->buffers[i].field;
+        if (field == BUFFER_UNDECLARED || !rule->signature.fields[field].buffer.count)
+            return true;
+    }
+    return false;
+}
+
+static int check_memory(const struct capture *capture, const struct rule *rule,
+                        const struct pieces *pieces, enum capture_use use, struct error *error)
+{
+    size_t available;
+    size_t total;
+    if (driver_check(driver.memory_get_info(&available, &total), "ask for free memory", error) < 0)
+        return -1;
+    uint64_t copies = capture->snapshot_bytes;
+    uint64_t needed = use == CAPTURE_FOR_FILE
+                          ? copies
+                          : request_memory(copies) - snapshot_layout_in_place_bytes(pieces);
+    uint64_t limit = options_get()->max_memory ? options_get()->max_memory : available / 2;
+    if (needed <= limit && needed <= available)
+        return 0;
+    return error_set(
+        error,
+        "%s needs %llu MiB of GPU memory, with %llu MiB free and a limit of %llu MiB; %s%s%s",
+        use == CAPTURE_FOR_FILE ? "capturing" : "tuning", REQUEST_MIB(needed),
+        REQUEST_MIB(available), REQUEST_MIB(limit),
+        has_undeclared_size(capture, rule)
+            ? "declare the buffers' sizes in `args` or `sizes`, so that whole allocations need not "
+              "be copied, or "
+            : "",
+        needed <= available ? "raise KTUNE_MAX_MEMORY" : "try when more is free",
+        copies <= limit && copies <= available ? ", or " REQUEST_CAPTURE_ADVICE : "");
+}
+
+/* Attributes that name events, memory or neighbours in the stream mean nothing in the sandbox. */
+static bool is_replayed(const CUlaunchAttribute *attribute)
+{
+    int id = (int)attribute->id;
+    return id == CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE ||
+           id == LAUNCH_PREFERRED_CLUSTER || id == LAUNCH_SHARED_CARVEOUT;
+}
+
+static int describe(struct capture *capture, const struct undecided_launch *undecided,
+                    struct error *error)
+{
+    const struct loaded_kernel *loaded = undecided->loaded;
+    const struct launch *launch = &undecided->call->launch;
+    const struct parameter_layout *layout = loaded->original.layout;
+    CUfunction function = loaded->original.function;
+    *capture = (struct capture){
+        .symbol = strdup(loaded->kernel->symbol),
+        .gpu = loaded->context->uuid,
+        .device = loaded->context->limits,
+        .shape = launch->shape,
+        .max_dynamic_shared =
+            driver_function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
+        .large_clusters = driver_function_attribute(
+            function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED),
+        .shared_carveout =
+            driver_function_attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT),
+        .layout = *layout,
+        .arguments = calloc(layout->bytes + 1, 1),
+    };
+    if (!capture->symbol || !capture->arguments)
+        return error_no_memory(error);
+    for (size_t i = 0; i < layout->count; i++)
+        memcpy(capture->arguments + layout->offsets[i], launch->arguments[i], layout->sizes[i]);
+    for (unsigned i = 0; i < launch->attribute_count; i++)
+        if (is_replayed(&launch->attributes[i]))
+            capture->attributes[capture->attribute_count++] = launch->attributes[i];
+    return find_memory(capture, loaded, undecided->rule, undecided->scope, error);
+}
+
+static int place(struct capture *capture, CUdevice device, enum capture_use use,
+                 struct pieces *pieces, struct error *error)
+{
+    uint64_t page;
+    if (device_memory_page_size(device, &page, error) < 0)
+        return -1;
+    if (use == CAPTURE_FOR_SANDBOX) {
+        snapshot_layout_for_sandbox(capture, page);
+        snapshot_layout_cut(capture, page, pieces);
+        return 0;
+    }
+    snapshot_layout_for_file(capture);
+    *pieces = (struct pieces){{{.size = round_up(capture->snapshot_bytes, page)}}, 1};
+    return list_allocations(capture, error);
+}
+
+/* Time in which the stream gets through the application's own work is not ktune's. Only a wait that
+ * gives up is charged, since it may have held the application back. */
+static int await_snapshot(struct snapshot *snapshot, struct capture *capture,
+                          const struct rule *rule, struct error *error)
+{
+    double started = clock_now_ms();
+    int result = snapshot_wait(snapshot, started + fmin(rule->budget_ms, state_budget_ms()),
+                               &capture->observed_us, error);
+    if (result < 0)
+        state_spend(clock_now_ms() - started);
+    return result;
+}
+
+/* Where the driver refuses the launch there is no snapshot, and no error of ktune's. */
+static int take_snapshot(struct undecided_launch *undecided, enum capture_use use,
+                         struct live_capture *live, struct error *error)
+{
+    struct capture *capture = &live->capture;
+    struct pieces pieces;
+    if (describe(capture, undecided, error) < 0 ||
+        place(capture, undecided->loaded->context->device, use, &pieces, error) < 0 ||
+        check_memory(capture, undecided->rule, &pieces, use, error) < 0)
+        return -1;
+    struct snapshot *snapshot =
+        snapshot_new(undecided->loaded->context, &pieces, undecided->call->launch.stream, error);
+    if (!snapshot)
+        return -1;
+    int result = snapshot_before(snapshot, capture, error);
+    if (result == 0 && undecided_launch_run(undecided)) {
+        if (snapshot_after(snapshot, capture, error) == 0 &&
+            await_snapshot(snapshot, capture, undecided->rule, error) == 0)
+            live->snapshot = snapshot;
+        else
+            result = -1;
+    }
+    if (!live->snapshot)
+        snapshot_free(snapshot);
+    return result;
+}
+
+int live_capture_new(struct undecided_launch *undecided, enum capture_use use,
+                     struct live_capture **live, struct error *error)
+{
+    *live = NULL;
+    const struct image *image = &undecided->loaded->kernel->module->image;
+    if (state_budget_ms() < LEAST_BUDGET_MS)
+        return error_set(error, "KTUNE_BUDGET_S is used up; raise it, or run again to tune more");
+    if (!image_bytes(image))
+        return error_set(error, "the kernel's code was loaded in a way that ktune cannot see");
+    struct live_capture *made = calloc(1, sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    snapshot_enter();
+    int result = take_snapshot(undecided, use, made, error);
+    snapshot_leave();
+    made->image = image_bytes(image);
+    if (made->snapshot && !made->image)
+        result = error_set(error, "the kernel's code has been unloaded");
+    if (result == 0 && made->snapshot)
+        *live = made;
+    else
+        live_capture_free(made);
+    return result;
+}
+
+void live_capture_free(struct live_capture *live)
+{
+    if (!live)
+        return;
+    if (live->snapshot)
+        snapshot_free(live->snapshot);
+    capture_clear(&live->capture);
+    free(live);
+}

@@ -1,0 +1,231 @@
+#include "preload/tuner/supervisor/candidate_set.h"
+
+#include "policy/base/clock.h"
+#include "preload/cache/decision.h"
+
+#include <stdlib.h>
+
+/* A trial that runs when the budget ends gets this long. */
+#define LAST_TRIAL_MS 5000
+
+/* One that hangs must leave time for the others. */
+#define TRIAL_SHARE 0.25
+
+/* A space may have any number of candidates that `when` excludes. The trace lists the first. */
+#define MAX_UNFIT 32
+
+/* One order takes about this much of the candidate's time, within the bounds below. */
+#define ORDER_US 2000
+#define LONG_KERNEL_US 20000
+#define LEAST_SAMPLES 3
+
+void candidate_set_open(struct candidate_set *set, const struct job *job, struct builder *builder,
+                        struct worker_client *client)
+{
+    double deadline = clock_now_ms() + record_time(job->request.record, "budget_ms");
+    *set = (struct candidate_set){
+        .job = job,
+        .builder = builder,
+        .client = client,
+        .original.build.code = MESSAGE_EMPTY,
+        .search_deadline = deadline,
+        .trial_deadline = deadline + LAST_TRIAL_MS,
+    };
+    builder_begin(builder, job);
+    worker_client_begin(client, job);
+}
+
+static void clear_state(struct candidate_state *state)
+{
+    build_clear(&state->build);
+    error_clear(&state->detail);
+    json_object_put(state->facts);
+}
+
+void candidate_set_clear(struct candidate_set *set)
+{
+    worker_client_end(set->client);
+    struct candidate_state *state = set->states;
+    HASH_CLEAR(hh, set->states);
+    for (struct candidate_state *next; state; state = next) {
+        next = state->hh.next;
+        clear_state(state);
+        free(state);
+    }
+    clear_state(&set->original);
+    error_clear(&set->reason);
+}
+
+static void end(struct candidate_set *set, enum status status, const char *reason)
+{
+    if (set->status != STATUS_OK)
+        return;
+    set->status = status;
+    error_format(&set->reason, "%s", reason);
+}
+
+static bool is_alive(struct candidate_set *set)
+{
+    if (set->builder->abandoned())
+        end(set, STATUS_DECLINED, "the application no longer waits");
+    return set->status == STATUS_OK;
+}
+
+bool candidate_set_goes_on(struct candidate_set *set)
+{
+    set->was_cut_short |= clock_now_ms() >= set->search_deadline;
+    return !set->was_cut_short && is_alive(set);
+}
+
+double candidate_us(const struct candidate_state *state)
+{
+    return state && state->status == STATUS_OK ? samples_typical(&state->samples) : INFINITY;
+}
+
+static struct message write_order(const struct candidate_state *state, enum order order)
+{
+    json_object *record = json_object_new_object();
+    record_put_integer(record, "order", order);
+    record_put_integer(record, "number", state->number);
+    decision_put_candidate(record, "variant", state->number ? &state->candidate : NULL);
+    record_share(record, "function", state->build.code.record);
+    double us = state->rough_us;
+    double samples = fmin(fmax(ORDER_US / us, LEAST_SAMPLES), PROTOCOL_MAX_SAMPLES);
+    record_put_integer(record, "samples", us > LONG_KERNEL_US ? 1 : (int64_t)samples);
+    return (struct message){.record = record, .blob = state->build.code.blob};
+}
+
+static void read_answer(struct candidate_state *state, enum order order, json_object *answer)
+{
+    json_object *times = record_get(answer, "times");
+    for (size_t i = 0; i < record_length(times); i++) {
+        double us = json_object_get_double(json_object_array_get_idx(times, i));
+        if (order == ORDER_TIME)
+            samples_add(&state->samples, us);
+        else
+            state->rough_us = us;
+    }
+    if (state->samples.count)
+        state->rough_us = samples_typical(&state->samples);
+    if (!state->facts)
+        state->facts = json_object_get(answer);
+}
+
+bool candidate_set_order(struct candidate_set *set, struct candidate_state *state, enum order order)
+{
+    if (state->status != STATUS_OK || !is_alive(set))
+        return false;
+    /* After a cooperative launch, a kernel that synchronises its grid works in an ordinary one too.
+     * In the application it would trap. */
+    bool cooperative = state->number && state->candidate.variant->cooperative;
+    if (order == ORDER_CONFIRM && !cooperative && set->client->ran_cooperative)
+        worker_client_stop(set->client);
+    struct message message = write_order(state, order);
+    record_put_time(message.record, "patience_ms",
+                    fmax(set->search_deadline - clock_now_ms(), 0) * TRIAL_SHARE);
+    struct message answer;
+    state->status =
+        worker_client_ask(set->client, &message, set->trial_deadline, &answer, &state->detail);
+    set->client->ran_cooperative |= cooperative && set->client->is_ready;
+    set->had_accident |= set->client->had_accident;
+    read_answer(state, order, answer.record);
+    json_object_put(message.record);
+    message_clear(&answer);
+    if (state->status >= STATUS_DECLINED)
+        end(set, state->status, error_text(&state->detail));
+    set->was_cut_short |= clock_now_ms() >= set->trial_deadline;
+    return state->status == STATUS_OK;
+}
+
+static void try_candidate(struct candidate_set *set, struct candidate_state *state)
+{
+    struct build *build = &state->build;
+    if (!candidate_set_goes_on(set) || !build_finish(build, set->builder, set->search_deadline)) {
+        set->was_cut_short = true;
+        state->status = STATUS_SKIPPED;
+        error_format(&state->detail, "the time for tuning ran out; raise `budget_ms`");
+    } else if (record_text(build->code.record, "failure")) {
+        set->had_accident |= record_flag(build->code.record, "accidental");
+        state->status = STATUS_COMPILE_FAILED;
+        error_format(&state->detail, "%s", record_text(build->code.record, "failure"));
+    } else if (candidate_set_order(set, state, ORDER_VERIFY)) {
+        candidate_set_order(set, state, ORDER_TIME);
+    }
+    set->tried_count += state->status != STATUS_SKIPPED;
+    if (state->status != STATUS_OK)
+        build_clear(build);
+}
+
+static void try_next(struct candidate_set *set)
+{
+    struct candidate_state *state = set->waiting;
+    try_candidate(set, state);
+    do
+        state = state->hh.next;
+    while (state && state->status != STATUS_OK);
+    set->waiting = state;
+    set->waiting_count--;
+}
+
+void candidate_set_try_all(struct candidate_set *set)
+{
+    while (set->waiting)
+        try_next(set);
+}
+
+bool candidate_set_admits(const struct candidate_set *set, const struct candidate *candidate)
+{
+    struct shape shape;
+    return !candidate_shape(candidate, &set->job->scope, &shape);
+}
+
+static struct candidate_state *add_state(struct candidate_set *set,
+                                         const struct candidate *candidate)
+{
+    struct candidate_state *state = calloc(1, sizeof *state);
+    if (state) {
+        state->candidate = *candidate;
+        state->number = (int64_t)HASH_COUNT(set->states) + 1;
+        state->build.code = MESSAGE_EMPTY;
+        HASH_ADD(hh, set->states, candidate, sizeof *candidate, state);
+    }
+    if (state && state->hh.tbl)
+        return state;
+    free(state);
+    end(set, STATUS_DECLINED, "the tuner is out of memory");
+    return NULL;
+}
+
+static void start(struct candidate_set *set, struct candidate_state *state)
+{
+    struct error error = {0};
+    if (worker_client_start(set->client, set->trial_deadline, &error) < 0)
+        end(set, STATUS_DECLINED, error_text(&error));
+    error_clear(&error);
+    build_start(&state->build, set->builder, &state->candidate);
+    if (!set->waiting)
+        set->waiting = state;
+    if (++set->waiting_count > builder_width())
+        try_next(set);
+}
+
+struct candidate_state *candidate_set_add(struct candidate_set *set,
+                                          const struct candidate *candidate)
+{
+    struct shape shape;
+    const char *obstacle = candidate_shape(candidate, &set->job->scope, &shape);
+    if (obstacle && set->unfit_count == MAX_UNFIT)
+        return NULL;
+    struct candidate_state *state;
+    HASH_FIND(hh, set->states, candidate, sizeof *candidate, state);
+    if (!state && (state = add_state(set, candidate))) {
+        if (obstacle) {
+            set->unfit_count++;
+            state->status = STATUS_SKIPPED;
+            error_format(&state->detail, "%s", obstacle);
+        } else {
+            start(set, state);
+        }
+    }
+    return obstacle ? NULL : state;
+}

@@ -1,0 +1,73 @@
+/* The candidates of one tuning: each is built, verified and timed once, however often a search
+ * comes by. */
+#ifndef KTUNE_TUNER_SUPERVISOR_CANDIDATE_SET_H
+#define KTUNE_TUNER_SUPERVISOR_CANDIDATE_SET_H
+
+#include "policy/base/hash_table.h"
+#include "preload/tuner/compile/build.h"
+#include "preload/tuner/supervisor/samples.h"
+#include "preload/tuner/supervisor/worker_client.h"
+
+struct candidate_state {
+    struct candidate candidate; /* The table's key. The original has no variant. */
+    int64_t number;
+    struct build build;
+    enum status status;
+    struct error detail;
+    json_object *facts; /* What the worker has told of its function. */
+    double rough_us;    /* Decides how many samples the next order takes. */
+    struct samples samples;
+    UT_hash_handle hh;
+};
+
+struct candidate_set {
+    const struct job *job;
+    struct builder *builder;
+    struct worker_client *client;
+    struct candidate_state original;
+    struct candidate_state *states;  /* A table, in the order of entry. */
+    struct candidate_state *waiting; /* The first that has not been judged. */
+    size_t waiting_count;
+    size_t unfit_count;
+    size_t tried_count;
+    double search_deadline;
+    double trial_deadline; /* For whatever the worker is doing. */
+    bool was_cut_short;
+    bool had_accident; /* The outcome may be another next time. */
+    /* STATUS_OK, or what has ended the whole tuning. */
+    enum status status;
+    struct error reason;
+};
+
+/* The builder and the sandbox serve it until it is cleared. */
+void candidate_set_open(struct candidate_set *set, const struct job *job, struct builder *builder,
+                        struct worker_client *client);
+void candidate_set_clear(struct candidate_set *set);
+
+/* False once the search must stop. */
+bool candidate_set_goes_on(struct candidate_set *set);
+
+/* Whether the candidate's `when` and geometry admit this launch. */
+bool candidate_set_admits(const struct candidate_set *set, const struct candidate *candidate);
+
+/* Starts on a candidate, and may judge earlier ones meanwhile. Null for one that is not admitted.
+ */
+struct candidate_state *candidate_set_add(struct candidate_set *set,
+                                          const struct candidate *candidate);
+
+/* Judges all that have been entered. */
+void candidate_set_try_all(struct candidate_set *set);
+
+/* Gives an order for an entrant that is still in the contest. False if it is out after that. Times
+ * are added to its samples. */
+bool candidate_set_order(struct candidate_set *set, struct candidate_state *state,
+                         enum order order);
+
+/* Infinite for an entrant that is null or out. */
+double candidate_us(const struct candidate_state *state);
+
+/* Finding out whether the search goes on takes a system call, so long walks ask only now and then.
+ */
+#define CANDIDATE_STEPS_PER_LOOK 4096
+
+#endif

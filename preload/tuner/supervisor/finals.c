@@ -1,0 +1,117 @@
+#include "preload/tuner/supervisor/finals.h"
+
+#include "policy/base/clock.h"
+
+#define MAX_FINALISTS 8
+
+/* After the budget, the winner's checks and its duel get this long. The library waits longer. */
+#define FINALS_MS 17000
+
+#define MAX_PAIRED_ROUNDS 6
+#define LEAST_PAIRED_SAMPLES 3
+
+/* A gap that one burst each settles. It shrinks with the square of the bursts. */
+#define CLEAR_GAP 0.25
+
+/* Each round times the fastest few again, unless they are too far behind the best. */
+static const struct round {
+    size_t places;
+    double cutoff;
+} rounds[] = {{MAX_FINALISTS, 1 + CLEAR_GAP}, {5, 1.08}, {3, 1.04}, {2, 1.02}};
+
+#define ROUND_COUNT (COUNT_OF(rounds))
+
+/* A burst's time is uncertain by about 0.05 microseconds, however short the kernel. Where that is
+ * much of the least gain, the rounds are repeated. */
+#define SHORT_KERNEL_US 10
+#define SHORT_REPEATS 2
+
+_Static_assert((1 + SHORT_REPEATS * ROUND_COUNT) * PROTOCOL_MAX_SAMPLES <= SAMPLES_MAX,
+               "the last rounds would not count");
+
+static struct candidate_state *find_best(const struct candidate_set *set,
+                                         struct candidate_state *const *except, size_t except_count)
+{
+    struct candidate_state *best = NULL;
+    for (struct candidate_state *state = set->states; state; state = state->hh.next) {
+        bool is_excepted = false;
+        for (size_t i = 0; i < except_count; i++)
+            is_excepted |= state == except[i];
+        if (!is_excepted && candidate_us(state) < candidate_us(best))
+            best = state;
+    }
+    return best;
+}
+
+/* The field is drawn anew each time, so that one unlucky first burst does not count for ever. False
+ * if the race is over. */
+static bool run_round(struct candidate_set *set, const struct round *round)
+{
+    struct candidate_state *finalists[MAX_FINALISTS];
+    size_t count = 0;
+    while (count < round->places && (finalists[count] = find_best(set, finalists, count)) &&
+           candidate_us(finalists[count]) <= candidate_us(finalists[0]) * round->cutoff)
+        count++;
+    if (count < 2 || clock_now_ms() >= set->search_deadline)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        candidate_set_order(set, finalists[i], ORDER_TIME);
+    return true;
+}
+
+static void run_rounds(struct candidate_set *set)
+{
+    size_t repeats = candidate_us(find_best(set, NULL, 0)) < SHORT_KERNEL_US ? SHORT_REPEATS : 1;
+    for (size_t i = 0; i < repeats * ROUND_COUNT; i++)
+        if (!run_round(set, &rounds[i / repeats]))
+            return;
+}
+
+static bool is_decided(const struct candidate_set *set, const struct candidate_state *challenger,
+                       int round)
+{
+    const struct candidate_state *original = &set->original;
+    if (challenger->samples.count < LEAST_PAIRED_SAMPLES)
+        return false;
+    double lead = 1 - SAMPLES_LEAST_GAIN - candidate_us(challenger) / candidate_us(original);
+    double bursts = fmin(round, (double)challenger->samples.count / LEAST_PAIRED_SAMPLES);
+    double gap = CLEAR_GAP / (bursts * bursts);
+    return samples_beat(&challenger->samples, &original->samples) ? lead > gap : lead < -gap;
+}
+
+/* The samples that made it the best were the lucky ones, so they do not count here. */
+static bool beats_original(struct candidate_set *set, struct candidate_state *challenger)
+{
+    struct candidate_state *pair[] = {&set->original, challenger};
+    double slower_us = fmax(candidate_us(pair[0]), candidate_us(pair[1]));
+    pair[0]->samples.count = pair[1]->samples.count = 0;
+    for (int round = 0; round < MAX_PAIRED_ROUNDS && !is_decided(set, challenger, round); round++) {
+        if (round >= LEAST_PAIRED_SAMPLES && clock_now_ms() >= set->search_deadline)
+            break;
+        pair[0]->rough_us = pair[1]->rough_us = slower_us;
+        if (!candidate_set_order(set, pair[round % 2], ORDER_TIME) ||
+            !candidate_set_order(set, pair[1 - round % 2], ORDER_TIME))
+            return false;
+    }
+    return samples_beat(&challenger->samples, &set->original.samples);
+}
+
+const struct candidate_state *finals_run(struct candidate_set *set)
+{
+    struct candidate_state *original = &set->original;
+    set->trial_deadline = set->search_deadline + FINALS_MS;
+    original->rough_us = set->client->original_us;
+    candidate_set_order(set, original, ORDER_TIME);
+    run_rounds(set);
+    for (struct candidate_state *best; original->status == STATUS_OK && set->status == STATUS_OK &&
+                                       clock_now_ms() < set->trial_deadline &&
+                                       (best = find_best(set, NULL, 0));) {
+        if (candidate_us(best) > candidate_us(original) * (1 + CLEAR_GAP))
+            break;
+        if (candidate_set_order(set, best, ORDER_CONFIRM) && beats_original(set, best))
+            return best;
+        if (best->status == STATUS_OK)
+            break;
+    }
+    return original;
+}

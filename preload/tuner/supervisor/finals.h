@@ -1,0 +1,10 @@
+/* Picks the winner among the candidates that the search found right. */
+#ifndef KTUNE_TUNER_SUPERVISOR_FINALS_H
+#define KTUNE_TUNER_SUPERVISOR_FINALS_H
+
+#include "preload/tuner/supervisor/candidate_set.h"
+
+/* The original, unless a candidate has passed every check and has beaten it in fresh samples. */
+const struct candidate_state *finals_run(struct candidate_set *set);
+
+#endif

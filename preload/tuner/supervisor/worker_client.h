@@ -1,0 +1,39 @@
+/* The supervisor's hold on its worker, which it replaces after a fault or a hang. */
+#ifndef KTUNE_TUNER_SUPERVISOR_WORKER_CLIENT_H
+#define KTUNE_TUNER_SUPERVISOR_WORKER_CLIENT_H
+
+#include "preload/tuner/job.h"
+#include "preload/tuner/protocol.h"
+
+/* Serves one job after another. */
+struct worker_client {
+    struct channel channel;
+    pid_t worker;   /* Or 0. The next five are about it. */
+    bool is_reused; /* It has waited since an earlier job. */
+    bool has_job;
+    bool is_ready;
+    bool ran_cooperative;
+    bool saw_mismatch; /* That candidate may have written anywhere. */
+    const struct job *job;
+    bool had_accident;   /* Some worker has failed through no fault of its candidate. */
+    double original_us;  /* Rough; known once a worker has been ready. */
+    bool uniform_inputs; /* Likewise. */
+};
+
+void worker_client_begin(struct worker_client *client, const struct job *job);
+
+/* On return the job's GPU memory is free. The worker may stay for the next job. */
+void worker_client_end(struct worker_client *client);
+
+/* Hands the job to a worker if none has it, and does not wait for that. */
+int worker_client_start(struct worker_client *client, double deadline, struct error *error);
+
+/* Has a worker carry the order out. The answer needs clearing either way. A deadline that passes
+ * gives STATUS_SKIPPED. */
+enum status worker_client_ask(struct worker_client *client, const struct message *order,
+                              double deadline, struct message *answer, struct error *error);
+
+/* On return all the worker's GPU memory is free. */
+void worker_client_stop(struct worker_client *client);
+
+#endif

@@ -1,0 +1,126 @@
+#include "preload/tuner/worker/loaded_candidates.h"
+
+#include "preload/cache/decision.h"
+#include "preload/cuda/find_function.h"
+#include "preload/cuda/image_format.h"
+
+#include <stdlib.h>
+
+static int find_function(const struct sandbox *sandbox, const struct candidate *candidate,
+                         CUmodule module, const char *symbol, CUfunction *function,
+                         struct error *error)
+{
+    if (symbol)
+        return find_function_by_symbol(module, symbol, function, error);
+    if (!candidate->variant->kernel) {
+        const struct kernel_names *names = sandbox->job->names;
+        const char *patterns[] = {sandbox->job->capture.symbol, kernel_names_instance(names),
+                                  kernel_names_plain(names), NULL};
+        return find_function_by_patterns(module, patterns, function, error);
+    }
+    char *kernel = candidate_kernel(candidate);
+    int result =
+        kernel ? find_function_by_patterns(module, (const char *[]){kernel, NULL}, function, error)
+               : error_no_memory(error);
+    free(kernel);
+    return result;
+}
+
+static int check_variables(const struct capture *capture, CUmodule module, struct error *error)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < capture->region_count; i++)
+        if (capture->regions[i].variable)
+            result = variant_check_variables(
+                module, &(struct text_list){.items = &capture->regions[i].variable, .count = 1},
+                error);
+    return result;
+}
+
+/* The application may read such a variable only at its end, or only in another kernel. */
+static int check_namesakes(const struct blob *image, CUmodule application, struct error *error)
+{
+    struct text_list names = {0};
+    image_list_variables(image, &names);
+    int result =
+        names.failed ? error_no_memory(error) : variant_check_variables(application, &names, error);
+    text_list_clear(&names);
+    return result;
+}
+
+static enum status load(struct loaded_candidate *place, const struct sandbox *sandbox,
+                        const struct message *order, struct error *error)
+{
+    const struct job *job = sandbox->job;
+    struct candidate candidate;
+    if (!decision_get_candidate(order->record, "variant", job->rule, &candidate)) {
+        error_format(error, "the worker was asked for a candidate that the rule does not have");
+        return STATUS_DECLINED;
+    }
+    const struct variant *variant = candidate.variant;
+    CUmodule module = sandbox->original.module;
+    if (variant->source) {
+        CUresult result = driver.module_load_data(&module, order->blob.data);
+        if (driver_check(result, "load its code", error) < 0)
+            return result == CUDA_ERROR_OUT_OF_MEMORY ? STATUS_DECLINED : STATUS_COMPILE_FAILED;
+        place->module = module;
+    }
+    CUfunction function = NULL;
+    if ((variant->source || variant->kernel) &&
+        find_function(sandbox, &candidate, module, record_text(order->record, "function"),
+                      &function, error) < 0)
+        return STATUS_COMPILE_FAILED;
+    if (place->module && (check_variables(&job->capture, module, error) < 0 ||
+                          check_namesakes(&order->blob, sandbox->original.module, error) < 0))
+        return STATUS_MISMATCH;
+    if (variant_launch_fill(&place->prepared, job->rule, &candidate, function, &sandbox->original,
+                            error) < 0)
+        return STATUS_LAUNCH_FAILED;
+    return STATUS_OK;
+}
+
+static void unload(struct loaded_candidate *place)
+{
+    if (place->module)
+        driver.module_unload(place->module);
+    variant_launch_clear(&place->prepared);
+    *place = (struct loaded_candidate){0};
+}
+
+static struct loaded_candidate *find_place(struct loaded_candidates *loaded, int64_t number)
+{
+    struct loaded_candidate *oldest = loaded->places;
+    for (struct loaded_candidate *place = loaded->places;
+         place < loaded->places + LOADED_CANDIDATES_MAX; place++) {
+        if (place->number == number)
+            return place;
+        if (place->last_use < oldest->last_use)
+            oldest = place;
+    }
+    unload(oldest);
+    return oldest;
+}
+
+enum status loaded_candidates_get(struct loaded_candidates *loaded, const struct sandbox *sandbox,
+                                  const struct message *order,
+                                  const struct variant_launch **prepared, struct error *error)
+{
+    int64_t number = record_integer(order->record, "number");
+    *prepared = NULL;
+    if (!number)
+        return STATUS_OK;
+    struct loaded_candidate *place = find_place(loaded, number);
+    enum status status = place->number ? STATUS_OK : load(place, sandbox, order, error);
+    if (status == STATUS_OK) {
+        place->number = number;
+        place->last_use = ++loaded->uses;
+        *prepared = &place->prepared;
+    }
+    return status;
+}
+
+void loaded_candidates_clear(struct loaded_candidates *loaded)
+{
+    for (size_t i = 0; i < LOADED_CANDIDATES_MAX; i++)
+        unload(&loaded->places[i]);
+}

@@ -1,0 +1,130 @@
+#include "preload/tuner/worker/sandbox.h"
+
+#include "preload/capture/request.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int fail_context(const struct sandbox *sandbox, CUresult result, struct error *error)
+{
+    if (job_is_from_file(sandbox->job))
+        return error_set(error, "cannot open a context on the GPU: %s; try when it is free",
+                         driver_result_name(result));
+    return error_set(error, "cannot open a second context on the GPU: %s; " REQUEST_CAPTURE_ADVICE,
+                     driver_result_name(result));
+}
+
+static int open_context(struct sandbox *sandbox, struct error *error)
+{
+    int count = 0;
+    driver.device_get_count(&count);
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        CUuuid uuid;
+        if (driver.device_get(&sandbox->space.device, ordinal) != CUDA_SUCCESS ||
+            driver.device_get_uuid(&uuid, sandbox->space.device) != CUDA_SUCCESS ||
+            memcmp(&uuid, &sandbox->job->capture.gpu, sizeof uuid) != 0)
+            continue;
+        CUcontext context;
+        CUresult result = driver.primary_retain(&context, sandbox->space.device);
+        if (result == CUDA_SUCCESS)
+            result = driver.context_push(context);
+        return result == CUDA_SUCCESS ? gpu_ops_open(&sandbox->ops, sandbox->space.device, error)
+                                      : fail_context(sandbox, result, error);
+    }
+    return error_set(error, "the tuner does not see the application's GPU; "
+                            "has the application changed CUDA_VISIBLE_DEVICES?");
+}
+
+static int load_original(struct sandbox *sandbox, struct error *error)
+{
+    const struct capture *capture = &sandbox->job->capture;
+    struct original *original = &sandbox->original;
+    *original = (struct original){.layout = &capture->layout, .device = &capture->device};
+    CUresult result = driver.module_load_data(&original->module, sandbox->job->request.blob.data);
+    if (result == CUDA_SUCCESS)
+        result = driver.module_get_function(&original->function, original->module, capture->symbol);
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return error_set(error,
+                         "the application's code cannot run on this GPU and driver (%s); tune on "
+                         "the kind that the application runs on",
+                         driver_result_name(result));
+    if (driver_check(result, "load the application's kernel in the sandbox", error) < 0)
+        return -1;
+    const struct {
+        CUfunction_attribute attribute;
+        int value;
+    } settings[] = {
+        {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, capture->max_dynamic_shared},
+        {CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, capture->large_clusters},
+        {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, capture->shared_carveout},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (driver_function_attribute(original->function, settings[i].attribute) !=
+            settings[i].value)
+            driver.function_set_attribute(original->function, settings[i].attribute,
+                                          settings[i].value);
+    return 0;
+}
+
+static int prepare_launch(struct sandbox *sandbox, struct error *error)
+{
+    const struct capture *capture = &sandbox->job->capture;
+    const struct signature *signature = &sandbox->job->rule->signature;
+    void **arguments = sandbox->arguments;
+    if (blob_fill(&sandbox->packed, capture->arguments, capture->layout.bytes) < 0)
+        return error_no_memory(error);
+    parameter_layout_spread(&capture->layout, sandbox->packed.data, arguments);
+    for (size_t i = 0; i < signature->field_count; i++) {
+        const struct field *field = &signature->fields[i];
+        if (field->has_tuning_value)
+            memcpy((char *)arguments[field->parameter] + field->offset, field->tuning_value,
+                   field->size);
+    }
+    sandbox->launch = (struct launch){
+        .function = sandbox->original.function,
+        .shape = capture->shape,
+        .stream = sandbox->ops.stream,
+        .arguments = arguments,
+        .attributes = capture->attributes,
+        .attribute_count = capture->attribute_count,
+    };
+    return 0;
+}
+
+enum status sandbox_open(struct sandbox *sandbox, const struct job *job, struct error *error)
+{
+    *sandbox = (struct sandbox){.job = job,
+                                .space.device = sandbox->space.device,
+                                .ops = sandbox->ops,
+                                .original_us = job->capture.observed_us};
+    bool is_first = !sandbox->ops.stream;
+    const char *driver_path = record_text_or(job->request.record, "driver", DRIVER_SONAME);
+    if (is_first && driver_start(driver_path, error) < 0)
+        return STATUS_DECLINED;
+    struct ranges runs = {0};
+    enum status status = address_space_reserve(&job->capture, &sandbox->space, error);
+    if (status == STATUS_OK &&
+        ((is_first && open_context(sandbox, error) < 0) ||
+         snapshot_view_open(&sandbox->view, job, &sandbox->space, &sandbox->ops, error) < 0 ||
+         address_space_map(&job->capture, &sandbox->view.pieces, &sandbox->space, &runs, error) <
+             0 ||
+         load_original(sandbox, error) < 0 ||
+         segments_cut(&sandbox->segments, job, &runs, &sandbox->view.pieces,
+                      sandbox->original.module, error) < 0 ||
+         gpu_ops_set_slots(&sandbox->ops, sandbox->segments.count, error) < 0 ||
+         prepare_launch(sandbox, error) < 0))
+        status = STATUS_DECLINED;
+    free(runs.items);
+    sandbox->cache_bytes =
+        driver_device_attribute(sandbox->space.device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    return status;
+}
+
+bool sandbox_close(struct sandbox *sandbox)
+{
+    free(sandbox->segments.items);
+    blob_clear(&sandbox->packed);
+    return driver.stream_synchronize(sandbox->ops.stream) == CUDA_SUCCESS &&
+           address_space_release(&sandbox->space) &&
+           driver.module_unload(sandbox->original.module) == CUDA_SUCCESS;
+}

@@ -1,0 +1,41 @@
+/* A capture set up on the GPU, ready for trials. The context and the toolbox stay for the next. */
+#ifndef KTUNE_TUNER_WORKER_SANDBOX_H
+#define KTUNE_TUNER_WORKER_SANDBOX_H
+
+#include "preload/cuda/variant_launch.h"
+#include "preload/tuner/worker/snapshot_view.h"
+
+/* What the memory holds as a trial starts. */
+enum memory_state {
+    STATE_NONE,
+    STATE_BEFORE,    /* What the application's launch met. */
+    STATE_TRIAL,     /* That, with buffers zeroed and poisoned. */
+    STATE_PERTURBED, /* "Before", with other values for floating-point zeros. */
+    STATE_RESUMED,   /* "Before", with the launch's results for its other zeros. */
+};
+
+struct sandbox {
+    const struct job *job;
+    struct address_space space;
+    struct original original;
+    struct launch launch; /* With the `while_tuning` values, which the next two hold. */
+    struct blob packed;
+    void *arguments[SIGNATURE_MAX_PARAMETERS];
+    struct gpu_ops ops;
+    struct segments segments;
+    struct snapshot_view view;
+    enum memory_state reference_state; /* From which the original left the reference. */
+    bool is_tidy;  /* Only verified kernels have run since the trial state was restored. */
+    bool is_spent; /* The original has failed where that proves nothing; it needs a new worker. */
+    uint64_t cache_bytes; /* Of the L2 cache. */
+    double original_us;
+    double patience_ms; /* For candidates; see protocol.h. */
+};
+
+/* The bench is all zeros, or has been closed. */
+enum status sandbox_open(struct sandbox *sandbox, const struct job *job, struct error *error);
+
+/* Only one that has opened. False if the driver has kept something. */
+bool sandbox_close(struct sandbox *sandbox);
+
+#endif

@@ -1,0 +1,102 @@
+#include "preload/cache/build_inputs.h"
+#include "preload/cache/source_hash.h"
+#include "tests/unit/support/load.h"
+
+static uint64_t hash_of(const struct rule *rule)
+{
+    struct error error = {0};
+    uint64_t hash;
+    if (source_hash(rule, &hash, &error) < 0)
+        unit_fail("%s", error_text(&error));
+    return hash;
+}
+
+static const char *joined(const struct text_list *list)
+{
+    const char *text = "";
+    for (size_t i = 0; i < list->count; i++)
+        text = unit_format("%s%s ", text, list->items[i]);
+    return unit_replace(text, unit_folder(), "HERE");
+}
+
+static void a_recipe_sorts_options_and_makes_paths_absolute(void **state)
+{
+    (void)state;
+    const struct rule *rule = load_rule("variants:\n- source: $F.cu\n  params: {F: k, R: 32}\n"
+                                        "  options: -Ia -I b --include-path=/c --maxrregcount=$R "
+                                        "-include d.h --pre-include=e.h -G");
+    struct candidate candidate;
+    struct build_inputs inputs;
+    candidate_first(&candidate, rule->variants, 0);
+    assert_int_equal(build_inputs_fill(&inputs, rule, &candidate), 0);
+    assert_string_equal(inputs.source, unit_path("k.cu"));
+    assert_true(inputs.compiled);
+    assert_string_equal(joined(&inputs.directories), "HERE/a HERE/b /c ");
+    assert_string_equal(joined(&inputs.pre_includes), "HERE/d.h HERE/e.h ");
+    assert_string_equal(joined(&inputs.options), "--maxrregcount=32 -G ");
+    build_inputs_clear(&inputs);
+}
+
+static void the_hash_covers_every_file_that_may_be_read(void **state)
+{
+    (void)state;
+    static const char *const files[][2] = {
+        {"one.cu",
+         "#include \"near/a.h\"\n#if 0\n  # include <far.h>\n#endif\n#include <cuda.h>\n"},
+        {"near/a.h", "#include \"b.h\"\n"},
+        {"near/b.h", "#include \"a.h\"\n"},
+        {"headers/far.h", ""},
+        {"first.h", ""},
+        {"two.cu", ""},
+        {"image.ptx", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        unit_write(files[i][0], files[i][1]);
+    const struct rule *rule = load_rule("variants:\n- source: image.ptx\n- source: $F.cu\n"
+                                        "  params: {F: [one, two]}\n"
+                                        "  options: -I headers -include first.h");
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        uint64_t before = hash_of(rule);
+        unit_write(files[i][0], unit_format("%s// edited\n", files[i][1]));
+        if (hash_of(rule) == before)
+            unit_fail("an edit to %s goes unnoticed", files[i][0]);
+    }
+    uint64_t before = hash_of(rule);
+    unit_write("b.h", "// never included\n");
+    assert_int_equal(hash_of(rule), before);
+}
+
+static void where_the_files_lie_does_not_count(void **state)
+{
+    (void)state;
+    uint64_t hashes[2];
+    for (size_t i = 0; i < COUNT_OF(hashes); i++) {
+        unit_write(unit_format("%zu/k.cu", i), "#include \"k.h\"\n");
+        unit_write(unit_format("%zu/k.h", i), "int x;\n");
+        const char *path = unit_write(unit_format("%zu/a.yaml", i), in_variant("source: k.cu"));
+        hashes[i] = hash_of(load_list(path)->rules);
+    }
+    assert_int_equal(hashes[0], hashes[1]);
+}
+
+static void a_header_named_by_a_macro_cannot_be_known(void **state)
+{
+    (void)state;
+    unit_write("macro.cu", "#include HEADER\n");
+    struct error error = {0};
+    uint64_t hash;
+    assert_int_equal(source_hash(load_rule("variants: {source: macro.cu}"), &hash, &error), -1);
+    unit_assert_contains(error_text(&error), "macro.cu names a header by a macro");
+    error_clear(&error);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        UNIT_TEST(a_recipe_sorts_options_and_makes_paths_absolute),
+        UNIT_TEST(the_hash_covers_every_file_that_may_be_read),
+        UNIT_TEST(where_the_files_lie_does_not_count),
+        UNIT_TEST(a_header_named_by_a_macro_cannot_be_known),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
