@@ -187,3 +187,11 @@ bool candidate_next_in_group(struct candidate *candidate)
     size_t group = candidate->group;
     return candidate_next(candidate) && candidate->group == group;
 }
+
+enum source_type source_type_of(const char *path)
+{
+    static const char *const endings[] = {".cu", ".cuh", ".ptx", ".cubin", ".fatbin", NULL};
+    const char *dot = strrchr(path, '.');
+    int index = dot ? chars_index(dot, strlen(dot), endings) : -1;
+    return index < 0 ? SOURCE_UNKNOWN : index < 2 ? SOURCE_CUDA : SOURCE_IMAGE;
+}

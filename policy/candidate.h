@@ -29,7 +29,7 @@ int variant_find_param(const struct variant *variant, const char *name, size_t l
 void candidate_choose(struct candidate *candidate, size_t param, size_t choice);
 const struct param_value *candidate_value(const struct candidate *candidate, size_t param);
 
-/* The geometry for the launch in the scope, whose params are not read. Returns null, or a constant
+/* The shape for the launch in the scope, whose params are not read. Returns null, or a constant
  * sentence on why the candidate is not for this launch: its `when` fails, or a dimension is not
  * from 1 to 2^32 - 1. What only the driver can refuse is left to it. A missing cluster is the
  * launch's, and a cooperative launch stays so. Takes no lock and allocates nothing. */
@@ -39,6 +39,14 @@ const char *candidate_shape(const struct candidate *candidate, const struct scop
 /* The same, where the scope has the params or the variant needs none. */
 const char *candidate_variant_shape(const struct variant *variant, const struct scope *scope,
                                     struct shape *shape);
+
+enum source_type {
+    SOURCE_UNKNOWN,
+    SOURCE_CUDA, /* For NVRTC. */
+    SOURCE_IMAGE,
+};
+
+enum source_type source_type_of(const char *path);
 
 /* The caller frees each of these strings. They are null when out of memory. */
 

@@ -1,5 +1,5 @@
-/* What some rules can tell of a launch. Launches with the same imprint of it agree, on one device,
- * in each rule's `when` and key, and in each candidate's `when` and geometry. They need not agree
+/* What some rules can tell of a launch. Launches with the same inputs agree, on one device,
+ * in each rule's `when` and key, and in each candidate's `when` and shape. They need not agree
  * in `pass` or in the sizes of buffers. */
 #ifndef KTUNE_POLICY_LAUNCH_INPUTS_H
 #define KTUNE_POLICY_LAUNCH_INPUTS_H
@@ -28,12 +28,12 @@ struct input_plan {
         fields[INPUT_PLAN_MAX_POINTERS + INPUT_PLAN_MAX_VALUES]; /* Pointers first. */
 };
 
-/* The shape and the pointers' classes, and then a word for each of the footprint's values. */
+/* The shape and the pointers' classes, and then a word for each of the plan's values. */
 struct launch_inputs {
     uint64_t words[LAUNCH_INPUTS_MAX_WORDS];
 };
 
-/* The rules all fit one kernel. False if they read more than a footprint holds. */
+/* The rules all fit one kernel. False if they read more than a plan holds. */
 bool input_plan_fill(struct input_plan *plan, const struct rule *const *rules, size_t count);
 
 static inline bool launch_inputs_read_shape(const struct shape *shape, uint64_t words[3])

@@ -127,3 +127,15 @@ bool chars_find_mention(const char *text, bool bare, struct mention *mention)
     }
     return false;
 }
+
+void chars_print(FILE *stream, const char *text, size_t length, const char *new_line)
+{
+    for (const char *at = text; at && at < text + length;) {
+        size_t control = chars_control_length(at);
+        if (*at == '\n')
+            fputs(new_line, stream);
+        else
+            fputc(control ? ' ' : *at, stream);
+        at += control ? control : 1;
+    }
+}

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 bool chars_is_space(char c);
 bool chars_is_digit(char c);
@@ -27,6 +28,9 @@ unsigned chars_code_point(const char *text, size_t length);
 /* The bytes of the character that starts the text if it could break a line of a log, else 0. */
 size_t chars_control_length(const char *text);
 bool chars_has_control(const char *text);
+
+/* Prints that many bytes with a space for each such character, and `new_line` for a line break. */
+void chars_print(FILE *stream, const char *text, size_t length, const char *new_line);
 
 /* The same for what word processors and input methods put in place of ASCII. */
 size_t chars_lookalike_length(const char *text);

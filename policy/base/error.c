@@ -24,5 +24,5 @@ const char *error_text(const struct error *error)
 void error_clear(struct error *error)
 {
     free(error->message);
-    error->message = NULL;
+    *error = (struct error){0};
 }

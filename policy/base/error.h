@@ -7,6 +7,7 @@
 /* Starts as {0}. Whoever declares one ends with error_clear. */
 struct error {
     char *message;
+    int code; /* The driver's result, where it caused the error. Lasts until error_clear. */
 };
 
 /* Replaces the message, which the arguments may quote. */

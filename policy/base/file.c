@@ -100,26 +100,76 @@ int file_write(int descriptor, const void *data, size_t size)
     return result;
 }
 
+static int open_unnamed(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *directory = slash ? strndup(path, (size_t)(slash - path) + 1) : NULL;
+    int descriptor = directory && access("/proc/self/fd", X_OK) == 0
+                         ? open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR)
+                         : -1;
+    free(directory);
+    return descriptor;
+}
+
+int atomic_file_begin(struct atomic_file *file, const char *path, mode_t mode)
+{
+    *file = (struct atomic_file){.name = text_format("%s.XXXXXX", path)};
+    file->descriptor = file->name ? open_unnamed(path) : -1;
+    if (file->descriptor < 0 && file->name) {
+        file->descriptor = mkostemp(file->name, O_CLOEXEC);
+        file->is_named = file->descriptor >= 0;
+    }
+    if (file->descriptor < 0)
+        return -1;
+    /* Some shared file systems have no modes, and the file is private already. */
+    (void)fchmod(file->descriptor, mode);
+    return 0;
+}
+
+/* A link cannot replace a file, so this one goes by a name that was free a moment ago. */
+static bool give_name(struct atomic_file *file)
+{
+    int placeholder = mkostemp(file->name, O_CLOEXEC);
+    if (placeholder < 0)
+        return false;
+    close(placeholder);
+    unlink(file->name);
+    char own[sizeof "/proc/self/fd/2147483647"];
+    snprintf(own, sizeof own, "/proc/self/fd/%u", (unsigned)file->descriptor);
+    file->is_named = linkat(AT_FDCWD, own, AT_FDCWD, file->name, AT_SYMLINK_FOLLOW) == 0;
+    return file->is_named;
+}
+
+int atomic_file_commit(struct atomic_file *file, const char *path)
+{
+    if (!file->is_named && !give_name(file))
+        return -1;
+    int closed = close(file->descriptor);
+    file->descriptor = -1;
+    file->is_named = closed < 0 || rename(file->name, path) < 0;
+    return file->is_named ? -1 : 0;
+}
+
+void atomic_file_close(struct atomic_file *file)
+{
+    int cause = errno;
+    if (file->name && file->descriptor >= 0)
+        close(file->descriptor);
+    if (file->name && file->is_named)
+        unlink(file->name);
+    free(file->name);
+    *file = (struct atomic_file){0};
+    errno = cause;
+}
+
 int file_publish(const char *path, mode_t mode, const char *header, const void *body, size_t size)
 {
-    char *draft = text_format("%s.XXXXXX", path);
-    int descriptor = draft ? mkostemp(draft, O_CLOEXEC) : -1;
-    bool done = descriptor >= 0 && file_write(descriptor, header, strlen(header)) == 0 &&
-                file_write(descriptor, body, size) == 0;
-    int cause = errno;
-    if (descriptor >= 0) {
-        /* Some shared file systems have no modes, and the draft is private already. */
-        (void)fchmod(descriptor, mode);
-        bool closed = close(descriptor) == 0;
-        if (done && (!closed || rename(draft, path) < 0)) {
-            cause = errno;
-            done = false;
-        }
-        if (!done)
-            unlink(draft);
-    }
-    free(draft);
-    errno = cause;
+    struct atomic_file file;
+    bool done = atomic_file_begin(&file, path, mode) == 0 &&
+                file_write(file.descriptor, header, strlen(header)) == 0 &&
+                file_write(file.descriptor, body, size) == 0 &&
+                atomic_file_commit(&file, path) == 0;
+    atomic_file_close(&file);
     return done ? 0 : -1;
 }
 

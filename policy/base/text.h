@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 char *text_format(const char *format, ...) PRINTF_LIKE(1);
 
@@ -15,6 +16,17 @@ char *text_path(const char *directory, const char *path);
 /* What follows the prefix, or null if the text does not begin with it. Not a copy. */
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* For texts that may be null, which counts as empty. */
+static inline const char *text_or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static inline bool text_equals(const char *one, const char *other)
+{
+    return strcmp(text_or_empty(one), text_or_empty(other)) == 0;
+}
 
 /* Starts as {0}, and owns its strings. */
 struct text_list {

@@ -10,10 +10,6 @@
 
 #include <stdlib.h>
 
-#define COMPILED_EXTENSIONS 2
-
-static const char *const extensions[] = {".cu", ".cuh", ".ptx", ".cubin", ".fatbin", NULL};
-
 /* A few lines could otherwise stand for gigabytes. `bare` is as for chars_find_mention. */
 static int check_length(const struct reader *reader, const struct node *node,
                         const struct variant *variant, bool bare)
@@ -129,13 +125,12 @@ static int check_extension(const struct reader *reader, const struct node *map,
     char *name = candidate_expand(candidate, candidate->variant->source);
     if (!name)
         return -1;
-    const char *dot = strrchr(name, '.');
-    int index = dot ? chars_index(dot, strlen(dot), extensions) : -1;
+    enum source_type type = source_type_of(name);
     int result = 0;
-    if (index < 0)
+    if (type == SOURCE_UNKNOWN)
         result = node_error(reader, node_find(map, "source"),
                             "'%s' does not end in .cu, .cuh, .ptx, .cubin or .fatbin", name);
-    else if (index >= COMPILED_EXTENSIONS && candidate->variant->option_count)
+    else if (type == SOURCE_IMAGE && candidate->variant->option_count)
         result = node_error(reader, node_find(map, "options"),
                             "`options` has no effect on '%s', which is compiled already", name);
     else

@@ -1,10 +1,11 @@
-/* What a candidate from a source is made from, with its params put in and its paths absolute. */
+/* What candidates from a source are made from, and a hash of all that for a rule. */
 #ifndef KTUNE_CACHE_BUILD_INPUTS_H
 #define KTUNE_CACHE_BUILD_INPUTS_H
 
 #include "policy/base/text.h"
 #include "policy/candidate.h"
 
+/* With the params put in, and the paths absolute. */
 struct build_inputs {
     char *source;
     bool compiled;                 /* By NVRTC; else the source is an image. */
@@ -13,9 +14,13 @@ struct build_inputs {
     struct text_list options;      /* The others. */
 };
 
-/* Fails only when out of memory. The recipe needs clearing either way. */
+/* Fails only when out of memory. The inputs need clearing either way. */
 int build_inputs_fill(struct build_inputs *inputs, const struct rule *rule,
                       const struct candidate *candidate);
 void build_inputs_clear(struct build_inputs *inputs);
+
+/* Covers each source and every header of the user's that it may include, whatever the conditions
+ * around the #include. Where the files lie does not count. Fails where they cannot all be known. */
+int source_hash(const struct rule *rule, uint64_t *hash, struct error *error);
 
 #endif

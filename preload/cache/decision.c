@@ -1,16 +1,113 @@
 #include "preload/cache/decision.h"
 
-#include <string.h>
+#include <stdlib.h>
 
-json_object *decision_declined(const char *reason)
+static const struct {
+    const char *name;
+    const char *meaning;
+} statuses[] = {
+    [STATUS_OK] = {"ok", "it is right"},
+    [STATUS_MISMATCH] = {"mismatch", "its results differ"},
+    [STATUS_FAULT] = {"fault", "it faulted"},
+    [STATUS_TIMEOUT] = {"timeout", "it did not end in time"},
+    [STATUS_COMPILE_FAILED] = {"compile_failed", "it does not compile"},
+    [STATUS_LAUNCH_FAILED] = {"launch_failed", "it cannot be launched"},
+    [STATUS_SKIPPED] = {"skipped", "it was skipped"},
+};
+
+static const struct record_member members[] = {
+    RECORD_MEMBER("declined", decision, declined, DECISION_REMARKS),
+    RECORD_MEMBER("quiet", decision, quiet, DECISION_LAUNCH | RECORD_OPTIONAL),
+    RECORD_MEMBER("winner", decision, winner.variant, DECISION_WINNER),
+    RECORD_MEMBER("params", decision, winner.params, DECISION_WINNER),
+    RECORD_MEMBER("function", decision, function, DECISION_LAUNCH),
+    RECORD_MEMBER("original_us", decision, original_us, DECISION_TIMES | RECORD_OPTIONAL),
+    RECORD_MEMBER("winner_us", decision, winner_us, DECISION_TIMES | RECORD_OPTIONAL),
+    RECORD_MEMBER("tuning_ms", decision, tuning_ms, DECISION_TIMES | RECORD_OPTIONAL),
+    RECORD_MEMBER("uniform_inputs", decision, uniform_inputs, DECISION_REMARKS | RECORD_OPTIONAL),
+    RECORD_MEMBER("inconclusive", decision, inconclusive, DECISION_PASSING),
+    RECORD_MEMBER("lasting", decision, lasting, DECISION_PASSING),
+    RECORD_MEMBER_AS(RECORD_HASH, "sources", decision, sources, DECISION_PASSING),
+    {0},
+};
+
+#define RESULT_LOADED 1
+
+static const struct record_member result_members[] = {
+    RECORD_MEMBER("variant", candidate_result, label.variant, 0),
+    RECORD_MEMBER("params", candidate_result, label.params, 0),
+    RECORD_MEMBER("status", candidate_result, status_name, 0),
+    RECORD_MEMBER("us", candidate_result, us, RECORD_OPTIONAL),
+    RECORD_MEMBER("registers", candidate_result, registers, RESULT_LOADED),
+    RECORD_MEMBER("spill_bytes", candidate_result, spill_bytes, RESULT_LOADED),
+    RECORD_MEMBER("detail", candidate_result, detail, 0),
+    {0},
+};
+
+json_object *decision_write_result(json_object *record, struct candidate_result result)
 {
-    json_object *record = json_object_new_object();
-    record_put_text(record, "declined", reason);
+    result.status_name = status_name(result.status);
+    return record_write(record, result_members, &result, result.registers ? RESULT_LOADED : 0);
+}
+
+json_object *decision_write(json_object *record, const struct decision *decision, unsigned parts)
+{
+    record_write(record, members, decision, parts);
+    if (!(parts & DECISION_CANDIDATES) || !decision->winner.variant)
+        return record;
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; i < decision->candidate_count; i++)
+        record_append(list,
+                      decision_write_result(json_object_new_object(), decision->candidates[i]));
+    record_put(record, "candidates", list);
     return record;
 }
 
-void decision_put_candidate(json_object *record, const char *name,
-                            const struct candidate *candidate)
+void decision_read(struct decision *decision, struct message message)
+{
+    *decision = (struct decision){.message = message};
+    record_read(message.record, members, decision);
+    decision->candidates =
+        record_read_list(message.record, "candidates", result_members, sizeof *decision->candidates,
+                         &decision->candidate_count);
+    for (size_t i = 0; i < decision->candidate_count; i++) {
+        struct candidate_result *result = &decision->candidates[i];
+        while (result->status < STATUS_SKIPPED &&
+               !text_equals(result->status_name, status_name(result->status)))
+            result->status++;
+    }
+}
+
+void decision_decline(struct decision *decision, const char *reason)
+{
+    json_object *record = decision_write(json_object_new_object(),
+                                         &(struct decision){.declined = reason}, DECISION_ALL);
+    decision_read(decision, (struct message){.record = record});
+}
+
+void decision_clear(struct decision *decision)
+{
+    free(decision->candidates);
+    message_clear(&decision->message);
+    *decision = (struct decision){0};
+}
+
+bool decision_keeps_original(const struct decision *decision)
+{
+    return text_equals(decision->winner.variant, DECISION_ORIGINAL);
+}
+
+const char *status_name(enum status status)
+{
+    return statuses[status].name;
+}
+
+const char *status_meaning(enum status status)
+{
+    return statuses[status].meaning;
+}
+
+struct candidate_label label_of_candidate(const struct candidate *candidate)
 {
     json_object *params = json_object_new_object();
     for (size_t i = 0; candidate && i < candidate->variant->param_count; i++) {
@@ -20,8 +117,8 @@ void decision_put_candidate(json_object *record, const char *name,
         else
             record_put_text(params, candidate->variant->param_names[i], value->text);
     }
-    record_put_text(record, name, candidate ? candidate->variant->name : DECISION_ORIGINAL);
-    record_put(record, "params", params);
+    return (struct candidate_label){candidate ? candidate->variant->name : DECISION_ORIGINAL,
+                                    params};
 }
 
 static bool choose_value(struct candidate *candidate, size_t param, json_object *params)
@@ -52,20 +149,22 @@ static bool choose_values(struct candidate *candidate, const struct variant *var
     return false;
 }
 
-bool decision_get_candidate(json_object *record, const char *name, const struct rule *rule,
-                            struct candidate *candidate)
+bool label_find(struct candidate_label label, const struct rule *rule, struct candidate *candidate)
 {
-    const char *label = record_text_or(record, name, "");
     for (size_t i = 0; i < rule->variant_count; i++)
-        if (strcmp(rule->variants[i].name, label) == 0)
-            return choose_values(candidate, &rule->variants[i], record_get(record, "params"));
+        if (text_equals(rule->variants[i].name, label.variant))
+            return choose_values(candidate, &rule->variants[i], label.params);
     return false;
 }
 
-char *decision_label(const struct rule *rule, json_object *record, const char *name)
+char *label_text(struct candidate_label label)
 {
-    struct candidate candidate;
-    char *text =
-        decision_get_candidate(record, name, rule, &candidate) ? candidate_text(&candidate) : NULL;
-    return text ? text : strdup(record_text_or(record, name, ""));
+    struct text_builder text = {0};
+    text_append_format(&text, "%s", text_or_empty(label.variant));
+    if (json_object_is_type(label.params, json_type_object)) {
+        json_object_object_foreach (label.params, param, value)
+            text_append_format(&text, " %s=%s", param,
+                               text_or_empty(json_object_get_string(value)));
+    }
+    return text_finish(&text);
 }

@@ -1,34 +1,98 @@
-/* What a tuning comes to, as the tuner sends it and the cache keeps it. It is a record with either
- *   declined     the reason
- *   inconclusive true where a later launch may prove more
- *   quiet        true where the user has nothing to mend
- * or
- *   winner, params, original_us, winner_us, candidates    as in the trace
- *   function     the winner's symbol, unless it is the original's own function
- *   uniform_inputs  true where all elements of every input were equal, which proves little
- * and in both cases
- *   lasting      true if it may be cached
- *   sources      the hash of the variants' sources when the tuning ended.
- * A winner from a source has its image in the message's blob. */
+/* What a tuning comes to, as the tuner sends it and the cache keeps it. */
 #ifndef KTUNE_CACHE_DECISION_H
 #define KTUNE_CACHE_DECISION_H
 
 #include "policy/candidate.h"
-#include "preload/common/record.h"
+#include "preload/common/channel.h"
 
 #define DECISION_ORIGINAL "original"
 
-json_object *decision_declined(const char *reason);
+enum status {
+    STATUS_OK,
 
-/* Puts the variant's label under that name, and `params`. A null candidate is the original. */
-void decision_put_candidate(json_object *record, const char *name,
-                            const struct candidate *candidate);
+    /* These end one candidate. */
+    STATUS_MISMATCH,
+    STATUS_FAULT,
+    STATUS_TIMEOUT,
+    STATUS_COMPILE_FAILED,
+    STATUS_LAUNCH_FAILED,
+    STATUS_SKIPPED,
+
+    /* These end the tuning. */
+    STATUS_DECLINED,
+    STATUS_NOT_DETERMINISTIC,
+    STATUS_INCONCLUSIVE,
+    STATUS_ADDRESS_TAKEN, /* Another worker may have more luck. */
+};
+
+/* A candidate by name, which holds outside the process that has its rule. */
+struct candidate_label {
+    const char *variant;
+    json_object *params;
+};
+
+struct candidate_result {
+    struct candidate_label label;
+    enum status status;
+    const char *status_name; /* For the reader and the writer alone. */
+    double us;               /* 0 unless it was timed. */
+    int registers;           /* 0 unless it was loaded. */
+    int spill_bytes;
+    const char *detail;
+};
+
+/* It has a winner or is declined. */
+struct decision {
+    const char *declined; /* The reason. */
+    bool inconclusive;    /* A later launch may prove more. */
+    bool quiet;           /* The user has nothing to mend. */
+    struct candidate_label winner;
+    const char *function; /* The winner's symbol, unless it is the original's own function. */
+    double original_us;
+    double winner_us;
+    double tuning_ms;
+    struct candidate_result *candidates;
+    size_t candidate_count;
+    bool uniform_inputs; /* All elements of every input were equal, which proves little. */
+    bool lasting;        /* It may be cached. */
+    uint64_t sources;    /* The hash of the variants' sources when the tuning ended. */
+    /* The record holds the texts of one that was read. The blob is the winner's code, if any. */
+    struct message message;
+};
+
+/* Not every record that holds a decision has all of it. */
+enum decision_part {
+    DECISION_WINNER = 1,
+    DECISION_TIMES = 2,
+    DECISION_CANDIDATES = 4,
+    DECISION_REMARKS = 8,
+    DECISION_LAUNCH = 16,
+    DECISION_PASSING = 32, /* Needed only until it is stored. */
+    DECISION_ALL = 63,
+};
+
+/* Both give the record. */
+json_object *decision_write(json_object *record, const struct decision *decision, unsigned parts);
+json_object *decision_write_result(json_object *record, struct candidate_result result);
+
+/* Both need clearing afterwards. The first takes the message over. */
+void decision_read(struct decision *decision, struct message message);
+void decision_decline(struct decision *decision, const char *reason);
+void decision_clear(struct decision *decision);
+
+bool decision_keeps_original(const struct decision *decision);
+
+/* "compile_failed", and "it does not compile". For the statuses that end one candidate. */
+const char *status_name(enum status status);
+const char *status_meaning(enum status status);
+
+/* A null candidate is the original. The caller releases the params. */
+struct candidate_label label_of_candidate(const struct candidate *candidate);
 
 /* The reverse. False where the rule has no such candidate. */
-bool decision_get_candidate(json_object *record, const char *name, const struct rule *rule,
-                            struct candidate *candidate);
+bool label_find(struct candidate_label label, const struct rule *rule, struct candidate *candidate);
 
-/* The label with its params, for people. The caller frees it. */
-char *decision_label(const struct rule *rule, json_object *record, const char *name);
+/* "tiled X=8 Y=16". The caller frees it. */
+char *label_text(struct candidate_label label);
 
 #endif

@@ -1,11 +1,9 @@
 #include "preload/cache/decision_log.h"
 
-#include "preload/cache/decision.h"
 #include "preload/common/log.h"
 #include "preload/common/trace.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static json_object *begin_decision(const char *name, const struct rule *rule, const char *key)
 {
@@ -16,79 +14,60 @@ static json_object *begin_decision(const char *name, const struct rule *rule, co
 }
 
 /* A variant that cannot run at all is the user's to mend. One that merely loses is not. */
-static enum log_level candidate_level(const struct rule *rule, json_object *candidate)
+static enum log_level candidate_level(const struct rule *rule,
+                                      const struct candidate_result *result)
 {
-    const char *status = record_text_or(candidate, "status", "");
-    if (strcmp(status, "fault") != 0 && strcmp(status, "timeout") != 0 &&
-        strcmp(status, "compile_failed") != 0)
+    if (result->status != STATUS_FAULT && result->status != STATUS_TIMEOUT &&
+        result->status != STATUS_COMPILE_FAILED)
         return LOG_DEBUG;
-    char *topic = text_format("%s %s", record_text_or(candidate, "variant", ""), status);
+    char *topic = text_format("%s %d", text_or_empty(result->label.variant), result->status);
     enum log_level level = topic ? log_warn_once(rule, topic) : LOG_WARN;
     free(topic);
     return level;
 }
 
-/* Times are printed from their JSON spelling, which no locale changes. */
-static const char *spelled(json_object *record, const char *name)
+static void log_candidate(const struct rule *rule, const struct candidate_result *result)
 {
-    const char *text = record_print(record_get(record, name));
-    return text ? text : "?";
-}
-
-static void log_candidate(const struct rule *rule, json_object *candidate)
-{
-    enum log_level level = candidate_level(rule, candidate);
-    char *label = log_enabled(level) ? decision_label(rule, candidate, "variant") : NULL;
-    const char *status = record_text_or(candidate, "status", "");
-    const char *detail = record_text(candidate, "detail");
-    if (label && detail)
-        log_line(level, "%s: candidate %s: %s: %s", rule->name, label, status, detail);
+    enum log_level level = candidate_level(rule, result);
+    char *label = log_enabled(level) ? label_text(result->label) : NULL;
+    const char *status = status_name(result->status);
+    if (label && result->detail)
+        log_line(level, "%s: candidate %s: %s: %s", rule->name, label, status, result->detail);
     else if (label)
-        log_line(level, "%s: candidate %s: %s, %s us, %s registers, %s spill bytes", rule->name,
-                 label, status, spelled(candidate, "us"), spelled(candidate, "registers"),
-                 spelled(candidate, "spill_bytes"));
+        log_line(level, "%s: candidate %s: %s, %s us, %d registers, %d spill bytes", rule->name,
+                 label, status, record_spell_time(result->us).text, result->registers,
+                 result->spill_bytes);
     free(label);
 }
 
-void decision_log_tuned(const struct rule *rule, const char *key, json_object *decision)
+void decision_log_tuned(const struct rule *rule, const char *key, const struct decision *decision)
 {
-    json_object *candidates = record_get(decision, "candidates");
     size_t right = 0;
     size_t tried = 0;
-    for (size_t i = 0; i < record_length(candidates); i++) {
-        json_object *candidate = json_object_array_get_idx(candidates, i);
-        right += strcmp(record_text_or(candidate, "status", ""), "ok") == 0;
-        tried += strcmp(record_text_or(candidate, "status", ""), "skipped") != 0;
-        log_candidate(rule, candidate);
+    for (size_t i = 0; i < decision->candidate_count; i++) {
+        right += decision->candidates[i].status == STATUS_OK;
+        tried += decision->candidates[i].status != STATUS_SKIPPED;
+        log_candidate(rule, &decision->candidates[i]);
     }
-    char *winner = decision_label(rule, decision, "winner");
+    char *winner = label_text(decision->winner);
     if (winner)
         log_line(LOG_INFO,
                  "%s [%s]: %s wins, %s us against the original's %s us "
                  "(%zu of %zu candidates right, %.0f ms)",
-                 rule->name, key, winner, spelled(decision, "winner_us"),
-                 spelled(decision, "original_us"), right, tried,
-                 record_time(decision, "tuning_ms"));
+                 rule->name, key, winner, record_spell_time(decision->winner_us).text,
+                 record_spell_time(decision->original_us).text, right, tried, decision->tuning_ms);
     free(winner);
-
-    static const char *const fields[] = {"winner",    "params",    "original_us",
-                                         "winner_us", "tuning_ms", "candidates"};
-    json_object *event = begin_decision("tuned", rule, key);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        record_share(event, fields[i], decision);
-    trace_end(event);
+    trace_end(decision_write(begin_decision("tuned", rule, key), decision,
+                             DECISION_WINNER | DECISION_TIMES | DECISION_CANDIDATES));
 }
 
-void decision_log_cached(const struct rule *rule, const char *key, json_object *decision)
+void decision_log_cached(const struct rule *rule, const char *key, const struct decision *decision)
 {
-    char *winner = decision_label(rule, decision, "winner");
+    char *winner = label_text(decision->winner);
     if (winner)
         log_line(LOG_INFO, "%s [%s]: %s, from the cache", rule->name, key, winner);
     free(winner);
-    json_object *event = begin_decision("cached", rule, key);
-    record_share(event, "winner", decision);
-    record_share(event, "params", decision);
-    trace_end(event);
+    trace_end(decision_write(begin_decision("cached", rule, key), decision, DECISION_WINNER));
 }
 
 void decision_log_declined(const struct rule *rule, const char *key, const char *reason,

@@ -1,6 +1,5 @@
 #include "preload/cache/listing.h"
 
-#include "preload/cache/store.h"
 #include "preload/common/options.h"
 #include "preload/common/paths.h"
 
@@ -14,38 +13,7 @@
 #include <unistd.h>
 
 #define HASH_DIGITS 16
-#define RECORD_START "{\"format\":"
-#define CODE_START "ktune code "
-#define CAPTURE_START "ktune capture "
 #define LONGEST_START 16
-
-struct form {
-    const char *ending; /* A pattern for what follows the hash in the name. */
-    enum cache_file_kind kind;
-    const char *start;
-};
-
-static const struct form rule_forms[] = {
-    {".json", CACHE_FILE_DECISION, RECORD_START},
-    {".note", CACHE_FILE_NOTE, RECORD_START},
-    {".lock", CACHE_FILE_LOCK, ""},
-    {".@(json|note).??????", CACHE_FILE_PARTIAL, RECORD_START},
-    {0},
-};
-
-static const struct form code_forms[] = {
-    {".bin", CACHE_FILE_CODE, CODE_START},
-    {".bin.??????", CACHE_FILE_PARTIAL, CODE_START},
-    {0},
-};
-
-static const struct form capture_forms[] = {
-    {CACHE_CAPTURE_SUFFIX, CACHE_FILE_CAPTURE, CAPTURE_START},
-    {CACHE_CAPTURE_SUFFIX ".??????", CACHE_FILE_PARTIAL, CAPTURE_START},
-    {".later", CACHE_FILE_WANTED_LAUNCH, RECORD_START},
-    {".later.??????", CACHE_FILE_PARTIAL, RECORD_START},
-    {0},
-};
 
 static void note_fault(struct cache_listing *listing, const char *path)
 {
@@ -96,21 +64,6 @@ static bool starts_with(struct cache_listing *listing, const char *path, const c
                           !memcmp(bytes, start, (size_t)count < length ? (size_t)count : length));
 }
 
-static json_object *read_record(struct cache_listing *listing, const char *path)
-{
-    struct blob contents;
-    if (file_read(path, &contents) < 0) {
-        note_fault(listing, path);
-        return NULL;
-    }
-    json_object *record = record_parse(contents.data);
-    blob_clear(&contents);
-    if (record_integer(record, "format") == CACHE_FORMAT && record_text(record, "rule"))
-        return record;
-    json_object_put(record);
-    return NULL;
-}
-
 static void add_listed(struct cache_listing *listing, struct cache_file file, const char *path)
 {
     struct cache_file *files = reallocarray(listing->files, listing->count + 1, sizeof *files);
@@ -120,35 +73,37 @@ static void add_listed(struct cache_listing *listing, struct cache_file file, co
         listing->faults.failed = true;
         return;
     }
-    if (file.kind == CACHE_FILE_DECISION || file.kind == CACHE_FILE_NOTE ||
-        file.kind == CACHE_FILE_WANTED_LAUNCH)
-        file.record = read_record(listing, path);
+    if ((cache_file_is_decision_or_note(&file) || file.kind == CACHE_FILE_WANTED_LAUNCH) &&
+        cache_entry_load(&file.entry, path) < 0)
+        note_fault(listing, path);
     files[listing->count++] = file;
 }
 
 static void add_file(struct cache_listing *listing, const char *path, uint64_t folder,
-                     const struct form *form)
+                     const char *top)
 {
     struct cache_file file = {.folder = folder};
     const char *ending = after_hash(path, &file.hash);
-    while (ending && form->ending && fnmatch(form->ending, ending, FNM_EXTMATCH) != 0)
-        form++;
-    if (!ending || !form->ending)
-        return;
-    file.kind = form->kind;
-    if (lstat(path, &file.status) < 0)
-        note_fault(listing, path);
-    else if (S_ISREG(file.status.st_mode) && starts_with(listing, path, form->start))
-        add_listed(listing, file, path);
+    for (enum cache_file_kind kind = 0; ending && kind < CACHE_FILE_PARTIAL; kind++) {
+        const struct cache_file_form *form = &cache_file_forms[kind];
+        const char *rest = strcmp(form->folder, top) == 0 ? text_after(ending, form->ending) : NULL;
+        if (!rest || (*rest && (kind == CACHE_FILE_LOCK || fnmatch(".??????", rest, 0) != 0)))
+            continue;
+        file.kind = *rest ? CACHE_FILE_PARTIAL : kind;
+        if (lstat(path, &file.status) < 0)
+            note_fault(listing, path);
+        else if (S_ISREG(file.status.st_mode) && starts_with(listing, path, form->start))
+            add_listed(listing, file, path);
+    }
 }
 
 static void add_files(struct cache_listing *listing, const char *directory, uint64_t folder,
-                      const struct form *forms)
+                      const char *top)
 {
     struct text_list paths = {0};
     list_folder(listing, directory, &paths);
     for (size_t i = 0; i < paths.count; i++)
-        add_file(listing, paths.items[i], folder, forms);
+        add_file(listing, paths.items[i], folder, top);
     text_list_clear(&paths);
 }
 
@@ -164,41 +119,28 @@ static void add_rules(struct cache_listing *listing)
         if (!ending || *ending || lstat(path, &status) < 0 || !S_ISDIR(status.st_mode))
             continue;
         text_list_add(&listing->folders, strdup(path));
-        add_files(listing, path, folder, rule_forms);
+        add_files(listing, path, folder, "decisions");
     }
     text_list_clear(&paths);
-}
-
-/* Where KTUNE_CACHE_DIR is invalid the options name the default, which the user did not mean. */
-static const char *find_name(struct error *error)
-{
-    const struct options *options = options_get();
-    for (size_t i = 0; i < options->problems.count; i++) {
-        const char *problem = options->problems.items[i];
-        if (text_after(problem, "KTUNE_CACHE_DIR=")) {
-            error_format(error, "%.*s", (int)(strrchr(problem, ';') - problem), problem);
-            return NULL;
-        }
-    }
-    if (!options->cache_dir)
-        error_format(error, "there is no cache; set KTUNE_CACHE_DIR or HOME");
-    return options->cache_dir;
 }
 
 int cache_listing_read(struct cache_listing *listing, struct error *error)
 {
     *listing = (struct cache_listing){0};
-    const char *name = find_name(error);
-    if (!name)
-        return -1;
-    if (!(listing->root = paths_expand(name)))
+    const struct options *options = options_get();
+    /* The options then name the default, which the user did not mean. */
+    if (options->cache_problem)
+        return error_set(error, "%s", options->cache_problem);
+    if (!options->cache_dir)
+        return error_set(error, "there is no cache; set KTUNE_CACHE_DIR or HOME");
+    if (!(listing->root = paths_expand(options->cache_dir)))
         return error_no_memory(error);
     struct stat status;
     if (stat(listing->root, &status) == 0 && !S_ISDIR(status.st_mode))
         return error_set(error, "the cache %s is not a folder; choose another KTUNE_CACHE_DIR",
                          listing->root);
-    add_files(listing, "captures", 0, capture_forms);
-    add_files(listing, "code", 0, code_forms);
+    add_files(listing, "captures", 0, "captures");
+    add_files(listing, "code", 0, "code");
     add_rules(listing);
     return listing->faults.failed || listing->folders.failed ? error_no_memory(error) : 0;
 }
@@ -214,7 +156,7 @@ void cache_listing_clear(struct cache_listing *listing)
 {
     for (size_t i = 0; i < listing->count; i++) {
         free(listing->files[i].path);
-        json_object_put(listing->files[i].record);
+        cache_entry_clear(&listing->files[i].entry);
     }
     free(listing->files);
     free(listing->root);

@@ -3,22 +3,9 @@
 #ifndef KTUNE_CACHE_LISTING_H
 #define KTUNE_CACHE_LISTING_H
 
-#include "policy/base/error.h"
-#include "policy/base/text.h"
-#include "preload/common/record.h"
+#include "preload/cache/cache_entry.h"
 
 #include <sys/stat.h>
-
-enum cache_file_kind {
-    CACHE_FILE_DECISION,
-    CACHE_FILE_NOTE,
-    CACHE_FILE_CODE,
-    CACHE_FILE_CAPTURE,
-    CACHE_FILE_WANTED_LAUNCH, /* Asks for a later launch to be captured. */
-    CACHE_FILE_LOCK,
-    CACHE_FILE_PARTIAL, /* Being written, or left by a process that died meanwhile. */
-    CACHE_FILE_KIND_COUNT,
-};
 
 struct cache_file {
     enum cache_file_kind kind;
@@ -26,7 +13,7 @@ struct cache_file {
     uint64_t folder; /* Of a rule in one version, on one GPU model. */
     uint64_t hash;   /* Of the key, or of the code. */
     struct stat status;
-    json_object *record; /* Of a file that is JSON. Null if damaged or of another format. */
+    struct cache_entry entry; /* Of a decision, a note or a wanted launch. */
 };
 
 static inline bool cache_file_is_decision_or_note(const struct cache_file *file)
@@ -42,7 +29,7 @@ struct cache_listing {
     struct text_list faults;  /* What could not be read, and why. */
 };
 
-/* A cache that does not exist is empty. The inventory needs clearing either way. */
+/* A cache that does not exist is empty. The listing needs clearing either way. */
 int cache_listing_read(struct cache_listing *listing, struct error *error);
 void cache_listing_clear(struct cache_listing *listing);
 

@@ -24,7 +24,7 @@ struct undeclared_word {
 bool buffers_next_undeclared(const struct capture *capture, const struct signature *signature,
                              struct undeclared_word *word);
 
-/* Sets its claims and their regions, and leaves room for so many regions of variables. */
+/* Sets its buffer ranges and their regions, and leaves room for so many regions of variables. */
 int buffers_find(struct capture *capture, const struct signature *signature,
                  const struct scope *scope, allocation_lookup *lookup, size_t variable_count,
                  struct error *error);
@@ -32,8 +32,8 @@ int buffers_find(struct capture *capture, const struct signature *signature,
 /* Fails unless some region is writable. */
 int buffers_check_writes(const struct capture *capture, struct error *error);
 
-/* Gives a finished capture the claims that this rule would have made, on the copies that are there.
- * Fails where those do not cover them. */
+/* Gives a finished capture the buffer ranges that this rule would have made, on the copies that are
+ * there. Fails where those do not cover them. */
 int buffers_refit(struct capture *capture, const struct rule *rule, const struct scope *scope,
                   struct error *error);
 

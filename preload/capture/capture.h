@@ -5,7 +5,6 @@
 
 #include "preload/common/record.h"
 #include "preload/cuda/launch.h"
-#include "preload/cuda/parameter_layout.h"
 
 #define CAPTURE_FORMAT 1
 #define BUFFER_UNDECLARED (-1)
@@ -18,7 +17,7 @@ struct range {
     uint64_t end;
 };
 
-/* The memory that one pointer argument stands for. Claims may overlap. */
+/* The memory that one pointer argument stands for. Ranges may overlap. */
 struct buffer_range {
     uint64_t pointer;
     uint64_t address; /* The pointer, or without a declared size the start of its allocation. */
@@ -27,7 +26,7 @@ struct buffer_range {
     bool writable;
 };
 
-/* Memory that is copied: overlapping claims joined, or one variable of the module. */
+/* Memory that is copied: overlapping buffer ranges joined, or one variable of the module. */
 struct region {
     uint64_t address;
     uint64_t size;
@@ -52,10 +51,10 @@ struct capture {
     unsigned char *arguments; /* Packed by the layout. */
     struct buffer_range *buffers;
     size_t buffer_count;
-    struct region *regions; /* Those of claims in the order of addresses, then the variables. */
+    struct region *regions; /* Those of buffers in the order of addresses, then the variables. */
     size_t region_count;
-    /* Those that any word of the arguments points into, copied or not. Another rule's claims can be
-     * worked out from them. */
+    /* Those that any word of the arguments points into, copied or not. Another rule's buffers can
+     * be worked out from them. */
     struct range *allocations;
     size_t allocation_count;
     uint64_t snapshot_bytes;

@@ -1,7 +1,6 @@
 #include "preload/capture/capture_file.h"
 
 #include "policy/base/hash.h"
-#include "policy/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,12 +26,8 @@ struct header {
     uint64_t checksum;
 };
 
-/* A file that is being written. Where it can, it has no name until it is whole, so that a process
- * that is killed leaves no gigabytes behind. */
-struct draft {
-    int descriptor;
-    char *name;
-    bool is_named;
+struct writing {
+    struct atomic_file file;
     uint64_t checksum;
     struct memory_transfer source;
 };
@@ -64,80 +59,34 @@ static int fail(struct error *error)
     return error_set(error, "%s", strerror(errno));
 }
 
-static int put(const struct draft *draft, const void *bytes, size_t size, struct error *error)
+static int put(const struct writing *writing, const void *bytes, size_t size, struct error *error)
 {
-    return file_write(draft->descriptor, bytes, size) < 0 ? fail(error) : 0;
+    return file_write(writing->file.descriptor, bytes, size) < 0 ? fail(error) : 0;
 }
 
 static int put_piece(void *argument, uint64_t offset, void *bytes, size_t size, struct error *error)
 {
     (void)offset;
-    struct draft *draft = argument;
-    draft->checksum = hash_bytes(draft->checksum, bytes, size);
-    return put(draft, bytes, size, error);
+    struct writing *writing = argument;
+    writing->checksum = hash_bytes(writing->checksum, bytes, size);
+    return put(writing, bytes, size, error);
 }
 
-static int open_unnamed(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    char *directory = slash ? strndup(path, (size_t)(slash - path) + 1) : NULL;
-    int descriptor = directory && access("/proc/self/fd", X_OK) == 0
-                         ? open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR)
-                         : -1;
-    free(directory);
-    return descriptor;
-}
-
-static int begin(struct draft *draft, const char *path, struct error *error)
-{
-    draft->name = text_format("%s.XXXXXX", path);
-    if (!draft->name)
-        return error_no_memory(error);
-    draft->descriptor = open_unnamed(path);
-    if (draft->descriptor < 0) {
-        draft->descriptor = mkostemp(draft->name, O_CLOEXEC);
-        draft->is_named = draft->descriptor >= 0;
-    }
-    return draft->descriptor < 0 ? fail(error) : 0;
-}
-
-/* A link cannot replace a file, so the draft goes by a name that was free a moment ago. */
-static bool give_name(struct draft *draft)
-{
-    int placeholder = mkostemp(draft->name, O_CLOEXEC);
-    if (placeholder < 0)
-        return false;
-    close(placeholder);
-    unlink(draft->name);
-    char own[sizeof "/proc/self/fd/2147483647"];
-    snprintf(own, sizeof own, "/proc/self/fd/%u", (unsigned)draft->descriptor);
-    draft->is_named = linkat(AT_FDCWD, own, AT_FDCWD, draft->name, AT_SYMLINK_FOLLOW) == 0;
-    return draft->is_named;
-}
-
-static int finish(struct draft *draft, const char *path, struct error *error)
-{
-    if (!draft->is_named && !give_name(draft))
-        return fail(error);
-    int closed = close(draft->descriptor);
-    draft->descriptor = -1;
-    return closed < 0 || rename(draft->name, path) < 0 ? fail(error) : 0;
-}
-
-static int put_parts(struct draft *draft, const char *text, const struct blob *image,
+static int put_parts(struct writing *writing, const char *text, const struct blob *image,
                      uint64_t memory_size, struct error *error)
 {
     char line[MAX_LINE];
     snprintf(line, sizeof line, TITLE "%d\n", CAPTURE_FILE_FORMAT);
     struct header header = {strlen(text), image->size, memory_size, 0};
     header.checksum = head_checksum(&header, text);
-    if (put(draft, line, strlen(line), error) < 0 ||
-        put(draft, &header, sizeof header, error) < 0 ||
-        put(draft, text, header.record_size, error) < 0 ||
-        put_piece(draft, 0, image->data, image->size, error) < 0 ||
-        relay(memory_size, draft->source, (struct memory_transfer){put_piece, draft}, error) < 0)
+    if (put(writing, line, strlen(line), error) < 0 ||
+        put(writing, &header, sizeof header, error) < 0 ||
+        put(writing, text, header.record_size, error) < 0 ||
+        put_piece(writing, 0, image->data, image->size, error) < 0 ||
+        relay(memory_size, writing->source, (struct memory_transfer){put_piece, writing}, error) <
+            0)
         return -1;
-    return put(draft, &draft->checksum, sizeof draft->checksum, error);
+    return put(writing, &writing->checksum, sizeof writing->checksum, error);
 }
 
 int capture_file_write(const char *path, json_object *record, const struct blob *image,
@@ -146,16 +95,14 @@ int capture_file_write(const char *path, json_object *record, const struct blob 
     const char *text = record_print(record);
     if (!text)
         return error_no_memory(error);
-    struct draft draft = {.descriptor = -1, .source = source};
-    bool done = begin(&draft, path, error) == 0 &&
-                put_parts(&draft, text, image, memory_size, error) == 0 &&
-                finish(&draft, path, error) == 0;
-    if (draft.descriptor >= 0)
-        close(draft.descriptor);
-    if (!done && draft.is_named)
-        unlink(draft.name);
-    free(draft.name);
-    return done ? 0 : -1;
+    struct writing writing = {.source = source};
+    int result = atomic_file_begin(&writing.file, path, S_IRUSR | S_IWUSR) < 0
+                     ? fail(error)
+                     : put_parts(&writing, text, image, memory_size, error);
+    if (result == 0 && atomic_file_commit(&writing.file, path) < 0)
+        result = fail(error);
+    atomic_file_close(&writing.file);
+    return result;
 }
 
 static int get(const struct capture_file *file, uint64_t offset, void *bytes, size_t size,
@@ -215,6 +162,7 @@ static int read_record(struct capture_file *file, uint64_t file_size, struct err
     blob_clear(&text);
     if (!file->record)
         return result < 0 ? -1 : error_set(error, DAMAGED);
+    cache_entry_read(&file->entry, json_object_get(file->record));
     file->image_size = header.image_size;
     file->memory_offset = offset + header.record_size + header.image_size;
     file->memory_size = header.memory_size;
@@ -277,6 +225,7 @@ void capture_file_close(struct capture_file *file)
 {
     if (file->descriptor >= 0)
         close(file->descriptor);
+    cache_entry_clear(&file->entry);
     json_object_put(file->record);
     blob_clear(&file->image);
     *file = (struct capture_file){.descriptor = -1};

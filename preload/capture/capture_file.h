@@ -5,16 +5,13 @@
  *   image         the module's
  *   memory        the snapshot
  *   a word        the checksum of the image and the memory
- * Words have 64 bits and are little-endian. The record has what cache_describe gives, and
+ * Words have 64 bits and are little-endian. The record is a cache entry, with also
  *   capture           the manifest
- *   policies, base    the list of policies, and the directory that it is relative to
- *   launch            which of the key's launches it was, from 1. */
+ *   policies, base    the list of policies, and the directory that it is relative to. */
 #ifndef KTUNE_CAPTURE_CAPTURE_FILE_H
 #define KTUNE_CAPTURE_CAPTURE_FILE_H
 
-#include "policy/base/error.h"
-#include "policy/base/file.h"
-#include "preload/common/record.h"
+#include "preload/cache/cache_entry.h"
 
 #define CAPTURE_FILE_FORMAT 1
 
@@ -27,6 +24,7 @@ struct memory_transfer {
 struct capture_file {
     int descriptor;
     json_object *record;
+    struct cache_entry entry;
     struct blob image; /* Once it is verified. */
     uint64_t image_size;
     uint64_t memory_offset;

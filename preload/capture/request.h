@@ -1,21 +1,41 @@
-/* What the library or `ktune tune` asks of the tuner. The message's blob is the module's image, its
- * descriptors are the snapshot's pieces, and its record has
- *   capture         the manifest
- *   policy, base    the list of policies, and the directory that it is relative to
- *   rule            the rule's fingerprint
- *   deterministic   true to ignore tolerances
- *   budget_ms       how long the search may take
- *   linger_ms       how long the tuner then waits for another request; without it, it ends
- *   application     the process that is waiting
- *   driver          the file of its driver
- *   driver_version  as cuDriverGetVersion gives it
- *   snapshot_offset where the descriptor is a capture's file instead: the memory's place in it
- *   after_is_lost   from the supervisor to a worker, if an earlier one has written over "after"
- *   packages        the Python package folders that it has loaded libraries from. */
+/* What the library or `ktune tune` asks of the tuner, and the supervisor of its worker. */
 #ifndef KTUNE_CAPTURE_REQUEST_H
 #define KTUNE_CAPTURE_REQUEST_H
 
+#include "preload/capture/capture.h"
+#include "preload/common/channel.h"
+
 #include <stdint.h>
+
+struct request {
+    const struct capture *capture;
+    const char *policy; /* The list of policies, and the directory that it is relative to. */
+    const char *base;
+    uint64_t rule; /* Its fingerprint. */
+    bool deterministic;
+    double budget_ms;  /* How long the search may take. */
+    double linger_ms;  /* How long the tuner then waits for another request. */
+    pid_t application; /* The process that waits, if any, and the file of its driver. */
+    const char *driver;
+    int driver_version;
+    struct text_list packages; /* The Python package folders that it has loaded libraries from. */
+    uint64_t snapshot_offset;  /* 0, or the memory's place in a capture's file. */
+    bool after_is_lost;        /* An earlier worker has written over the launch's results. */
+    /* The blob is the module's image. The descriptors are the snapshot's pieces, or that file. */
+    struct message message;
+};
+
+enum channel_result request_send(const struct channel *channel, const struct request *request,
+                                 double deadline);
+
+/* Takes the message over, and fills the capture. Both need clearing either way. */
+int request_read(struct request *request, struct message message, struct capture *capture,
+                 struct error *error);
+void request_clear(struct request *request);
+
+/* After the budget the finals get this long, and whoever waits for them a little longer. */
+#define REQUEST_FINALS_MS 17000
+#define REQUEST_GRACE_MS (REQUEST_FINALS_MS + 3000)
 
 /* Variables that the tuner does not inherit. Preloaded libraries and profilers are meant for the
  * application, and blocking launches would spoil the times. */
@@ -39,8 +59,5 @@ static inline uint64_t request_memory(uint64_t snapshot_bytes)
 }
 
 #define REQUEST_MIB(bytes) ((unsigned long long)(((bytes) + (1 << 20) - 1) >> 20))
-
-/* For wherever no sandbox can start. */
-#define REQUEST_CAPTURE_ADVICE "run with KTUNE_MODE=capture, and afterwards `ktune tune`"
 
 #endif

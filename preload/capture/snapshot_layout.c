@@ -6,7 +6,7 @@
 /* Each has a piece before it, and two follow the last. */
 #define MAX_IN_PLACE ((CHANNEL_MAX_DESCRIPTORS - 2) / 2)
 
-/* Asked for each region in turn. Empty for one that is not lent. */
+/* Asked for each region in turn. Empty for one that is not in place. */
 static struct range pages_in_place(const struct region *region, uint64_t page,
                                    size_t *in_place_count)
 {

@@ -11,6 +11,6 @@ int command_report(int argc, char **argv);
 int command_clear(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_check(int argc, char **argv);
-int command_trace_writer(int argc, char **argv);
+int command_trace_writer(void);
 
 #endif

@@ -46,9 +46,4 @@ bool flags_read_number(const struct usage *usage, const struct flag *flag, unsig
 /* Gives the status, or 1 if standard output could not be written. */
 int flags_finish(const struct usage *usage, int status);
 
-static inline const char *usage_plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 #endif

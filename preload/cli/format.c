@@ -1,10 +1,13 @@
 #include "preload/cli/format.h"
 
+#include "policy/base/chars.h"
+#include "policy/base/text.h"
 #include "policy/name_parts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #define ELLIPSIS "..."
 
@@ -30,11 +33,29 @@ struct phrase format_dimensions(const uint32_t values[3])
     return phrase;
 }
 
-struct phrase format_count(uint64_t count, const char *one, const char *several)
+struct phrase format_count(uint64_t count, const char *noun)
 {
     struct phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 " %s", count, count == 1 ? one : several);
+    const char *plural = text_ends_with(noun, "ch") || text_ends_with(noun, "s") ? "es" : "s";
+    snprintf(phrase.text, sizeof phrase.text, "%s%" PRIu64 " %s%s",
+             count == UINT64_MAX ? "over " : "", count, noun, count == 1 ? "" : plural);
     return phrase;
+}
+
+struct phrase format_microseconds(double us)
+{
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f", (us < 10) + (us < 1000), us);
+    return phrase;
+}
+
+struct phrase format_date(int64_t time_s)
+{
+    struct phrase phrase;
+    struct tm parts;
+    bool known = time_s > 0 && localtime_r(&(time_t){time_s}, &parts) &&
+                 strftime(phrase.text, sizeof phrase.text, "%Y-%m-%d %H:%M", &parts);
+    return known ? phrase : (struct phrase){"date unknown"};
 }
 
 static struct phrase shorten(const char *text, size_t length, size_t width)
@@ -48,8 +69,7 @@ static struct phrase shorten(const char *text, size_t length, size_t width)
     snprintf(phrase.text, sizeof phrase.text, "%.*s%s", (int)kept, text,
              kept < length ? ELLIPSIS : "");
     for (char *at = phrase.text; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7f)
-            *at = ' ';
+        memset(at, ' ', chars_control_length(at));
     return phrase;
 }
 

@@ -13,11 +13,17 @@ struct phrase {
 /* "35.2 ms" */
 struct phrase format_time(double us);
 
+/* "1234", "12.3", "1.23" */
+struct phrase format_microseconds(double us);
+
+/* "2025-01-31 14:05", in local time. */
+struct phrase format_date(int64_t time_s);
+
 /* "32x32" */
 struct phrase format_dimensions(const uint32_t values[3]);
 
-/* "1 launch", "2 launches" */
-struct phrase format_count(uint64_t count, const char *one, const char *several);
+/* "1 key", "2 launches". The greatest count stands for any beyond it. */
+struct phrase format_count(uint64_t count, const char *noun);
 
 /* The text within that many bytes, and without characters that would steer a terminal. */
 struct phrase format_short(const char *text, size_t width);

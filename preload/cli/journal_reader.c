@@ -2,25 +2,17 @@
 
 #include "preload/common/journal_format.h"
 #include "preload/common/options.h"
+#include "preload/common/paths.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 int journal_reader_open(struct journal_reader *journal, struct error *error)
 {
-    const char *parent = getenv("TMPDIR");
-    if (!parent || *parent != '/')
-        parent = "/tmp";
-    char *folder = text_path(parent, "ktune-XXXXXX");
-    if (!folder || !mkdtemp(folder)) {
-        error_format(error, "cannot make a folder in %s: %s; set TMPDIR", parent, strerror(errno));
-        free(folder);
+    char *folder = journal->folder = paths_make_temporary(error);
+    if (!folder)
         return -1;
-    }
-    journal->folder = folder;
     char *path = text_path(folder, JOURNAL_EVENTS);
     journal->events = path ? fopen(path, "w+e") : NULL;
     free(path);
@@ -33,14 +25,7 @@ void journal_reader_close(struct journal_reader *journal)
 {
     if (journal->events)
         fclose(journal->events);
-    DIR *folder = journal->folder ? opendir(journal->folder) : NULL;
-    if (folder) {
-        for (const struct dirent *entry; (entry = readdir(folder));)
-            unlinkat(dirfd(folder), entry->d_name, 0);
-        closedir(folder);
-        rmdir(journal->folder);
-    }
-    free(journal->folder);
+    paths_remove_temporary(journal->folder);
     *journal = (struct journal_reader){0};
 }
 

@@ -1,8 +1,8 @@
 #include "policy/base/suggest.h"
-#include "policy/base/text.h"
 #include "preload/capture/request.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
+#include "preload/common/process.h"
 #include "preload/common/trace_ring.h"
 #include "preload/tuner/protocol.h"
 #include "preload/tuner/supervisor/supervisor.h"
@@ -15,26 +15,25 @@
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
-    const char *help; /* Null for those that only ktune starts. */
+    const char *help;
+    int (*serve)(void); /* In place of those two, for a process that only ktune starts. */
 } commands[] = {
-    {"run", command_run, "run an application with ktune preloaded"},
-    {"profile", command_profile, "show GPU time by kernel, and the rule that takes each"},
-    {"init", command_init, "profile, then write a policy for the hottest kernels"},
-    {"check", command_check, "check policies, and list their rules and candidates"},
-    {"tune", command_tune, "tune captures, without the application"},
-    {"report", command_report, "show winners, speed-ups, and why the others lost"},
-    {"clear", command_clear, "forget decisions"},
-    {"doctor", command_doctor, "show what works on this machine, and what to do"},
-    {REQUEST_COMMAND, supervisor_main, NULL},
-    {PROTOCOL_COMMAND, worker_main, NULL},
-    {TRACE_WRITER_COMMAND, command_trace_writer, NULL},
+    {"run", command_run, "run an application with ktune preloaded", NULL},
+    {"profile", command_profile, "show GPU time by kernel, and the rule that takes each", NULL},
+    {"init", command_init, "profile, then write a policy for the hottest kernels", NULL},
+    {"check", command_check, "check policies, and list their rules and candidates", NULL},
+    {"tune", command_tune, "tune captures, without the application", NULL},
+    {"report", command_report, "show winners, speed-ups, and why the others lost", NULL},
+    {"clear", command_clear, "forget decisions", NULL},
+    {"doctor", command_doctor, "show what works on this machine, and what to do", NULL},
+    {REQUEST_COMMAND, .serve = supervisor_main},
+    {PROTOCOL_COMMAND, .serve = worker_main},
+    {TRACE_WRITER_COMMAND, .serve = command_trace_writer},
 };
-
-#define COMMAND_COUNT (COUNT_OF(commands))
 
 static const struct command *find_command(const char *name)
 {
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(name, commands[i].name) == 0)
             return &commands[i];
     return NULL;
@@ -48,7 +47,7 @@ static char *describe_usage(void)
                               "\nTo begin: ktune init -- ./app, then ktune run -- ./app\n"
                               "Each command has its own --help.\n"
                               "\nCommands:\n");
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (commands[i].help)
             text_append_format(&text, "  %-10s %s\n", commands[i].name, commands[i].help);
     return text_finish(&text);
@@ -57,7 +56,7 @@ static char *describe_usage(void)
 static int refuse(const char *name)
 {
     struct suggestion nearest = {.word = name, .length = strlen(name)};
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (commands[i].help)
             suggestion_offer(&nearest, commands[i].name);
     fprintf(stderr, "ktune: unknown command '%s'; ", name);
@@ -96,6 +95,8 @@ int main(int argc, char **argv)
     const struct command *command = find_command(words[0]);
     if (!command)
         return refuse(words[0]);
+    if (command->serve)
+        return process_take_channel() ? command->serve() : 2;
     int count = 1;
     while (words[count])
         count++;

@@ -1,6 +1,5 @@
 #include "preload/cli/output_file.h"
 
-#include "policy/base/text.h"
 #include "preload/common/paths.h"
 
 #include <errno.h>
@@ -26,15 +25,12 @@ static bool is_special(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-static void drop_draft(struct output_file *output)
+static void close_stream(struct output_file *output)
 {
     if (output->stream && output->stream != stdout)
         fclose(output->stream);
-    if (output->draft)
-        unlink(output->draft);
-    free(output->draft);
+    atomic_file_close(&output->file);
     output->stream = NULL;
-    output->draft = NULL;
 }
 
 int output_file_begin(struct output_file *output, struct error *error)
@@ -43,22 +39,23 @@ int output_file_begin(struct output_file *output, struct error *error)
         output->stream = stdout;
     } else if (is_special(output->path)) {
         output->stream = fopen(output->path, "we");
-    } else if ((output->draft = text_format("%s.%ld.part", output->path, (long)getpid()))) {
-        unlink(output->draft);
-        output->stream = fopen(output->draft, "wxe");
+    } else {
+        mode_t mask = umask(0);
+        umask(mask);
+        if (atomic_file_begin(&output->file, output->path, DEFFILEMODE & ~mask) == 0)
+            output->stream = fdopen(fcntl(output->file.descriptor, F_DUPFD_CLOEXEC, 0), "w");
     }
     return output->stream ? 0 : fail(output, error);
 }
 
 /* What a link leads to is replaced, and not the link. */
-static char *resolve(const char *name)
+int output_file_name(struct output_file *output, char *path, struct error *error)
 {
-    char *path = paths_expand(name);
     char *target = path && !is_special(path) ? realpath(path, NULL) : NULL;
-    if (!target)
-        return path;
-    free(path);
-    return target;
+    output->path = target ? target : path;
+    if (target)
+        free(path);
+    return output->path ? 0 : error_no_memory(error);
 }
 
 int output_file_plan(struct output_file *output, const char *name, bool replaces,
@@ -67,8 +64,8 @@ int output_file_plan(struct output_file *output, const char *name, bool replaces
     output->replaces = replaces;
     if (strcmp(name, "-") == 0)
         return 0;
-    if (!(output->path = resolve(name)))
-        return error_no_memory(error);
+    if (output_file_name(output, paths_expand(name), error) < 0)
+        return -1;
     if (is_special(output->path))
         return 0;
     struct stat status;
@@ -77,34 +74,34 @@ int output_file_plan(struct output_file *output, const char *name, bool replaces
         return fail(output, error);
     }
     int result = output_file_begin(output, error);
-    drop_draft(output);
+    close_stream(output);
     return result;
 }
 
 /* The application may have made a file of that name meanwhile. */
-static int publish(const struct output_file *output)
+static int publish(struct output_file *output)
 {
     if (!output->replaces) {
-        int claim = open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (claim < 0)
+        int placeholder = open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (placeholder < 0)
             return -1;
-        close(claim);
+        close(placeholder);
     }
-    return rename(output->draft, output->path);
+    return atomic_file_commit(&output->file, output->path);
 }
 
 int output_file_commit(struct output_file *output, struct error *error)
 {
     bool written = fflush(output->stream) == 0 && !ferror(output->stream) &&
-                   (!output->draft || publish(output) == 0);
+                   (!output->file.name || publish(output) == 0);
     int result = written ? 0 : fail(output, error);
-    drop_draft(output);
+    close_stream(output);
     return result;
 }
 
 void output_file_clear(struct output_file *output)
 {
-    drop_draft(output);
+    close_stream(output);
     free(output->path);
     output->path = NULL;
 }

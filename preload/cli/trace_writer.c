@@ -1,13 +1,11 @@
-/* Writes an application's trace from its spool, and goes on for a moment after the application. */
+/* Writes an application's trace from its ring, and goes on for a moment after the application. */
 #include "policy/base/clock.h"
 #include "preload/cli/commands.h"
 #include "preload/common/channel.h"
-#include "preload/common/process.h"
 #include "preload/common/trace_ring.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <unistd.h>
 
 #define GREETING_MS 10000
 
@@ -35,17 +33,13 @@ static void attend(struct trace_ring *ring, int trace)
     trace_ring_drain(ring, trace, has_ended(ring->application));
 }
 
-int command_trace_writer(int argc, char **argv)
+int command_trace_writer(void)
 {
-    (void)argc;
-    (void)argv;
-    if (!process_take_channel())
-        return 2;
     /* A scheduler sends these to all of a job's processes, and the application may live on. */
     static const int ignored[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         signal(ignored[i], SIG_IGN);
-    struct message greeting; /* The spool's memory, and the trace. */
+    struct message greeting; /* The ring's memory, and the trace. */
     channel_receive(&(struct channel){.socket = CHANNEL_DESCRIPTOR}, &greeting,
                     clock_now_ms() + GREETING_MS);
     struct trace_ring *ring =

@@ -1,9 +1,11 @@
 #include "preload/common/demangle.h"
 
+#include "policy/match.h"
 #include "preload/common/log.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef char *demangler(const char *symbol, char *buffer, size_t *size, int *status);
@@ -40,4 +42,12 @@ char *demangle(const char *symbol)
     int status;
     char *name = function ? function(symbol, NULL, NULL, &status) : NULL;
     return name ? name : strdup(symbol);
+}
+
+struct kernel_names *demangle_names(const char *symbol)
+{
+    char *signature = demangle(symbol);
+    struct kernel_names *names = signature ? kernel_names_new(symbol, signature) : NULL;
+    free(signature);
+    return names;
 }

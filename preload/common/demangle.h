@@ -6,6 +6,9 @@
  * holds no lock: this may call the loader. */
 char *demangle(const char *symbol);
 
+/* The names by which a policy can know that kernel, under the same conditions. */
+struct kernel_names *demangle_names(const char *symbol);
+
 /* Does that loading ahead. A launch may come from a thread that the loader is waiting for. */
 void demangle_prepare(void);
 

@@ -13,7 +13,7 @@
 #define JOURNAL_SAMPLES ".samples"
 #define JOURNAL_GROUPS ".kinds"
 
-/* The kind of an empty kernel of ktune's own, which shows what the timing itself costs. */
+/* The group of an empty kernel of ktune's own, which shows what the timing itself costs. */
 #define JOURNAL_BLANK 0
 
 enum sample_state {

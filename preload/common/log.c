@@ -39,14 +39,7 @@ static void put_message(FILE *stream, enum log_level level, const char *message)
 {
     static const char *const labels[] = {"error", "warning", "info", "debug"};
     fprintf(stream, "ktune: %s: ", labels[level]);
-    for (const char *at = message; *at;) {
-        size_t control = chars_control_length(at);
-        if (*at == '\n')
-            fputs("\nktune:   ", stream);
-        else
-            fputc(control ? ' ' : *at, stream);
-        at += control ? control : 1;
-    }
+    chars_print(stream, message, strlen(message), "\nktune:   ");
     fputc('\n', stream);
 }
 

@@ -1,6 +1,7 @@
 #include "preload/common/options.h"
 
 #include "policy/base/file.h"
+#include "policy/base/number.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -87,11 +88,9 @@ static bool parse_cache_dir(struct options *options, const char *value)
 
 static bool parse_deterministic(struct options *options, const char *value)
 {
-    static const char *const pairs[] = {"0", "1", "false", "true", "no", "yes", "off", "on", NULL};
-    unsigned choice = 0;
-    bool known = parse_word(value, pairs, &choice);
-    options->deterministic = choice % 2;
-    return known;
+    options->deterministic = strcmp(value, "1") == 0;
+    return options->deterministic || strcmp(value, "0") == 0 ||
+           number_truth(value, &options->deterministic);
 }
 
 static bool parse_seconds(const char *value, double *seconds)
@@ -185,6 +184,9 @@ static void read_variables(struct options *options)
                                   option->expected,
                                   option->guards_results ? "running untuned" : "ignored"));
         may_tune &= !option->guards_results;
+        if (option->parse == parse_cache_dir)
+            options->cache_problem =
+                text_format("%s=%s: expected %s", option->variable, value, option->expected);
     }
     if (!may_tune && options->mode != MODE_OFF)
         options->mode = MODE_OBSERVE;

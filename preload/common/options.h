@@ -31,8 +31,9 @@ struct options {
     const char *log_file;
     const char *trace;
     const char *cache_dir;
-    bool cache_is_chosen; /* The user has named it. */
-    const char *journal;  /* Set by the ktune program, as is `profile`. */
+    const char *cache_problem; /* Why KTUNE_CACHE_DIR was refused, or null. */
+    bool cache_is_chosen;      /* The user has named it. */
+    const char *journal;       /* Set by the ktune program, as is `profile`. */
     bool profile;
     unsigned mode;      /* enum mode */
     unsigned log_level; /* enum log_level */

@@ -3,8 +3,12 @@
 #include "policy/base/file.h"
 #include "preload/common/options.h"
 
+#include <dlfcn.h>
+#include <errno.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Appends what the mark after a % stands for, and gives the mark's last character. */
@@ -57,4 +61,37 @@ char *paths_program(void)
 bool paths_is_preloadable(const char *path)
 {
     return !strpbrk(path, PATHS_PRELOAD_SEPARATORS "$");
+}
+
+char *paths_object(const void *function)
+{
+    Dl_info object;
+    return dladdr(function, &object) ? realpath(object.dli_fname, NULL) : NULL;
+}
+
+char *paths_make_temporary(struct error *error)
+{
+    const char *parent = getenv("TMPDIR");
+    /* The variables that name files give those characters a meaning. */
+    if (!parent || *parent != '/' || strpbrk(parent, "%:"))
+        parent = "/tmp";
+    char *folder = text_path(parent, "ktune-XXXXXX");
+    if (folder && mkdtemp(folder))
+        return folder;
+    error_format(error, "cannot make a folder in %s: %s; set TMPDIR", parent, strerror(errno));
+    free(folder);
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+void paths_remove_temporary(char *folder)
+{
+    if (folder)
+        nftw(folder, remove_entry, FOPEN_MAX, FTW_DEPTH | FTW_PHYS);
+    free(folder);
 }

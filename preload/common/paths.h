@@ -2,6 +2,8 @@
 #ifndef KTUNE_COMMON_PATHS_H
 #define KTUNE_COMMON_PATHS_H
 
+#include "policy/base/error.h"
+
 #include <stdbool.h>
 
 #define PATHS_LIBRARY "libktune.so"
@@ -14,7 +16,14 @@ char *paths_expand(const char *name);
 char *paths_library(void);
 char *paths_program(void);
 
+/* The loaded file that holds this function, or null. */
+char *paths_object(const void *function);
+
 /* Whether LD_PRELOAD can name it. */
 bool paths_is_preloadable(const char *path);
+
+/* A new folder under TMPDIR, or null. Removing it takes its contents along, and frees the path. */
+char *paths_make_temporary(struct error *error);
+void paths_remove_temporary(char *folder);
 
 #endif

@@ -1,6 +1,6 @@
 #include "preload/common/process.h"
 
-#include "preload/common/channel.h"
+#include "policy/base/clock.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,7 +8,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 int process_plan(struct process_plan *plan, const char *program, const char *command,
@@ -52,6 +55,56 @@ int process_finish(struct process_plan *plan, bool started)
         if (plan->sockets[end] >= 0)
             close(plan->sockets[end]);
     return started ? plan->sockets[0] : -1;
+}
+
+int child_spawn(struct child *child, const char *command)
+{
+    struct process_plan plan;
+    pid_t process = 0;
+    int cause = process_plan(&plan, "/proc/self/exe", command, environ, false);
+    cause = cause ? cause : process_start(&plan, &process);
+    child->channel.socket = process_finish(&plan, !cause);
+    child->process = cause ? 0 : process;
+    return cause;
+}
+
+int child_fork(struct child *child)
+{
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
+        return errno;
+    pid_t parent = getpid();
+    pid_t process = fork();
+    int cause = process < 0 ? errno : 0;
+    if (process == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent || dup2(sockets[1], CHANNEL_DESCRIPTOR) < 0)
+            _exit(1);
+        *child = (struct child){.channel.socket = CHANNEL_DESCRIPTOR};
+        return 0;
+    }
+    close(sockets[1]);
+    if (cause)
+        close(sockets[0]);
+    child->process = cause ? 0 : process;
+    child->channel.socket = sockets[0];
+    return cause;
+}
+
+int child_stop(struct child *child, double deadline)
+{
+    int status = 0;
+    if (!child->process)
+        return 0;
+    kill(child->process, SIGKILL);
+    double started = clock_now_ms();
+    while (TEMP_FAILURE_RETRY(waitpid(child->process, &status, isinf(deadline) ? 0 : WNOHANG)) ==
+               0 &&
+           clock_now_ms() < deadline)
+        clock_back_off(started);
+    close(child->channel.socket);
+    child->process = 0;
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
 
 bool process_take_channel(void)

@@ -1,6 +1,7 @@
 #include "preload/common/record.h"
 
 #include "policy/base/hash.h"
+#include "policy/scope.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -24,6 +25,14 @@ void record_put_text(json_object *record, const char *name, const char *text)
         record_put(record, name, json_object_new_string(text));
 }
 
+void record_put_texts(json_object *record, const char *name, const struct text_list *texts)
+{
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; i < texts->count; i++)
+        record_append(list, json_object_new_string(texts->items[i]));
+    record_put(record, name, list);
+}
+
 void record_put_integer(json_object *record, const char *name, int64_t value)
 {
     record_put(record, name, json_object_new_int64(value));
@@ -41,20 +50,26 @@ void record_put_hash(json_object *record, const char *name, uint64_t hash)
     record_put_text(record, name, digits);
 }
 
-void record_put_triple(json_object *record, const char *name, const uint32_t values[3])
+static json_object *new_triple(const uint32_t values[3])
 {
     json_object *list = json_object_new_array_ext(3);
     for (int i = 0; i < 3; i++)
         record_append(list, json_object_new_int64(values[i]));
-    record_put(record, name, list);
+    return list;
+}
+
+struct spelled_time record_spell_time(double time)
+{
+    struct spelled_time spelled;
+    long long thousandths = llround(fmin(fmax(time, 0), 1e15) * 1000);
+    snprintf(spelled.text, sizeof spelled.text, "%lld.%03lld", thousandths / 1000,
+             thousandths % 1000);
+    return spelled;
 }
 
 json_object *record_new_time(double time)
 {
-    char digits[32];
-    long long thousandths = llround(fmin(fmax(time, 0), 1e15) * 1000);
-    snprintf(digits, sizeof digits, "%lld.%03lld", thousandths / 1000, thousandths % 1000);
-    return json_object_new_double_s((double)thousandths / 1000, digits);
+    return json_object_new_double_s(time, record_spell_time(time).text);
 }
 
 void record_put_time(json_object *record, const char *name, double time)
@@ -91,6 +106,15 @@ const char *record_text_or(json_object *record, const char *name, const char *fa
     return text ? text : fallback;
 }
 
+void record_texts(json_object *record, const char *name, struct text_list *texts)
+{
+    json_object *list = record_get(record, name);
+    for (size_t i = 0; i < record_length(list); i++) {
+        const char *text = json_object_get_string(json_object_array_get_idx(list, i));
+        text_list_add(texts, text ? strdup(text) : NULL);
+    }
+}
+
 int64_t record_integer(json_object *record, const char *name)
 {
     return json_object_get_int64(get_typed(record, name, json_type_int));
@@ -111,13 +135,10 @@ double record_time(json_object *record, const char *name)
     return json_object_get_double(get_typed(record, name, json_type_double));
 }
 
-void record_triple(json_object *record, const char *name, uint32_t values[3])
+static void read_triple(json_object *list, uint32_t values[3])
 {
-    json_object *list = record_get(record, name);
-    for (size_t i = 0; i < 3; i++)
-        values[i] = i < record_length(list)
-                        ? (uint32_t)json_object_get_int64(json_object_array_get_idx(list, i))
-                        : 0;
+    for (size_t i = 0; i < 3 && i < record_length(list); i++)
+        values[i] = (uint32_t)json_object_get_int64(json_object_array_get_idx(list, i));
 }
 
 size_t record_length(json_object *list)
@@ -144,3 +165,98 @@ json_object *record_parse(const char *text)
     json_object_put(record);
     return NULL;
 }
+
+union member_value {
+    const char *text;
+    bool flag;
+    int number;
+    int64_t integer; /* A shorter one is its first bytes, as on all of CUDA's hosts. */
+    double time;
+    uint32_t triple[3];
+    json_object *object;
+};
+
+static void write_member(json_object *record, const struct record_member *member,
+                         union member_value value)
+{
+    if (member->type == RECORD_TEXT)
+        record_put_text(record, member->name, value.text);
+    else if (member->type == RECORD_FLAG)
+        record_put_flag(record, member->name, value.flag);
+    else if (member->type == RECORD_HASH)
+        record_put_hash(record, member->name, (uint64_t)value.integer);
+    else if (member->type == RECORD_TIME)
+        record_put_time(record, member->name, value.time);
+    else if (member->type == RECORD_TRIPLE)
+        record_put(record, member->name, new_triple(value.triple));
+    else if (member->type == RECORD_OBJECT)
+        record_put(record, member->name, json_object_get(value.object));
+    else
+        record_put_integer(record, member->name,
+                           member->type == RECORD_INT ? value.number : value.integer);
+}
+
+json_object *record_write(json_object *record, const struct record_member *members,
+                          const void *holder, unsigned parts)
+{
+    for (const struct record_member *member = members; member->name; member++) {
+        union member_value value = {0};
+        memcpy(&value, (const char *)holder + member->offset, member->size);
+        unsigned needed = member->parts & ~RECORD_OPTIONAL;
+        if ((!needed || needed & parts) && (value.integer || needed == member->parts))
+            write_member(record, member, value);
+    }
+    return record;
+}
+
+void record_read(json_object *record, const struct record_member *members, void *holder)
+{
+    for (const struct record_member *member = members; member->name; member++) {
+        union member_value value = {.triple = {0}};
+        if (member->type == RECORD_TEXT)
+            value.text = record_text(record, member->name);
+        else if (member->type == RECORD_FLAG)
+            value.flag = record_flag(record, member->name);
+        else if (member->type == RECORD_HASH)
+            value.integer = (int64_t)record_hash(record, member->name);
+        else if (member->type == RECORD_TIME)
+            value.time = record_time(record, member->name);
+        else if (member->type == RECORD_TRIPLE)
+            read_triple(record_get(record, member->name), value.triple);
+        else if (member->type == RECORD_OBJECT)
+            value.object = record_get(record, member->name);
+        else
+            value.integer = record_integer(record, member->name);
+        memcpy((char *)holder + member->offset, &value, member->size);
+    }
+}
+
+void record_write_list(json_object *record, const char *name, const struct record_member *members,
+                       const void *items, size_t size, size_t count)
+{
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; i < count; i++)
+        record_append(list, record_write(json_object_new_object(), members,
+                                         (const char *)items + i * size, 0));
+    record_put(record, name, list);
+}
+
+void *record_read_list(json_object *record, const char *name, const struct record_member *members,
+                       size_t size, size_t *count)
+{
+    json_object *list = record_get(record, name);
+    char *items = calloc(record_length(list) + 1, size);
+    *count = items ? record_length(list) : 0;
+    for (size_t i = 0; i < *count; i++)
+        record_read(json_object_array_get_idx(list, i), members, items + i * size);
+    return items;
+}
+
+const struct record_member record_shape[] = {
+    RECORD_MEMBER("grid", shape, grid, 0),
+    RECORD_MEMBER("block", shape, block, 0),
+    RECORD_MEMBER("cluster", shape, cluster, 0),
+    RECORD_MEMBER("shared", shape, shared, 0),
+    RECORD_MEMBER("cooperative", shape, cooperative, 0),
+    {0},
+};

@@ -1,5 +1,5 @@
 /* Lines of the trace on their way to its file, in memory that an application shares with its
- * scribe. The application puts lines in, and either of the two writes them out. */
+ * trace writer. The application puts lines in, and either of the two writes them out. */
 #ifndef KTUNE_COMMON_TRACE_RING_H
 #define KTUNE_COMMON_TRACE_RING_H
 
@@ -13,8 +13,8 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
-/* The subcommand of ktune that is the scribe. It takes two messages, whose descriptors are the
- * spool's and the trace's. */
+/* The subcommand of ktune that is the trace writer. It takes two messages, whose descriptors are
+ * the ring's and the trace's. */
 #define TRACE_WRITER_COMMAND "internal-scribe"
 
 #define TRACE_RING_BYTES ((size_t)4 << 20)
@@ -25,7 +25,7 @@
 
 enum trace_ring_state {
     TRACE_RING_NO_WRITER,
-    TRACE_RING_OPEN, /* A scribe has come. */
+    TRACE_RING_OPEN, /* A writer has come. */
     TRACE_RING_CLOSED,
 };
 
@@ -46,7 +46,7 @@ struct trace_ring *trace_ring_map(int descriptor);
 /* Adds a line that has `size` bytes in those parts. False without room. One caller at a time. */
 bool trace_ring_put(struct trace_ring *ring, const struct iovec *parts, size_t count, size_t size);
 
-/* Writes what is waiting, and closes the spool if that fails. False if nothing is waiting, or if
+/* Writes what is waiting, and closes the ring if that fails. False if nothing is waiting, or if
  * somebody else is writing, unless this one `overtakes`. */
 bool trace_ring_drain(struct trace_ring *ring, int descriptor, bool overtakes);
 

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#define OLDEST_DRIVER 12040
+
 struct driver driver;
 
 void driver_fill(struct driver *table, void *handle, driver_lookup *lookup)
@@ -36,15 +38,26 @@ int driver_function_attribute(CUfunction function, CUfunction_attribute attribut
     return driver.function_get_attribute(&value, attribute, function) == CUDA_SUCCESS ? value : 0;
 }
 
+int driver_open(const char *path, struct error *error)
+{
+    void *handle = path ? dlopen(path, RTLD_NOW) : NULL;
+    if (!handle && !(handle = dlopen(DRIVER_SONAME, RTLD_NOW)))
+        return error_set(error, "%s; install NVIDIA's driver, or give this container a GPU",
+                         dlerror());
+    driver_fill(&driver, handle, dlsym);
+    int version = 0;
+    if (driver.get_version && driver.get_version(&version) == CUDA_SUCCESS &&
+        version < OLDEST_DRIVER)
+        return error_set(error, "it is for CUDA %d.%d; install one for CUDA 12.4 or later",
+                         version / 1000, version % 1000 / 10);
+    if (driver.missing)
+        return error_set(error, "it lacks %s; install one for CUDA 12.4 or later", driver.missing);
+    return 0;
+}
+
 int driver_start(const char *path, struct error *error)
 {
-    void *handle = dlopen(path, RTLD_NOW);
-    if (!handle)
-        handle = dlopen(DRIVER_SONAME, RTLD_NOW);
-    if (!handle)
-        return error_set(error, "the tuner cannot load the driver: %s", dlerror());
-    driver_fill(&driver, handle, dlsym);
-    if (driver.missing)
-        return error_set(error, "the driver lacks %s", driver.missing);
+    if (driver_open(path, error) < 0)
+        return error_set(error, "the tuner cannot load the driver: %s", error_text(error));
     return driver_check(driver.init(0), "start the driver in the tuner", error);
 }

@@ -145,16 +145,19 @@ const char *driver_result_name(CUresult result);
 /* 0 for success; else -1, with "cannot ACTION: NAME". */
 static inline int driver_check(CUresult result, const char *action, struct error *error)
 {
-    return result == CUDA_SUCCESS
-               ? 0
-               : error_set(error, "cannot %s: %s", action, driver_result_name(result));
+    if (result == CUDA_SUCCESS)
+        return 0;
+    error->code = (int)result;
+    return error_set(error, "cannot %s: %s", action, driver_result_name(result));
 }
 
 /* Both give 0 where the driver does not answer. */
 int driver_device_attribute(CUdevice device, CUdevice_attribute attribute);
 int driver_function_attribute(CUfunction function, CUfunction_attribute attribute);
 
-/* Fills `driver` from that file, or else from the system's, and initialises it. */
+/* Both fill `driver` from that file, or else from the system's. Only the second initialises it,
+ * after which the process may not fork. */
+int driver_open(const char *path, struct error *error);
 int driver_start(const char *path, struct error *error);
 
 #endif

@@ -18,7 +18,9 @@ int find_function_by_symbol(CUmodule module, const char *symbol, CUfunction *fun
     return driver_check(result, "load its kernel", error);
 }
 
-static int list_symbols(CUmodule module, struct text_list *symbols, struct error *error)
+/* Adds the symbols of all its kernels, or of those that are loaded. Loads none. */
+static int list_symbols(CUmodule module, bool only_loaded, struct text_list *symbols,
+                        struct error *error)
 {
     unsigned count = 0;
     CUresult result = driver.module_count_functions(&count, module);
@@ -29,8 +31,10 @@ static int list_symbols(CUmodule module, struct text_list *symbols, struct error
         result = driver.module_list_functions(functions, count, module);
     for (unsigned i = 0; result == CUDA_SUCCESS && i < count; i++) {
         const char *symbol;
-        result = driver.function_get_name(&symbol, functions[i]);
-        if (result == CUDA_SUCCESS)
+        CUfunctionLoadingState state = CU_FUNCTION_LOADING_STATE_LOADED;
+        result = only_loaded ? driver.function_is_loaded(&state, functions[i]) : CUDA_SUCCESS;
+        if (result == CUDA_SUCCESS && state == CU_FUNCTION_LOADING_STATE_LOADED &&
+            (result = driver.function_get_name(&symbol, functions[i])) == CUDA_SUCCESS)
             text_list_add(symbols, strdup(symbol));
     }
     free(functions);
@@ -38,17 +42,25 @@ static int list_symbols(CUmodule module, struct text_list *symbols, struct error
                            : driver_check(result, "list the module's kernels", error);
 }
 
+bool find_function_is_loaded(CUmodule module, const char *symbol)
+{
+    struct text_list symbols = {0};
+    struct error error = {0};
+    bool found = module && list_symbols(module, true, &symbols, &error) == 0 &&
+                 text_list_has(&symbols, symbol);
+    text_list_clear(&symbols);
+    error_clear(&error);
+    return found;
+}
+
 static void select_symbols(const struct text_list *symbols, const char *pattern,
                            struct text_list *matches)
 {
     for (size_t i = 0; i < symbols->count; i++) {
-        char *signature = demangle(symbols->items[i]);
-        struct kernel_names *names =
-            signature ? kernel_names_new(symbols->items[i], signature) : NULL;
+        struct kernel_names *names = demangle_names(symbols->items[i]);
         if (!names || match_pattern(pattern, names))
             text_list_add(matches, names ? strdup(symbols->items[i]) : NULL);
         kernel_names_free(names);
-        free(signature);
     }
 }
 
@@ -70,7 +82,7 @@ int find_function_by_patterns(CUmodule module, const char *const *patterns, CUfu
     struct text_list symbols = {0};
     struct text_list matches = {0};
     const char *pattern = *patterns;
-    int result = list_symbols(module, &symbols, error);
+    int result = list_symbols(module, false, &symbols, error);
     for (; result == 0 && *patterns && !matches.count; patterns++) {
         pattern = *patterns;
         select_symbols(&symbols, pattern, &matches);

@@ -11,4 +11,7 @@ int find_function_by_symbol(CUmodule module, const char *symbol, CUfunction *fun
 int find_function_by_patterns(CUmodule module, const char *const *patterns, CUfunction *function,
                               struct error *error);
 
+/* Does not load it, as looking it up by its name would. The module may be null. */
+bool find_function_is_loaded(CUmodule module, const char *symbol);
+
 #endif

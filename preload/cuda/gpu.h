@@ -9,4 +9,11 @@
 char *gpu_describe(CUdevice device, const char *driver_path, CUuuid *uuid,
                    struct device_limits *limits);
 
+/* For wherever no sandbox can start. */
+#define GPU_CAPTURE_ADVICE "run with KTUNE_MODE=capture, and afterwards `ktune tune`"
+
+/* Null, or what follows "the GPU is" where a second process may not run trials on it. Without
+ * `beside_application` the worker is the only process there, so exclusive-process mode will do. */
+const char *gpu_obstacle(CUdevice device, bool beside_application);
+
 #endif

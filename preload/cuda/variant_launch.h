@@ -7,7 +7,6 @@
 #include "policy/base/text.h"
 #include "policy/candidate.h"
 #include "preload/cuda/launch.h"
-#include "preload/cuda/parameter_layout.h"
 
 /* The application's kernel in one context. */
 struct original {
@@ -52,7 +51,7 @@ void variant_launch_clear(struct variant_launch *prepared);
 int variant_check_variables(CUmodule module, const struct text_list *variables,
                             struct error *error);
 
-/* The candidate's geometry, or a sentence as from candidate_shape. */
+/* The candidate's shape, or a sentence as from candidate_shape. */
 static inline const char *variant_launch_shape(const struct variant_launch *prepared,
                                                const struct scope *scope, struct shape *shape)
 {
@@ -73,7 +72,7 @@ CUresult variant_launch_with_extras(const struct variant_launch *prepared,
                                     const struct launch *launch, CUfunction function,
                                     const struct shape *shape, const struct scope *scope);
 
-/* Runs the candidate in place of the launch, with the geometry from variant_launch_shape, once
+/* Runs the candidate in place of the launch, with the shape from variant_launch_shape, once
  * variant_launch_check_zeroing has passed. After a failure the original can still run. Takes no
  * lock and allocates nothing. */
 static inline CUresult variant_launch_issue(const struct variant_launch *prepared,

@@ -1,23 +1,20 @@
 #include "preload/tuner/job.h"
 
+#include "policy/match.h"
 #include "preload/common/demangle.h"
 #include "preload/common/options.h"
-
-#include <stdlib.h>
 
 /* All of a process's requests come from one application, whose policy does not change. */
 static int find_rule(struct job *job, struct error *error)
 {
     static struct policy *policy;
-    json_object *record = job->request.record;
-    struct policy_places places = {.base = record_text_or(record, "base", "/"),
-                                   .shipped = options_get()->places.shipped};
+    struct policy_places places = {job->request.base, options_get()->places.shipped};
     if (!policy)
-        policy = policy_new(record_text_or(record, "policy", ""), &places, error);
+        policy = policy_new(job->request.policy, &places, error);
     if (!policy)
         return error_set(error, "the policy no longer loads: %s", error_text(error));
     for (size_t i = 0; !job->rule && i < policy->rule_count; i++)
-        if (policy->rules[i].fingerprint == record_hash(record, "rule"))
+        if (policy->rules[i].fingerprint == job->request.rule)
             job->rule = &policy->rules[i];
     return job->rule ? 0
                      : error_set(error, "the rule has been edited since the application started");
@@ -39,18 +36,16 @@ int job_open(struct job *job, struct message request, struct error *error)
 {
     struct capture *capture = &job->capture;
     *job = (struct job){
-        .request = request,
+
         .scope = {.arguments = job->arguments,
                   .shape = &capture->shape,
                   .device = &capture->device},
     };
-    if (capture_from_record(capture, record_get(job->request.record, "capture"), error) < 0 ||
-        find_rule(job, error) < 0 || check_fit(job, error) < 0)
+    if (request_read(&job->request, request, capture, error) < 0 || find_rule(job, error) < 0 ||
+        check_fit(job, error) < 0)
         return -1;
     parameter_layout_spread(&capture->layout, capture->arguments, job->arguments);
-    char *signature = demangle(capture->symbol);
-    job->names = signature ? kernel_names_new(capture->symbol, signature) : NULL;
-    free(signature);
+    job->names = demangle_names(capture->symbol);
     return job->names ? 0 : error_no_memory(error);
 }
 
@@ -58,5 +53,5 @@ void job_clear(struct job *job)
 {
     kernel_names_free(job->names);
     capture_clear(&job->capture);
-    message_clear(&job->request);
+    request_clear(&job->request);
 }

@@ -2,12 +2,11 @@
 #ifndef KTUNE_TUNER_JOB_H
 #define KTUNE_TUNER_JOB_H
 
-#include "policy/match.h"
-#include "preload/capture/capture.h"
-#include "preload/common/channel.h"
+#include "policy/policy.h"
+#include "preload/capture/request.h"
 
 struct job {
-    struct message request;
+    struct request request;
     struct capture capture;
     const struct rule *rule;
     struct kernel_names *names; /* The original's. */
@@ -18,11 +17,5 @@ struct job {
 /* Takes the request over. The job needs clearing either way. */
 int job_open(struct job *job, struct message request, struct error *error);
 void job_clear(struct job *job);
-
-/* Its snapshot is in a capture's file, and no application waits. */
-static inline bool job_is_from_file(const struct job *job)
-{
-    return record_get(job->request.record, "snapshot_offset") != NULL;
-}
 
 #endif

@@ -18,6 +18,8 @@
 #ifndef KTUNE_TUNER_PROTOCOL_H
 #define KTUNE_TUNER_PROTOCOL_H
 
+#include "preload/cache/decision.h"
+
 #define PROTOCOL_COMMAND "internal-worker"
 #define PROTOCOL_MAX_SAMPLES 8
 
@@ -29,24 +31,6 @@ enum order {
     ORDER_TIME,    /* Only what has been verified. */
     ORDER_CONFIRM, /* The further checks of a winner. */
     ORDER_RELEASE, /* Free the job's memory. The next message is another request. */
-};
-
-enum status {
-    STATUS_OK,
-
-    /* These end one candidate. */
-    STATUS_MISMATCH,
-    STATUS_FAULT,
-    STATUS_TIMEOUT,
-    STATUS_COMPILE_FAILED,
-    STATUS_LAUNCH_FAILED,
-    STATUS_SKIPPED,
-
-    /* These end the tuning. */
-    STATUS_DECLINED,
-    STATUS_NOT_DETERMINISTIC,
-    STATUS_INCONCLUSIVE,
-    STATUS_ADDRESS_TAKEN, /* Another worker may have more luck. */
 };
 
 #endif

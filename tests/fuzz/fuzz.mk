@@ -30,7 +30,7 @@ $(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/objects/tests/fuzz/%.o \
 
 $(BUILD)/fuzz_image: $(call objects,preload/library/objects/image.c)
 $(BUILD)/fuzz_report: $(call objects,$(addprefix preload/cli/,format.c \
-	$(addprefix report/,data.c html.c outdated.c text.c)))
+	$(addprefix report/,data.c html.c text.c)))
 
 $(FUZZ_IMAGES): $(BUILD)/seeds/image/variables.%: tests/fuzz/variables.cu
 	@mkdir -p $(@D)

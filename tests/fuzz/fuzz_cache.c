@@ -1,6 +1,6 @@
 /* The input is a key's file in the cache, then the winner's code. */
 #include "policy/base/hash.h"
-#include "preload/cache/decision.h"
+#include "preload/cache/cache_entry.h"
 #include "preload/cache/store.h"
 #include "tests/fuzz/support/rules.h"
 
@@ -34,34 +34,34 @@ static void prepare(void)
     fuzz_assert((policy = rules_load()));
     key.rule = policy->rules;
     cache_note_graph(&key);
-    fuzz_assert(cache_store(&key, &MESSAGE_EMPTY) && cache_want_launch(&key, 2));
+    fuzz_assert(cache_store(&key, &(struct decision){0}) && cache_want_launch(&key, 2));
     decision_path = only_file("cache/decisions/*/*.json");
     note_path = only_file("cache/decisions/*/*.note");
     wish_path = only_file("cache/captures/*.later");
 }
 
-static void use(const struct message *decision, void *count)
+static void use(const struct decision *decision, void *count)
 {
-    json_object *record = decision->record;
+    json_object *record = decision->message.record;
     ++*(size_t *)count;
     fuzz_assert(record_integer(record, "format") == CACHE_FORMAT);
-    fuzz_assert(!record_get(record, "image") ||
+    fuzz_assert(!record_hash(record, "image") ||
                 record_hash(record, "image") ==
-                    hash_bytes(0, decision->blob.data, decision->blob.size));
-    char *label = decision_label(key.rule, record, "winner");
+                    hash_bytes(0, decision->message.blob.data, decision->message.blob.size));
+    char *label = label_text(decision->winner);
     fuzz_assert(label);
     free(label);
 }
 
 static void read_decision(void)
 {
-    struct message decision;
+    struct decision decision;
     size_t loaded = 0;
     size_t visited = 0;
     if (cache_load(&key, &decision)) {
-        fuzz_assert(strcmp(record_text_or(decision.record, "key", ""), key.key) == 0);
+        fuzz_assert(strcmp(record_text_or(decision.message.record, "key", ""), key.key) == 0);
         use(&decision, &loaded);
-        message_clear(&decision);
+        decision_clear(&decision);
     }
     cache_visit(&key, use, &visited);
     fuzz_assert(loaded <= visited);

@@ -15,15 +15,15 @@ static const char *const files[] = {
 /* The seeds hold this tag and an escape character, and neither may reach the reader as it is. */
 #define TAG "<blink"
 
-static void check_output(json_object *findings, bool as_page)
+static void check_output(const struct report *report, bool as_page)
 {
     struct blob output;
     FILE *stream = open_memstream(&output.data, &output.size);
     fuzz_assert(stream);
     if (as_page)
-        findings_write_page(stream, findings);
+        report_write_html(stream, report);
     else
-        findings_write_text(stream, findings, true);
+        report_write_text(stream, report, true);
     fuzz_assert(fclose(stream) == 0);
     fuzz_assert(!strstr(output.data, as_page ? TAG : "\033"));
     free(output.data);
@@ -36,10 +36,13 @@ void fuzz_one(struct blob input)
     struct cache_listing listing;
     struct error error = {0};
     fuzz_assert(cache_listing_read(&listing, &error) == 0);
-    json_object *findings = findings_new(&listing, true);
-    fuzz_assert(record_print(findings));
-    check_output(findings, false);
-    check_output(findings, true);
-    json_object_put(findings);
+    struct report report;
+    fuzz_assert(report_fill(&report, &listing, true) == 0);
+    json_object *record = report_to_record(&report);
+    fuzz_assert(record_print(record));
+    json_object_put(record);
+    check_output(&report, false);
+    check_output(&report, true);
+    report_clear(&report);
     cache_listing_clear(&listing);
 }

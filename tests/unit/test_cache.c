@@ -28,25 +28,26 @@ static struct cache_key sample_key(void)
 
 static int store(const void *key)
 {
-    struct message decision = MESSAGE_EMPTY;
-    decision.record = record_parse("{\"winner\": \"fast\", \"params\": {\"B\": 64}}");
-    assert_int_equal(blob_fill(&decision.blob, image, sizeof image), 0);
+    struct decision decision;
+    json_object *record = record_parse("{\"winner\": \"fast\", \"params\": {\"B\": 64}}");
+    decision_read(&decision, (struct message){.record = record});
+    assert_int_equal(blob_fill(&decision.message.blob, image, sizeof image), 0);
     bool stored = cache_store(key, &decision);
-    message_clear(&decision);
+    decision_clear(&decision);
     return stored ? DONE : FAILED;
 }
 
 /* Looks twice, which shows a warning that repeats. */
 static int find(const void *key)
 {
-    struct message decision;
+    struct decision decision;
     if (!cache_load(key, &decision))
         return cache_load(key, &decision) ? -1 : FAILED;
-    assert_string_equal(record_text_or(decision.record, "winner", ""), "fast");
-    assert_int_equal(record_integer(record_get(decision.record, "params"), "B"), 64);
-    assert_int_equal(decision.blob.size, sizeof image);
-    assert_memory_equal(decision.blob.data, image, sizeof image);
-    message_clear(&decision);
+    assert_string_equal(decision.winner.variant, "fast");
+    assert_int_equal(record_integer(decision.winner.params, "B"), 64);
+    assert_int_equal(decision.message.blob.size, sizeof image);
+    assert_memory_equal(decision.message.blob.data, image, sizeof image);
+    decision_clear(&decision);
     return DONE;
 }
 
@@ -155,9 +156,9 @@ static void files_are_private_unless_the_folder_is_shared(void **state)
     assert_int_equal(mode_of(DECISIONS), 0660);
 }
 
-static void count_decision(const struct message *decision, void *count)
+static void count_decision(const struct decision *decision, void *count)
 {
-    *(int *)count += decision->blob.size == sizeof image;
+    *(int *)count += decision->message.blob.size == sizeof image;
 }
 
 static int count_decisions(const void *key)

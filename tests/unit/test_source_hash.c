@@ -1,5 +1,4 @@
 #include "preload/cache/build_inputs.h"
-#include "preload/cache/source_hash.h"
 #include "tests/unit/support/load.h"
 
 static uint64_t hash_of(const struct rule *rule)

@@ -2,9 +2,9 @@
 #include "preload/cli/check/sample_candidates.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
+#include "preload/cli/format.h"
 #include "preload/common/options.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,12 +26,6 @@ struct settings {
     unsigned cc;
 };
 
-static void print_count(uint64_t count, const char *noun)
-{
-    printf("%s%" PRIu64 " %s%s", count == UINT64_MAX ? "over " : "", count, noun,
-           count == 1 ? "" : "s");
-}
-
 /* Adds the rule's candidates to the total. */
 static void print_rule(const struct rule *rule, uint64_t *total)
 {
@@ -42,9 +36,7 @@ static void print_rule(const struct rule *rule, uint64_t *total)
     printf("\n");
     for (size_t i = 0; i < rule->variant_count; i++) {
         uint64_t count = candidate_count(&rule->variants[i]);
-        printf("    %s: ", rule->variants[i].name);
-        print_count(count, "candidate");
-        printf("\n");
+        printf("    %s: %s\n", rule->variants[i].name, format_count(count, "candidate").text);
         if (__builtin_add_overflow(*total, count, total))
             *total = UINT64_MAX;
     }
@@ -61,12 +53,8 @@ static void print_policy(const struct policy *policy)
         print_rule(rule, &candidates);
         variants += rule->variant_count;
     }
-    print_count(policy->rule_count, "rule");
-    printf(", ");
-    print_count(variants, "variant");
-    printf(", ");
-    print_count(candidates, "candidate");
-    printf("\n");
+    printf("%s, %s, %s\n", format_count(policy->rule_count, "rule").text,
+           format_count(variants, "variant").text, format_count(candidates, "candidate").text);
 }
 
 static int check_compiling(const struct policy *policy, const struct nvrtc *nvrtc,
@@ -78,11 +66,9 @@ static int check_compiling(const struct policy *policy, const struct nvrtc *nvrt
         fputs("ktune check: out of memory\n", stderr);
         return 1;
     }
-    printf("NVRTC %d.%d compiled ", nvrtc->major, nvrtc->minor);
-    print_count(check.compiled, "candidate");
-    printf(", from %zu of ", check.variants_compiled);
-    print_count(compile_check_count_variants(policy), "variant");
-    printf(" with a source");
+    printf("NVRTC %d.%d compiled %s, from %zu of %s with a source", nvrtc->major, nvrtc->minor,
+           format_count(check.compiled, "candidate").text, check.variants_compiled,
+           format_count(compile_check_count_variants(policy), "variant").text);
     if (check.failed)
         printf("; %zu did not compile", check.failed);
     printf("\n");

@@ -1,8 +1,10 @@
 #include "preload/cli/check/compile_check.h"
 
 #include "policy/base/clock.h"
+#include "policy/match.h"
 #include "preload/cli/check/sample_candidates.h"
 #include "preload/tuner/compile/build.h"
+#include "preload/tuner/compile/nvrtc_compile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +38,7 @@ struct variant_check {
     const struct rule *rule;
     struct kernel_names *names;
     struct sample_candidates samples;
-    struct attempt *attempts; /* One a pick. */
+    struct attempt *attempts; /* One for each sample. */
 };
 
 /* The compilations that are running, the oldest first. */
@@ -49,9 +51,7 @@ struct queue {
 
 static bool may_be_compiled(const struct variant *variant)
 {
-    const char *source = variant->source;
-    return source && !text_ends_with(source, ".ptx") && !text_ends_with(source, ".cubin") &&
-           !text_ends_with(source, ".fatbin");
+    return variant->source && source_type_of(variant->source) != SOURCE_IMAGE;
 }
 
 size_t compile_check_count_variants(const struct policy *policy)
@@ -101,9 +101,8 @@ static void start_wanted(struct queue *queue, const struct variant_check *varian
             continue;
         drain(queue, builder_width() - 1);
         const struct sample_candidate *sample = attempt->sample;
-        build_compile(&attempt->build,
-                      &(struct compilation){queue->check->nvrtc, &sample->candidate,
-                                            &attempt->inputs, variant_check->names, sample->cc});
+        build_compile(&attempt->build, queue->check->nvrtc, &sample->candidate, &attempt->inputs,
+                      variant_check->names, sample->cc);
         attempt->result = BUILD_RUNNING;
         queue->running[queue->started++ % BUILDER_MAX_WIDTH] = attempt;
     }

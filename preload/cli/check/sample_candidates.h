@@ -1,6 +1,6 @@
 /* Chooses candidates to compile without a launch. Most combinations of a space may be excluded by
  * `when` and need not compile, so launches are made up until some are admitted. The same policy
- * always gets the same picks. */
+ * always gets the same ones. */
 #ifndef KTUNE_CLI_CHECK_SAMPLE_CANDIDATES_H
 #define KTUNE_CLI_CHECK_SAMPLE_CANDIDATES_H
 

@@ -2,7 +2,7 @@
 #ifndef KTUNE_CLI_DOCTOR_CHECKS_H
 #define KTUNE_CLI_DOCTOR_CHECKS_H
 
-#include "preload/cuda/driver.h"
+#include "policy/base/base.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -28,10 +28,7 @@ struct checks {
 void checks_print(struct checks *checks, enum health health, const char *topic, const char *format,
                   ...) PRINTF_LIKE(4);
 
-/* The variables, the library, the policy and the cache. */
-void checks_of_files(struct checks *checks);
-
-/* The driver, the GPUs, NVRTC and the sandbox. It uses what the other has found. */
+/* The driver, the GPUs, NVRTC and the sandbox. It uses what the checks of the files have found. */
 void checks_of_machine(struct checks *checks);
 
 #endif

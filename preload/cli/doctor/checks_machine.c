@@ -1,13 +1,11 @@
 #include "preload/cli/doctor/checks.h"
-#include "preload/cli/doctor/driver_info.h"
-#include "preload/cli/doctor/self_test.h"
-#include "preload/tuner/compile/nvrtc_find.h"
+
+#include "preload/cli/doctor/child_checks.h"
+#include "preload/tuner/compile/nvrtc_compile.h"
 
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#define CAPTURE_REMEDY "run the application with KTUNE_MODE=capture, and then `ktune tune`"
 
 static void check_gpu(struct checks *checks, json_object *gpu, int ordinal)
 {
@@ -22,17 +20,8 @@ static void check_gpu(struct checks *checks, json_object *gpu, int ordinal)
         checks_print(checks, HEALTH_PROBLEM, topic,
                      "%s is in prohibited mode, so no program can use it; ask its administrator",
                      name);
-    } else if (record_flag(gpu, "mps")) {
-        checks_print(
-            checks, HEALTH_WARNING, topic,
-            "%s is under MPS, where a trial's fault would reach other programs; " CAPTURE_REMEDY
-            " without MPS",
-            name);
-    } else if (mode != CU_COMPUTEMODE_DEFAULT) {
-        checks_print(
-            checks, HEALTH_WARNING, topic,
-            "%s is in exclusive-process mode, and trials need a second process; " CAPTURE_REMEDY,
-            name);
+    } else if (record_text(gpu, "obstacle")) {
+        checks_print(checks, HEALTH_WARNING, topic, "%s is %s", name, record_text(gpu, "obstacle"));
     } else {
         checks_print(checks, HEALTH_OK, topic,
                      "%s, sm_%d, %d multiprocessors; neither MPS nor exclusive mode", name, cc,
@@ -71,24 +60,17 @@ static void check_driver(struct checks *checks)
 /* NVRTC opens a second library only once it compiles. */
 static int compile_text(const struct nvrtc *nvrtc, const char *text, int cc, struct error *error)
 {
-    struct text_list options = {0};
-    if (cc)
-        text_list_add(&options, text_format("-arch=sm_%d", cc));
-    for (size_t i = 0; i < nvrtc->headers.count; i++)
-        text_list_add(&options, text_format("--include-path=%s", nvrtc->headers.items[i]));
-    nvrtcProgram program = NULL;
-    nvrtcResult result = nvrtc->create(&program, text, "doctor.cu", 0, NULL, NULL);
-    if (result == NVRTC_SUCCESS)
-        result = nvrtc->compile(program, (int)options.count, (const char *const *)options.items);
-    if (program)
-        nvrtc->destroy(&program);
-    text_list_clear(&options);
-    if (result == NVRTC_SUCCESS)
+    struct compilation compilation = {nvrtc, text, &(struct build_inputs){0},
+                                      .cc = cc ? cc : NVRTC_COMMON_CC};
+    struct message code = MESSAGE_EMPTY;
+    int result = nvrtc_compile(&compilation, &code, error);
+    message_clear(&code);
+    if (result == 0)
         return 0;
     return error_set(error,
                      "%s cannot compile a trivial kernel: %s; set CUDA_HOME to a whole toolkit "
                      "that knows this GPU",
-                     nvrtc->path ? nvrtc->path : "it", nvrtc->error_text(result));
+                     nvrtc->path ? nvrtc->path : "it", error_text(error));
 }
 
 static int nvrtc_info(const void *argument, json_object *answer, struct error *error)

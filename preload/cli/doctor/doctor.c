@@ -1,12 +1,165 @@
 #include "preload/cli/commands.h"
+
+#include "preload/cache/listing.h"
+#include "preload/cli/check/compile_check.h"
 #include "preload/cli/doctor/checks.h"
-#include "preload/cli/doctor/self_test.h"
+#include "preload/cli/doctor/child_checks.h"
 #include "preload/cli/flags.h"
+#include "preload/cli/format.h"
+#include "preload/common/options.h"
+#include "preload/common/paths.h"
 #include "preload/common/process.h"
 
+#include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+void checks_print(struct checks *checks, enum health health, const char *topic, const char *format,
+                  ...)
+{
+    static const char *const words[HEALTH_COUNT] = {"ok", "skipped", "warning", "PROBLEM"};
+    checks->counts[health]++;
+    printf("%-8s %s: ", words[health], topic);
+    va_list arguments;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
+    fflush(stdout);
+}
+
+static void check_variables(struct checks *checks)
+{
+    const struct options *options = options_get();
+    for (size_t i = 0; i < options->problems.count; i++)
+        checks_print(checks, HEALTH_PROBLEM, "settings", "%s", options->problems.items[i]);
+    if (!options->problems.count && (options->mode == MODE_OFF || options->mode == MODE_OBSERVE))
+        checks_print(checks, HEALTH_WARNING, "settings", "KTUNE_MODE=%s leaves every launch alone",
+                     getenv("KTUNE_MODE"));
+}
+
+static void check_library(struct checks *checks)
+{
+    const char *home = options_get()->home;
+    char *library = paths_library();
+    if (!library)
+        checks_print(checks, HEALTH_PROBLEM, "library",
+                     "there is no libktune.so in %s or in %s/../lib; install ktune again", home,
+                     home);
+    else if (!paths_is_preloadable(library))
+        checks_print(
+            checks, HEALTH_WARNING, "library",
+            "LD_PRELOAD cannot name %s, which has a space, a colon or a $; use `ktune run`",
+            library);
+    else
+        checks_print(checks, HEALTH_OK, "library", "%s", library);
+    checks->has_library = library != NULL;
+    free(library);
+}
+
+static void check_policy(struct checks *checks)
+{
+    const struct options *options = options_get();
+    if (!options->places.shipped)
+        checks_print(checks, HEALTH_WARNING, "shipped policies",
+                     "there is no %s/../share/ktune; install ktune again", options->home);
+    if (!options->policy) {
+        checks_print(checks, HEALTH_WARNING, "policy",
+                     "there is none here; run `ktune init -- APP`, or set KTUNE_POLICY");
+        return;
+    }
+    struct error error = {0};
+    struct policy *policy = policy_new(options->policy, &options->places, &error);
+    if (policy) {
+        checks_print(checks, HEALTH_OK, "policy", "%s, with %s", options->policy,
+                     format_count(policy->rule_count, "rule").text);
+        checks->needs_nvrtc = compile_check_count_variants(policy) > 0;
+    } else {
+        checks_print(checks, HEALTH_PROBLEM, "policy", "%s", error_text(&error));
+    }
+    policy_free(policy);
+    error_clear(&error);
+}
+
+/* Writes a file in the folder or, where that is yet to be made, in its nearest parent. Gives 0 or
+ * an errno value. */
+static int try_writing(const char *folder)
+{
+    char *place = strdup(folder);
+    while (place && access(place, F_OK) < 0 && errno == ENOENT && strrchr(place, '/'))
+        *strrchr(place, '/') = '\0';
+    char *path = place ? text_format("%s/.ktune-doctor-XXXXXX", place) : NULL;
+    int descriptor = path ? mkstemp(path) : -1;
+    int cause = descriptor >= 0 && write(descriptor, "\n", 1) == 1 ? 0 : errno;
+    if (descriptor >= 0) {
+        unlink(path);
+        close(descriptor);
+    }
+    free(path);
+    free(place);
+    return cause;
+}
+
+static void describe_contents(struct checks *checks, const struct cache_listing *listing)
+{
+    size_t decisions = 0;
+    size_t damaged = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct cache_file *file = &listing->files[i];
+        decisions += file->kind == CACHE_FILE_DECISION && file->entry.rule;
+        damaged += file->kind == CACHE_FILE_DECISION && !file->entry.rule;
+    }
+    checks_print(checks, HEALTH_OK, "cache", "%s, with %s", listing->root,
+                 format_count(decisions, "decision").text);
+    if (damaged)
+        checks_print(checks, HEALTH_WARNING, "cache",
+                     "%s, or of another version of ktune; see `ktune clear`",
+                     format_count(damaged, "damaged file").text);
+    for (size_t i = 0; i < listing->faults.count; i++)
+        checks_print(checks, HEALTH_WARNING, "cache", "%s", listing->faults.items[i]);
+}
+
+static void check_folder(struct checks *checks, const struct cache_listing *listing)
+{
+    struct error error = {0};
+    if (cache_check_permissions(listing->root, &error) < 0) {
+        checks_print(checks, HEALTH_PROBLEM, "cache", "%s", error_text(&error));
+        error_clear(&error);
+        return;
+    }
+    int cause = options_get()->mode == MODE_APPLY ? 0 : try_writing(listing->root);
+    if (cause)
+        checks_print(checks, HEALTH_PROBLEM, "cache",
+                     "cannot write to %s: %s; choose another KTUNE_CACHE_DIR, or only read it "
+                     "with KTUNE_MODE=apply",
+                     listing->root, strerror(cause));
+    else
+        describe_contents(checks, listing);
+}
+
+static void check_cache(struct checks *checks)
+{
+    struct cache_listing listing;
+    struct error error = {0};
+    if (cache_listing_read(&listing, &error) == 0)
+        check_folder(checks, &listing);
+    else
+        checks_print(checks, HEALTH_PROBLEM, "cache", "%s", error_text(&error));
+    cache_listing_clear(&listing);
+    error_clear(&error);
+}
+
+/* The variables, the library, the policy and the cache. */
+static void checks_of_files(struct checks *checks)
+{
+    check_variables(checks);
+    check_library(checks);
+    check_policy(checks);
+    check_cache(checks);
+}
 
 #define DEFAULT_SECONDS 60
 #define MOST_SECONDS 86400
@@ -25,8 +178,8 @@ static int diagnose(struct checks *checks)
     checks_of_machine(checks);
     size_t problems = checks->counts[HEALTH_PROBLEM];
     size_t warnings = checks->counts[HEALTH_WARNING];
-    printf("%zu problem%s, %zu warning%s\n", problems, usage_plural(problems), warnings,
-           usage_plural(warnings));
+    printf("%s, %s\n", format_count(problems, "problem").text,
+           format_count(warnings, "warning").text);
     return problems > 0;
 }
 

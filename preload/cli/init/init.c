@@ -1,4 +1,5 @@
 #include "preload/cli/commands.h"
+
 #include "preload/cli/flags.h"
 #include "preload/cli/format.h"
 #include "preload/cli/init/write_policy.h"
@@ -28,7 +29,7 @@ static void summarize(const struct written_policy *policy, const struct profile_
                 rule->obstacle ? " is left out: " : "", rule->obstacle ? rule->obstacle : "");
     fprintf(stderr, COMMAND ": wrote %s: %s, and %zu commented out\n",
             strcmp(name, "-") == 0 ? "the policy" : name,
-            format_count(policy->active_count, "rule", "rules").text,
+            format_count(policy->active_count, "rule").text,
             policy->rule_count - policy->active_count);
 }
 

@@ -122,7 +122,7 @@ static void introduce(FILE *stream, const struct profile_totals *totals,
             "\n  # %s\n  # %.1f%% of the GPU time: %s of %s, chiefly with grid %s and block %s.\n",
             format_kernel(kernel->name, NAME_WIDTH).text,
             100 * tally_share(&kernel->tally, &totals->tally),
-            format_count(kernel->tally.timed, "launch", "launches").text,
+            format_count(kernel->tally.timed, "launch").text,
             format_time(tally_mean_us(&kernel->tally)).text, format_dimensions(shape->grid).text,
             format_dimensions(shape->block).text);
     if (rule->obstacle)

@@ -17,7 +17,7 @@ struct written_policy {
     size_t active_count;
 };
 
-/* Writes the policy, and says in `draft` what it holds. The census has a timed launch. */
+/* Writes the policy, and says in `policy` what it holds. The totals have a timed launch. */
 int write_policy(struct written_policy *policy, FILE *stream, const struct profile_totals *totals,
                  struct error *error);
 

@@ -43,7 +43,7 @@ static void print_group(FILE *stream, const struct shape_totals *group)
         fputs(", cooperative", stream);
     if (record_get(group->facts, "occupancy"))
         fprintf(stream, ", occupancy %" PRId64 "%%", record_integer(group->facts, "occupancy"));
-    fprintf(stream, ": %s", format_count(tally_launches(&group->tally), "launch", "launches").text);
+    fprintf(stream, ": %s", format_count(tally_launches(&group->tally), "launch").text);
     if (group->tally.timed)
         fprintf(stream, " of %s", format_time(tally_mean_us(&group->tally)).text);
     if (group->tally.captured + group->tally.untimed)
@@ -64,8 +64,7 @@ static void print_details(FILE *stream, const struct kernel_totals *kernel, bool
         if (tally_launches(&each->tally) && (++count <= MOST_SHAPES || all))
             print_group(stream, each);
     if (count > MOST_SHAPES && !all)
-        fprintf(stream, INDENT "and %s\n",
-                format_count(count - MOST_SHAPES, "more geometry", "more geometries").text);
+        fprintf(stream, INDENT "and %s\n", format_count(count - MOST_SHAPES, "more shape").text);
 }
 
 static void print_name(FILE *stream, const char *name, bool all)
@@ -81,23 +80,21 @@ void print_profile_gaps(FILE *stream, const struct profile_totals *totals, const
     const struct tally *tally = &totals->tally;
     if (tally->captured)
         fprintf(stream, "%sNot timed: %s captured into graphs, and the graphs' replays.\n", prefix,
-                format_count(tally->captured, "launch", "launches").text);
+                format_count(tally->captured, "launch").text);
     if (tally->untimed)
         fprintf(stream, "%sNot timed: %s whose process or context ended or failed first.\n", prefix,
-                format_count(tally->untimed, "launch", "launches").text);
+                format_count(tally->untimed, "launch").text);
     if (totals->uncalibrated)
         fprintf(stream, "%sIn %s the times include some microseconds of launch latency.\n", prefix,
-                format_count(totals->uncalibrated, "process", "processes").text);
+                format_count(totals->uncalibrated, "process").text);
 }
 
 void print_profile(FILE *stream, const struct profile_totals *totals, bool all)
 {
     const struct tally *whole = &totals->tally;
     fprintf(stream, "\nGPU time: %s, from %s in %s\n\n%6s %9s %9s %9s  Kernel\n",
-            format_time(whole->us).text,
-            format_count(tally_launches(whole), "launch", "launches").text,
-            format_count(totals->processes, "process", "processes").text, "Share", "Time",
-            "Launches", "Mean");
+            format_time(whole->us).text, format_count(tally_launches(whole), "launch").text,
+            format_count(totals->processes, "process").text, "Share", "Time", "Launches", "Mean");
     size_t count = 0;
     struct tally rest = {0};
     for (const struct kernel_totals *kernel = totals->kernels; kernel; kernel = kernel->hh.next) {
@@ -113,7 +110,7 @@ void print_profile(FILE *stream, const struct profile_totals *totals, bool all)
     }
     if (count > MOST_KERNELS && !all)
         fprintf(stream, "%5.1f%% in %s; --all lists them\n", 100 * tally_share(&rest, whole),
-                format_count(count - MOST_KERNELS, "more kernel", "more kernels").text);
+                format_count(count - MOST_KERNELS, "more kernel").text);
     print_profile_gaps(stream, totals, "");
 }
 

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* Unless `all` is set, only the hottest kernels and geometries are listed. */
+/* Unless `all` is set, only the hottest kernels and shapes are listed. */
 void print_profile(FILE *stream, const struct profile_totals *totals, bool all);
 void print_profile_json(FILE *stream, const struct profile_totals *totals);
 

@@ -1,6 +1,5 @@
 #include "preload/cli/profile/totals.h"
 
-#include "policy/base/text.h"
 #include "preload/cli/journal_reader.h"
 
 #include <dirent.h>
@@ -78,11 +77,7 @@ static char *group_key(json_object *facts)
 static void fill_group(struct shape_totals *group, json_object *facts)
 {
     group->facts = json_object_get(facts);
-    record_triple(facts, "grid", group->shape.grid);
-    record_triple(facts, "block", group->shape.block);
-    record_triple(facts, "cluster", group->shape.cluster);
-    group->shape.shared = (uint32_t)record_integer(facts, "shared");
-    group->shape.cooperative = record_flag(facts, "cooperative");
+    record_read(facts, record_shape, &group->shape);
 }
 
 static struct shape_totals *get_group(struct kernel_totals *kernel, json_object *facts)
@@ -168,7 +163,7 @@ static bool calibrate(struct process *process)
     return true;
 }
 
-/* A launch that kept the GPU waiting counts as its geometry's others do, as far as the wait can
+/* A launch that kept the GPU waiting counts as its shape's others do, as far as the wait can
  * explain the difference. */
 static double kernel_us(const struct process *process, const struct journal_sample *sample,
                         const struct shape_totals *group)

@@ -1,4 +1,4 @@
-/* A profile: the journal's launches, from all processes, summed by kernel and geometry. */
+/* A profile: the journal's launches, from all processes, summed by kernel and shape. */
 #ifndef KTUNE_CLI_PROFILE_TOTALS_H
 #define KTUNE_CLI_PROFILE_TOTALS_H
 
@@ -19,7 +19,7 @@ struct tally {
 struct shape_totals {
     char *key;
     struct kernel_totals *kernel;
-    json_object *facts; /* As the library describes a kind. */
+    json_object *facts; /* As the library describes a group. */
     struct shape shape;
     struct tally tally;
     uint64_t prompt_count; /* The launches that did not keep the GPU waiting for the host. */
@@ -30,13 +30,13 @@ struct shape_totals {
 struct kernel_totals {
     char *key;
     const char *name;
-    json_object *facts; /* A geometry's. */
+    json_object *facts; /* A shape's. */
     struct shape_totals *groups;
     struct tally tally;
     UT_hash_handle hh;
 };
 
-/* Starts as {0}. Kernels and geometries are in order of time, the greatest first. */
+/* Starts as {0}. Kernels and shapes are in order of time, the greatest first. */
 struct profile_totals {
     struct kernel_totals *kernels;
     struct tally tally;

@@ -2,6 +2,7 @@
 #include "preload/capture/capture_file.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
+#include "preload/cli/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A draft that is younger may still be published. */
+/* A partial file that is younger may still be published. */
 #define PARTIAL_LIFE_S 3600
 
 static const char help[] =
@@ -32,7 +33,7 @@ struct clearing {
     bool failed;
 };
 
-/* An item that is gone no longer has its record. */
+/* A file that is gone no longer has its entry. */
 static void remove_file(struct clearing *clearing, struct cache_file *file)
 {
     if (unlink(file->path) < 0 && errno != ENOENT) {
@@ -41,13 +42,12 @@ static void remove_file(struct clearing *clearing, struct cache_file *file)
         return;
     }
     clearing->removed[file->kind]++;
-    json_object_put(file->record);
-    file->record = NULL;
+    cache_entry_clear(&file->entry);
 }
 
-static bool is_chosen(const struct clearing *clearing, json_object *record)
+static bool is_chosen(const struct clearing *clearing, const struct cache_entry *entry)
 {
-    return !clearing->rule || strcmp(record_text_or(record, "rule", ""), clearing->rule) == 0;
+    return !clearing->rule || text_equals(entry->rule, clearing->rule);
 }
 
 static void clear_capture(struct clearing *clearing, struct cache_file *file)
@@ -55,7 +55,7 @@ static void clear_capture(struct clearing *clearing, struct cache_file *file)
     struct capture_file contents;
     struct error error = {0};
     capture_file_open(&contents, file->path, &error);
-    bool chosen = is_chosen(clearing, contents.record);
+    bool chosen = is_chosen(clearing, &contents.entry);
     capture_file_close(&contents);
     error_clear(&error);
     if (chosen && clearing->with_captures)
@@ -80,8 +80,8 @@ static bool is_unwanted(const struct clearing *clearing, const struct cache_file
     if (file->kind == CACHE_FILE_PARTIAL)
         return !clearing->rule && time(NULL) - file->status.st_mtime > PARTIAL_LIFE_S;
     if (file->kind == CACHE_FILE_WANTED_LAUNCH)
-        return clearing->with_captures && is_chosen(clearing, file->record);
-    return cache_file_is_decision_or_note(file) && is_chosen(clearing, file->record);
+        return clearing->with_captures && is_chosen(clearing, &file->entry);
+    return cache_file_is_decision_or_note(file) && is_chosen(clearing, &file->entry);
 }
 
 static void clear_file(struct clearing *clearing, struct cache_file *file)
@@ -96,11 +96,9 @@ static void clear_file(struct clearing *clearing, struct cache_file *file)
 
 static bool is_needed(const struct cache_listing *listing, const struct cache_file *code)
 {
-    for (size_t i = 0; i < listing->count; i++) {
-        json_object *record = listing->files[i].record;
-        if (record_text(record, "image") && record_hash(record, "image") == code->hash)
-            return true;
-    }
+    for (size_t i = 0; i < listing->count; i++)
+        if (listing->files[i].entry.image == code->hash)
+            return code->hash != 0;
     return false;
 }
 
@@ -118,13 +116,6 @@ static void clear_files(struct clearing *clearing)
         rmdir(listing->folders.items[i]);
 }
 
-static void print_removed(const struct clearing *clearing, const char *lead,
-                          enum cache_file_kind kind, const char *noun)
-{
-    size_t count = clearing->removed[kind];
-    printf("%s%zu %s%s", lead, count, noun, usage_plural(count));
-}
-
 static int conclude(const struct clearing *clearing)
 {
     const size_t *removed = clearing->removed;
@@ -136,15 +127,15 @@ static int conclude(const struct clearing *clearing)
                 clearing->listing.root, clearing->rule);
         return 1;
     }
-    print_removed(clearing, "Removed ", CACHE_FILE_DECISION, "decision");
-    print_removed(clearing, ", ", CACHE_FILE_NOTE, "note");
+    printf("Removed %s, %s", format_count(removed[CACHE_FILE_DECISION], "decision").text,
+           format_count(removed[CACHE_FILE_NOTE], "note").text);
     if (clearing->with_captures)
-        print_removed(clearing, ", ", CACHE_FILE_CAPTURE, "capture");
-    print_removed(clearing, " and ", CACHE_FILE_CODE, "compiled kernel");
-    printf(" from %s\n", clearing->listing.root);
+        printf(", %s", format_count(removed[CACHE_FILE_CAPTURE], "capture").text);
+    printf(" and %s from %s\n", format_count(removed[CACHE_FILE_CODE], "compiled kernel").text,
+           clearing->listing.root);
     if (clearing->captures_kept)
-        printf("Kept %zu capture%s; --captures removes those too\n", clearing->captures_kept,
-               usage_plural(clearing->captures_kept));
+        printf("Kept %s; --captures removes those too\n",
+               format_count(clearing->captures_kept, "capture").text);
     return failed;
 }
 

@@ -1,191 +1,199 @@
 #include "preload/cli/report/data.h"
 
-#include "preload/cache/decision.h"
-#include "preload/cache/store.h"
-#include "preload/cli/flags.h"
-#include "preload/cli/report/outdated.h"
+#include "policy/base/hash.h"
+#include "preload/cache/build_inputs.h"
+#include "preload/cli/format.h"
 #include "preload/common/demangle.h"
+#include "preload/common/options.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-#define FINDINGS_FORMAT 1
+enum standing {
+    STANDING_UNKNOWN = 1,
+    STANDING_IN_FORCE,
+    STANDING_GONE,
+};
+
+/* Whether the cache would look for this rule's decisions in the item's folder. */
+static bool owns_folder(const struct rule *rule, const struct cache_file *file)
+{
+    struct cache_key key = {.rule = rule, .gpu = text_or_empty(file->entry.gpu)};
+    struct error error = {0};
+    bool hashed = source_hash(rule, &key.sources, &error) == 0;
+    error_clear(&error);
+    return hashed && cache_folder(&key, file->entry.deterministic) == file->folder;
+}
+
+static enum standing ask_policy(const char *list, const struct cache_file *file)
+{
+    struct error error = {0};
+    struct policy *policy = list ? policy_new(list, &options_get()->places, &error) : NULL;
+    error_clear(&error);
+    if (!policy)
+        return STANDING_UNKNOWN;
+    const char *name = file->entry.rule;
+    bool found = false;
+    for (size_t i = 0; !found && i < policy->rule_count; i++)
+        found = strcmp(policy->rules[i].name, name) == 0 && owns_folder(&policy->rules[i], file);
+    policy_free(policy);
+    return found ? STANDING_IN_FORCE : STANDING_GONE;
+}
+
+static enum standing find_standing(const struct cache_file *file, json_object *memory)
+{
+    const char *policy = file->entry.policy;
+    char *topic = text_format(HASH_FORMAT "%s", file->folder, policy ? policy : "");
+    enum standing standing = topic ? (enum standing)record_integer(memory, topic) : 0;
+    if (!standing) {
+        standing = ask_policy(policy, file);
+        if (standing != STANDING_IN_FORCE &&
+            ask_policy(options_get()->policy, file) == STANDING_IN_FORCE)
+            standing = STANDING_IN_FORCE;
+        if (topic)
+            record_put_integer(memory, topic, standing);
+    }
+    free(topic);
+    return standing;
+}
+
+static double modified_s(const struct cache_file *file)
+{
+    return (double)file->status.st_mtim.tv_sec + (double)file->status.st_mtim.tv_nsec / 1e9;
+}
+
+/* Copying a cache changes the files' times, so those only break ties. */
+static bool is_later(const struct cache_file *file, const struct cache_file *other)
+{
+    int64_t own = file->entry.time_s;
+    int64_t others = other->entry.time_s;
+    return own != others ? own > others : modified_s(file) > modified_s(other);
+}
+
+static bool replaces(const struct cache_file *file, const struct cache_file *other)
+{
+    const struct cache_entry *own = &file->entry;
+    const struct cache_entry *others = &other->entry;
+    return cache_file_is_decision_or_note(file) && own->rule && file->folder != other->folder &&
+           text_equals(own->symbol, others->symbol) && text_equals(own->rule, others->rule) &&
+           text_equals(own->policy, others->policy) && text_equals(own->gpu, others->gpu) &&
+           own->deterministic == others->deterministic && is_later(file, other);
+}
+
+/* Asks the policy that the item was made under, and the one that is in force here. Where the first
+ * no longer loads, the latest version counts. The item has a record. `memory` is an object that
+ * starts empty, and spares loading a policy for each key. */
+static bool is_outdated(const struct cache_listing *listing, const struct cache_file *file,
+                        json_object *memory)
+{
+    enum standing standing = find_standing(file, memory);
+    for (size_t i = 0; standing == STANDING_UNKNOWN && i < listing->count; i++)
+        if (replaces(&listing->files[i], file))
+            return true;
+    return standing == STANDING_GONE;
+}
+
+#define REPORT_FORMAT 1
 
 /* A candidate this close to the winner may have lost by chance. */
 #define CLOSE_RATIO 1.02
 
-static const struct {
-    const char *status;
-    const char *reason;
-} failures[] = {
-    {"mismatch", "its results differ"},         {"fault", "it faulted"},
-    {"timeout", "it did not end in time"},      {"compile_failed", "it does not compile"},
-    {"launch_failed", "it cannot be launched"}, {"skipped", "it was skipped"},
-};
-
-/* These two take the text over. */
-static void put_text(json_object *record, const char *name, char *text)
+static char *explain_loss(const struct candidate_result *result, const struct decision *decision)
 {
-    record_put_text(record, name, text);
-    free(text);
-}
-
-static void append_text(json_object *list, char *text)
-{
-    if (text)
-        record_append(list, json_object_new_string(text));
-    free(text);
-}
-
-static bool has_won(json_object *candidate, json_object *entry)
-{
-    return json_object_equal(record_get(candidate, "variant"), record_get(entry, "winner")) &&
-           json_object_equal(record_get(candidate, "params"), record_get(entry, "params"));
-}
-
-static char *explain_failure(json_object *candidate)
-{
-    const char *reason = record_text_or(candidate, "status", "");
-    for (size_t i = 0; i < COUNT_OF(failures); i++)
-        if (strcmp(reason, failures[i].status) == 0)
-            reason = failures[i].reason;
-    const char *detail = record_text_or(candidate, "detail", "");
-    return text_format("%s%s%s", reason, *detail ? ": " : "", detail);
-}
-
-static char *explain_loss(json_object *candidate, json_object *entry)
-{
-    if (strcmp(record_text_or(candidate, "status", ""), "ok") != 0)
-        return explain_failure(candidate);
-    double us = record_time(candidate, "us");
-    double winner_us = record_time(entry, "winner_us");
-    if (us <= 0 || winner_us <= 0)
+    const char *detail = text_or_empty(result->detail);
+    if (result->status != STATUS_OK)
+        return text_format("%s%s%s", status_meaning(result->status), *detail ? ": " : "", detail);
+    if (result->us <= 0 || decision->winner_us <= 0)
         return strdup("it was right, but the time for tuning ran out before it was timed");
-    const char *spills = record_integer(candidate, "spill_bytes") ? ", and it spills" : "";
-    if (us > winner_us * CLOSE_RATIO)
-        return text_format("%.2fx the winner's time%s", us / winner_us, spills);
-    if (strcmp(record_text_or(entry, "winner", ""), DECISION_ORIGINAL) == 0)
+    double ratio = result->us / decision->winner_us;
+    if (ratio > CLOSE_RATIO)
+        return text_format("%.2fx the winner's time%s", ratio,
+                           result->spill_bytes ? ", and it spills" : "");
+    if (decision_keeps_original(decision))
         return strdup("not clearly faster than the original, which wins ties");
-    return strdup(us < winner_us / CLOSE_RATIO ? "it did not prove faster in the final rounds"
-                                               : "about as fast as the winner");
+    return strdup(ratio < 1 / CLOSE_RATIO ? "it did not prove faster in the final rounds"
+                                          : "about as fast as the winner");
 }
 
-/* The winner, those that were timed, those that failed, and those that were skipped. */
-static int candidate_class(json_object *candidate)
+static int candidate_class(const struct report_candidate *candidate)
 {
-    if (record_flag(candidate, "won"))
-        return 0;
-    if (record_time(candidate, "us") > 0)
-        return 1;
-    return strcmp(record_text_or(candidate, "status", ""), "skipped") == 0 ? 3 : 2;
+    if (candidate->result.us > 0)
+        return candidate->reason != NULL;
+    return candidate->result.status == STATUS_SKIPPED ? 3 : 2;
 }
 
-static int compare_texts(json_object *left, json_object *right, const char *name)
+static int compare_texts(const char *left, const char *right)
 {
-    const char *texts[] = {json_object_get_string(record_get(left, name)),
-                           json_object_get_string(record_get(right, name))};
-    return strverscmp(texts[0] ? texts[0] : "", texts[1] ? texts[1] : "");
+    return strverscmp(text_or_empty(left), text_or_empty(right));
 }
 
 static int compare_candidates(const void *first, const void *second)
 {
-    json_object *left = *(json_object *const *)first;
-    json_object *right = *(json_object *const *)second;
+    const struct report_candidate *left = first;
+    const struct report_candidate *right = second;
     int order = candidate_class(left) - candidate_class(right);
-    double gap = record_time(left, "us") - record_time(right, "us");
-    if (order || gap != 0)
-        return order ? order : (gap > 0) - (gap < 0);
-    order = compare_texts(left, right, "variant");
-    return order ? order : compare_texts(left, right, "params");
+    double gap = left->result.us - right->result.us;
+    order = order ? order : (gap > 0) - (gap < 0);
+    return order ? order : compare_texts(left->label, right->label);
 }
 
-static json_object *judge_candidates(json_object *entry, json_object *candidates)
+static bool add_candidates(struct report_entry *entry)
 {
-    json_object *list = json_object_new_array();
-    for (size_t i = 0; i < record_length(candidates); i++) {
-        json_object *candidate = findings_at(candidates, i);
-        if (!json_object_is_type(candidate, json_type_object))
-            continue;
-        bool won = has_won(candidate, entry);
-        record_put_flag(candidate, "won", won);
-        if (!won)
-            put_text(candidate, "reason", explain_loss(candidate, entry));
-        record_append(list, json_object_get(candidate));
+    const struct decision *decision = &entry->stored.decision;
+    entry->candidates = calloc(decision->candidate_count + 1, sizeof *entry->candidates);
+    if (!entry->candidates)
+        return false;
+    for (size_t i = 0; i < decision->candidate_count; i++) {
+        const struct candidate_result *result = &decision->candidates[i];
+        char *label = label_text(result->label);
+        entry->candidates[entry->candidate_count++] = (struct report_candidate){
+            *result, label,
+            text_equals(label, entry->winner) ? NULL : explain_loss(result, decision)};
+        entry->timed_count += result->us > 0;
     }
-    if (list)
-        json_object_array_sort(list, compare_candidates);
-    return list;
+    qsort(entry->candidates, entry->candidate_count, sizeof *entry->candidates, compare_candidates);
+    return true;
 }
 
 static const char *advise_on_decline(const struct cache_file *file)
 {
     if (file->kind == CACHE_FILE_NOTE)
         return "The original ran. This decline is not kept, so the next run tries again.";
-    if (record_flag(file->record, "quiet"))
+    if (file->entry.decision.quiet)
         return "The original runs. To tune such launches, widen a variant's `when`.";
     return "The original runs. This decline is kept until the rule is edited, or `ktune clear` "
            "forgets it.";
 }
 
-static const char *advise_on_graphs(json_object *entry)
+static const char *advise_on_graphs(const struct report_entry *entry)
 {
-    if (record_get(entry, "winner"))
+    if (entry->winner)
         return "Launches were captured into a graph before this decision, so that graph ran the "
                "original. Graphs that are captured from now on get the winner.";
     return "Launches were captured into a graph before a winner was known, so that graph runs the "
            "original. Launch the kernel once before the capture, so that it is tuned.";
 }
 
-static json_object *list_remarks(json_object *entry, const struct cache_file *file)
+static void add_remarks(struct report_entry *entry, const struct cache_file *file)
 {
+    const struct cache_entry *stored = &entry->stored;
     const char *remarks[] = {
-        record_flag(entry, "outdated")
+        entry->is_outdated
             ? "This is for an earlier version of the rule or its sources, and is not used."
             : NULL,
-        record_flag(entry, "altered")
+        stored->is_altered
             ? "This decision's file has been altered, so it is not used. The next run tunes again."
             : NULL,
-        record_get(entry, "declined") ? advise_on_decline(file) : NULL,
-        record_flag(entry, "uniform_inputs")
+        stored->decision.declined ? advise_on_decline(file) : NULL,
+        stored->decision.uniform_inputs
             ? "The candidates were checked on uniform inputs, which proves little. Run `ktune "
               "clear` for this rule, and tune on real data."
             : NULL,
-        record_flag(entry, "graph_launches") ? advise_on_graphs(entry) : NULL,
+        stored->graph_launches ? advise_on_graphs(entry) : NULL,
     };
-    json_object *list = json_object_new_array();
     for (size_t i = 0; i < COUNT_OF(remarks); i++)
         if (remarks[i])
-            record_append(list, json_object_new_string(remarks[i]));
-    return list;
-}
-
-static json_object *describe(const struct cache_file *file, const struct cache_file *note,
-                             bool outdated)
-{
-    static const char *const kept[] = {
-        "rule",   "policy",        "gpu",       "symbol",    "code",
-        "key",    "deterministic", "time_s",    "declined",  "winner",
-        "params", "original_us",   "winner_us", "tuning_ms", "uniform_inputs",
-    };
-    json_object *entry = json_object_new_object();
-    put_text(entry, "kernel", demangle(record_text_or(file->record, "symbol", "")));
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        record_share(entry, kept[i], file->record);
-    if (note)
-        record_share(entry, "graph_launches", note->record);
-    if (outdated)
-        record_put_flag(entry, "outdated", true);
-    if (file->kind == CACHE_FILE_DECISION &&
-        record_hash(file->record, "checksum") != cache_checksum(file->record))
-        record_put_flag(entry, "altered", true);
-    double winner_us = record_time(entry, "winner_us");
-    if (winner_us > 0)
-        record_put_time(entry, "speedup", record_time(entry, "original_us") / winner_us);
-    record_put(entry, "remarks", list_remarks(entry, file));
-    record_put(entry, "candidates",
-               judge_candidates(entry, record_get(file->record, "candidates")));
-    return entry;
+            text_list_add(&entry->remarks, strdup(remarks[i]));
 }
 
 /* The files of one key lie together, the decision first. */
@@ -197,105 +205,145 @@ static const struct cache_file *find_of_key(const struct cache_listing *listing,
     while (other > listing->files && other[-1].hash == file->hash)
         other--;
     for (; other < listing->files + listing->count && other->hash == file->hash; other++)
-        if (other->folder == file->folder && other->kind == kind && other->record)
+        if (other->folder == file->folder && other->kind == kind && other->entry.rule)
             return other;
     return NULL;
 }
 
+static bool add_entry(struct report *report, const struct cache_listing *listing,
+                      const struct cache_file *file, bool is_outdated)
+{
+    const struct decision *decision = &file->entry.decision;
+    const struct cache_file *note = find_of_key(listing, file, CACHE_FILE_NOTE);
+    struct report_entry *entry = &report->entries[report->entry_count++];
+    *entry = (struct report_entry){
+        .stored = file->entry,
+        .kernel = demangle(text_or_empty(file->entry.symbol)),
+        .winner = decision->winner.variant ? label_text(decision->winner) : NULL,
+        .is_outdated = is_outdated,
+        .speedup = decision->winner_us > 0 ? decision->original_us / decision->winner_us : 0,
+    };
+    entry->stored.graph_launches = note && note->entry.graph_launches;
+    entry->stored.is_altered &= file->kind == CACHE_FILE_DECISION;
+    add_remarks(entry, file);
+    return add_candidates(entry) && !entry->remarks.failed;
+}
+
 static int compare_entries(const void *first, const void *second)
 {
-    static const char *const names[] = {"outdated", "policy", "gpu", "rule",  "deterministic",
-                                        "kernel",   "code",   "key", "time_s"};
-    int order = 0;
-    for (size_t i = 0; !order && i < COUNT_OF(names); i++)
-        order =
-            compare_texts(*(json_object *const *)first, *(json_object *const *)second, names[i]);
-    return order;
+    const struct report_entry *left = first;
+    const struct report_entry *right = second;
+    const struct cache_entry *one = &left->stored;
+    const struct cache_entry *other = &right->stored;
+    int orders[] = {
+        left->is_outdated - right->is_outdated,
+        compare_texts(one->policy, other->policy),
+        compare_texts(one->gpu, other->gpu),
+        compare_texts(one->rule, other->rule),
+        one->deterministic - other->deterministic,
+        compare_texts(left->kernel, right->kernel),
+        (one->code > other->code) - (one->code < other->code),
+        compare_texts(one->key, other->key),
+    };
+    for (size_t i = 0; i < COUNT_OF(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return (one->time_s > other->time_s) - (one->time_s < other->time_s);
 }
 
-static json_object *list_remarks_on_cache(const struct cache_listing *listing, size_t hidden,
-                                          size_t damaged)
+static void remark_on(struct report *report, const char *before, size_t count, const char *noun,
+                      const char *after)
 {
-    json_object *list = json_object_new_array();
-    size_t captures = 0;
-    for (size_t i = 0; i < listing->count; i++)
-        captures += listing->files[i].kind == CACHE_FILE_CAPTURE;
-    if (captures)
-        append_text(list,
-                    text_format("The cache holds %zu capture%s. `ktune tune` tunes those that "
-                                "are undecided.",
-                                captures, usage_plural(captures)));
-    if (hidden)
-        append_text(list, text_format("Left out: %zu decision%s for earlier versions of a rule or "
-                                      "its sources. See `ktune report --outdated`.",
-                                      hidden, usage_plural(hidden)));
-    if (damaged)
-        append_text(list, text_format("Left out: %zu damaged file%s, or of another version of "
-                                      "ktune. `ktune clear` removes such files.",
-                                      damaged, usage_plural(damaged)));
-    return list;
+    if (count)
+        text_list_add(&report->remarks,
+                      text_format("%s %s%s", before, format_count(count, noun).text, after));
 }
 
-json_object *findings_new(const struct cache_listing *listing, bool with_outdated)
+int report_fill(struct report *report, const struct cache_listing *listing, bool with_outdated)
 {
-    json_object *entries = json_object_new_array();
+    *report = (struct report){listing->root,
+                              .entries = calloc(listing->count + 1, sizeof *report->entries)};
     json_object *memory = json_object_new_object();
-    size_t hidden = 0;
-    size_t damaged = 0;
-    for (size_t i = 0; i < listing->count; i++) {
+    size_t captures = 0;
+    bool whole = report->entries;
+    for (size_t i = 0; whole && i < listing->count; i++) {
         const struct cache_file *file = &listing->files[i];
+        captures += file->kind == CACHE_FILE_CAPTURE;
         if (!cache_file_is_decision_or_note(file))
             continue;
-        damaged += !file->record;
-        if (!file->record ||
+        report->damaged_left_out += !file->entry.rule;
+        if (!file->entry.rule ||
             (file->kind == CACHE_FILE_NOTE && find_of_key(listing, file, CACHE_FILE_DECISION)))
             continue;
         bool outdated = is_outdated(listing, file, memory);
         if (outdated && !with_outdated)
-            hidden++;
+            report->outdated_left_out++;
         else
-            record_append(entries,
-                          describe(file, find_of_key(listing, file, CACHE_FILE_NOTE), outdated));
+            whole = add_entry(report, listing, file, outdated);
     }
     json_object_put(memory);
-    if (entries)
-        json_object_array_sort(entries, compare_entries);
-    json_object *findings = json_object_new_object();
-    record_put_integer(findings, "format", FINDINGS_FORMAT);
-    record_put_text(findings, "cache", listing->root);
-    record_put(findings, "decisions", entries);
-    record_put_integer(findings, "outdated_left_out", (int64_t)hidden);
-    record_put_integer(findings, "damaged_left_out", (int64_t)damaged);
-    record_put(findings, "remarks", list_remarks_on_cache(listing, hidden, damaged));
-    return findings;
+    if (whole)
+        qsort(report->entries, report->entry_count, sizeof *report->entries, compare_entries);
+    remark_on(report, "The cache holds", captures, "capture",
+              ". `ktune tune` tunes those that are undecided.");
+    remark_on(report, "Left out:", report->outdated_left_out, "decision",
+              " for earlier versions of a rule or its sources. See `ktune report --outdated`.");
+    remark_on(report, "Left out:", report->damaged_left_out, "damaged file",
+              ", or of another version of ktune. `ktune clear` removes such files.");
+    return whole && !report->remarks.failed ? 0 : -1;
 }
 
-char *findings_label(json_object *record, const char *name)
+void report_clear(struct report *report)
 {
-    char *label = strdup(record_text_or(record, name, ""));
-    json_object *params = record_get(record, "params");
-    if (!json_object_is_type(params, json_type_object))
-        return label;
-    json_object_object_foreach (params, param, value) {
-        const char *text = value ? json_object_get_string(value) : "";
-        char *longer = label ? text_format("%s %s=%s", label, param, text) : NULL;
-        free(label);
-        label = longer;
+    for (size_t i = 0; i < report->entry_count; i++) {
+        struct report_entry *entry = &report->entries[i];
+        for (size_t j = 0; j < entry->candidate_count; j++) {
+            free(entry->candidates[j].label);
+            free(entry->candidates[j].reason);
+        }
+        free(entry->candidates);
+        free(entry->kernel);
+        free(entry->winner);
+        text_list_clear(&entry->remarks);
     }
-    return label;
+    free(report->entries);
+    text_list_clear(&report->remarks);
 }
 
-void findings_print_date(FILE *stream, json_object *entry)
+static json_object *entry_to_record(const struct report_entry *entry)
 {
-    time_t seconds = (time_t)record_integer(entry, "time_s");
-    struct tm parts;
-    char date[64];
-    bool known = seconds > 0 && localtime_r(&seconds, &parts) &&
-                 strftime(date, sizeof date, "%Y-%m-%d %H:%M", &parts);
-    fputs(known ? date : "date unknown", stream);
+    static const struct record_member members[] = {
+        RECORD_MEMBER_AS(RECORD_TEXT, "kernel", report_entry, kernel, 0),
+        RECORD_MEMBER("outdated", report_entry, is_outdated, RECORD_OPTIONAL),
+        RECORD_MEMBER("altered", report_entry, stored.is_altered, RECORD_OPTIONAL),
+        RECORD_MEMBER("speedup", report_entry, speedup, RECORD_OPTIONAL),
+        {0},
+    };
+    json_object *record = record_write(cache_entry_write(&entry->stored, false), members, entry, 0);
+    record_put_texts(record, "remarks", &entry->remarks);
+    json_object *candidates = json_object_new_array();
+    for (size_t i = 0; i < entry->candidate_count; i++) {
+        json_object *item =
+            decision_write_result(json_object_new_object(), entry->candidates[i].result);
+        record_put_flag(item, "won", !entry->candidates[i].reason);
+        record_put_text(item, "reason", entry->candidates[i].reason);
+        record_append(candidates, item);
+    }
+    record_put(record, "candidates", candidates);
+    return record;
 }
 
-void findings_print_time(FILE *stream, double microseconds, const char *unit)
+json_object *report_to_record(const struct report *report)
 {
-    fprintf(stream, "%.*f %s", (microseconds < 10) + (microseconds < 1000), microseconds, unit);
+    json_object *entries = json_object_new_array();
+    for (size_t i = 0; i < report->entry_count; i++)
+        record_append(entries, entry_to_record(&report->entries[i]));
+    json_object *record = json_object_new_object();
+    record_put_integer(record, "format", REPORT_FORMAT);
+    record_put_text(record, "cache", report->cache);
+    record_put(record, "decisions", entries);
+    record_put_integer(record, "outdated_left_out", (int64_t)report->outdated_left_out);
+    record_put_integer(record, "damaged_left_out", (int64_t)report->damaged_left_out);
+    record_put_texts(record, "remarks", &report->remarks);
+    return record;
 }

@@ -1,30 +1,46 @@
-/* What a report says, as the record that `ktune report --json` prints and docs/reports.md
- * describes. The text and the page are both written from it. */
+/* What a report says, which docs/reports.md describes, and the three forms that it is written in.
+ */
 #ifndef KTUNE_CLI_REPORT_DATA_H
 #define KTUNE_CLI_REPORT_DATA_H
 
 #include "preload/cache/listing.h"
 
-#include <stdio.h>
+struct report_candidate {
+    struct candidate_result result;
+    char *label;
+    char *reason; /* Why it lost; null for the winner. */
+};
 
-json_object *findings_new(const struct cache_listing *listing, bool with_outdated);
+struct report_entry {
+    struct cache_entry stored; /* Its texts are the listing's. */
+    char *kernel;
+    char *winner; /* Its label, or null. */
+    bool is_outdated;
+    double speedup; /* 0 without a winner. */
+    struct text_list remarks;
+    /* The winner, the others that were timed, those that failed, and those that were skipped. */
+    struct report_candidate *candidates;
+    size_t candidate_count;
+    size_t timed_count;
+};
 
-/* "tiled X=8 Y=16": the label under that name, and the params. The caller frees it. */
-char *findings_label(json_object *record, const char *name);
+struct report {
+    const char *cache;
+    struct report_entry *entries;
+    size_t entry_count;
+    size_t outdated_left_out;
+    size_t damaged_left_out;
+    struct text_list remarks;
+};
 
-/* "2025-01-31 14:05", in local time. */
-void findings_print_date(FILE *stream, json_object *entry);
-
-/* "1234 us", "12.3 us", "1.23 us" */
-void findings_print_time(FILE *stream, double microseconds, const char *unit);
-
-static inline json_object *findings_at(json_object *list, size_t index)
-{
-    return json_object_array_get_idx(list, index);
-}
+/* The listing outlives the report, which needs clearing either way. Fails only when out of memory.
+ */
+int report_fill(struct report *report, const struct cache_listing *listing, bool with_outdated);
+void report_clear(struct report *report);
 
 /* `complete` lists every candidate, and all of what a compiler said. */
-void findings_write_text(FILE *stream, json_object *findings, bool complete);
-void findings_write_page(FILE *stream, json_object *findings);
+void report_write_text(FILE *stream, const struct report *report, bool complete);
+void report_write_html(FILE *stream, const struct report *report);
+json_object *report_to_record(const struct report *report);
 
 #endif

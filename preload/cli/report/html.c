@@ -1,9 +1,9 @@
 /* A report as one HTML page, which has no scripts and loads nothing. */
-#include "preload/cache/decision.h"
+#include "policy/base/hash.h"
+#include "preload/cli/format.h"
 #include "preload/cli/report/data.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define WIDTH 900
@@ -32,12 +32,12 @@ static double height_of(const struct scale *scale, double microseconds)
            (BOTTOM - TOP) * (decades(microseconds) - scale->low) / (scale->high - scale->low);
 }
 
-static struct scale fit_scale(json_object *entry, size_t timed)
+static struct scale fit_scale(const struct report_entry *entry, size_t timed)
 {
-    double original = decades(record_time(entry, "original_us"));
+    double original = decades(entry->stored.decision.original_us);
     struct scale scale = {original, original};
     for (size_t i = 0; i < timed; i++) {
-        double value = decades(record_time(findings_at(record_get(entry, "candidates"), i), "us"));
+        double value = decades(entry->candidates[i].result.us);
         scale = (struct scale){fmin(scale.low, value), fmax(scale.high, value)};
     }
     /* At least half a decade, which always holds a tick. */
@@ -63,7 +63,7 @@ static void write_ticks(FILE *stream, const struct scale *scale)
     }
 }
 
-static void chart_write(FILE *stream, json_object *entry, size_t timed)
+static void write_chart(FILE *stream, const struct report_entry *entry, size_t timed)
 {
     struct scale scale = fit_scale(entry, timed);
     fprintf(stream, "<svg viewBox='0 0 %d %d' role=img aria-label='Times of the candidates'>\n",
@@ -71,13 +71,13 @@ static void chart_write(FILE *stream, json_object *entry, size_t timed)
     write_ticks(stream, &scale);
     /* The winner comes last, so that no other dot hides it. */
     for (size_t i = timed; i-- > 0;) {
-        json_object *candidate = findings_at(record_get(entry, "candidates"), i);
-        bool won = record_flag(candidate, "won");
+        const struct report_candidate *candidate = &entry->candidates[i];
+        bool won = !candidate->reason;
         fprintf(stream, "<circle%s cx=%.1f cy=%.1f r='%d'/>\n", won ? " class=won" : "",
                 LEFT + 8 + (RIGHT - LEFT - 16) * ((double)i + 0.5) / (double)timed,
-                height_of(&scale, record_time(candidate, "us")), won ? 5 : 3);
+                height_of(&scale, candidate->result.us), won ? 5 : 3);
     }
-    double y = height_of(&scale, record_time(entry, "original_us"));
+    double y = height_of(&scale, entry->stored.decision.original_us);
     fprintf(stream,
             "<path class=original d='M%d %.1fH%d'/><text x=%d y=%.1f>the original</text>\n"
             "<text x=%d y=%d text-anchor=middle>%zu timed candidates, the fastest first</text>\n"
@@ -121,8 +121,9 @@ static const char head[] =
     "</style>\n<h1>ktune report</h1>\n";
 
 /* All that comes from the cache goes through here, and only ever between tags. */
-static void write_text(FILE *stream, const char *text)
+static void write_text(FILE *stream, const char *markup, const char *text)
 {
+    fputs(markup, stream);
     for (; text && *text; text++) {
         if (strchr("<>&\"'", *text))
             fprintf(stream, "&#%d;", *text);
@@ -131,66 +132,51 @@ static void write_text(FILE *stream, const char *text)
     }
 }
 
-static void write_member(FILE *stream, const char *markup, json_object *record, const char *name)
-{
-    fputs(markup, stream);
-    write_text(stream, record_text(record, name));
-}
-
-static void write_label(FILE *stream, json_object *record, const char *name)
-{
-    char *label = findings_label(record, name);
-    write_text(stream, label);
-    free(label);
-}
-
 static void write_time_cell(FILE *stream, double microseconds)
 {
     fputs("<td class=number>", stream);
     if (microseconds > 0)
-        findings_print_time(stream, microseconds, "&micro;s");
+        fprintf(stream, "%s &micro;s", format_microseconds(microseconds).text);
 }
 
-static void write_remarks(FILE *stream, json_object *record)
+static void write_remarks(FILE *stream, const struct text_list *remarks)
 {
-    json_object *remarks = record_get(record, "remarks");
-    for (size_t i = 0; i < record_length(remarks); i++) {
-        fputs("<p class=remark>", stream);
-        write_text(stream, json_object_get_string(findings_at(remarks, i)));
+    for (size_t i = 0; i < remarks->count; i++) {
+        write_text(stream, "<p class=remark>", remarks->items[i]);
         fputs("</p>\n", stream);
     }
 }
 
-static void write_overview_row(FILE *stream, json_object *entry, size_t index)
+static void write_overview_row(FILE *stream, const struct report_entry *entry, size_t index)
 {
     fprintf(stream, "<tr><td><a href='#decision-%zu'>", index);
-    write_member(stream, "", entry, "rule");
-    fputs(record_flag(entry, "outdated") ? "</a> (outdated)" : "</a>", stream);
-    write_member(stream, "<td>", entry, "key");
+    write_text(stream, "", entry->stored.rule);
+    fputs(entry->is_outdated ? "</a> (outdated)" : "</a>", stream);
+    write_text(stream, "<td>", entry->stored.key);
     fputs("<td>", stream);
-    if (record_text(entry, "winner"))
-        write_label(stream, entry, "winner");
+    if (entry->winner)
+        write_text(stream, "", entry->winner);
     else
-        fputs(record_text(entry, "declined") ? "<i>declined</i>" : "<i>not tuned</i>", stream);
-    write_time_cell(stream, record_time(entry, "original_us"));
-    write_time_cell(stream, record_time(entry, "winner_us"));
+        fputs(entry->stored.decision.declined ? "<i>declined</i>" : "<i>not tuned</i>", stream);
+    write_time_cell(stream, entry->stored.decision.original_us);
+    write_time_cell(stream, entry->stored.decision.winner_us);
     fputs("<td class=number>", stream);
-    if (record_get(entry, "speedup"))
-        fprintf(stream, "%.2f&times;", record_time(entry, "speedup"));
+    if (entry->speedup > 0)
+        fprintf(stream, "%.2f&times;", entry->speedup);
     fputc('\n', stream);
 }
 
-static void write_overview(FILE *stream, json_object *entries)
+static void write_overview(FILE *stream, const struct report *report)
 {
-    if (!record_length(entries)) {
+    if (!report->entry_count) {
         fputs("<p>No decisions. <code>ktune run -- APP</code> makes them.</p>\n", stream);
         return;
     }
     fputs("<table>\n<tr><th>Rule<th>Key<th>Winner<th class=number>Original"
           "<th class=number>Tuned<th class=number>Speed-up\n",
           stream);
-    for (size_t i = 0; i < record_length(entries); i++)
-        write_overview_row(stream, findings_at(entries, i), i);
+    for (size_t i = 0; i < report->entry_count; i++)
+        write_overview_row(stream, &report->entries[i], i);
     fputs("</table>\n", stream);
 }
 
@@ -201,48 +187,48 @@ static void write_bar(FILE *stream, double microseconds, double longest)
             longest > 0 ? 100 * microseconds / longest : 0);
 }
 
-static void write_original(FILE *stream, json_object *entry, double longest)
+static void write_original(FILE *stream, const struct report_entry *entry, double longest)
 {
-    bool won = strcmp(record_text_or(entry, "winner", ""), DECISION_ORIGINAL) == 0;
+    bool won = decision_keeps_original(&entry->stored.decision);
     fprintf(stream, "<tr class=%s><td>the original", won ? "won" : "original");
-    write_bar(stream, record_time(entry, "original_us"), longest);
+    write_bar(stream, entry->stored.decision.original_us, longest);
     if (won)
         fputs("<td>the winner\n", stream);
     else
-        fprintf(stream, "<td>%.2fx the winner's time\n", record_time(entry, "speedup"));
+        fprintf(stream, "<td>%.2fx the winner's time\n", entry->speedup);
 }
 
-static void write_candidate(FILE *stream, json_object *candidate, double longest)
+static void write_candidate(FILE *stream, const struct report_candidate *candidate, double longest)
 {
-    bool won = record_flag(candidate, "won");
-    double microseconds = record_time(candidate, "us");
-    fputs(won ? "<tr class=won><td>" : "<tr><td>", stream);
-    write_label(stream, candidate, "variant");
+    bool won = !candidate->reason;
+    double microseconds = candidate->result.us;
+    write_text(stream, won ? "<tr class=won><td>" : "<tr><td>", candidate->label);
     if (microseconds > 0)
         write_bar(stream, microseconds, longest);
     fprintf(stream, "<td class=reason%s>", microseconds > 0 ? "" : " colspan=3");
-    write_text(stream, won ? "the winner" : record_text(candidate, "reason"));
+    write_text(stream, "", won ? "the winner" : candidate->reason);
     fputs("</td>\n", stream);
 }
 
 /* Each table has a scale of its own, so that a very slow candidate does not flatten the best. */
-static void write_table(FILE *stream, json_object *entry, size_t first, size_t end, bool original)
+static void write_table(FILE *stream, const struct report_entry *entry, size_t first, size_t end,
+                        bool original)
 {
-    json_object *candidates = record_get(entry, "candidates");
-    double longest = original ? record_time(entry, "original_us") : 0;
+    double longest = original ? entry->stored.decision.original_us : 0;
     for (size_t i = first; i < end; i++)
-        longest = fmax(longest, record_time(findings_at(candidates, i), "us"));
+        longest = fmax(longest, entry->candidates[i].result.us);
     fputs("<table><col style='width: 34%'><col style='width: 7em'>"
           "<col style='width: 26%'><col>\n",
           stream);
     if (original)
         write_original(stream, entry, longest);
     for (size_t i = first; i < end; i++)
-        write_candidate(stream, findings_at(candidates, i), longest);
+        write_candidate(stream, &entry->candidates[i], longest);
     fputs("</table>\n", stream);
 }
 
-static void write_group(FILE *stream, json_object *entry, size_t first, size_t end, bool timed)
+static void write_group(FILE *stream, const struct report_entry *entry, size_t first, size_t end,
+                        bool timed)
 {
     size_t fold = end - first > MOST_SHOWN ? first + MOST_SHOWN : end;
     if (timed || first < end)
@@ -255,51 +241,38 @@ static void write_group(FILE *stream, json_object *entry, size_t first, size_t e
     fputs("</details>\n", stream);
 }
 
-static void write_candidates(FILE *stream, json_object *entry)
-{
-    json_object *candidates = record_get(entry, "candidates");
-    size_t count = record_length(candidates);
-    size_t timed = 0;
-    while (timed < count && record_time(findings_at(candidates, timed), "us") > 0)
-        timed++;
-    if (timed > MOST_SHOWN)
-        chart_write(stream, entry, timed);
-    write_group(stream, entry, 0, timed, true);
-    write_group(stream, entry, timed, count, false);
-}
-
-static void write_entry(FILE *stream, json_object *entry, size_t index)
+static void write_entry(FILE *stream, const struct report_entry *entry, size_t index)
 {
     fprintf(stream, "<h2 id=decision-%zu>", index);
-    write_member(stream, "", entry, "rule");
-    write_member(stream, " <span class=aside>", entry, "key");
-    write_member(stream, "</span></h2>\n<p><code>", entry, "kernel");
-    write_member(stream, "</code></p>\n<p class=aside>", entry, "policy");
-    write_member(stream, " &middot; ", entry, "gpu");
-    write_member(stream, " &middot; code ", entry, "code");
-    if (record_flag(entry, "deterministic"))
-        fputs(" &middot; deterministic mode", stream);
-    fputs(" &middot; ", stream);
-    findings_print_date(stream, entry);
-    fputs("</p>\n", stream);
-    if (record_text(entry, "declined")) {
-        write_member(stream, "<p class=reason><b>Declined:</b> ", entry, "declined");
+    write_text(stream, "", entry->stored.rule);
+    write_text(stream, " <span class=aside>", entry->stored.key);
+    write_text(stream, "</span></h2>\n<p><code>", entry->kernel);
+    write_text(stream, "</code></p>\n<p class=aside>", entry->stored.policy);
+    write_text(stream, " &middot; ", entry->stored.gpu);
+    fprintf(stream, " &middot; code " HASH_FORMAT "%s &middot; %s</p>\n", entry->stored.code,
+            entry->stored.deterministic ? " &middot; deterministic mode" : "",
+            format_date(entry->stored.time_s).text);
+    if (entry->stored.decision.declined) {
+        write_text(stream, "<p class=reason><b>Declined:</b> ", entry->stored.decision.declined);
         fputs("</p>\n", stream);
     }
-    write_remarks(stream, entry);
-    if (record_text(entry, "winner"))
-        write_candidates(stream, entry);
+    write_remarks(stream, &entry->remarks);
+    if (!entry->winner)
+        return;
+    if (entry->timed_count > MOST_SHOWN)
+        write_chart(stream, entry, entry->timed_count);
+    write_group(stream, entry, 0, entry->timed_count, true);
+    write_group(stream, entry, entry->timed_count, entry->candidate_count, false);
 }
 
-void findings_write_page(FILE *stream, json_object *findings)
+void report_write_html(FILE *stream, const struct report *report)
 {
     fputs(head, stream);
-    write_member(stream, "<p class=aside>From the cache ", findings, "cache");
+    write_text(stream, "<p class=aside>From the cache ", report->cache);
     fputs("</p>\n", stream);
-    json_object *entries = record_get(findings, "decisions");
-    write_overview(stream, entries);
-    write_remarks(stream, findings);
-    for (size_t i = 0; i < record_length(entries); i++)
-        write_entry(stream, findings_at(entries, i), i);
+    write_overview(stream, report);
+    write_remarks(stream, &report->remarks);
+    for (size_t i = 0; i < report->entry_count; i++)
+        write_entry(stream, &report->entries[i], i);
     fputs("</html>\n", stream);
 }

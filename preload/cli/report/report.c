@@ -1,8 +1,9 @@
 #include "preload/cli/commands.h"
+
 #include "preload/cli/flags.h"
+#include "preload/cli/output_file.h"
 #include "preload/cli/report/data.h"
 
-#include <errno.h>
 #include <string.h>
 
 static const char help[] =
@@ -19,50 +20,47 @@ struct settings {
     const char *with_outdated;
 };
 
-static int write_page(json_object *findings, const char *path)
+static int write_html(const struct report *report, const char *name, struct error *error)
 {
-    FILE *stream = fopen(path, "we");
-    if (stream) {
-        findings_write_page(stream, findings);
-        bool written = !ferror(stream);
-        if (fclose(stream) == 0 && written)
-            return 0;
+    struct output_file output = {.replaces = true};
+    int result = strcmp(name, "-") != 0 ? output_file_name(&output, strdup(name), error) : 0;
+    if (result == 0 && (result = output_file_begin(&output, error)) == 0) {
+        report_write_html(output.stream, report);
+        result = output_file_commit(&output, error);
     }
-    fprintf(stderr, "ktune report: cannot write %s: %s\n", path, strerror(errno));
-    return 1;
+    output_file_clear(&output);
+    return result;
 }
 
-static int write_findings(json_object *findings, const struct settings *settings)
+static int write_report(const struct report *report, const struct settings *settings,
+                        struct error *error)
 {
-    const char *json = settings->json ? record_print(findings) : "";
-    if (!findings || !json) {
-        fputs("ktune report: out of memory\n", stderr);
-        return 1;
+    if (settings->page)
+        return write_html(report, settings->page, error);
+    if (!settings->json) {
+        report_write_text(stdout, report, settings->complete);
+        return 0;
     }
-    if (settings->json)
+    json_object *record = report_to_record(report);
+    const char *json = record_print(record);
+    if (json)
         puts(json);
-    else if (!settings->page)
-        findings_write_text(stdout, findings, settings->complete);
-    else if (strcmp(settings->page, "-") == 0)
-        findings_write_page(stdout, findings);
-    else
-        return write_page(findings, settings->page);
-    return 0;
+    json_object_put(record);
+    return json ? 0 : error_no_memory(error);
 }
 
-static int report(const struct settings *settings)
+static int show(const struct settings *settings)
 {
     struct cache_listing listing;
+    struct report report = {0};
     struct error error = {0};
-    int status = 1;
-    if (cache_listing_read(&listing, &error) == 0) {
-        json_object *findings = findings_new(&listing, settings->with_outdated);
-        status = write_findings(findings, settings);
-        status |= cache_listing_complain(&listing, "report");
-        json_object_put(findings);
-    } else {
+    bool failed = cache_listing_read(&listing, &error) < 0 ||
+                  report_fill(&report, &listing, settings->with_outdated) < 0 ||
+                  write_report(&report, settings, &error) < 0;
+    if (failed)
         fprintf(stderr, "ktune report: %s\n", error_text(&error));
-    }
+    int status = failed | cache_listing_complain(&listing, "report");
+    report_clear(&report);
     cache_listing_clear(&listing);
     error_clear(&error);
     return status;
@@ -85,5 +83,5 @@ int command_report(int argc, char **argv)
         return status;
     if (settings.json && settings.page)
         return flags_refuse(&usage, "give --json or --html, not both");
-    return flags_finish(&usage, report(&settings));
+    return flags_finish(&usage, show(&settings));
 }

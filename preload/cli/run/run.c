@@ -1,11 +1,170 @@
+#include "policy/base/clock.h"
+#include "preload/cache/decision.h"
 #include "preload/cli/application.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
+#include "preload/cli/format.h"
 #include "preload/cli/journal_reader.h"
 #include "preload/cli/preload_environment.h"
-#include "preload/cli/run/progress.h"
+#include "preload/common/options.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
+
+/* Starts as zeros, but for the journal's events. */
+struct progress {
+    FILE *events;
+    json_object *tunings;   /* The events that began those that are under way. */
+    json_object *decisions; /* Their events. */
+    bool saw_driver;
+};
+
+#define LONGEST_GAP_S 8
+#define RULE_WIDTH 32
+#define DETAIL_WIDTH 100
+#define MOST_LINES 8
+
+static bool is_event(json_object *event, const char *name)
+{
+    return strcmp(record_text_or(event, "event", ""), name) == 0;
+}
+
+static void keep(json_object **list, json_object *event)
+{
+    if (!*list)
+        *list = json_object_new_array();
+    record_append(*list, json_object_get(event));
+}
+
+static void end_tuning(struct progress *progress, int64_t process)
+{
+    for (size_t i = 0; i < record_length(progress->tunings); i++) {
+        if (record_integer(json_object_array_get_idx(progress->tunings, i), "pid") == process) {
+            json_object_array_del_idx(progress->tunings, i, 1);
+            return;
+        }
+    }
+}
+
+static void read_events(struct progress *progress)
+{
+    for (json_object *event; (event = journal_read_record(progress->events));
+         json_object_put(event)) {
+        if (is_event(event, "driver")) {
+            progress->saw_driver = true;
+        } else if (is_event(event, "tuning")) {
+            record_put_time(event, "began_ms", clock_now_ms());
+            keep(&progress->tunings, event);
+        } else if (is_event(event, "tuning_ended")) {
+            end_tuning(progress, record_integer(event, "pid"));
+        } else if (record_text(event, "rule")) {
+            keep(&progress->decisions, event);
+        }
+    }
+}
+
+static json_object *oldest_tuning(struct progress *progress)
+{
+    while (record_length(progress->tunings)) {
+        json_object *tuning = json_object_array_get_idx(progress->tunings, 0);
+        int64_t process = record_integer(tuning, "pid");
+        if (kill((pid_t)process, 0) == 0 || errno != ESRCH)
+            return tuning;
+        end_tuning(progress, process);
+    }
+    return NULL;
+}
+
+/* A job in the background has no line of its own on the screen. */
+static bool is_in_foreground(void)
+{
+    pid_t group = tcgetpgrp(STDERR_FILENO);
+    return group < 0 || group == getpgrp();
+}
+
+/* Whole lines, at 1, 2, 4, 8 and every 8 seconds. The application shares the terminal, and a line
+ * that was redrawn or erased would take its output along. */
+static void progress_update(void *argument)
+{
+    struct progress *progress = argument;
+    read_events(progress);
+    json_object *tuning = oldest_tuning(progress);
+    if (!tuning)
+        return;
+    int64_t seconds = (int64_t)((clock_now_ms() - record_time(tuning, "began_ms")) / 1e3);
+    if (seconds < 1 || seconds < record_integer(tuning, "due_s") || !is_in_foreground())
+        return;
+    fprintf(stderr, "ktune: tuning %s, %" PRId64 " s so far\n",
+            format_short(record_text_or(tuning, "rule", ""), RULE_WIDTH).text, seconds);
+    record_put_integer(tuning, "due_s",
+                       seconds + (seconds < LONGEST_GAP_S ? seconds : LONGEST_GAP_S));
+}
+
+static void print_decision(json_object *event)
+{
+    struct decision times;
+    decision_read(&times, (struct message){.record = json_object_get(event)});
+    fprintf(stderr, "ktune:   %s: %s%s",
+            format_short(record_text_or(event, "rule", ""), RULE_WIDTH).text,
+            is_event(event, "declined") ? "not tuned: " : "",
+            format_short(record_text_or(event, "detail", ""), DETAIL_WIDTH).text);
+    if (times.winner_us > 0 && times.winner_us < times.original_us)
+        fprintf(stderr, ", %.2fx (%s to %s)", times.original_us / times.winner_us,
+                format_time(times.original_us).text, format_time(times.winner_us).text);
+    fputs(is_event(event, "cached") ? ", from the cache\n" : "\n", stderr);
+    decision_clear(&times);
+}
+
+static void print_decisions(json_object *decisions)
+{
+    size_t count = record_length(decisions);
+    size_t tuned = 0;
+    size_t cached = 0;
+    double tuning_ms = 0;
+    for (size_t i = 0; i < count; i++) {
+        json_object *event = json_object_array_get_idx(decisions, i);
+        tuned += is_event(event, "tuned");
+        cached += is_event(event, "cached");
+        tuning_ms += is_event(event, "tuned") ? record_time(event, "tuning_ms") : 0;
+    }
+    fprintf(stderr, "ktune: %s tuned", format_count(tuned, "key").text);
+    if (tuned)
+        fprintf(stderr, " in %s", format_time(tuning_ms * 1e3).text);
+    fprintf(stderr, ", %zu from the cache, %zu not tuned\n", cached, count - tuned - cached);
+    for (size_t i = 0; i < count && i < MOST_LINES; i++)
+        print_decision(json_object_array_get_idx(decisions, i));
+    if (count > MOST_LINES)
+        fprintf(stderr, "ktune:   and %zu more; see `ktune report`\n", count - MOST_LINES);
+}
+
+static const char *why_nothing(const struct progress *progress)
+{
+    const struct options *options = options_get();
+    if (options->mode == MODE_OFF || options->mode == MODE_OBSERVE)
+        return "this KTUNE_MODE does not tune";
+    if (!options->policy)
+        return "there is no policy; `ktune init` writes one";
+    if (!progress->saw_driver)
+        return "the program did not use the CUDA driver";
+    return "no rule came to a decision; `ktune profile` shows which rule takes each kernel";
+}
+
+/* Prints the summary, and releases all. */
+static void progress_finish(struct progress *progress, bool started)
+{
+    read_events(progress);
+    if (started && record_length(progress->decisions))
+        print_decisions(progress->decisions);
+    else if (started)
+        fprintf(stderr, "ktune: nothing was tuned: %s\n", why_nothing(progress));
+    json_object_put(progress->tunings);
+    json_object_put(progress->decisions);
+}
 
 #define COMMAND "ktune run"
 

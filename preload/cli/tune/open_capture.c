@@ -1,13 +1,77 @@
 #include "preload/cli/tune/open_capture.h"
 
 #include "policy/match.h"
-#include "preload/cache/source_hash.h"
+#include "preload/cache/build_inputs.h"
 #include "preload/capture/buffers.h"
+#include "preload/capture/request.h"
 #include "preload/common/demangle.h"
 #include "preload/common/options.h"
+#include "preload/common/paths.h"
+#include "preload/cuda/gpu.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+static void chosen_gpu_clear(struct chosen_gpu *gpu)
+{
+    free(gpu->description);
+    *gpu = (struct chosen_gpu){0};
+}
+
+static bool examine(struct chosen_gpu *gpu, int ordinal)
+{
+    *gpu = (struct chosen_gpu){0};
+    if (driver.device_get(&gpu->device, ordinal) || driver.get_version(&gpu->driver_version))
+        return false;
+    char *path = paths_object((void *)driver.init);
+    gpu->description =
+        gpu_describe(gpu->device, path ? path : DRIVER_SONAME, &gpu->uuid, &gpu->limits);
+    free(path);
+    return gpu->description != NULL;
+}
+
+static int likeness(const struct chosen_gpu *gpu, const CUuuid *uuid, const char *description)
+{
+    if (memcmp(&gpu->uuid, uuid, sizeof *uuid) == 0)
+        return 2;
+    return strcmp(gpu->description, description) == 0;
+}
+
+/* The card with that identity, else one of that description, else the first. Only the worker opens
+ * a context there, so exclusive-process mode will do. */
+static int choose_gpu(struct chosen_gpu *gpu, const CUuuid *uuid, const char *description,
+                      struct error *error)
+{
+    *gpu = (struct chosen_gpu){0};
+    if (driver_start(DRIVER_SONAME, error) < 0)
+        return error_set(error, "tuning needs a GPU: %s", error_text(error));
+    int count = 0;
+    driver.device_get_count(&count);
+    int chosen = 0;
+    for (int ordinal = 0, best = -1; ordinal < count; ordinal++) {
+        int score = examine(gpu, ordinal) ? likeness(gpu, uuid, description) : -1;
+        chosen_gpu_clear(gpu);
+        if (score > best) {
+            best = score;
+            chosen = ordinal;
+        }
+    }
+    return examine(gpu, chosen) ? 0 : error_set(error, "tuning needs a GPU, and none is visible");
+}
+
+static int chosen_gpu_check(const struct chosen_gpu *gpu, const struct capture *capture,
+                            struct error *error)
+{
+    const char *obstacle = gpu_obstacle(gpu->device, false);
+    if (obstacle)
+        return error_set(error, "the GPU is %s, here or on another GPU of this model", obstacle);
+    uint64_t needed = request_memory(capture->snapshot_bytes);
+    uint64_t limit = options_get()->max_memory;
+    if (limit && needed > limit)
+        return error_set(error, "tuning needs %llu MiB of GPU memory; raise KTUNE_MAX_MEMORY",
+                         REQUEST_MIB(needed));
+    return 0;
+}
 
 void capture_policy_clear(struct capture_policy *policy)
 {
@@ -105,14 +169,13 @@ int open_capture(struct opened_capture *opened, const char *path, struct capture
     json_object *record = opened->file.record;
     if (capture_from_record(capture, record_get(record, "capture"), error) < 0 ||
         load_policy(policy, record, error) < 0 ||
-        choose_gpu(&opened->gpu, &capture->gpu, record_text_or(record, "gpu", ""), error) < 0)
+        choose_gpu(&opened->gpu, &capture->gpu, text_or_empty(opened->file.entry.gpu), error) < 0)
         return -1;
     capture->gpu = opened->gpu.uuid;
     capture->device = opened->gpu.limits;
     parameter_layout_spread(&capture->layout, capture->arguments, opened->arguments);
-    opened->key = (struct cache_key){.gpu = opened->gpu.description,
-                                     .symbol = capture->symbol,
-                                     .code = record_hash(record, "code")};
+    opened->key = (struct cache_key){
+        .gpu = opened->gpu.description, .symbol = capture->symbol, .code = opened->file.entry.code};
     return find_rule(opened, error) < 0 ? -1 : find_key(opened, error);
 }
 

@@ -3,9 +3,16 @@
 #define KTUNE_CLI_TUNE_OPEN_CAPTURE_H
 
 #include "policy/key.h"
-#include "preload/cache/store.h"
+#include "preload/capture/capture.h"
 #include "preload/capture/capture_file.h"
-#include "preload/cli/tune/choose_gpu.h"
+
+struct chosen_gpu {
+    CUdevice device;
+    CUuuid uuid;
+    struct device_limits limits;
+    int driver_version;
+    char *description; /* As the library has it, for the cache's key. */
+};
 
 /* The policy that was loaded last, which most captures share. Starts as {0}. */
 struct capture_policy {

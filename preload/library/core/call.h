@@ -3,7 +3,6 @@
 #define KTUNE_LIBRARY_CORE_CALL_H
 
 #include "preload/cuda/launch.h"
-#include "preload/cuda/parameter_layout.h"
 
 #define CALL_MAX_GRID_YZ 65535
 

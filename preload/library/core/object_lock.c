@@ -1,7 +1,62 @@
 #include "preload/library/core/object_lock.h"
 
+#include "policy/base/base.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#endif
+
+#define RECORDS_PER_BLOCK 32
+
+struct spare {
+    struct spare *next;
+};
+
+static void add_spare(struct pool *pool, struct spare *spare)
+{
+    LL_PREPEND(pool->spares, spare);
+    ASAN_POISON_MEMORY_REGION(spare + 1, pool->size - sizeof *spare);
+}
+
+static void grow(struct pool *pool)
+{
+    size_t stride = round_up(pool->size, CACHE_LINE);
+    char *block = aligned_alloc(CACHE_LINE, RECORDS_PER_BLOCK * stride);
+    for (size_t i = RECORDS_PER_BLOCK; block && i-- > 0;)
+        add_spare(pool, (struct spare *)(block + i * stride));
+}
+
+void *pool_take(struct pool *pool)
+{
+    object_lock();
+    if (!pool->spares)
+        grow(pool);
+    struct spare *record = pool->spares;
+    if (record)
+        pool->spares = record->next;
+    object_unlock();
+    if (!record)
+        return NULL;
+    ASAN_UNPOISON_MEMORY_REGION(record, pool->size);
+    return memset(record, 0, pool->size);
+}
+
+void pool_give(struct pool *pool, void *record)
+{
+    object_lock();
+    add_spare(pool, record);
+    object_unlock();
+}
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint pins;

@@ -1,6 +1,18 @@
-/* The lock and the lifetime that the records of contexts, modules and kernels share. */
+/* The lock, the memory and the lifetime that the records of contexts, modules and kernels share. */
 #ifndef KTUNE_LIBRARY_CORE_OBJECT_LOCK_H
 #define KTUNE_LIBRARY_CORE_OBJECT_LOCK_H
+
+#include <stddef.h>
+
+/* Starts with only its size. Its memory is used again, but never given back. */
+struct pool {
+    size_t size;
+    struct spare *spares; /* Under the object lock, which callers do not hold. */
+};
+
+/* A record of zeros that starts a cache line, or null when out of memory. */
+void *pool_take(struct pool *pool);
+void pool_give(struct pool *pool, void *record);
 
 void object_lock_start(void);
 
@@ -19,7 +31,7 @@ struct retired {
     void (*release)(struct retired *);
 };
 
-/* Frees a record that nothing leads to any more, once no thread is inside. The caller is inside
+/* Frees a record that nothing leads to any more, once no thread has them pinned. The caller has,
  * and holds the lock. */
 void object_retire(struct retired *record, void (*release)(struct retired *));
 

@@ -1,5 +1,6 @@
 #include "preload/library/core/real_driver.h"
 
+#include "preload/common/paths.h"
 #include "preload/cuda/launch.h"
 
 #include <dlfcn.h>
@@ -34,8 +35,7 @@ bool real_driver_find(void)
     driver_fill(&own, handle, real_dlsym());
     struct driver next = own;
     find_next(&next);
-    Dl_info file;
-    char *path = dladdr((void *)own.init, &file) ? realpath(file.dli_fname, NULL) : NULL;
+    char *path = paths_object((void *)own.init);
 
     /* Only around the copy: a constructor may come here holding the loader's lock. */
     static pthread_mutex_t publishing = PTHREAD_MUTEX_INITIALIZER;

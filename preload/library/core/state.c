@@ -1,6 +1,6 @@
 #include "preload/library/core/state.h"
 
-#include "preload/cache/source_hash.h"
+#include "preload/cache/build_inputs.h"
 #include "preload/common/log.h"
 #include "preload/library/core/stream_use.h"
 

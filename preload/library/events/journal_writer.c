@@ -1,6 +1,5 @@
 #include "preload/library/events/journal_writer.h"
 
-#include "policy/base/file.h"
 #include "preload/common/log.h"
 
 #include <errno.h>
@@ -40,7 +39,8 @@ static void append(const char *path, int flags, json_object *record)
     json_object_put(record);
 }
 
-void journal_event(const char *event, const char *rule, const char *detail, json_object *decision)
+void journal_event(const char *event, const char *rule, const char *detail,
+                   const struct decision *decision)
 {
     if (!options_get()->journal)
         return;
@@ -48,9 +48,8 @@ void journal_event(const char *event, const char *rule, const char *detail, json
     record_put_text(record, "event", event);
     record_put_text(record, "rule", rule);
     record_put_text(record, "detail", detail);
-    record_share(record, "original_us", decision);
-    record_share(record, "winner_us", decision);
-    record_share(record, "tuning_ms", decision);
+    if (decision)
+        decision_write(record, decision, DECISION_TIMES);
     char *path = text_path(options_get()->journal, JOURNAL_EVENTS);
     append(path, 0, record);
     free(path);

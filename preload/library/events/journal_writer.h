@@ -2,16 +2,17 @@
 #ifndef KTUNE_LIBRARY_EVENTS_JOURNAL_WRITER_H
 #define KTUNE_LIBRARY_EVENTS_JOURNAL_WRITER_H
 
+#include "preload/cache/decision.h"
 #include "preload/common/journal_format.h"
-#include "preload/common/record.h"
 
 /* The rule and the detail may be null. A decision lends the event its times. */
-void journal_event(const char *event, const char *rule, const char *detail, json_object *decision);
+void journal_event(const char *event, const char *rule, const char *detail,
+                   const struct decision *decision);
 
 /* Room for one launch, zeroed, which lasts as long as the process. Null if the disk is full. */
 struct journal_sample *journal_sample_new(void);
 
-/* Describes a kind of launch, and releases the record. */
+/* Describes a group of launches, and releases the record. */
 void journal_add_group(json_object *record);
 
 #endif

@@ -4,6 +4,7 @@
 #include "preload/common/channel.h"
 #include "preload/common/paths.h"
 #include "preload/common/trace.h"
+#include "preload/common/trace_ring.h"
 #include "preload/library/core/detached_process.h"
 
 #include <pthread.h>
@@ -14,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A pipe keeps only short writes whole. A limit on file sizes would answer the spool's with a
+/* A pipe keeps only short writes whole. A limit on file sizes would answer the ring's with a
  * signal. */
 static bool can_have_writer(int trace)
 {
@@ -49,7 +50,8 @@ static struct trace_ring *start(const char *program, int memory, int trace)
     return ring;
 }
 
-struct trace_ring *start_writer(int trace)
+/* Does not wait: the ring opens when the writer has come. Null only makes the trace slower. */
+static struct trace_ring *start_writer(int trace)
 {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

@@ -1,16 +1,11 @@
-/* The trace's lines for launches. Once there are many, they go through a spool to a scribe: that
- * spares each launch a system call, and loses nothing when the application is killed. */
+/* The trace's lines for launches. Once there are many, they go through a ring to the trace writer:
+ * that spares each launch a system call, and loses nothing when the application is killed. */
 #ifndef KTUNE_LIBRARY_EVENTS_TRACE_QUEUE_H
 #define KTUNE_LIBRARY_EVENTS_TRACE_QUEUE_H
 
-#include "preload/common/trace_ring.h"
-
+#include <stddef.h>
 #include <sys/types.h>
 #include <sys/uio.h>
-
-/* Does not wait: the spool opens when the scribe has come. Null where there can be none, which only
- * makes the trace slower. No descriptor stays open for it. */
-struct trace_ring *start_writer(int trace);
 
 /* Once, where there is a trace. */
 void trace_queue_start(void);

@@ -1,3 +1,5 @@
+/* A repeated launch goes from hooks/launch.c to this file, and then through the inline functions of
+ * objects/kernel_index.h, loaded_kernel.h, launch_cache.h and cuda/variant_launch.h. */
 #include "preload/library/hooks/dispatch.h"
 
 #include "preload/library/core/stream_use.h"
@@ -26,8 +28,8 @@ launch_chosen(const struct call *call, const struct launch_choice *choice,
     return CUDA_SUCCESS;
 }
 
-/* From now on, launches with this imprint all come to this winner, or to the original. The
- * imprint is null for a launch that cannot be remembered. */
+/* From now on, launches with these inputs all come to this winner, or to the original. The
+ * inputs are null for a launch that cannot be remembered. */
 static CUresult choose(const struct call *call, struct loaded_kernel *loaded, struct winner *winner,
                        const struct scope *scope, const struct launch_inputs *inputs)
 {

@@ -3,7 +3,7 @@
 #include "preload/library/hooks/dispatch.h"
 #include "preload/library/hooks/table.h"
 
-#define GEOMETRY                                                                                   \
+#define SHAPE                                                                                      \
     unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,         \
         unsigned block_z, unsigned shared
 #define GEOMETRY_VALUES grid_x, grid_y, grid_z, block_x, block_y, block_z, shared
@@ -23,7 +23,7 @@ static inline void start(struct call *call, enum call_entry entry, bool per_thre
 }
 
 __attribute__((always_inline)) static inline CUresult take(enum call_entry entry, bool per_thread,
-                                                           CUfunction function, GEOMETRY,
+                                                           CUfunction function, SHAPE,
                                                            CUstream stream, void **parameters,
                                                            void **extra)
 {
@@ -38,13 +38,13 @@ __attribute__((always_inline)) static inline CUresult take(enum call_entry entry
 }
 
 /* These two are out of line and take what the hooks take, so that a hook needs no stack frame. */
-__attribute__((noinline)) static CUresult take_plain(CUfunction function, GEOMETRY, CUstream stream,
+__attribute__((noinline)) static CUresult take_plain(CUfunction function, SHAPE, CUstream stream,
                                                      void **parameters, void **extra)
 {
     return take(CALL_PLAIN, false, function, GEOMETRY_VALUES, stream, parameters, extra);
 }
 
-__attribute__((noinline)) static CUresult take_ptsz(CUfunction function, GEOMETRY, CUstream stream,
+__attribute__((noinline)) static CUresult take_ptsz(CUfunction function, SHAPE, CUstream stream,
                                                     void **parameters, void **extra)
 {
     return take(CALL_PLAIN, true, function, GEOMETRY_VALUES, stream, parameters, extra);
@@ -84,7 +84,7 @@ static CUresult take_ex(bool per_thread, const CUlaunchConfig *config, CUfunctio
     return dispatch(&call);
 }
 
-CUresult hook_launch_kernel(CUfunction function, GEOMETRY, CUstream stream, void **parameters,
+CUresult hook_launch_kernel(CUfunction function, SHAPE, CUstream stream, void **parameters,
                             void **extra)
 {
     if (dispatch_has_nothing_to_do(function))
@@ -92,7 +92,7 @@ CUresult hook_launch_kernel(CUfunction function, GEOMETRY, CUstream stream, void
     return take_plain(function, GEOMETRY_VALUES, stream, parameters, extra);
 }
 
-CUresult hook_launch_kernel_ptsz(CUfunction function, GEOMETRY, CUstream stream, void **parameters,
+CUresult hook_launch_kernel_ptsz(CUfunction function, SHAPE, CUstream stream, void **parameters,
                                  void **extra)
 {
     if (dispatch_has_nothing_to_do(function))
@@ -100,12 +100,12 @@ CUresult hook_launch_kernel_ptsz(CUfunction function, GEOMETRY, CUstream stream,
     return take_ptsz(function, GEOMETRY_VALUES, stream, parameters, extra);
 }
 
-CUresult hook_launch_cooperative(CUfunction function, GEOMETRY, CUstream stream, void **parameters)
+CUresult hook_launch_cooperative(CUfunction function, SHAPE, CUstream stream, void **parameters)
 {
     return take(CALL_COOPERATIVE, false, function, GEOMETRY_VALUES, stream, parameters, NULL);
 }
 
-CUresult hook_launch_cooperative_ptsz(CUfunction function, GEOMETRY, CUstream stream,
+CUresult hook_launch_cooperative_ptsz(CUfunction function, SHAPE, CUstream stream,
                                       void **parameters)
 {
     return take(CALL_COOPERATIVE, true, function, GEOMETRY_VALUES, stream, parameters, NULL);

@@ -33,7 +33,7 @@ struct context {
 /* The context that a launch on this stream runs in, or null. */
 CUcontext context_of_stream(CUstream stream);
 
-/* The caller is inside the registry. Null if the driver does not describe the context. */
+/* The caller has pinned the records. Null if the driver does not describe the context. */
 struct context *context_get(CUcontext handle);
 
 /* The caller holds the object lock. */
@@ -43,7 +43,7 @@ void context_forget(CUcontext handle);
 extern atomic_uint context_endings;
 
 /* During a visit the context is current, the thread cannot be cancelled, its calls cannot ruin a
- * graph capture, and it is inside the registry. errno is put back at the end. */
+ * graph capture, and the records are pinned. errno is put back at the end. */
 struct context_guard {
     CUstreamCaptureMode capture_mode;
     int cancel_state;

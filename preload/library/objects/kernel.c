@@ -2,7 +2,6 @@
 
 #include "preload/common/demangle.h"
 #include "preload/common/log.h"
-#include "preload/library/core/pool.h"
 #include "preload/library/core/state.h"
 #include "preload/library/objects/kernel_index.h"
 #include "preload/library/objects/unused_rules.h"

@@ -2,7 +2,7 @@
 #ifndef KTUNE_LIBRARY_OBJECTS_KERNEL_H
 #define KTUNE_LIBRARY_OBJECTS_KERNEL_H
 
-#include "preload/cuda/parameter_layout.h"
+#include "preload/cuda/launch.h"
 #include "preload/library/objects/module.h"
 
 struct loaded_kernel;
@@ -35,7 +35,7 @@ static inline size_t kernel_find_rule(const struct kernel *kernel, const struct 
 }
 
 /* Finds or makes the record of a CUfunction or CUkernel; null if the driver knows neither. The
- * caller is inside the registry. */
+ * caller has pinned the records. */
 struct kernel *kernel_get(CUfunction handle);
 
 /* Its handle no longer leads to it. The caller holds the object lock. */

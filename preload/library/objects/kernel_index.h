@@ -45,7 +45,7 @@ static inline struct kernel *kernel_index_find(const void *handle)
     return (struct kernel *)(kernel_index_read(handle) & ~KERNEL_INDEX_RULELESS);
 }
 
-/* Both under the registry's lock. */
+/* Both under the object lock. */
 void kernel_index_add(void *handle, struct kernel *kernel, bool has_rules);
 void kernel_index_remove(const void *handle);
 

@@ -1,4 +1,5 @@
-/* The keys that one rule has met at one site. Entries are only added, and found without a lock. */
+/* The keys that one rule has met at one loaded kernel. Entries are only added, and found without a
+ * lock. */
 #ifndef KTUNE_LIBRARY_OBJECTS_KEY_TABLE_H
 #define KTUNE_LIBRARY_OBJECTS_KEY_TABLE_H
 
@@ -31,7 +32,7 @@ struct key_table {
     const struct rule *rule;
     _Atomic(struct key_state *) *buckets;
     size_t mask;
-    size_t count;     /* Under the registry's lock. */
+    size_t count;     /* Under the object lock. */
     atomic_bool full; /* A key past `max_keys` has come. */
 };
 

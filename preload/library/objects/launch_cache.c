@@ -3,16 +3,16 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* With over a quarter of its slots in use, a table turns too many rulings away. */
+/* With over a quarter of its slots in use, a table turns too many choices away. */
 #define CROWDED_SHARE 4
 #define GROWTH_BITS 2
 
-/* If every miss displaced a ruling, launches that never repeat would push out those that do, and
+/* If every miss displaced a choice, launches that never repeat would push out those that do, and
  * threads would fight over the slots' cache lines. It is prime, to keep out of step with loops. */
 #define MISSES_PER_EVICTION 61
 
 static _Thread_local __attribute__((tls_model("initial-exec"))) unsigned misses;
-static atomic_size_t spent; /* Bytes in the tables of all memos. */
+static atomic_size_t spent; /* Bytes in the tables of all launch caches. */
 
 static size_t count_words(const struct launch_cache *cache)
 {
@@ -46,7 +46,7 @@ void launch_cache_clear(struct launch_cache *cache)
     }
 }
 
-/* The new table starts empty, and learns each ruling anew. Returns the memo's table, if any. */
+/* The new table starts empty, and learns each choice anew. Returns the cache's table, if any. */
 static struct launch_cache_table *grow(struct launch_cache *cache,
                                        struct launch_cache_table *former)
 {

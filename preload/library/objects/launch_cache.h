@@ -1,5 +1,5 @@
-/* What recent launches at one site came to, by their imprints. No thread ever waits for another:
- * a slot that is being written counts as empty, and in a forked child it stays so. */
+/* What recent launches at one loaded kernel came to, by their inputs. No thread ever waits for
+ * another: a slot that is being written counts as empty, and in a forked child it stays so. */
 #ifndef KTUNE_LIBRARY_OBJECTS_LAUNCH_CACHE_H
 #define KTUNE_LIBRARY_OBJECTS_LAUNCH_CACHE_H
 
@@ -9,7 +9,7 @@
 
 #define LAUNCH_CACHE_FIRST_BITS 6
 #define LAUNCH_CACHE_LAST_BITS 14
-#define LAUNCH_CACHE_BUDGET ((size_t)32 << 20) /* Bytes of tables, beyond which no memo grows. */
+#define LAUNCH_CACHE_BUDGET ((size_t)32 << 20) /* Bytes of tables, beyond which no cache grows. */
 #define LAUNCH_CACHE_WAYS 2
 #define LAUNCH_CACHE_MIXER UINT64_C(0x9e3779b97f4a7c15)
 
@@ -39,19 +39,19 @@ struct launch_cache_table {
 };
 
 struct launch_cache {
-    _Atomic(struct launch_cache_table *) table; /* Null until there is a second ruling. */
+    _Atomic(struct launch_cache_table *) table; /* Null until there is a second choice. */
     uint16_t stride; /* Words a slot, or 0 where the rules read too much. */
     struct input_plan plan;
     /* Many kernels are only ever launched in one way, and then touch no other memory. This slot
-     * keeps the first of all rulings. */
+     * keeps the first of all choices. */
     launch_cache_word front[LAUNCH_CACHE_INPUTS + LAUNCH_INPUTS_MAX_WORDS];
 };
 
-/* The memo starts as zeros. */
+/* The cache starts as zeros. */
 void launch_cache_start(struct launch_cache *cache, const struct rule *const *rules, size_t count);
 void launch_cache_clear(struct launch_cache *cache);
 
-/* The ruling must hold for the rest of the memo's life. It is not always kept. */
+/* The choice must hold for the rest of the cache's life. It is not always kept. */
 void launch_cache_add(struct launch_cache *cache, const struct launch_inputs *inputs,
                       const struct launch_choice *choice);
 
@@ -91,7 +91,7 @@ static inline bool launch_cache_read_slot(const launch_cache_word *slot,
            version == atomic_load_explicit(&slot[LAUNCH_CACHE_VERSION], memory_order_relaxed);
 }
 
-/* The first of the LAUNCH_CACHE_WAYS slots in the table that may hold the imprint. */
+/* The first of the LAUNCH_CACHE_WAYS slots in the table that may hold these inputs. */
 static inline launch_cache_word *launch_cache_place(const struct launch_cache *cache,
                                                     struct launch_cache_table *table,
                                                     const struct launch_inputs *inputs,

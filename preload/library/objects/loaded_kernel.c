@@ -1,6 +1,5 @@
 #include "preload/library/objects/loaded_kernel.h"
 
-#include "preload/library/core/pool.h"
 #include "preload/library/core/state.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef KTUNE_LIBRARY_OBJECTS_LOADED_KERNEL_H
 #define KTUNE_LIBRARY_OBJECTS_LOADED_KERNEL_H
 
-#include "preload/cache/store.h"
+#include "preload/cache/cache_paths.h"
 #include "preload/cuda/variant_launch.h"
 #include "preload/library/objects/context.h"
 #include "preload/library/objects/kernel.h"
@@ -36,7 +36,8 @@ static inline struct loaded_kernel *loaded_kernel_get(struct kernel *kernel, CUs
     return loaded ? loaded : loaded_kernel_add(kernel, context);
 }
 
-/* Fills in what a key's text stands for at a site. False if the cache cannot keep that key. */
+/* Fills in what a key's text stands for at a loaded kernel. False if the cache cannot keep that
+ * key. */
 bool loaded_kernel_cache_key(const struct loaded_kernel *loaded, const struct rule *rule,
                              const char *text, struct cache_key *key);
 

@@ -1,4 +1,5 @@
-/* The application's modules and libraries. Callers are inside the registry, without its lock. */
+/* The application's modules and libraries. Callers are between object_enter and object_leave,
+ * without the lock. */
 #ifndef KTUNE_LIBRARY_OBJECTS_MODULE_H
 #define KTUNE_LIBRARY_OBJECTS_MODULE_H
 
@@ -28,7 +29,7 @@ struct module {
     struct image image;
     _Atomic uint64_t code;
     atomic_size_t variable_count;
-    /* Under the registry's lock: */
+    /* Under the object lock: */
     struct text_list variables; /* Those that the application has looked up. */
     struct kernel *kernels;
     struct module_handle *handles; /* Null once it is forgotten. */

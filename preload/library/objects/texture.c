@@ -12,7 +12,7 @@ struct texture {
     UT_hash_handle hh;
 };
 
-/* Under the registry's lock. Contexts and both kinds of object use the same few numbers again and
+/* Under the object lock. Contexts and both kinds of object use the same few numbers again and
  * again, so a handle stays when one of its objects ends. */
 static struct texture *textures;
 static bool is_incomplete;

@@ -104,7 +104,7 @@ static struct suggestion bare_name(const char *pattern)
 static char *list_nearest(const char *pattern)
 {
     const char *chosen[NEAREST_NAMES] = {0};
-    char *list = NULL;
+    struct text_builder list = {0};
     for (size_t count = 0; count < NEAREST_NAMES && count < HASH_COUNT(names); count++) {
         struct suggestion nearest = bare_name(pattern);
         for (const struct name *name = names; name; name = name->hh.next) {
@@ -115,11 +115,9 @@ static char *list_nearest(const char *pattern)
                 suggestion_offer(&nearest, name->text);
         }
         chosen[count] = nearest.best;
-        char *longer = text_format("%s%s`%s`", list ? list : "", list ? ", " : "", nearest.best);
-        free(list);
-        list = longer;
+        text_append_format(&list, "%s`%s`", count ? ", " : "", nearest.best);
     }
-    return list;
+    return list.length ? text_finish(&list) : NULL;
 }
 
 static void warn(const struct rule *rule, unsigned finding)

@@ -1,9 +1,8 @@
 #include "preload/library/objects/winner.h"
 
 #include "policy/base/hash.h"
-#include "preload/cache/decision.h"
 #include "preload/common/log.h"
-#include "preload/library/core/pool.h"
+#include "preload/cuda/find_function.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -36,43 +35,13 @@ static int load_module(struct context *context, const struct blob *image, CUmodu
     return 0;
 }
 
-static int load_function(CUmodule module, const struct message *decision, CUfunction *function,
-                         struct error *error)
-{
-    const char *symbol = record_text_or(decision->record, "function", "");
-    CUresult result = driver.module_get_function(function, module, symbol);
-    if (result == CUDA_SUCCESS)
-        result = driver.function_load(*function);
-    return driver_check(result, "load the winner's function", error);
-}
-
-int winner_load(struct context *context, const struct message *decision, CUmodule *module,
+int winner_load(struct context *context, const struct decision *decision, CUmodule *module,
                 CUfunction *function, struct error *error)
 {
-    *module = find_loaded(context, &decision->blob);
-    if (!*module && load_module(context, &decision->blob, module, error) < 0)
+    *module = find_loaded(context, &decision->message.blob);
+    if (!*module && load_module(context, &decision->message.blob, module, error) < 0)
         return -1;
-    return load_function(*module, decision, function, error);
-}
-
-/* Looking a function up by its name would load it. */
-static bool is_loaded(CUmodule module, const char *symbol)
-{
-    unsigned count;
-    if (!module || driver.module_count_functions(&count, module) != CUDA_SUCCESS)
-        return false;
-    CUfunction *functions = calloc((size_t)count + 1, sizeof *functions);
-    CUfunctionLoadingState state = CU_FUNCTION_LOADING_STATE_UNLOADED;
-    if (functions && driver.module_list_functions(functions, count, module) == CUDA_SUCCESS) {
-        for (unsigned i = 0; i < count; i++) {
-            const char *name;
-            if (driver.function_get_name(&name, functions[i]) == CUDA_SUCCESS &&
-                strcmp(name, symbol) == 0)
-                driver.function_is_loaded(&state, functions[i]);
-        }
-    }
-    free(functions);
-    return state == CU_FUNCTION_LOADING_STATE_LOADED;
+    return find_function_by_symbol(*module, text_or_empty(decision->function), function, error);
 }
 
 static int check_variables(struct winner *winner, struct error *error)
@@ -89,7 +58,7 @@ static int check_variables(struct winner *winner, struct error *error)
 }
 
 static int bind_winner(struct winner *winner, const struct rule *rule,
-                       const struct candidate *candidate, const struct message *decision,
+                       const struct candidate *candidate, const struct decision *decision,
                        struct error *error)
 {
     const struct loaded_kernel *loaded = winner->loaded;
@@ -98,7 +67,8 @@ static int bind_winner(struct winner *winner, const struct rule *rule,
     if (candidate->variant->source)
         result = winner_load(loaded->context, decision, &winner->module, &function, error);
     else if (candidate->variant->kernel)
-        result = load_function(loaded->original.module, decision, &function, error);
+        result = find_function_by_symbol(loaded->original.module, text_or_empty(decision->function),
+                                         &function, error);
     if (result < 0 || variant_launch_fill(&winner->prepared, rule, candidate, function,
                                           &loaded->original, error) < 0)
         return -1;
@@ -108,25 +78,26 @@ static int bind_winner(struct winner *winner, const struct rule *rule,
     return check_variables(winner, error);
 }
 
-bool winner_needs_loading(const struct loaded_kernel *loaded, const struct message *decision)
+bool winner_needs_loading(const struct loaded_kernel *loaded, const struct decision *decision)
 {
-    const char *symbol = record_text(decision->record, "function");
+    const char *symbol = decision->function;
     if (!symbol)
         return false;
-    return !is_loaded(decision->blob.size ? find_loaded(loaded->context, &decision->blob)
-                                          : loaded->original.module,
-                      symbol);
+    return !find_function_is_loaded(decision->message.blob.size
+                                        ? find_loaded(loaded->context, &decision->message.blob)
+                                        : loaded->original.module,
+                                    symbol);
 }
 
 int winner_new(struct loaded_kernel *loaded, const struct rule *rule,
-               const struct message *decision, struct winner **winner, struct error *error)
+               const struct decision *decision, struct winner **winner, struct error *error)
 {
     *winner = NULL;
-    if (strcmp(record_text_or(decision->record, "winner", ""), DECISION_ORIGINAL) == 0)
+    if (decision_keeps_original(decision))
         return 0;
     struct candidate candidate;
-    if (!decision_get_candidate(decision->record, "winner", rule, &candidate) ||
-        (candidate.variant->source && !decision->blob.size))
+    if (!label_find(decision->winner, rule, &candidate) ||
+        (candidate.variant->source && !decision->message.blob.size))
         return error_set(error, "the decision names a winner that the rule does not have");
     if (rule->load_early && winner_needs_loading(loaded, decision)) {
         log_line(LOG_INFO,

@@ -1,7 +1,8 @@
-/* A decision's winner, ready to launch at one site. */
+/* A decision's winner, ready to launch at one loaded kernel. */
 #ifndef KTUNE_LIBRARY_OBJECTS_WINNER_H
 #define KTUNE_LIBRARY_OBJECTS_WINNER_H
 
+#include "preload/cache/decision.h"
 #include "preload/library/objects/loaded_kernel.h"
 
 /* Freed with its loaded kernel, since launches read it without a lock. */
@@ -18,15 +19,15 @@ struct winner {
     _Atomic(char *) traced; /* Its field in the trace, from its first use on. */
 };
 
-/* Gives 0 with a null winner where the original runs. The site's context is being visited. */
+/* Gives 0 with a null winner where the original runs. The kernel's context has been entered. */
 int winner_new(struct loaded_kernel *loaded, const struct rule *rule,
-               const struct message *decision, struct winner **winner, struct error *error);
+               const struct decision *decision, struct winner **winner, struct error *error);
 void winner_free(struct winner *winner);
 
-bool winner_needs_loading(const struct loaded_kernel *loaded, const struct message *decision);
+bool winner_needs_loading(const struct loaded_kernel *loaded, const struct decision *decision);
 
-/* Loads a decision's image into the visited context, unless it is there. */
-int winner_load(struct context *context, const struct message *decision, CUmodule *module,
+/* Loads a decision's image into the entered context, unless it is there. */
+int winner_load(struct context *context, const struct decision *decision, CUmodule *module,
                 CUfunction *function, struct error *error);
 
 bool winner_check_again(struct winner *winner);

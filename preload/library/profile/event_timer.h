@@ -25,7 +25,7 @@ struct event_timer {
     double anchor_us;
 };
 
-/* Loads the stopwatch's own kernel. That waits for the context's work, so it is done once, at a
+/* Loads the timer's own kernel. That waits for the context's work, so it is done once, at a
  * moment when the application waits too: after it has loaded code, or before its first launch.
  * The stream, if given, is that launch's; the kernel is done without if it stays busy. */
 void event_timer_prepare(struct event_timer *timer, const CUstream *stream);

@@ -47,7 +47,7 @@ struct launch_group {
     UT_hash_handle hh;
 };
 
-/* Under the registry's lock. */
+/* Under the object lock. */
 static struct launch_group *groups;
 static uint32_t group_count;
 
@@ -176,11 +176,7 @@ static void describe(const struct call *call, const struct identity *identity, u
     json_object *record = json_object_new_object();
     record_put_integer(record, "kind", number);
     describe_kernel(record, call->kernel);
-    record_put_triple(record, "grid", identity->grid);
-    record_put_triple(record, "block", identity->block);
-    record_put_triple(record, "cluster", identity->cluster);
-    record_put_integer(record, "shared", identity->shared);
-    record_put_flag(record, "cooperative", identity->cooperative);
+    record_write(record, record_shape, &call->launch.shape, 0);
     record_put_text(record, "rule", identity->rule ? identity->rule->name : NULL);
     record_put_text(record, "reason", reasons[identity->match]);
     CUfunction function = load_function(call->kernel);

@@ -4,7 +4,7 @@
 
 #include "preload/library/core/call.h"
 
-/* The kind's number, or 0 when out of memory. A new kind is described in the journal, and its
+/* The group's number, or 0 when out of memory. A new group is described in the journal, and its
  * function is loaded. The caller is visiting the context, and the call has a kernel. */
 uint32_t launch_group_of(const struct call *call, CUcontext context);
 

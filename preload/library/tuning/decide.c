@@ -53,29 +53,29 @@ static void try_later(struct attempt *attempt, const char *reason)
                  attempt->key.key, reason);
 }
 
-static void adopt(struct attempt *attempt, const struct message *decision, bool from_cache)
+static void adopt(struct attempt *attempt, const struct decision *decision, bool from_cache)
 {
     const struct undecided_launch *undecided = attempt->undecided;
-    const char *reason = record_text(decision->record, "declined");
+    const char *reason = decision->declined;
     if (reason) {
-        decline(attempt, reason, record_flag(decision->record, "quiet"));
+        decline(attempt, reason, decision->quiet);
         return;
     }
     if (!from_cache)
-        events_tuned(undecided->rule, attempt->key.key, decision->record);
+        events_tuned(undecided->rule, attempt->key.key, decision);
     struct error error = {0};
     if (winner_new(undecided->loaded, undecided->rule, decision, &undecided->key_state->winner,
                    &error) < 0)
         decline(attempt, error_text(&error), false);
     else if (from_cache)
-        events_cached(undecided->rule, attempt->key.key, decision->record);
+        events_cached(undecided->rule, attempt->key.key, decision);
     error_clear(&error);
     attempt->decided = true;
 }
 
 /* Where a kernel on another stream may be waiting for this launch, the launch goes ahead of the
  * loading, as it did in the cold run. */
-static void launch_ahead(struct undecided_launch *undecided, const struct message *decision)
+static void launch_ahead(struct undecided_launch *undecided, const struct decision *decision)
 {
     if (!undecided->launched && !undecided->rule->load_early &&
         stream_use_is_elsewhere(undecided->call) && !call_is_captured(undecided->call) &&
@@ -85,12 +85,12 @@ static void launch_ahead(struct undecided_launch *undecided, const struct messag
 
 static bool adopt_cached(struct attempt *attempt)
 {
-    struct message decision;
+    struct decision decision;
     if (!attempt->cacheable || !cache_load(&attempt->key, &decision))
         return false;
     launch_ahead(attempt->undecided, &decision);
     adopt(attempt, &decision, true);
-    message_clear(&decision);
+    decision_clear(&decision);
     return true;
 }
 
@@ -115,18 +115,17 @@ static void await_other_process(struct attempt *attempt, struct cache_lock *lock
 
 static void tune(struct attempt *attempt, struct cache_lock *lock)
 {
-    struct message decision = MESSAGE_EMPTY;
+    struct decision decision = {0};
     tuner_client_tune(attempt->undecided, &decision);
-    json_object *record = decision.record;
     bool stored = attempt->cacheable && cache_keep(&attempt->key, &decision);
     if (!stored)
-        note(attempt, record_text(record, "declined"));
+        note(attempt, decision.declined);
     close_on_fork_lock_close(lock, stored);
-    if (record_flag(record, "inconclusive"))
-        try_later(attempt, record_text_or(record, "declined", ""));
-    else if (record)
+    if (decision.inconclusive && decision.declined)
+        try_later(attempt, decision.declined);
+    else if (decision.declined || decision.winner.variant)
         adopt(attempt, &decision, false);
-    message_clear(&decision);
+    decision_clear(&decision);
 }
 
 static void tune_or_await(struct attempt *attempt)

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-/* Outside this file its socket is among the unforked descriptors. */
+/* Outside this file its socket is among those that are closed on fork. */
 struct tuner {
     struct channel channel;
     pid_t process;

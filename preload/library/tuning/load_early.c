@@ -1,6 +1,7 @@
 #include "preload/library/tuning/load_early.h"
 
 #include "policy/base/clock.h"
+#include "preload/cache/store.h"
 #include "preload/common/log.h"
 #include "preload/library/core/state.h"
 #include "preload/library/objects/winner.h"
@@ -28,14 +29,14 @@ static void load_own_function(CUcontext context, const char *symbol)
     free(handles);
 }
 
-static void load_decision(const struct message *decision, void *argument)
+static void load_decision(const struct decision *decision, void *argument)
 {
     struct context *context = argument;
-    const char *symbol = record_text(decision->record, "function");
+    const char *symbol = decision->function;
     struct error error = {0};
     CUmodule module;
     CUfunction function;
-    if (symbol && !decision->blob.size) {
+    if (symbol && !decision->message.blob.size) {
         load_own_function(context->handle, symbol);
         load_own_function(NULL, symbol);
     } else if (symbol && winner_load(context, decision, &module, &function, &error) < 0) {

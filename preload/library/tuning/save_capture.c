@@ -30,10 +30,12 @@ static int download_piece(void *argument, uint64_t offset, void *bytes, size_t s
 static json_object *describe(const struct cache_key *key, const struct capture *capture,
                              unsigned launch)
 {
-    json_object *record = cache_describe(key);
+    struct cache_entry entry = cache_entry_of(key);
+    entry.launch = launch;
+    json_object *record = cache_entry_write(&entry, true);
     record_put_text(record, "policies", options_get()->policy);
     record_put_text(record, "base", options_get()->places.base);
-    record_put_integer(record, "launch", launch);
+
     record_put(record, "capture", capture_to_record(capture));
     return record;
 }
@@ -64,10 +66,10 @@ static int save(const struct live_capture *live, const struct cache_key *key, un
 }
 
 static enum save_result capture(struct undecided_launch *undecided, const struct cache_key *key,
-                                const char *path, struct error *error)
+                                char *path, struct error *error)
 {
     struct live_capture *live = NULL;
-    int result = cache_prepare_captures() < 0
+    int result = !cache_make_parent(path)
                      ? error_set(error,
                                  "cannot write the capture: %s; choose another "
                                  "KTUNE_CACHE_DIR",
@@ -87,8 +89,7 @@ static bool is_there(const char *path, unsigned launch)
 {
     struct capture_file file;
     struct error error = {0};
-    bool found = capture_file_open(&file, path, &error) == 0 &&
-                 record_integer(file.record, "launch") >= launch;
+    bool found = capture_file_open(&file, path, &error) == 0 && file.entry.launch >= launch;
     capture_file_close(&file);
     error_clear(&error);
     return found;
@@ -96,8 +97,7 @@ static bool is_there(const char *path, unsigned launch)
 
 /* Nobody waits for a process that holds the lock, since it will have no winner to adopt. */
 static enum save_result capture_once(struct undecided_launch *undecided,
-                                     const struct cache_key *key, const char *path,
-                                     struct error *error)
+                                     const struct cache_key *key, char *path, struct error *error)
 {
     struct cache_lock lock;
     close_on_fork_lock_open(&lock, key);
@@ -112,7 +112,7 @@ static enum save_result capture_once(struct undecided_launch *undecided,
 enum save_result save_capture(struct undecided_launch *undecided, const struct cache_key *key,
                               struct error *error)
 {
-    char *path = cache_capture_path(key);
+    char *path = cache_path(key, CACHE_FILE_CAPTURE);
     if (!path) {
         error_format(error, "captures need a cache; set KTUNE_CACHE_DIR");
         return SAVE_FAILED;

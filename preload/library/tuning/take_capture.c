@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "preload/capture/buffers.h"
 #include "preload/capture/request.h"
+#include "preload/cuda/gpu.h"
 #include "preload/library/core/state.h"
 #include "preload/library/objects/texture.h"
 
@@ -60,8 +61,8 @@ static int add_variables(struct capture *capture, CUmodule module, const struct 
     return 0;
 }
 
-int find_memory(struct capture *capture, const struct loaded_kernel *loaded,
-                const struct rule *rule, const struct scope *scope, struct error *error)
+static int find_memory(struct capture *capture, const struct loaded_kernel *loaded,
+                       const struct rule *rule, const struct scope *scope, struct error *error)
 {
     if (texture_check(capture, &rule->signature, error) < 0)
         return -1;
@@ -76,7 +77,8 @@ int find_memory(struct capture *capture, const struct loaded_kernel *loaded,
     return result < 0 ? -1 : buffers_check_writes(capture, error);
 }
 
-int list_allocations(struct capture *capture, struct error *error)
+/* With these, an edited rule can work its buffers out anew. */
+static int list_allocations(struct capture *capture, struct error *error)
 {
     return buffers_list_allocations(capture, find_allocation, error);
 }
@@ -118,7 +120,7 @@ static int check_memory(const struct capture *capture, const struct rule *rule,
               "be copied, or "
             : "",
         needed <= available ? "raise KTUNE_MAX_MEMORY" : "try when more is free",
-        copies <= limit && copies <= available ? ", or " REQUEST_CAPTURE_ADVICE : "");
+        copies <= limit && copies <= available ? ", or " GPU_CAPTURE_ADVICE : "");
 }
 
 /* Attributes that name events, memory or neighbours in the stream mean nothing in the sandbox. */

@@ -5,13 +5,6 @@
 #include "preload/library/tuning/snapshot.h"
 #include "preload/library/tuning/undecided_launch.h"
 
-/* Sets the claims and the regions in a capture that has its arguments. */
-int find_memory(struct capture *capture, const struct loaded_kernel *loaded,
-                const struct rule *rule, const struct scope *scope, struct error *error);
-
-/* Lists the allocations that the arguments point into, so that an edited rule can claim anew. */
-int list_allocations(struct capture *capture, struct error *error);
-
 enum capture_use {
     CAPTURE_FOR_SANDBOX, /* Which needs GPU memory of its own. */
     CAPTURE_FOR_FILE,

@@ -2,17 +2,78 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/hash.h"
-#include "preload/cache/source_hash.h"
+#include "policy/base/hash_table.h"
+#include "policy/match.h"
+#include "preload/tuner/compile/nvrtc_compile.h"
 
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+/* A cache that has grown to this starts again. */
+#define MAX_BYTES ((size_t)256 << 20)
+
+struct cached_build {
+    uint64_t label;
+    struct message code;
+    UT_hash_handle hh;
+};
+
+static bool copy(struct message *to, const struct message *from)
+{
+    *to = MESSAGE_EMPTY;
+    if (blob_fill(&to->blob, from->blob.data, from->blob.size) < 0)
+        return false;
+    to->record = json_object_get(from->record);
+    return true;
+}
+
+static struct cached_build *find(const struct build_cache *cache, uint64_t label)
+{
+    struct cached_build *item;
+    HASH_FIND(hh, cache->items, &label, sizeof label, item);
+    return item;
+}
+
+static void build_cache_clear(struct build_cache *cache)
+{
+    struct cached_build *item = cache->items;
+    HASH_CLEAR(hh, cache->items);
+    for (struct cached_build *next; item; item = next) {
+        next = item->hh.next;
+        message_clear(&item->code);
+        free(item);
+    }
+    cache->bytes = 0;
+}
+
+/* Both make a copy of a build's code. The label stands for all that went into it. */
+static void build_cache_put(struct build_cache *cache, uint64_t label, const struct message *code)
+{
+    if (cache->bytes > MAX_BYTES)
+        build_cache_clear(cache);
+    struct cached_build *item = find(cache, label) ? NULL : calloc(1, sizeof *item);
+    if (!item)
+        return;
+    item->label = label;
+    if (copy(&item->code, code))
+        HASH_ADD(hh, cache->items, label, sizeof label, item);
+    if (item->hh.tbl) {
+        cache->bytes += sizeof *item + code->blob.size;
+    } else {
+        message_clear(&item->code);
+        free(item);
+    }
+}
+
+static bool build_cache_get(const struct build_cache *cache, uint64_t label, struct message *code)
+{
+    const struct cached_build *item = find(cache, label);
+    return item && copy(code, &item->code);
+}
 
 /* The worker, whose delays would spoil the times, and the application come first. */
 #define NICENESS 5
@@ -44,11 +105,10 @@ void builder_clear(struct builder *builder)
 
 static bool find_nvrtc(struct builder *builder)
 {
-    json_object *request = builder->job->request.record;
+    const struct request *request = &builder->job->request;
     if (!builder->has_looked)
-        builder->has_nvrtc =
-            nvrtc_open(&builder->nvrtc, (int)record_integer(request, "driver_version"),
-                       record_get(request, "packages"), &builder->absence) == 0;
+        builder->has_nvrtc = nvrtc_open(&builder->nvrtc, request->driver_version,
+                                        &request->packages, &builder->absence) == 0;
     builder->has_looked = true;
     return builder->has_nvrtc;
 }
@@ -61,44 +121,6 @@ static void fail(struct build *build, const char *cause, bool accidental)
     record_put_flag(build->code.record, "accidental", accidental);
 }
 
-static _Noreturn void compile_and_exit(struct build *build, const struct compilation *compilation,
-                                       int socket, pid_t parent)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        _exit(1);
-    if (socket != CHANNEL_DESCRIPTOR)
-        close(CHANNEL_DESCRIPTOR);
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
-    struct error error = {0};
-    build->code.record = json_object_new_object();
-    if (nvrtc_compile(compilation, &build->code, &error) < 0)
-        fail(build, error_text(&error),
-             !error.message || record_flag(build->code.record, "accidental"));
-    channel_send(&(struct channel){.socket = socket}, &build->code, CLOCK_NEVER);
-    _exit(0);
-}
-
-static int start_compiler(struct build *build, const struct compilation *compilation)
-{
-    int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
-        return errno;
-    pid_t parent = getpid();
-    pid_t process = fork();
-    int cause = process < 0 ? errno : 0;
-    if (process == 0)
-        compile_and_exit(build, compilation, sockets[1], parent);
-    close(sockets[1]);
-    if (cause) {
-        close(sockets[0]);
-        return cause;
-    }
-    build->process = process;
-    build->socket = sockets[0];
-    return 0;
-}
-
 static void fail_to(struct build *build, const char *action, const char *object, int cause)
 {
     struct error error = {0};
@@ -107,18 +129,56 @@ static void fail_to(struct build *build, const char *action, const char *object,
     error_clear(&error);
 }
 
-void build_compile(struct build *build, const struct compilation *compilation)
+static void start_compiler(struct build *build, const struct compilation *compilation)
 {
-    *build = (struct build){.code = MESSAGE_EMPTY};
-    if (access(compilation->inputs->source, R_OK) < 0) {
-        fail_to(build, "read", compilation->inputs->source, errno);
-        return;
-    }
-    int cause = start_compiler(build, compilation);
+    int cause = compilation->text ? child_fork(&build->compiler) : ENOMEM;
     if (cause) {
         fail_to(build, "start", "the compiler", cause);
         record_put_flag(build->code.record, "unanswered", true);
     }
+    if (cause || build->compiler.process)
+        return;
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    struct error error = {0};
+    build->code.record = json_object_new_object();
+    if (nvrtc_compile(compilation, &build->code, &error) < 0)
+        fail(build, error_text(&error),
+             !error.message || record_flag(build->code.record, "accidental"));
+    channel_send(&build->compiler.channel, &build->code, CLOCK_NEVER);
+    _exit(0);
+}
+
+/* The source is included rather than pasted, so that messages have its own name and lines. */
+static char *write_program(const struct candidate *candidate, const struct build_inputs *inputs)
+{
+    char *defines = candidate_defines(candidate);
+    struct text_builder text = {.failed = !defines};
+    text_append_format(&text, "%s", defines ? defines : "");
+    free(defines);
+    for (size_t i = 0; i < inputs->pre_includes.count; i++)
+        text_append_format(&text, "#include \"%s\"\n", inputs->pre_includes.items[i]);
+    text_append_format(&text, "#include \"%s\"\n", inputs->source);
+    return text_finish(&text);
+}
+
+void build_compile(struct build *build, const struct nvrtc *nvrtc,
+                   const struct candidate *candidate, const struct build_inputs *inputs,
+                   const struct kernel_names *original, int64_t cc)
+{
+    *build = (struct build){0};
+    if (access(inputs->source, R_OK) < 0) {
+        fail_to(build, "read", inputs->source, errno);
+        return;
+    }
+    bool is_named = candidate->variant->kernel;
+    char *name = is_named ? candidate_kernel(candidate) : strdup(kernel_names_instance(original));
+    char *text = name ? write_program(candidate, inputs) : NULL;
+    /* A template has code only if it is named; but the variant of one need not be a template. */
+    bool needs_name = text && (is_named || strchr(name, '<'));
+    start_compiler(
+        build, &(struct compilation){nvrtc, text, inputs, needs_name ? name : NULL, !is_named, cc});
+    free(text);
+    free(name);
 }
 
 /* A candidate's bytes name its variant by an address, which holds since the policy stays loaded. */
@@ -148,30 +208,20 @@ void build_start(struct build *build, struct builder *builder, const struct cand
     } else if (!find_nvrtc(builder)) {
         fail(build, error_text(&builder->absence), true);
     } else {
-        build_compile(build, &(struct compilation){&builder->nvrtc, candidate, &inputs, job->names,
-                                                   job->capture.device.cc});
+        build_compile(build, &builder->nvrtc, candidate, &inputs, job->names,
+                      job->capture.device.cc);
         build->label = label;
     }
     build_inputs_clear(&inputs);
 }
 
-static void stop(struct build *build)
-{
-    if (!build->process)
-        return;
-    kill(build->process, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(build->process, NULL, 0));
-    close(build->socket);
-    build->process = 0;
-}
-
 bool build_finish(struct build *build, struct builder *builder, double deadline)
 {
-    if (!build->process)
+    if (!build->compiler.process)
         return true;
-    struct channel channel = {.socket = build->socket, .abandoned = builder->abandoned};
-    enum channel_result result = channel_receive(&channel, &build->code, deadline);
-    stop(build);
+    build->compiler.channel.abandoned = builder->abandoned;
+    enum channel_result result = channel_receive(&build->compiler.channel, &build->code, deadline);
+    child_stop(&build->compiler, CLOCK_NEVER);
     if (result == CHANNEL_CLOSED) {
         fail(build, "the compiler's process ended without an answer", true);
         record_put_flag(build->code.record, "unanswered", true);
@@ -183,6 +233,6 @@ bool build_finish(struct build *build, struct builder *builder, double deadline)
 
 void build_clear(struct build *build)
 {
-    stop(build);
+    child_stop(&build->compiler, CLOCK_NEVER);
     message_clear(&build->code);
 }

@@ -3,8 +3,9 @@
 #ifndef KTUNE_TUNER_COMPILE_BUILD_H
 #define KTUNE_TUNER_COMPILE_BUILD_H
 
-#include "preload/tuner/compile/build_cache.h"
-#include "preload/tuner/compile/nvrtc_compile.h"
+#include "preload/cache/build_inputs.h"
+#include "preload/common/process.h"
+#include "preload/tuner/compile/nvrtc_find.h"
 #include "preload/tuner/job.h"
 
 #define BUILDER_MAX_WIDTH 32
@@ -14,15 +15,20 @@ struct build {
      * have `function`, `accidental` where the failure may say nothing about the source, and
      * `unanswered` where the compiler did not start or did not survive. */
     struct message code;
-    pid_t process; /* While it runs, as is the socket. */
-    int socket;
-    uint64_t label; /* For the stock, or 0. */
+    struct child compiler;
+    uint64_t label; /* For the build cache, or 0. */
+};
+
+/* Compiled candidates, kept in memory for the next key. */
+struct build_cache {
+    struct cached_build *items;
+    size_t bytes;
 };
 
 /* Serves one job after another. */
 struct builder {
     const struct job *job;
-    bool knows_sources; /* Of the job's rule. If not, nothing is stocked. */
+    bool knows_sources; /* Of the job's rule. If not, nothing is cached. */
     uint64_t sources;
     struct build_cache cache;
     bool (*abandoned)(void);
@@ -40,8 +46,11 @@ void builder_clear(struct builder *builder);
 /* The build needs clearing afterwards. For a candidate without a source it is empty. */
 void build_start(struct build *build, struct builder *builder, const struct candidate *candidate);
 
-/* The same for a source for NVRTC, without a job. The translation need not outlive the call. */
-void build_compile(struct build *build, const struct compilation *compilation);
+/* The same for a source for NVRTC, without a job. `original` is what a variant without `kernel` is
+ * called. */
+void build_compile(struct build *build, const struct nvrtc *nvrtc,
+                   const struct candidate *candidate, const struct build_inputs *inputs,
+                   const struct kernel_names *original, int64_t cc);
 
 /* False if it has not ended by then, and has been stopped. */
 bool build_finish(struct build *build, struct builder *builder, double deadline);

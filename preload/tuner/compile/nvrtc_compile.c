@@ -1,24 +1,8 @@
 #include "preload/tuner/compile/nvrtc_compile.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_LOG_BYTES 4000
-
-/* The source is included rather than pasted, so that messages have its own name and lines. */
-static char *write_program(const struct compilation *compilation)
-{
-    const struct text_list *ahead = &compilation->inputs->pre_includes;
-    char *text = candidate_defines(compilation->candidate);
-    for (size_t i = 0; text && i <= ahead->count; i++) {
-        char *longer =
-            text_format("%s#include \"%s\"\n", text,
-                        i < ahead->count ? ahead->items[i] : compilation->inputs->source);
-        free(text);
-        text = longer;
-    }
-    return text;
-}
 
 static void list_options(const struct compilation *compilation, struct text_list *options)
 {
@@ -87,11 +71,11 @@ static int compile(const struct compilation *compilation, const char *name, stru
     const struct nvrtc *nvrtc = compilation->nvrtc;
     struct text_list options = {0};
     list_options(compilation, &options);
-    char *text = write_program(compilation);
+
     nvrtcProgram program = NULL;
-    nvrtcResult result = text && !options.failed
-                             ? nvrtc->create(&program, text, "candidate.cu", 0, NULL, NULL)
-                             : NVRTC_ERROR_OUT_OF_MEMORY;
+    nvrtcResult result =
+        !options.failed ? nvrtc->create(&program, compilation->text, "candidate.cu", 0, NULL, NULL)
+                        : NVRTC_ERROR_OUT_OF_MEMORY;
     if (result == NVRTC_SUCCESS && name)
         result = nvrtc->add_name(program, name);
     if (result == NVRTC_SUCCESS)
@@ -103,23 +87,16 @@ static int compile(const struct compilation *compilation, const char *name, stru
                                                       : !nvrtc->headers.count);
     if (program)
         nvrtc->destroy(&program);
-    free(text);
+
     text_list_clear(&options);
     return outcome;
 }
 
 int nvrtc_compile(const struct compilation *compilation, struct message *code, struct error *error)
 {
-    if (compilation->candidate->variant->kernel) {
-        char *name = candidate_kernel(compilation->candidate);
-        int result = name ? compile(compilation, name, code, error) : error_no_memory(error);
-        free(name);
+    int result = compile(compilation, compilation->name, code, error);
+    if (result == 0 || !compilation->name || !compilation->name_is_guess)
         return result;
-    }
-    /* A template has code only if it is named; but the variant of one need not be a template. */
-    const char *instance = kernel_names_instance(compilation->original);
-    if (strchr(instance, '<') && compile(compilation, instance, code, error) == 0)
-        return 0;
     blob_clear(&code->blob);
     return compile(compilation, NULL, code, error);
 }

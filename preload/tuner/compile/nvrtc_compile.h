@@ -1,8 +1,7 @@
-/* Compiles one candidate's source with NVRTC. */
+/* Compiles one program with NVRTC. */
 #ifndef KTUNE_TUNER_COMPILE_NVRTC_COMPILE_H
 #define KTUNE_TUNER_COMPILE_NVRTC_COMPILE_H
 
-#include "policy/match.h"
 #include "preload/cache/build_inputs.h"
 #include "preload/common/channel.h"
 #include "preload/tuner/compile/nvrtc_find.h"
@@ -10,11 +9,15 @@
 /* Part of what NVRTC says of a header that it cannot find. */
 #define NVRTC_MISSING_HEADER "open source file"
 
+/* An architecture that every NVRTC knows. */
+#define NVRTC_COMMON_CC 75
+
 struct compilation {
     const struct nvrtc *nvrtc;
-    const struct candidate *candidate;
-    const struct build_inputs *inputs;
-    const struct kernel_names *original; /* What a variant without `kernel` is called. */
+    const char *text;
+    const struct build_inputs *inputs; /* Only the directories and the options are read. */
+    const char *name;                  /* The kernel as a C++ expression, or null. */
+    bool name_is_guess;
     int64_t cc;
 };
 

@@ -1,5 +1,8 @@
 #include "preload/tuner/compile/nvrtc_find.h"
 
+#include "preload/common/paths.h"
+#include "preload/cuda/driver.h"
+
 #include <dlfcn.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -36,15 +39,15 @@ static void add_from_toolkits(struct text_list *paths, const char *pattern)
 #define LIBRARY "libnvrtc.so.[0-9][0-9]"
 #define IN_PACKAGES "nvidia/*/lib/" LIBRARY
 
-static void list_places(struct text_list *places, int newest_major, json_object *packages)
+static void list_places(struct text_list *places, int newest_major,
+                        const struct text_list *packages)
 {
     text_list_add(places, strdup("libnvrtc.so"));
     for (int major = newest_major; major >= OLDEST_MAJOR; major--)
         text_list_add(places, text_format("libnvrtc.so.%d", major));
     add_from_toolkits(places, "{lib64,lib}/" LIBRARY);
-    for (size_t i = 0; i < record_length(packages); i++)
-        add_matches(places, json_object_get_string(json_object_array_get_idx(packages, i)),
-                    IN_PACKAGES);
+    for (size_t i = 0; packages && i < packages->count; i++)
+        add_matches(places, packages->items[i], IN_PACKAGES);
     const char *pythons[] = {getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"), "/usr/local"};
     for (size_t i = 0; i < COUNT_OF(pythons); i++)
         add_matches(places, pythons[i], "lib/python3*/*-packages/" IN_PACKAGES);
@@ -96,8 +99,7 @@ static void find_headers(struct text_list *headers, const char *folder)
 
 static void find_companions(struct nvrtc *nvrtc)
 {
-    Dl_info object;
-    char *path = dladdr((void *)nvrtc->version, &object) ? realpath(object.dli_fname, NULL) : NULL;
+    char *path = paths_object((void *)nvrtc->version);
     if (!path)
         return;
     nvrtc->path = strdup(path);
@@ -107,7 +109,8 @@ static void find_companions(struct nvrtc *nvrtc)
     free(path);
 }
 
-int nvrtc_open(struct nvrtc *nvrtc, int driver_version, json_object *packages, struct error *error)
+int nvrtc_open(struct nvrtc *nvrtc, int driver_version, const struct text_list *packages,
+               struct error *error)
 {
     *nvrtc = (struct nvrtc){0};
     int major = driver_version ? driver_version / 1000 : ANY_MAJOR;
@@ -129,12 +132,11 @@ int nvrtc_open(struct nvrtc *nvrtc, int driver_version, json_object *packages, s
 /* The driver tells its version without being started, so this process may still fork. */
 int nvrtc_open_here(struct nvrtc *nvrtc, struct error *error)
 {
-    void *handle = dlopen(DRIVER_SONAME, RTLD_NOW);
-    PFN_cuDriverGetVersion_v2020 get_version =
-        handle ? (PFN_cuDriverGetVersion_v2020)dlsym(handle, "cuDriverGetVersion") : NULL;
     int version = 0;
-    if (get_version)
-        get_version(&version);
+    /* One that is too old for tuning still tells its version. */
+    driver_open(NULL, error);
+    if (driver.get_version)
+        driver.get_version(&version);
     return nvrtc_open(nvrtc, version, NULL, error);
 }
 

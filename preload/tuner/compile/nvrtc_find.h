@@ -2,9 +2,8 @@
 #ifndef KTUNE_TUNER_COMPILE_NVRTC_FIND_H
 #define KTUNE_TUNER_COMPILE_NVRTC_FIND_H
 
+#include "policy/base/error.h"
 #include "policy/base/text.h"
-#include "preload/common/record.h"
-#include "preload/cuda/driver.h"
 
 #include <nvrtc.h>
 
@@ -33,7 +32,8 @@ struct nvrtc {
 
 /* Takes the first whose code a driver of that version can load, or with 0 any. `packages` is a list
  * of Python package folders to look in, and may be null. The library stays loaded. */
-int nvrtc_open(struct nvrtc *nvrtc, int driver_version, json_object *packages, struct error *error);
+int nvrtc_open(struct nvrtc *nvrtc, int driver_version, const struct text_list *packages,
+               struct error *error);
 void nvrtc_clear(struct nvrtc *nvrtc);
 
 /* The one that tuning would take on this machine, or any where it has no driver. */

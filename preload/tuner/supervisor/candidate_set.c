@@ -1,7 +1,6 @@
 #include "preload/tuner/supervisor/candidate_set.h"
 
 #include "policy/base/clock.h"
-#include "preload/cache/decision.h"
 
 #include <stdlib.h>
 
@@ -22,7 +21,7 @@
 void candidate_set_open(struct candidate_set *set, const struct job *job, struct builder *builder,
                         struct worker_client *client)
 {
-    double deadline = clock_now_ms() + record_time(job->request.record, "budget_ms");
+    double deadline = clock_now_ms() + job->request.budget_ms;
     *set = (struct candidate_set){
         .job = job,
         .builder = builder,
@@ -39,7 +38,7 @@ static void clear_state(struct candidate_state *state)
 {
     build_clear(&state->build);
     error_clear(&state->detail);
-    json_object_put(state->facts);
+    free(state->function);
 }
 
 void candidate_set_clear(struct candidate_set *set)
@@ -87,7 +86,9 @@ static struct message write_order(const struct candidate_state *state, enum orde
     json_object *record = json_object_new_object();
     record_put_integer(record, "order", order);
     record_put_integer(record, "number", state->number);
-    decision_put_candidate(record, "variant", state->number ? &state->candidate : NULL);
+    struct candidate_label label = label_of_candidate(state->number ? &state->candidate : NULL);
+    record_put_text(record, "variant", label.variant);
+    record_put(record, "params", label.params);
     record_share(record, "function", state->build.code.record);
     double us = state->rough_us;
     double samples = fmin(fmax(ORDER_US / us, LEAST_SAMPLES), PROTOCOL_MAX_SAMPLES);
@@ -107,8 +108,12 @@ static void read_answer(struct candidate_state *state, enum order order, json_ob
     }
     if (state->samples.count)
         state->rough_us = samples_typical(&state->samples);
-    if (!state->facts)
-        state->facts = json_object_get(answer);
+    if (state->registers)
+        return;
+    const char *function = record_text(answer, "function");
+    state->function = function ? strdup(function) : NULL;
+    state->registers = (int)record_integer(answer, "registers");
+    state->spill_bytes = (int)record_integer(answer, "spill_bytes");
 }
 
 bool candidate_set_order(struct candidate_set *set, struct candidate_state *state, enum order order)

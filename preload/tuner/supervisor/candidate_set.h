@@ -5,6 +5,7 @@
 
 #include "policy/base/hash_table.h"
 #include "preload/tuner/compile/build.h"
+#include "preload/tuner/protocol.h"
 #include "preload/tuner/supervisor/samples.h"
 #include "preload/tuner/supervisor/worker_client.h"
 
@@ -14,8 +15,10 @@ struct candidate_state {
     struct build build;
     enum status status;
     struct error detail;
-    json_object *facts; /* What the worker has told of its function. */
-    double rough_us;    /* Decides how many samples the next order takes. */
+    char *function; /* These three are what the worker has told of it. */
+    int registers;
+    int spill_bytes;
+    double rough_us; /* Decides how many samples the next order takes. */
     struct samples samples;
     UT_hash_handle hh;
 };
@@ -33,7 +36,7 @@ struct candidate_set {
     double search_deadline;
     double trial_deadline; /* For whatever the worker is doing. */
     bool was_cut_short;
-    bool had_accident; /* The outcome may be another next time. */
+    bool had_accident; /* The decision may be another next time. */
     /* STATUS_OK, or what has ended the whole tuning. */
     enum status status;
     struct error reason;
@@ -47,7 +50,7 @@ void candidate_set_clear(struct candidate_set *set);
 /* False once the search must stop. */
 bool candidate_set_goes_on(struct candidate_set *set);
 
-/* Whether the candidate's `when` and geometry admit this launch. */
+/* Whether the candidate's `when` and shape admit this launch. */
 bool candidate_set_admits(const struct candidate_set *set, const struct candidate *candidate);
 
 /* Starts on a candidate, and may judge earlier ones meanwhile. Null for one that is not admitted.
@@ -58,12 +61,12 @@ struct candidate_state *candidate_set_add(struct candidate_set *set,
 /* Judges all that have been entered. */
 void candidate_set_try_all(struct candidate_set *set);
 
-/* Gives an order for an entrant that is still in the contest. False if it is out after that. Times
+/* Gives an order for a candidate that is still in. False if it is out after that. Times
  * are added to its samples. */
 bool candidate_set_order(struct candidate_set *set, struct candidate_state *state,
                          enum order order);
 
-/* Infinite for an entrant that is null or out. */
+/* Infinite for a candidate that is null or out. */
 double candidate_us(const struct candidate_state *state);
 
 /* Finding out whether the search goes on takes a system call, so long walks ask only now and then.

@@ -4,9 +4,6 @@
 
 #define MAX_FINALISTS 8
 
-/* After the budget, the winner's checks and its duel get this long. The library waits longer. */
-#define FINALS_MS 17000
-
 #define MAX_PAIRED_ROUNDS 6
 #define LEAST_PAIRED_SAMPLES 3
 
@@ -44,7 +41,7 @@ static struct candidate_state *find_best(const struct candidate_set *set,
 }
 
 /* The field is drawn anew each time, so that one unlucky first burst does not count for ever. False
- * if the race is over. */
+ * if the rounds are over. */
 static bool run_round(struct candidate_set *set, const struct round *round)
 {
     struct candidate_state *finalists[MAX_FINALISTS];
@@ -99,7 +96,7 @@ static bool beats_original(struct candidate_set *set, struct candidate_state *ch
 const struct candidate_state *finals_run(struct candidate_set *set)
 {
     struct candidate_state *original = &set->original;
-    set->trial_deadline = set->search_deadline + FINALS_MS;
+    set->trial_deadline = set->search_deadline + REQUEST_FINALS_MS;
     original->rough_us = set->client->original_us;
     candidate_set_order(set, original, ORDER_TIME);
     run_rounds(set);

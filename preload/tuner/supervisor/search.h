@@ -1,4 +1,4 @@
-/* Chooses which of a rule's candidates enter the contest. */
+/* Chooses which of a rule's candidates are tried. */
 #ifndef KTUNE_TUNER_SUPERVISOR_SEARCH_H
 #define KTUNE_TUNER_SUPERVISOR_SEARCH_H
 

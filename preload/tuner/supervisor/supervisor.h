@@ -4,6 +4,6 @@
 #define KTUNE_TUNER_SUPERVISOR_SUPERVISOR_H
 
 /* The command REQUEST_COMMAND. */
-int supervisor_main(int argc, char **argv);
+int supervisor_main(void);
 
 #endif

@@ -1,14 +1,11 @@
 #include "preload/tuner/supervisor/worker_client.h"
 
 #include "policy/base/clock.h"
-#include "preload/common/process.h"
+#include "preload/tuner/protocol.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* Each process lies elsewhere, and about one in a hundred where the application's memory is. */
 #define MAX_STARTS 5
@@ -18,76 +15,53 @@
 
 void worker_client_begin(struct worker_client *client, const struct job *job)
 {
-    struct pollfd watch = {.fd = client->channel.socket, .events = POLLRDHUP};
-    if (client->worker && poll(&watch, 1, 0) > 0)
+    struct pollfd watch = {.fd = client->worker.channel.socket, .events = POLLRDHUP};
+    if (client->worker.process && poll(&watch, 1, 0) > 0)
         worker_client_stop(client);
     *client = (struct worker_client){
-        .channel = client->channel,
+
         .worker = client->worker,
-        .is_reused = client->worker != 0,
+        .is_reused = client->worker.process != 0,
         .job = job,
     };
-}
-
-static int start_worker(struct worker_client *client, struct error *error)
-{
-    struct process_plan plan;
-    pid_t worker;
-    int cause = process_plan(&plan, "/proc/self/exe", PROTOCOL_COMMAND, environ, false);
-    if (!cause)
-        cause = process_start(&plan, &worker);
-    client->channel.socket = process_finish(&plan, !cause);
-    if (cause)
-        return error_set(error, "cannot start the sandbox: %s", strerror(cause));
-    client->worker = worker;
-    return 0;
 }
 
 int worker_client_start(struct worker_client *client, double deadline, struct error *error)
 {
     if (client->has_job)
         return 0;
-    if (!client->worker && start_worker(client, error) < 0)
-        return -1;
+    int cause = client->worker.process ? 0 : child_spawn(&client->worker, PROTOCOL_COMMAND);
+    if (cause)
+        return error_set(error, "cannot start the sandbox: %s", strerror(cause));
     client->has_job = true;
+    struct request request = client->job->request;
+    request.after_is_lost = client->after_is_lost;
     /* A failure shows when the answer is read. */
-    channel_send(&client->channel, &client->job->request, deadline);
+    request_send(&client->worker.channel, &request, deadline);
     return 0;
 }
 
-/* Gives the signal that ended it, or 0. */
-static int end_worker(struct worker_client *client)
+int worker_client_stop(struct worker_client *client)
 {
-    int status = 0;
-    kill(client->worker, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(client->worker, &status, 0));
-    close(client->channel.socket);
-    client->worker = 0;
     client->is_reused = false;
     client->has_job = false;
     client->is_ready = false;
     client->ran_cooperative = false;
     client->saw_mismatch = false;
-    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-}
-
-void worker_client_stop(struct worker_client *client)
-{
-    if (client->worker)
-        end_worker(client);
+    return child_stop(&client->worker, CLOCK_NEVER);
 }
 
 static enum status read_answer(struct worker_client *client, double deadline, enum status on_death,
                                struct message *answer, struct error *error)
 {
-    enum channel_result result = channel_receive(&client->channel, answer, deadline);
+    enum channel_result result = channel_receive(&client->worker.channel, answer, deadline);
     enum status status = (enum status)record_integer(answer->record, "status");
     if (result == CHANNEL_TIMEOUT) {
         status = STATUS_SKIPPED;
         error_format(error, "the time for tuning ran out during its trial");
     } else if (result == CHANNEL_CLOSED) {
         bool was_waiting = client->is_reused && !client->is_ready;
-        int number = end_worker(client);
+        int number = worker_client_stop(client);
         /* One that waits leaves when GPU memory gets short, and has not touched the job then. */
         status = was_waiting && !number ? STATUS_ADDRESS_TAKEN : on_death;
         /* A candidate can crash its worker, but these come from outside, as when memory is short.
@@ -117,8 +91,7 @@ static enum status await_worker(struct worker_client *client, double deadline, s
         if (record_length(times))
             client->original_us = json_object_get_double(json_object_array_get_idx(times, 0));
         client->uniform_inputs |= record_flag(answer.record, "uniform_inputs");
-        if (record_flag(answer.record, "after_is_lost"))
-            record_put_flag(client->job->request.record, "after_is_lost", true);
+        client->after_is_lost |= record_flag(answer.record, "after_is_lost");
         message_clear(&answer);
     }
     client->is_ready = status == STATUS_OK;
@@ -132,7 +105,7 @@ enum status worker_client_ask(struct worker_client *client, const struct message
     enum status status = client->is_ready ? STATUS_OK : await_worker(client, deadline, error);
     if (status != STATUS_OK)
         return status;
-    channel_send(&client->channel, order, deadline);
+    channel_send(&client->worker.channel, order, deadline);
     return read_answer(client, deadline, STATUS_FAULT, answer, error);
 }
 
@@ -142,8 +115,8 @@ static bool release(struct worker_client *client)
     record_put_integer(order, "order", ORDER_RELEASE);
     double deadline = clock_now_ms() + RELEASE_MS;
     struct message answer = MESSAGE_EMPTY;
-    bool stays = channel_send_record(&client->channel, order, deadline) == CHANNEL_OK &&
-                 channel_receive(&client->channel, &answer, deadline) == CHANNEL_OK &&
+    bool stays = channel_send_record(&client->worker.channel, order, deadline) == CHANNEL_OK &&
+                 channel_receive(&client->worker.channel, &answer, deadline) == CHANNEL_OK &&
                  !record_flag(answer.record, "spent");
     message_clear(&answer);
     return stays;
@@ -152,9 +125,8 @@ static bool release(struct worker_client *client)
 void worker_client_end(struct worker_client *client)
 {
     const struct job *job = client->job;
-    bool may_stay = record_time(job->request.record, "linger_ms") > 0 && client->is_ready &&
-                    !client->ran_cooperative && !job->capture.shape.cooperative &&
-                    !client->saw_mismatch;
+    bool may_stay = job->request.linger_ms > 0 && client->is_ready && !client->ran_cooperative &&
+                    !job->capture.shape.cooperative && !client->saw_mismatch;
     if (client->has_job && !(may_stay && release(client)))
         worker_client_stop(client);
 }

@@ -2,14 +2,14 @@
 #ifndef KTUNE_TUNER_SUPERVISOR_WORKER_CLIENT_H
 #define KTUNE_TUNER_SUPERVISOR_WORKER_CLIENT_H
 
+#include "preload/cache/decision.h"
+#include "preload/common/process.h"
 #include "preload/tuner/job.h"
-#include "preload/tuner/protocol.h"
 
 /* Serves one job after another. */
 struct worker_client {
-    struct channel channel;
-    pid_t worker;   /* Or 0. The next five are about it. */
-    bool is_reused; /* It has waited since an earlier job. */
+    struct child worker; /* The next five are about it. */
+    bool is_reused;      /* It has waited since an earlier job. */
     bool has_job;
     bool is_ready;
     bool ran_cooperative;
@@ -17,6 +17,7 @@ struct worker_client {
     const struct job *job;
     bool had_accident;   /* Some worker has failed through no fault of its candidate. */
     double original_us;  /* Rough; known once a worker has been ready. */
+    bool after_is_lost;  /* Likewise. */
     bool uniform_inputs; /* Likewise. */
 };
 
@@ -33,7 +34,7 @@ int worker_client_start(struct worker_client *client, double deadline, struct er
 enum status worker_client_ask(struct worker_client *client, const struct message *order,
                               double deadline, struct message *answer, struct error *error);
 
-/* On return all the worker's GPU memory is free. */
-void worker_client_stop(struct worker_client *client);
+/* On return all the worker's GPU memory is free. Gives the signal that ended it, or 0. */
+int worker_client_stop(struct worker_client *client);
 
 #endif

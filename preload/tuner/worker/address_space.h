@@ -2,9 +2,9 @@
 #ifndef KTUNE_TUNER_WORKER_ADDRESS_SPACE_H
 #define KTUNE_TUNER_WORKER_ADDRESS_SPACE_H
 
+#include "preload/cache/decision.h"
 #include "preload/capture/snapshot_layout.h"
 #include "preload/cuda/device_memory.h"
-#include "preload/tuner/protocol.h"
 
 /* Starts with the device alone. */
 struct address_space {
@@ -34,7 +34,8 @@ struct ranges {
 enum status address_space_reserve(const struct capture *capture, struct address_space *space,
                                   struct error *error);
 
-/* Gives the runs of pages that the capture's regions touch, and maps those that are not lent. */
+/* Gives the runs of pages that the capture's regions touch, and maps those that are not in place.
+ */
 int address_space_map(const struct capture *capture, const struct pieces *pieces,
                       struct address_space *space, struct ranges *runs, struct error *error);
 

@@ -1,6 +1,6 @@
 #include "preload/tuner/worker/loaded_candidates.h"
 
-#include "preload/cache/decision.h"
+#include "policy/match.h"
 #include "preload/cuda/find_function.h"
 #include "preload/cuda/image_format.h"
 
@@ -53,7 +53,9 @@ static enum status load(struct loaded_candidate *place, const struct sandbox *sa
 {
     const struct job *job = sandbox->job;
     struct candidate candidate;
-    if (!decision_get_candidate(order->record, "variant", job->rule, &candidate)) {
+    struct candidate_label label = {record_text(order->record, "variant"),
+                                    record_get(order->record, "params")};
+    if (!label_find(label, job->rule, &candidate)) {
         error_format(error, "the worker was asked for a candidate that the rule does not have");
         return STATUS_DECLINED;
     }

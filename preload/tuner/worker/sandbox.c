@@ -1,16 +1,16 @@
 #include "preload/tuner/worker/sandbox.h"
 
-#include "preload/capture/request.h"
+#include "preload/cuda/gpu.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static int fail_context(const struct sandbox *sandbox, CUresult result, struct error *error)
 {
-    if (job_is_from_file(sandbox->job))
+    if (sandbox->job->request.snapshot_offset)
         return error_set(error, "cannot open a context on the GPU: %s; try when it is free",
                          driver_result_name(result));
-    return error_set(error, "cannot open a second context on the GPU: %s; " REQUEST_CAPTURE_ADVICE,
+    return error_set(error, "cannot open a second context on the GPU: %s; " GPU_CAPTURE_ADVICE,
                      driver_result_name(result));
 }
 
@@ -40,7 +40,8 @@ static int load_original(struct sandbox *sandbox, struct error *error)
     const struct capture *capture = &sandbox->job->capture;
     struct original *original = &sandbox->original;
     *original = (struct original){.layout = &capture->layout, .device = &capture->device};
-    CUresult result = driver.module_load_data(&original->module, sandbox->job->request.blob.data);
+    CUresult result =
+        driver.module_load_data(&original->module, sandbox->job->request.message.blob.data);
     if (result == CUDA_SUCCESS)
         result = driver.module_get_function(&original->function, original->module, capture->symbol);
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
@@ -98,7 +99,7 @@ enum status sandbox_open(struct sandbox *sandbox, const struct job *job, struct 
                                 .ops = sandbox->ops,
                                 .original_us = job->capture.observed_us};
     bool is_first = !sandbox->ops.stream;
-    const char *driver_path = record_text_or(job->request.record, "driver", DRIVER_SONAME);
+    const char *driver_path = job->request.driver;
     if (is_first && driver_start(driver_path, error) < 0)
         return STATUS_DECLINED;
     struct ranges runs = {0};

@@ -1,4 +1,5 @@
-/* A capture set up on the GPU, ready for trials. The context and the toolbox stay for the next. */
+/* A capture set up on the GPU, ready for trials. The context and ktune's own kernels stay for the
+ * next. */
 #ifndef KTUNE_TUNER_WORKER_SANDBOX_H
 #define KTUNE_TUNER_WORKER_SANDBOX_H
 
@@ -32,7 +33,7 @@ struct sandbox {
     double patience_ms; /* For candidates; see protocol.h. */
 };
 
-/* The bench is all zeros, or has been closed. */
+/* The sandbox is all zeros, or has been closed. */
 enum status sandbox_open(struct sandbox *sandbox, const struct job *job, struct error *error);
 
 /* Only one that has opened. False if the driver has kept something. */

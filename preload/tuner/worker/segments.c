@@ -48,7 +48,7 @@ static void adopt(struct segment *segment, const struct job *job, const struct b
     if (is_first) {
         segment->buffer = buffer;
         segment->element = element;
-        segment->tolerant = !record_flag(job->request.record, "deterministic");
+        segment->tolerant = !job->request.deterministic;
         segment->tolerance = declared->tolerance;
         segment->ignored = true;
     }
@@ -112,7 +112,7 @@ static uint64_t next_edge(const struct capture *capture, uint64_t address, uint6
     return end;
 }
 
-/* Shortens the stretch so that it is lent either all or not at all, and says which. */
+/* Shortens the stretch so that it is either all in place or not at all, and says which. */
 static bool cut_at_pieces(const struct pieces *pieces, uint64_t address, uint64_t *end)
 {
     for (const struct piece *piece = pieces->items; piece < pieces->items + pieces->count;

@@ -2,6 +2,8 @@
 
 #include "preload/capture/capture_file.h"
 
+#include <unistd.h>
+
 struct upload {
     CUdeviceptr snapshot;
     struct gpu_ops *ops;
@@ -20,8 +22,8 @@ static int upload_file(struct device_memory *whole, const struct job *job, struc
                        struct error *error)
 {
     struct capture_file file = {
-        .descriptor = job->request.descriptors[0],
-        .memory_offset = (uint64_t)record_integer(job->request.record, "snapshot_offset"),
+        .descriptor = job->request.message.descriptors[0],
+        .memory_offset = job->request.snapshot_offset,
         .memory_size = job->capture.snapshot_bytes,
     };
     struct upload upload = {whole->address, ops};
@@ -64,12 +66,12 @@ int snapshot_view_open(struct snapshot_view *view, const struct job *job,
     if (!whole || device_memory_reserve(whole, error) < 0)
         return -1;
     *view = (struct snapshot_view){.snapshot = whole->address, .references = whole->address};
-    if (job_is_from_file(job))
+    if (job->request.snapshot_offset)
         return upload_file(whole, job, ops, error) < 0
                    ? -1
                    : snapshot_view_separate(view, &job->capture, space, ops, error);
     snapshot_layout_cut(&job->capture, page, &view->pieces);
-    return import_pieces(view, &job->request, space, error);
+    return import_pieces(view, &job->request.message, space, error);
 }
 
 int snapshot_view_separate(struct snapshot_view *view, const struct capture *capture,

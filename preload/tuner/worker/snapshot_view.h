@@ -14,7 +14,7 @@ struct snapshot_view {
     CUdeviceptr references; /* To be used with the offsets of "after". */
 };
 
-/* Lent pieces are mapped at the application's addresses, which are reserved. */
+/* Pieces in place are mapped at the application's addresses, which are reserved. */
 int snapshot_view_open(struct snapshot_view *view, const struct job *job,
                        struct address_space *space, struct gpu_ops *ops, struct error *error);
 

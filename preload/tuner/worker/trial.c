@@ -51,6 +51,7 @@ static enum status await_samples(struct sandbox *sandbox, size_t samples, double
         result = driver.stream_synchronize(sandbox->ops.stream);
     if (result == CUDA_SUCCESS)
         return STATUS_OK;
+    error->code = (int)result;
     error_format(error, "it ended with %s", driver_result_name(result));
     return STATUS_FAULT;
 }
@@ -97,6 +98,7 @@ static enum status take_samples(struct sandbox *sandbox, const struct variant_la
         return status;
     if (refusal == CUDA_SUCCESS)
         return read_samples(sandbox, samples, us, error);
+    error->code = (int)refusal;
     error_format(error, "the driver refuses the launch: %s", driver_result_name(refusal));
     return STATUS_LAUNCH_FAILED;
 }

@@ -77,7 +77,7 @@ static enum status replay_once(struct sandbox *sandbox, struct error *error)
     const struct job *job = sandbox->job;
     enum status status = run_original(sandbox, STATE_BEFORE, error);
     if (status != STATUS_OK || !snapshot_view_share_after(&sandbox->view) ||
-        record_flag(job->request.record, "after_is_lost"))
+        job->request.after_is_lost)
         return status;
     status = compare_with(sandbox, EXPECT_EXACTLY_AFTER, error);
     if (status != STATUS_MISMATCH)

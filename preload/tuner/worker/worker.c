@@ -1,7 +1,6 @@
 #include "preload/tuner/worker/worker.h"
 
 #include "policy/base/clock.h"
-#include "preload/common/process.h"
 #include "preload/tuner/worker/compare.h"
 #include "preload/tuner/worker/loaded_candidates.h"
 #include "preload/tuner/worker/trial.h"
@@ -9,7 +8,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -73,7 +71,7 @@ static enum status run_order(const struct message *order, json_object *answer, s
 }
 
 /* These errors tell nothing about a candidate, so the next run may fare better. */
-static bool is_accident(const char *detail)
+static bool is_accident(const struct error *error)
 {
     static const CUresult results[] = {
         CUDA_ERROR_UNKNOWN,
@@ -84,7 +82,7 @@ static bool is_accident(const char *detail)
         CUDA_ERROR_DEVICE_UNAVAILABLE,
     };
     for (size_t i = 0; i < COUNT_OF(results); i++)
-        if (strstr(detail, driver_result_name(results[i])))
+        if (error->code == (int)results[i])
             return true;
     return false;
 }
@@ -95,7 +93,7 @@ static bool send_answer(json_object *answer, enum status status, struct error *e
     record_put_flag(answer, "spent", sandbox.is_spent);
     if (status != STATUS_OK) {
         record_put_text(answer, "detail", error_text(error));
-        record_put_flag(answer, "accidental", is_accident(error_text(error)));
+        record_put_flag(answer, "accidental", is_accident(error));
     }
     error_clear(error);
     return channel_send_record(&supervisor, answer, CLOCK_NEVER) == CHANNEL_OK;
@@ -166,12 +164,8 @@ static bool linger(void)
     return true;
 }
 
-int worker_main(int argc, char **argv)
+int worker_main(void)
 {
-    (void)argc;
-    (void)argv;
-    if (!process_take_channel())
-        return 2;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "ktune");
     struct error error = {0};

@@ -3,6 +3,6 @@
 #define KTUNE_TUNER_WORKER_WORKER_H
 
 /* The command PROTOCOL_COMMAND. */
-int worker_main(int argc, char **argv);
+int worker_main(void);
 
 #endif

@@ -3,8 +3,8 @@
 #include "policy/key.h"
 #include "policy/match.h"
 #include "policy/simplify.h"
+#include "preload/cache/build_inputs.h"
 #include "preload/cache/decision.h"
-#include "preload/cache/source_hash.h"
 
 #include <stdlib.h>
 #include <string.h>
