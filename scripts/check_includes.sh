@@ -21,6 +21,7 @@ declare -A allowed=(
     [preload/cuda]='policy preload/common'
     [preload/capture]='policy preload/@(common|cuda)'
     [preload/cache]='policy preload/common'
+    [preload/fatbin]=''
     [$library/core]="$shared"
     [$library/objects]="$shared $library/core"
     [$library/events]="$shared $library/@(core|objects)"

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 packages=(gcc g++ binutils libyaml-dev libjson-c-dev uthash-dev libxxhash-dev libcmocka-dev
-    python3 python3-pytest)
+    liblz4-dev libzstd-dev python3 python3-pytest)
 if [[ ${2:-} == --lint ]]; then
     packages+=(clang-format clang-tidy shellcheck python3-venv)
 elif [[ ${2:-} == --fuzz ]]; then

@@ -90,12 +90,14 @@ void image_list_variables(const struct blob *image, struct text_list *names)
 }
 
 #define WRAPPER_MAGIC 0x466243b1u
+#define WRAPPER_WITH_OBJECTS 2
 #define FATBIN_MAGIC 0xba55ed50u
 
 struct wrapper {
     uint32_t magic;
     uint32_t version;
     const void *fatbin;
+    const void *const *objects; /* In version 2. Ends with null. */
 };
 
 struct fatbin_header {
@@ -154,8 +156,34 @@ struct blob image_find_bytes(const void *code)
 {
     if (has_magic(code, WRAPPER_MAGIC)) {
         struct wrapper wrapper;
-        memcpy(&wrapper, code, sizeof wrapper);
+        memcpy(&wrapper, code, offsetof(struct wrapper, objects));
         code = wrapper.fatbin;
     }
     return (struct blob){(char *)code, code ? code_size(code) : 0};
+}
+
+const void *const *image_find_objects(const void *code)
+{
+    struct wrapper wrapper;
+    if (!has_magic(code, WRAPPER_MAGIC))
+        return NULL;
+    memcpy(&wrapper, code, offsetof(struct wrapper, objects));
+    if (wrapper.version != WRAPPER_WITH_OBJECTS)
+        return NULL;
+    memcpy(&wrapper, code, sizeof wrapper);
+    return wrapper.objects;
+}
+
+int image_join(struct blob *joined, struct blob linked, const struct blob *objects, size_t count)
+{
+    static const uint32_t mark[] = {WRAPPER_MAGIC, WRAPPER_WITH_OBJECTS};
+    size_t size = linked.size + sizeof mark;
+    for (size_t i = 0; i < count; i++)
+        size += objects[i].size;
+    if (blob_fill(joined, NULL, size) < 0)
+        return -1;
+    char *end = mempcpy(mempcpy(joined->data, linked.data, linked.size), mark, sizeof mark);
+    for (size_t i = 0; i < count; i++)
+        end = mempcpy(end, objects[i].data, objects[i].size);
+    return 0;
 }

@@ -8,6 +8,14 @@
 /* The extent of code that the driver has accepted, behind its wrapper if it has one. Not a copy. */
 struct blob image_find_bytes(const void *code);
 
+/* The fatbins of the objects that were linked into code built with -rdc or -dlto, which alone have
+ * its PTX. The list ends with null. Other code has none. */
+const void *const *image_find_objects(const void *code);
+
+/* One image of a linked fatbin, the first two words of its wrapper, and its objects' fatbins. It
+ * loads as the linked fatbin does, since the driver reads only as far as that says. */
+int image_join(struct blob *joined, struct blob linked, const struct blob *objects, size_t count);
+
 /* The variables that the image defines and that kernels can write. Reads a cubin, PTX, and those
  * parts of a fatbin that are not compressed. */
 void image_list_variables(const struct blob *image, struct text_list *names);

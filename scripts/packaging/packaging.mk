@@ -12,7 +12,7 @@ MANUAL := README.md $(wildcard docs/*.md docs/*.svg docs/*.png)
 
 # The licences of what is linked in, where the system has them.
 NOTICES := $(wildcard $(patsubst %,/usr/share/doc/%/copyright, \
-	libyaml-dev libjson-c-dev uthash-dev libxxhash-dev))
+	libyaml-dev libjson-c-dev uthash-dev libxxhash-dev liblz4-dev libzstd-dev))
 
 # Each is SOURCE:PLACE, with the place under the prefix.
 INSTALLED_PROGRAMS := $(BUILD)/ktune:bin/ktune $(BUILD)/libktune.so:lib/libktune.so

@@ -1,9 +1,17 @@
 #include "preload/library/objects/image.h"
 
+#include "policy/base/hash.h"
 #include "preload/cuda/image_format.h"
 
 #include <link.h>
-#include <stdint.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+struct image_objects {
+    struct blob *_Atomic joined;
+    size_t count;
+    struct blob fatbins[]; /* Not copies. */
+};
 
 struct holder_search {
     struct blob bytes;
@@ -40,6 +48,45 @@ const char *image_holder(const struct image *image)
     return search.found;
 }
 
+static struct image_objects *list_objects(const void *code)
+{
+    const void *const *fatbins = image_find_objects(code);
+    size_t count = 0;
+    while (fatbins && fatbins[count])
+        count++;
+    struct image_objects *objects =
+        count ? calloc(1, sizeof *objects + count * sizeof(struct blob)) : NULL;
+    for (size_t i = 0; objects && i < count; i++)
+        objects->fatbins[objects->count++] = image_find_bytes(fatbins[i]);
+    return objects;
+}
+
+static bool are_constant(const struct image_objects *objects)
+{
+    for (size_t i = 0; i < objects->count; i++)
+        if (!is_constant(objects->fatbins[i]))
+            return false;
+    return true;
+}
+
+static void free_joined(struct blob *joined)
+{
+    if (joined)
+        blob_clear(joined);
+    free(joined);
+}
+
+/* Threads that capture launches may come here together. */
+static const struct blob *join(struct blob linked, struct image_objects *objects)
+{
+    struct blob *first = NULL;
+    struct blob *joined = calloc(1, sizeof *joined);
+    if (!joined || image_join(joined, linked, objects->fatbins, objects->count) < 0 ||
+        !atomic_compare_exchange_strong(&objects->joined, &first, joined))
+        free_joined(joined);
+    return objects->joined;
+}
+
 void image_keep(struct image *image, const void *code, bool preserved)
 {
     struct blob bytes = image_find_bytes(code);
@@ -47,9 +94,12 @@ void image_keep(struct image *image, const void *code, bool preserved)
         return;
     /* Frameworks load hundreds of megabytes, so only what may vanish is copied. */
     if (preserved || is_constant(bytes))
-        *image = (struct image){bytes, preserved ? IMAGE_PRESERVED : IMAGE_IN_OBJECT};
-    else
-        blob_fill(&image->bytes, bytes.data, bytes.size);
+        *image = (struct image){bytes, preserved ? IMAGE_PRESERVED : IMAGE_IN_OBJECT, NULL};
+    else if (blob_fill(&image->bytes, bytes.data, bytes.size) < 0)
+        return;
+    image->objects = list_objects(code);
+    if (image->objects && !preserved && !are_constant(image->objects))
+        join(bytes, image->objects);
 }
 
 void image_keep_file(struct image *image, const char *path)
@@ -57,15 +107,33 @@ void image_keep_file(struct image *image, const char *path)
     file_read(path, &image->bytes);
 }
 
+static bool is_present(const struct image *image)
+{
+    return image->bytes.size && (image->home != IMAGE_IN_OBJECT || is_constant(image->bytes));
+}
+
 const struct blob *image_bytes(const struct image *image)
 {
-    bool gone = image->home == IMAGE_IN_OBJECT && !is_constant(image->bytes);
-    return image->bytes.size && !gone ? &image->bytes : NULL;
+    if (!is_present(image))
+        return NULL;
+    struct image_objects *objects = image->objects;
+    const struct blob *joined = objects ? objects->joined : NULL;
+    if (objects && !joined && (image->home == IMAGE_PRESERVED || are_constant(objects)))
+        joined = join(image->bytes, objects);
+    return joined ? joined : &image->bytes;
+}
+
+uint64_t image_hash(const struct image *image)
+{
+    return is_present(image) ? hash_bytes(0, image->bytes.data, image->bytes.size) : 0;
 }
 
 void image_clear(struct image *image)
 {
     if (image->home == IMAGE_COPIED)
         blob_clear(&image->bytes);
+    if (image->objects)
+        free_joined(image->objects->joined);
+    free(image->objects);
     *image = (struct image){0};
 }

@@ -5,6 +5,7 @@
 #include "policy/base/file.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum image_home {
     IMAGE_COPIED,
@@ -16,14 +17,19 @@ enum image_home {
 struct image {
     struct blob bytes;
     enum image_home home;
+    struct image_objects *objects; /* Null unless the code was linked on the device. */
 };
 
 /* Takes what the driver has just accepted: a fatbin or its wrapper, an ELF file, or PTX. */
 void image_keep(struct image *image, const void *code, bool preserved);
 void image_keep_file(struct image *image, const char *path);
 
-/* Null if the code was not kept or is gone. */
+/* Null if the code was not kept or is gone. Linked code is joined with its objects at the first
+ * call, which copies both. */
 const struct blob *image_bytes(const struct image *image);
+
+/* Of the code without its objects, or 0 if it was not kept or is gone. */
+uint64_t image_hash(const struct image *image);
 
 /* The library whose constant data holds the code: "" for the program itself, and null for none. */
 const char *image_holder(const struct image *image);

@@ -1,7 +1,5 @@
 #include "preload/library/objects/module.h"
 
-#include "policy/base/hash.h"
-
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -123,9 +121,9 @@ CUlibrary module_library_of(CUkernel kernel)
 
 uint64_t module_code(struct module *module)
 {
-    const struct blob *bytes = module->code ? NULL : image_bytes(&module->image);
-    if (bytes)
-        module->code = hash_bytes(0, bytes->data, bytes->size);
+    uint64_t hash = module->code ? 0 : image_hash(&module->image);
+    if (hash)
+        module->code = hash;
     return module->code;
 }
 
