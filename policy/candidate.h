@@ -11,6 +11,12 @@ struct candidate {
     int64_t numbers[POLICY_MAX_PARAMS]; /* For a scope's params. */
 };
 
+/* Whether it has a module of its own, and not the application's. */
+static inline bool variant_has_code(const struct variant *variant)
+{
+    return variant->source || variant->recompile;
+}
+
 /* How many combinations there are, or UINT64_MAX for more than that. */
 uint64_t candidate_count(const struct variant *variant);
 

@@ -2,6 +2,8 @@
 
 #include "policy/key.h"
 
+#include <xxhash.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -72,6 +74,8 @@ static void mix_variant(uint64_t *hash, const struct variant *variant)
 {
     MIX_NUMBERS(hash, variant->group_count, variant->has_pass, variant->pass_count,
                 variant->zero_count, variant->cooperative, variant->dependent_launch);
+    if (variant->recompile)
+        MIX_NUMBERS(hash, variant->recompile);
     mix_text(hash, variant->name);
     mix_text(hash, variant->source);
     mix_text(hash, variant->kernel);
@@ -100,6 +104,8 @@ uint64_t fingerprint_rule(const struct rule *rule)
     MIX_NUMBERS(&hash, rule->has_code, rule->code, rule->search, rule->budget_ms, rule->max_keys,
                 rule->load_early, rule->graphs, rule->signature.field_count, rule->key->has_grid,
                 rule->key->part_count, rule->variant_count);
+    if (rule->recompiles)
+        MIX_NUMBERS(&hash, rule->key->has_blocks);
     mix_text(&hash, rule->name);
     mix_texts(&hash, rule->patterns, rule->pattern_count);
     mix_texts(&hash, rule->globals, rule->global_count);

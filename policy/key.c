@@ -59,6 +59,13 @@ static inline uint64_t put_dimensions(int64_t *words, const uint32_t *sizes)
     return sizes[0] + ((uint64_t)sizes[1] << 20) + ((uint64_t)sizes[2] << 40);
 }
 
+static inline int64_t blocks_exponent(const uint32_t *grid)
+{
+    uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2];
+    int64_t bits = blocks <= 1 ? 0 : 64 - __builtin_clzll(blocks - 1);
+    return bits < 62 ? bits + bits % 2 : 62;
+}
+
 bool key_evaluate(const struct rule *rule, const struct scope *scope, struct key *key)
 {
     const struct key_plan plan = *rule->key;
@@ -82,7 +89,11 @@ bool key_evaluate(const struct rule *rule, const struct scope *scope, struct key
     words[KEY_SHARED] = shape->shared;
     hash = mix(mix(hash, shape->shared), put_dimensions(words + KEY_BLOCK, shape->block));
     key->hash = plan.has_grid ? mix(hash, put_dimensions(words + KEY_GRID, shape->grid)) : hash;
-    key->count = plan.part_count + (plan.has_grid ? KEY_SHAPE_WORDS : KEY_GRID);
+    key->count = plan.part_count + (plan.has_grid ? KEY_SHAPE_WORDS : KEY_GRID + plan.has_blocks);
+    if (plan.has_blocks) {
+        words[KEY_GRID] = blocks_exponent(shape->grid);
+        key->hash = mix(hash, (uint64_t)words[KEY_GRID]);
+    }
     return true;
 }
 
@@ -119,6 +130,8 @@ static void describe_shape(struct text_builder *text, const struct key_plan *pla
 {
     if (plan->has_grid)
         describe_dimensions(text, "grid", words + KEY_GRID);
+    if (plan->has_blocks)
+        text_append_format(text, "blocks<=%" PRIu64 " ", UINT64_C(1) << words[KEY_GRID]);
     describe_dimensions(text, "block", words + KEY_BLOCK);
     if (words[KEY_SHARED])
         text_append_format(text, "shared=%" PRId64 " ", words[KEY_SHARED]);

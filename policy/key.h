@@ -38,6 +38,7 @@ struct key_plan {
     size_t part_count;
     size_t first_pointer;
     bool has_grid;
+    bool has_blocks; /* In place of the grid, the power of four that its blocks are at most. */
 };
 
 /* Only the first `count` words are set. The count is the same for all of a rule's keys. */

@@ -65,6 +65,8 @@ struct variant {
     size_t zero_count;
     bool cooperative;
     bool dependent_launch;
+    unsigned
+        recompile; /* A set of enum transformation. With any, only the name and `when` count. */
 };
 
 enum search_method {
@@ -101,6 +103,7 @@ struct rule {
     uint32_t max_keys;
     bool load_early;
     bool graphs;
+    bool recompiles; /* Some variant does. */
     const struct variant *variants;
     size_t variant_count;
 };

@@ -35,3 +35,7 @@ $(GPU_OPS).fatbin: $(addprefix preload/tuner/worker/,gpu_ops.cu gpu_ops_types.h)
 
 $(GPU_OPS).o: $(GPU_OPS).fatbin
 $(GPU_OPS).o: LANGUAGE += -Wa,-I$(dir $(GPU_OPS))
+
+COMPILER_SOURCES := $(sort $(wildcard preload/ptx/*.[ch] preload/ptx/*/*.[ch] policy/recompiled.[ch]))
+LANGUAGE += -DCOMPILER_CHECKSUM=$(firstword $(shell cat $(COMPILER_SOURCES) | cksum))
+$(BUILD)/objects/preload/cache/build_inputs.o: $(COMPILER_SOURCES)

@@ -46,6 +46,20 @@ static size_t add_symbols(const struct symbols *symbols, bool (*test)(const stru
     return count;
 }
 
+static bool is_used_integer(const struct symbol *symbol)
+{
+    return symbol_is_integer(symbol) && symbol->is_used;
+}
+
+/* Then guards, and not the key, say which launches a winner is right for. */
+static bool only_recompiles(const struct rule *rule)
+{
+    for (size_t i = 0; i < rule->variant_count; i++)
+        if (!rule->variants[i].recompile)
+            return false;
+    return rule->recompiles;
+}
+
 /* Comes after the rule's other expressions, since the default key depends on what they use. */
 static int read_key(const struct reader *reader, const struct node *rule,
                     const struct vocabulary *vocabulary, const struct key_plan **result)
@@ -56,8 +70,11 @@ static int read_key(const struct reader *reader, const struct node *rule,
     struct key_plan *plan = arena_array(reader->kept, 1, sizeof(*plan));
     if (!plan || list_of_texts(reader, key, LIST_SPLIT, &entries) < 0)
         return -1;
-    plan->has_grid = !key;
-    plan->first_pointer = key ? entries.count : add_symbols(symbols, symbol_is_integer, NULL);
+    bool is_guarded = only_recompiles(vocabulary->rule);
+    bool (*is_in_key)(const struct symbol *) = is_guarded ? is_used_integer : symbol_is_integer;
+    plan->has_grid = !key && !is_guarded;
+    plan->has_blocks = !key && is_guarded;
+    plan->first_pointer = key ? entries.count : add_symbols(symbols, is_in_key, NULL);
     plan->part_count = plan->first_pointer + add_symbols(symbols, symbol_is_pointer, NULL);
     if (plan->part_count + KEY_SHAPE_WORDS > KEY_MAX_WORDS)
         return node_error(reader, key ? key : rule,
@@ -69,7 +86,7 @@ static int read_key(const struct reader *reader, const struct node *rule,
     if (!parts || add_entries(reader, &entries, vocabulary, parts) < 0)
         return -1;
     if (!key)
-        add_symbols(symbols, symbol_is_integer, parts);
+        add_symbols(symbols, is_in_key, parts);
     add_symbols(symbols, symbol_is_pointer, parts + plan->first_pointer);
     plan->parts = parts;
     *result = plan;
@@ -185,7 +202,8 @@ static int read_settings(const struct reader *reader, const struct node *map, st
     int load = 0;
     rule->budget_ms = DEFAULT_BUDGET_MS;
     rule->max_keys = DEFAULT_MAX_KEYS;
-    rule->graphs = true;
+    /* An application may change a node's arguments, and no guard would see that. */
+    rule->graphs = !rule->recompiles;
     if (value_choice(reader, node_find(map, "search"), searches, "auto, exhaustive or coordinate",
                      &search) < 0 ||
         value_choice(reader, node_find(map, "load"), loads, "early or lazy", &load) < 0 ||
@@ -208,8 +226,8 @@ int read_rule(const struct reader *reader, const struct node *map, struct rule *
         read_globals(reader, node_find(map, "globals"), rule) < 0 ||
         read_args(reader, map, &vocabulary, &rule->signature) < 0 ||
         expression_parse(reader, node_find(map, "when"), &vocabulary, &rule->when) < 0 ||
-        read_checks(reader, map, &symbols) < 0 || read_settings(reader, map, rule) < 0 ||
-        read_variants(reader, map, &vocabulary, rule) < 0 ||
+        read_checks(reader, map, &symbols) < 0 ||
+        read_variants(reader, map, &vocabulary, rule) < 0 || read_settings(reader, map, rule) < 0 ||
         read_key(reader, map, &vocabulary, &rule->key) < 0)
         return -1;
     rule->fingerprint = fingerprint_rule(rule);

@@ -1,11 +1,13 @@
 #include "policy/load/read_variant.h"
 
+#include "policy/base/chars.h"
 #include "policy/base/name_table.h"
 #include "policy/load/read_args.h"
 #include "policy/load/read_params.h"
 #include "policy/load/read_source.h"
 #include "policy/load/schema.h"
 #include "policy/parse/expression_parser.h"
+#include "policy/recompiled.h"
 #include "policy/yaml/list.h"
 #include "policy/yaml/value.h"
 
@@ -134,12 +136,48 @@ static int read_launch(const struct reader *reader, const struct node *map,
     return value_boolean(reader, node_find(map, "dependent_launch"), &variant->dependent_launch);
 }
 
+static int read_transformation(const struct reader *reader, const struct node *node, unsigned *set)
+{
+    struct suggestion nearest = {.word = node->text, .length = strlen(node->text)};
+    for (unsigned i = 0; i <= TRANSFORM_COUNT; i++) {
+        const char *name = i < TRANSFORM_COUNT ? transformation_names[i] : "all";
+        suggestion_offer(&nearest, name);
+        if (strcmp(name, node->text) == 0) {
+            *set |= i < TRANSFORM_COUNT ? 1U << i : TRANSFORM_ALL;
+            return 0;
+        }
+    }
+    return node_error_unknown(reader, node, &nearest, "`all` or a transformation");
+}
+
+static int read_recompile(const struct reader *reader, const struct node *map,
+                          struct variant *variant)
+{
+    const struct node *node = node_find(map, "recompile");
+    struct list names;
+    if (list_of_texts(reader, node, LIST_SPLIT, &names) < 0)
+        return -1;
+    if (node && !names.count)
+        return node_error(reader, node, "`recompile` needs `all` or a list of transformations");
+    for (size_t i = 0; i < names.count; i++)
+        if (read_transformation(reader, names.items[i], &variant->recompile) < 0)
+            return -1;
+    static const char *const keys[] = {"recompile", "name", "when", NULL};
+    for (size_t i = 0; node && i < map->count; i += 2)
+        if (chars_index(map->items[i]->text, strlen(map->items[i]->text), keys) < 0)
+            return node_error(reader, map->items[i],
+                              "`%s` cannot go with `recompile`, which finds the code and the shape "
+                              "itself; give it a variant of its own",
+                              map->items[i]->text);
+    return 0;
+}
+
 static int read_variant(const struct reader *reader, const struct node *map, bool has_args,
                         struct vocabulary vocabulary, struct variant *variant)
 {
     vocabulary.variant = variant;
     if (value_check_map(reader, map, "{block: 256} for a variant") < 0 ||
-        schema_check(reader, map, SCHEMA_VARIANT) < 0)
+        schema_check(reader, map, SCHEMA_VARIANT) < 0 || read_recompile(reader, map, variant) < 0)
         return -1;
     const struct node *source = node_find(map, "source");
     if (source && !has_args)
@@ -178,9 +216,10 @@ static int read_name(const struct reader *reader, const struct node *node,
 static int invent_name(const struct reader *reader, struct name_table **labels,
                        struct variant *variant)
 {
-    const char *stem = variant->kernel   ? variant->kernel
-                       : variant->source ? basename(variant->source)
-                                         : "reshape";
+    const char *stem = variant->kernel      ? variant->kernel
+                       : variant->source    ? basename(variant->source)
+                       : variant->recompile ? "recompile"
+                                            : "reshape";
     size_t *suffix = name_table_find(*labels, stem, strlen(stem));
     const char *name = stem;
     while (suffix && name && name_table_find(*labels, name, strlen(name)))
@@ -225,8 +264,10 @@ int read_variants(const struct reader *reader, const struct node *map,
     rule->variants = variants;
     rule->variant_count = maps.count;
     bool has_args = node_find(map, "args");
-    for (size_t i = 0; i < maps.count; i++)
+    for (size_t i = 0; i < maps.count; i++) {
         if (read_variant(reader, maps.items[i], has_args, *vocabulary, &variants[i]) < 0)
             return -1;
+        rule->recompiles |= variants[i].recompile != 0;
+    }
     return name_variants(reader, &maps, variants);
 }

@@ -220,7 +220,8 @@ static int hash_group(const struct rule *rule, struct candidate *candidate, uint
 
 int source_hash(const struct rule *rule, uint64_t *hash, struct error *error)
 {
-    *hash = 0;
+    /* A mended compiler must not keep the winners that an earlier one made. */
+    *hash = rule->recompiles ? COMPILER_CHECKSUM : 0;
     for (size_t i = 0; i < rule->variant_count; i++) {
         const struct variant *variant = &rule->variants[i];
         for (size_t group = 0; variant->source && group < variant->group_count; group++) {

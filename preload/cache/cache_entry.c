@@ -43,7 +43,8 @@ uint64_t cache_checksum(json_object *record)
         const char *text = record_print(record_get(record, names[i]));
         hash = hash_text(hash, text ? text : "");
     }
-    return hash;
+    const char *recompiled = record_print(record_get(record, "recompiled"));
+    return recompiled ? hash_text(hash, recompiled) : hash;
 }
 
 json_object *cache_entry_write(const struct cache_entry *entry, bool to_store)

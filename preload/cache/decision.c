@@ -25,9 +25,20 @@ static const struct record_member members[] = {
     RECORD_MEMBER("winner_us", decision, winner_us, DECISION_TIMES | RECORD_OPTIONAL),
     RECORD_MEMBER("tuning_ms", decision, tuning_ms, DECISION_TIMES | RECORD_OPTIONAL),
     RECORD_MEMBER("uniform_inputs", decision, uniform_inputs, DECISION_REMARKS | RECORD_OPTIONAL),
-    RECORD_MEMBER("inconclusive", decision, inconclusive, DECISION_PASSING),
+    RECORD_MEMBER("recompiled", decision, recompiled, DECISION_LAUNCH),
+    RECORD_MEMBER("lessons", decision, lessons, DECISION_LAUNCH),
+    RECORD_MEMBER("inconclusive", decision, inconclusive, DECISION_LAUNCH | RECORD_OPTIONAL),
+    RECORD_MEMBER("attempts", decision, attempts, DECISION_LAUNCH | RECORD_OPTIONAL),
+    RECORD_MEMBER_AS(RECORD_HASH, "scalars", decision, scalars, DECISION_LAUNCH | RECORD_OPTIONAL),
+    RECORD_MEMBER("restarts", decision, restarts, DECISION_LAUNCH | RECORD_OPTIONAL),
     RECORD_MEMBER("lasting", decision, lasting, DECISION_PASSING),
     RECORD_MEMBER_AS(RECORD_HASH, "sources", decision, sources, DECISION_PASSING),
+    {0},
+};
+
+const struct record_member label_members[] = {
+    RECORD_MEMBER("variant", candidate_label, variant, 0),
+    RECORD_MEMBER("params", candidate_label, params, 0),
     {0},
 };
 

@@ -20,10 +20,15 @@ enum status {
 
     /* These end the tuning. */
     STATUS_DECLINED,
+    STATUS_NOT_REPRODUCED, /* The original does not do in the sandbox what it did in the
+                              application. */
     STATUS_NOT_DETERMINISTIC,
     STATUS_INCONCLUSIVE,
     STATUS_ADDRESS_TAKEN, /* Another worker may have more luck. */
 };
+
+/* The one param of a recompiled candidate. */
+#define LABEL_PLAN "plan"
 
 /* A candidate by name, which holds outside the process that has its rule. */
 struct candidate_label {
@@ -46,8 +51,17 @@ struct decision {
     const char *declined; /* The reason. */
     bool inconclusive;    /* A later launch may prove more. */
     bool quiet;           /* The user has nothing to mend. */
+    /* Of an inconclusive one: how many launches were tried, a hash of the first one's scalars, and
+     * how often other scalars have made the tries begin again. */
+    unsigned attempts;
+    uint64_t scalars;
+    unsigned restarts;
     struct candidate_label winner;
     const char *function; /* The winner's symbol, unless it is the original's own function. */
+    /* Of a recompiled winner, a list of struct recompiled_code: itself, and perhaps a general one
+     * for the launches that fail its guards. */
+    json_object *recompiled;
+    json_object *lessons; /* Sentences for the report, on what the PTX shows. */
     double original_us;
     double winner_us;
     double tuning_ms;
@@ -94,5 +108,7 @@ bool label_find(struct candidate_label label, const struct rule *rule, struct ca
 
 /* "tiled X=8 Y=16". The caller frees it. */
 char *label_text(struct candidate_label label);
+
+extern const struct record_member label_members[];
 
 #endif

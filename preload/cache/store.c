@@ -1,7 +1,6 @@
 #include "preload/cache/store.h"
 
 #include "policy/base/hash.h"
-#include "preload/cache/cache_entry.h"
 #include "preload/common/log.h"
 
 #include <dirent.h>
@@ -66,7 +65,7 @@ bool cache_load(const struct cache_key *key, struct decision *decision)
     return found;
 }
 
-void cache_visit(const struct cache_key *key, void (*visit)(const struct decision *, void *),
+void cache_visit(const struct cache_key *key, void (*visit)(const struct cache_entry *, void *),
                  void *argument)
 {
     char *directory = cache_directory(key, CACHE_FILE_DECISION);
@@ -77,13 +76,53 @@ void cache_visit(const struct cache_key *key, void (*visit)(const struct decisio
         char *path = text_path(directory, file->d_name);
         struct cache_entry entry;
         if (read_decision(path, &entry))
-            visit(&entry.decision, argument);
+            visit(&entry, argument);
         cache_entry_clear(&entry);
         free(path);
     }
     if (listing)
         closedir(listing);
     free(directory);
+}
+
+#define MAX_NEIGHBOURS 4
+
+struct neighbours {
+    const struct cache_key *key;
+    json_object *labels[MAX_NEIGHBOURS];
+    int64_t times_s[MAX_NEIGHBOURS];
+};
+
+static void add_neighbour(const struct cache_entry *entry, void *argument)
+{
+    struct neighbours *found = argument;
+    const struct decision *decision = &entry->decision;
+    if (!decision->winner.variant || decision_keeps_original(decision) ||
+        !text_equals(entry->symbol, found->key->symbol) || text_equals(entry->key, found->key->key))
+        return;
+    json_object *label =
+        record_write(json_object_new_object(), label_members, &decision->winner, 0);
+    size_t place = 0;
+    for (size_t i = 0; i < MAX_NEIGHBOURS && !json_object_equal(found->labels[place], label); i++)
+        if (found->times_s[i] < found->times_s[place] || json_object_equal(found->labels[i], label))
+            place = i;
+    if (found->times_s[place] > entry->time_s) {
+        json_object_put(label);
+        return;
+    }
+    json_object_put(found->labels[place]);
+    found->labels[place] = label;
+    found->times_s[place] = entry->time_s;
+}
+
+json_object *cache_neighbours(const struct cache_key *key)
+{
+    struct neighbours found = {.key = key};
+    cache_visit(key, add_neighbour, &found);
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; i < MAX_NEIGHBOURS; i++)
+        record_append(list, found.labels[i]);
+    return list;
 }
 
 /* Either adds the graph to the note, or sets its decline, which a null reason takes out. */

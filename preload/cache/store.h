@@ -2,8 +2,7 @@
 #ifndef KTUNE_CACHE_STORE_H
 #define KTUNE_CACHE_STORE_H
 
-#include "preload/cache/cache_paths.h"
-#include "preload/cache/decision.h"
+#include "preload/cache/cache_entry.h"
 
 /* False for a miss. After a hit the decision needs clearing. */
 bool cache_load(const struct cache_key *key, struct decision *decision);
@@ -13,8 +12,11 @@ bool cache_store(const struct cache_key *key, const struct decision *decision);
 bool cache_keep(const struct cache_key *key, const struct decision *decision);
 
 /* Calls `visit` with each of a rule's decisions. The key's last three members are not read. */
-void cache_visit(const struct cache_key *key, void (*visit)(const struct decision *, void *),
+void cache_visit(const struct cache_key *key, void (*visit)(const struct cache_entry *, void *),
                  void *argument);
+
+/* A list of the labels that have won most lately for the kernel's other keys. */
+json_object *cache_neighbours(const struct cache_key *key);
 
 /* Notes are for people, and never serve as decisions. A key has at most one, which may tell both
  * things. Its decision ends the decline's part. Nothing is written twice, and failures are silent.

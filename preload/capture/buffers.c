@@ -250,3 +250,16 @@ int buffers_refit(struct capture *capture, const struct rule *rule, const struct
     capture_clear(&taken);
     return fits ? buffers_check_writes(capture, error) : -1;
 }
+
+static uint64_t name_allocation(void *capture, uint64_t address)
+{
+    struct range allocation;
+    return recall(capture, address, &allocation) ? allocation.start : 0;
+}
+
+void buffers_group(struct capture *capture, void *const *arguments)
+{
+    if (!capture->has_subkey)
+        subkey_group(&capture->subkey, &capture->layout, arguments, name_allocation, capture);
+    capture->has_subkey = true;
+}

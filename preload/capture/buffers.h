@@ -37,4 +37,7 @@ int buffers_check_writes(const struct capture *capture, struct error *error);
 int buffers_refit(struct capture *capture, const struct rule *rule, const struct scope *scope,
                   struct error *error);
 
+/* Gives a finished capture a subkey from its allocations, unless it has one. */
+void buffers_group(struct capture *capture, void *const *arguments);
+
 #endif

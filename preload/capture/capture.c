@@ -195,6 +195,8 @@ json_object *capture_to_record(const struct capture *capture)
     record_write(record, record_shape, &capture->shape, 0);
     put_attributes(record, capture);
     put_arguments(record, capture);
+    if (capture->has_subkey)
+        record_put(record, "subkey", subkey_write(&capture->subkey));
     record_write_list(record, "claims", buffer_members, capture->buffers, sizeof *capture->buffers,
                       capture->buffer_count);
     record_write_list(record, "regions", region_members, capture->regions, sizeof *capture->regions,
@@ -212,9 +214,11 @@ int capture_from_record(struct capture *capture, json_object *record, struct err
     if (record_integer(record, "format") != CAPTURE_FORMAT)
         return error_set(error, "libktune.so and the ktune program are of different versions");
     capture->symbol = strdup(record_text_or(record, "symbol", ""));
+    capture->has_subkey = record_get(record, "subkey");
     if (!capture->symbol || !get_bytes(record, "gpu", &capture->gpu, sizeof capture->gpu) ||
         !get_attributes(capture, record) || !get_arguments(capture, record) ||
-        !get_memory(capture, record))
+        !get_memory(capture, record) ||
+        !subkey_read(&capture->subkey, record_get(record, "subkey"), &capture->layout))
         return error_set(error, "the capture's manifest is damaged");
     return 0;
 }

@@ -3,8 +3,7 @@
 #ifndef KTUNE_CAPTURE_CAPTURE_H
 #define KTUNE_CAPTURE_CAPTURE_H
 
-#include "preload/common/record.h"
-#include "preload/cuda/launch.h"
+#include "preload/capture/subkey.h"
 
 #define CAPTURE_FORMAT 1
 #define BUFFER_UNDECLARED (-1)
@@ -57,6 +56,8 @@ struct capture {
      * be worked out from them. */
     struct range *allocations;
     size_t allocation_count;
+    bool has_subkey; /* Only under a rule that recompiles. */
+    struct subkey subkey;
     uint64_t snapshot_bytes;
     double observed_us; /* The real launch took no longer. */
 };

@@ -10,6 +10,7 @@ static const struct record_member members[] = {
     RECORD_MEMBER("application", request, application, 0),
     RECORD_MEMBER("driver", request, driver, 0),
     RECORD_MEMBER("driver_version", request, driver_version, 0),
+    RECORD_MEMBER("neighbours", request, neighbours, 0),
     RECORD_MEMBER("snapshot_offset", request, snapshot_offset, 0),
     RECORD_MEMBER("after_is_lost", request, after_is_lost, 0),
     {0},
@@ -21,7 +22,7 @@ enum channel_result request_send(const struct channel *channel, const struct req
     struct message message = request->message;
     message.record = record_write(json_object_new_object(), members, request, 0);
     record_put(message.record, "capture", capture_to_record(request->capture));
-    record_put_texts(message.record, "packages", &request->packages);
+    record_put(message.record, "packages", record_new_texts(&request->packages));
     enum channel_result result = channel_send(channel, &message, deadline);
     json_object_put(message.record);
     return result;
@@ -32,7 +33,7 @@ int request_read(struct request *request, struct message message, struct capture
 {
     *request = (struct request){.capture = capture, .message = message};
     record_read(message.record, members, request);
-    record_texts(message.record, "packages", &request->packages);
+    record_texts(record_get(message.record, "packages"), &request->packages);
     if (capture_from_record(capture, record_get(message.record, "capture"), error) < 0)
         return -1;
     return request->policy && request->base ? 0 : error_no_memory(error);

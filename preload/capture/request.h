@@ -19,6 +19,7 @@ struct request {
     const char *driver;
     int driver_version;
     struct text_list packages; /* The Python package folders that it has loaded libraries from. */
+    json_object *neighbours;   /* Labels of the winners of the kernel's other keys, or null. */
     uint64_t snapshot_offset;  /* 0, or the memory's place in a capture's file. */
     bool after_is_lost;        /* An earlier worker has written over the launch's results. */
     /* The blob is the module's image. The descriptors are the snapshot's pieces, or that file. */

@@ -25,12 +25,12 @@ void record_put_text(json_object *record, const char *name, const char *text)
         record_put(record, name, json_object_new_string(text));
 }
 
-void record_put_texts(json_object *record, const char *name, const struct text_list *texts)
+json_object *record_new_texts(const struct text_list *texts)
 {
     json_object *list = json_object_new_array();
     for (size_t i = 0; i < texts->count; i++)
         record_append(list, json_object_new_string(texts->items[i]));
-    record_put(record, name, list);
+    return list;
 }
 
 void record_put_integer(json_object *record, const char *name, int64_t value)
@@ -106,9 +106,8 @@ const char *record_text_or(json_object *record, const char *name, const char *fa
     return text ? text : fallback;
 }
 
-void record_texts(json_object *record, const char *name, struct text_list *texts)
+void record_texts(json_object *list, struct text_list *texts)
 {
-    json_object *list = record_get(record, name);
     for (size_t i = 0; i < record_length(list); i++) {
         const char *text = json_object_get_string(json_object_array_get_idx(list, i));
         text_list_add(texts, text ? strdup(text) : NULL);
@@ -241,14 +240,22 @@ void record_write_list(json_object *record, const char *name, const struct recor
     record_put(record, name, list);
 }
 
+bool record_read_array(json_object *record, const char *name, const struct record_member *members,
+                       void *items, size_t size, size_t most, size_t *count)
+{
+    json_object *list = record_get(record, name);
+    *count = record_length(list) <= most ? record_length(list) : 0;
+    for (size_t i = 0; i < *count; i++)
+        record_read(json_object_array_get_idx(list, i), members, (char *)items + i * size);
+    return *count == record_length(list);
+}
+
 void *record_read_list(json_object *record, const char *name, const struct record_member *members,
                        size_t size, size_t *count)
 {
-    json_object *list = record_get(record, name);
-    char *items = calloc(record_length(list) + 1, size);
-    *count = items ? record_length(list) : 0;
-    for (size_t i = 0; i < *count; i++)
-        record_read(json_object_array_get_idx(list, i), members, items + i * size);
+    size_t length = record_length(record_get(record, name));
+    void *items = calloc(length + 1, size);
+    record_read_array(record, name, members, items, size, items ? length : 0, count);
     return items;
 }
 

@@ -16,7 +16,7 @@ void record_append(json_object *list, json_object *value);
 
 /* A null text is left out. */
 void record_put_text(json_object *record, const char *name, const char *text);
-void record_put_texts(json_object *record, const char *name, const struct text_list *texts);
+json_object *record_new_texts(const struct text_list *texts);
 void record_put_integer(json_object *record, const char *name, int64_t value);
 void record_put_flag(json_object *record, const char *name, bool value);
 void record_put_hash(json_object *record, const char *name, uint64_t hash);
@@ -38,7 +38,7 @@ void record_share(json_object *record, const char *name, json_object *from);
 json_object *record_get(json_object *record, const char *name);
 const char *record_text(json_object *record, const char *name);
 const char *record_text_or(json_object *record, const char *name, const char *fallback);
-void record_texts(json_object *record, const char *name, struct text_list *texts);
+void record_texts(json_object *list, struct text_list *texts);
 int64_t record_integer(json_object *record, const char *name);
 bool record_flag(json_object *record, const char *name);
 uint64_t record_hash(json_object *record, const char *name);
@@ -59,7 +59,7 @@ struct record_member {
         RECORD_TEXT,
         RECORD_FLAG,
         RECORD_INT,
-        RECORD_INTEGER, /* Any other of 32 or 64 bits. */
+        RECORD_INTEGER, /* Any other, of up to 64 bits. */
         RECORD_HASH,
         RECORD_TIME,
         RECORD_TRIPLE,
@@ -92,6 +92,12 @@ void record_write_list(json_object *record, const char *name, const struct recor
                        const void *items, size_t size, size_t count);
 void *record_read_list(json_object *record, const char *name, const struct record_member *members,
                        size_t size, size_t *count);
+
+/* Reads into an array that is there already. False if the list is too long for it. */
+#define RECORD_READ_ARRAY(record, name, members, array, count)                                     \
+    record_read_array(record, name, members, array, sizeof *(array), COUNT_OF(array), count)
+bool record_read_array(json_object *record, const char *name, const struct record_member *members,
+                       void *items, size_t size, size_t most, size_t *count);
 
 /* Of struct shape. */
 extern const struct record_member record_shape[];

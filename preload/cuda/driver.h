@@ -43,6 +43,12 @@
       false)                                                                                       \
     X(memory_create, "cuMemCreate", PFN_cuMemCreate_v10020, true)                                  \
     X(memory_unmap, "cuMemUnmap", PFN_cuMemUnmap_v10020, true)                                     \
+    X(memory_free, "cuMemFree_v2", PFN_cuMemFree_v3020, true)                                      \
+    X(memory_free_async, "cuMemFreeAsync", PFN_cuMemFreeAsync_v11020, false)                       \
+    X(memory_free_async_ptsz, "cuMemFreeAsync_ptsz", PFN_cuMemFreeAsync_v11020_ptsz, false)        \
+    X(host_free, "cuMemFreeHost", PFN_cuMemFreeHost_v2000, false)                                  \
+    X(host_unregister, "cuMemHostUnregister", PFN_cuMemHostUnregister_v4000, false)                \
+    X(ipc_close, "cuIpcCloseMemHandle", PFN_cuIpcCloseMemHandle_v4010, false)                      \
     X(texture_create, "cuTexObjectCreate", PFN_cuTexObjectCreate_v5000, false)                     \
     X(surface_create, "cuSurfObjectCreate", PFN_cuSurfObjectCreate_v5000, false)                   \
     X(green_destroy, "cuGreenCtxDestroy", PFN_cuGreenCtxDestroy_v12040, false)                     \
@@ -93,7 +99,6 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(function_load, "cuFuncLoad", PFN_cuFuncLoad_v12040, true)                                    \
     X(occupancy, "cuOccupancyMaxActiveBlocksPerMultiprocessor",                                    \
       PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050, true)                                 \
-    X(memory_free, "cuMemFree_v2", PFN_cuMemFree_v3020, true)                                      \
     X(host_allocate, "cuMemHostAlloc", PFN_cuMemHostAlloc_v2020, true)                             \
     X(memory_get_info, "cuMemGetInfo_v2", PFN_cuMemGetInfo_v3020, true)                            \
     X(memory_get_range, "cuMemGetAddressRange_v2", PFN_cuMemGetAddressRange_v3020, true)           \
@@ -107,6 +112,7 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
       true)                                                                                        \
     X(memory_import, "cuMemImportFromShareableHandle", PFN_cuMemImportFromShareableHandle_v10020,  \
       true)                                                                                        \
+    X(memory_retain, "cuMemRetainAllocationHandle", PFN_cuMemRetainAllocationHandle_v11000, true)  \
     X(address_reserve, "cuMemAddressReserve", PFN_cuMemAddressReserve_v10020, true)                \
     X(address_free, "cuMemAddressFree", PFN_cuMemAddressFree_v10020, true)                         \
     X(copy, "cuMemcpyAsync", PFN_cuMemcpyAsync_v4000, true)                                        \

@@ -78,6 +78,49 @@ static int fit_parameters(struct variant_launch *prepared, const struct paramete
     return variant->has_pass ? plan_sources(prepared, &own, error) : 0;
 }
 
+static int find_variables(struct variant_launch *prepared, const struct recompiled_code *code,
+                          CUmodule module, struct error *error)
+{
+    uint64_t *addresses =
+        arena_array(&prepared->arena, code->launch.variable_count + 1, sizeof *addresses);
+    if (!addresses)
+        return error_no_memory(error);
+    for (size_t i = 0; i < code->launch.variable_count; i++) {
+        const char *name =
+            text_or_empty(json_object_get_string(json_object_array_get_idx(code->variables, i)));
+        CUdeviceptr address;
+        size_t size;
+        if (driver.module_get_global(&address, &size, module, name) != CUDA_SUCCESS)
+            return error_set(error, "the application's module does not show its variable `%s`",
+                             name);
+        addresses[i] = address;
+    }
+    prepared->variables = addresses;
+    return 0;
+}
+
+static int fit_recompiled(struct variant_launch *prepared, const struct recompiled_code *code,
+                          const struct original *original, struct error *error)
+{
+    struct parameter_layout own;
+    if (parameter_layout_read(&own, prepared->function, false, error) < 0)
+        return -1;
+    if (!code || !recompiled_code_fits(code, original->layout) ||
+        own.count != recompiled_argument_count(&code->launch) ||
+        memcmp(own.sizes, original->layout->sizes, original->layout->count * sizeof *own.sizes) !=
+            0)
+        return error_set(error, "the recompiled kernel does not take the original's parameters");
+    struct recompiled *launch = arena_array(&prepared->arena, 1, sizeof *launch);
+    if (!launch)
+        return error_no_memory(error);
+    *launch = code->launch;
+    prepared->recompiled = launch;
+    CUfunction_attribute carveout = CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
+    driver.function_set_attribute(prepared->function, carveout,
+                                  driver_function_attribute(original->function, carveout));
+    return find_variables(prepared, code, original->module, error);
+}
+
 static int find_globals(struct variant_launch *prepared, CUmodule module, struct error *error)
 {
     for (size_t i = 0; i < prepared->rule->global_count; i++) {
@@ -108,7 +151,8 @@ static void opt_in(const struct variant_launch *prepared, const struct original 
 
 int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule,
                         const struct candidate *candidate, CUfunction function,
-                        const struct original *original, struct error *error)
+                        const struct recompiled_code *code, const struct original *original,
+                        struct error *error)
 {
     const struct variant *variant = candidate->variant;
     *prepared = (struct variant_launch){.function = function,
@@ -121,8 +165,9 @@ int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule
     if (variant->cluster.count)
         prepared->drop |= LAUNCH_DROP_PREFERRED_CLUSTER;
     prepared->variant = simplify_variant(&prepared->arena, candidate, original->device);
-    int result = prepared->variant ? fit_parameters(prepared, original->layout, error)
-                                   : error_no_memory(error);
+    int result = !prepared->variant   ? error_no_memory(error)
+                 : variant->recompile ? fit_recompiled(prepared, code, original, error)
+                                      : fit_parameters(prepared, original->layout, error);
     if (result < 0 || find_globals(prepared, original->module, error) < 0) {
         variant_launch_clear(prepared);
         return -1;
@@ -229,13 +274,17 @@ CUresult variant_launch_with_extras(const struct variant_launch *prepared,
                                     const struct launch *launch, CUfunction function,
                                     const struct shape *shape, const struct scope *scope)
 {
+    void *arguments[SIGNATURE_MAX_PARAMETERS];
     const struct scope passing = {.arguments = launch->arguments,
                                   .shape = scope->shape,
                                   .device = scope->device,
                                   .globals = prepared->globals};
+    if (prepared->recompiled) {
+        recompiled_arguments(prepared->recompiled, &passing, prepared->variables, arguments);
+        return launch_issue_as(launch, function, shape, arguments, prepared->drop);
+    }
     /* CUDA's hosts are little-endian, so a narrower parameter reads a value's first bytes. */
     int64_t values[SIGNATURE_MAX_PARAMETERS];
-    void *arguments[SIGNATURE_MAX_PARAMETERS];
     if (!gather_arguments(prepared, &passing, values, arguments))
         return CUDA_ERROR_INVALID_VALUE;
     CUresult result =

@@ -4,9 +4,8 @@
 #define KTUNE_CUDA_VARIANT_LAUNCH_H
 
 #include "policy/base/arena.h"
-#include "policy/base/text.h"
 #include "policy/candidate.h"
-#include "preload/cuda/launch.h"
+#include "preload/cuda/recompiled_code.h"
 
 /* The application's kernel in one context. */
 struct original {
@@ -28,6 +27,8 @@ struct argument_source {
 struct variant_launch {
     CUfunction function;                   /* Null for a reshape of the launch's own. */
     const struct argument_source *sources; /* Null where the arguments are the original's. */
+    const struct recompiled *recompiled;   /* Null for any other variant, as is the next. */
+    const uint64_t *variables;
     unsigned source_count;
     uint8_t drop;
     bool zeroes;
@@ -39,10 +40,12 @@ struct variant_launch {
 };
 
 /* Checks that the function takes what it will be given, and opts it in to what the variant needs.
- * The context is current. After a success the caller ends with variant_launch_clear. */
+ * `code` is for a recompiled one. The context is current. After a success the caller ends with
+ * variant_launch_clear. */
 int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule,
                         const struct candidate *candidate, CUfunction function,
-                        const struct original *original, struct error *error);
+                        const struct recompiled_code *code, const struct original *original,
+                        struct error *error);
 
 void variant_launch_clear(struct variant_launch *prepared);
 
@@ -51,11 +54,18 @@ void variant_launch_clear(struct variant_launch *prepared);
 int variant_check_variables(CUmodule module, const struct text_list *variables,
                             struct error *error);
 
-/* The candidate's shape, or a sentence as from candidate_shape. */
+/* The candidate's shape, or a sentence as from candidate_shape. The guards on a recompiled one's
+ * pointers are the caller's to check. */
 static inline const char *variant_launch_shape(const struct variant_launch *prepared,
                                                const struct scope *scope, struct shape *shape)
 {
-    return candidate_variant_shape(prepared->variant, scope, shape);
+    if (!prepared->recompiled)
+        return candidate_variant_shape(prepared->variant, scope, shape);
+    if (!expression_holds(prepared->variant->when, scope) ||
+        !recompiled_admits(prepared->recompiled, scope))
+        return "its `when` or its guards do not hold";
+    recompiled_shape(prepared->recompiled, scope->shape, shape);
+    return NULL;
 }
 
 const char *variant_launch_check_zeroed_buffers(const struct variant_launch *prepared,
@@ -80,7 +90,7 @@ static inline CUresult variant_launch_issue(const struct variant_launch *prepare
                                             const struct scope *scope)
 {
     CUfunction function = prepared->function ? prepared->function : launch->function;
-    if (prepared->sources || prepared->zeroes)
+    if (prepared->sources || prepared->zeroes || prepared->recompiled)
         return variant_launch_with_extras(prepared, launch, function, shape, scope);
     return launch_issue_as(launch, function, shape, launch->arguments, prepared->drop);
 }

@@ -8,6 +8,7 @@
  *   number            a number that stands for the candidate; 0 is the original
  *   variant, params   as in the trace
  *   function          its symbol, if that is known
+ *   recompiled        a struct recompiled_code, for such a candidate
  *   patience_ms       what a trial may take of the time that is left
  *   samples           how many times to take
  * and the candidate's image, if it has one, as the blob.

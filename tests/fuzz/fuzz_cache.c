@@ -53,6 +53,11 @@ static void use(const struct decision *decision, void *count)
     free(label);
 }
 
+static void use_entry(const struct cache_entry *entry, void *count)
+{
+    use(&entry->decision, count);
+}
+
 static void read_decision(void)
 {
     struct decision decision;
@@ -63,7 +68,7 @@ static void read_decision(void)
         use(&decision, &loaded);
         decision_clear(&decision);
     }
-    cache_visit(&key, use, &visited);
+    cache_visit(&key, use_entry, &visited);
     fuzz_assert(loaded <= visited);
 }
 

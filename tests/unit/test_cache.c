@@ -156,9 +156,9 @@ static void files_are_private_unless_the_folder_is_shared(void **state)
     assert_int_equal(mode_of(DECISIONS), 0660);
 }
 
-static void count_decision(const struct decision *decision, void *count)
+static void count_decision(const struct cache_entry *entry, void *count)
 {
-    *(int *)count += decision->message.blob.size == sizeof image;
+    *(int *)count += entry->decision.message.blob.size == sizeof image;
 }
 
 static int count_decisions(const void *key)

@@ -159,6 +159,9 @@ static const char *advise_on_decline(const struct cache_file *file)
 {
     if (file->kind == CACHE_FILE_NOTE)
         return "The original ran. This decline is not kept, so the next run tries again.";
+    if (file->entry.decision.inconclusive)
+        return "The original runs. A later launch is tried in a run that has more of them, or "
+               "other scalars.";
     if (file->entry.decision.quiet)
         return "The original runs. To tune such launches, widen a variant's `when`.";
     return "The original runs. This decline is kept until the rule is edited, or `ktune clear` "
@@ -194,6 +197,7 @@ static void add_remarks(struct report_entry *entry, const struct cache_file *fil
     for (size_t i = 0; i < COUNT_OF(remarks); i++)
         if (remarks[i])
             text_list_add(&entry->remarks, strdup(remarks[i]));
+    record_texts(stored->decision.lessons, &entry->remarks);
 }
 
 /* The files of one key lie together, the decision first. */
@@ -320,7 +324,7 @@ static json_object *entry_to_record(const struct report_entry *entry)
         {0},
     };
     json_object *record = record_write(cache_entry_write(&entry->stored, false), members, entry, 0);
-    record_put_texts(record, "remarks", &entry->remarks);
+    record_put(record, "remarks", record_new_texts(&entry->remarks));
     json_object *candidates = json_object_new_array();
     for (size_t i = 0; i < entry->candidate_count; i++) {
         json_object *item =
@@ -344,6 +348,6 @@ json_object *report_to_record(const struct report *report)
     record_put(record, "decisions", entries);
     record_put_integer(record, "outdated_left_out", (int64_t)report->outdated_left_out);
     record_put_integer(record, "damaged_left_out", (int64_t)report->damaged_left_out);
-    record_put_texts(record, "remarks", &report->remarks);
+    record_put(record, "remarks", record_new_texts(&report->remarks));
     return record;
 }

@@ -148,7 +148,12 @@ static int find_key(struct opened_capture *opened, struct error *error)
     if (!key_evaluate(rule, &opened->scope, &key))
         return error_set(error, "%s:%u: the `key` of rule %s overflows or divides by zero",
                          rule->file, rule->line, rule->name);
-    opened->key.key = opened->key_text = key_text(rule, key.words);
+    opened->key_text = key_text(rule, key.words);
+    if (rule->recompiles) {
+        buffers_group(&opened->capture, opened->arguments);
+        opened->key_text = subkey_text(opened->key_text, &opened->capture.subkey);
+    }
+    opened->key.key = opened->key_text;
     if (!opened->key_text)
         return error_no_memory(error);
     if (source_hash(rule, &opened->key.sources, error) < 0)

@@ -39,19 +39,23 @@ static int ask_supervisor(const struct opened_capture *opened, struct decision *
         .deterministic = options_get()->deterministic,
         .budget_ms = opened->key.rule->budget_ms,
         .driver_version = opened->gpu.driver_version,
+        .neighbours = cache_neighbours(&opened->key),
         .snapshot_offset = opened->file.memory_offset,
         .message = {NULL, opened->file.image, {opened->file.descriptor}, 1},
     };
     struct child supervisor = {0};
     int cause = child_spawn(&supervisor, REQUEST_COMMAND);
-    if (cause)
+    if (cause) {
+        json_object_put(request.neighbours);
         return error_set(error, "cannot start the tuner: %s", strerror(cause));
+    }
     double started = clock_now_ms();
     double deadline = started + request.budget_ms + GRACE_MS;
     struct message answer = MESSAGE_EMPTY;
     enum channel_result result = request_send(&supervisor.channel, &request, deadline);
     if (result == CHANNEL_OK)
         result = channel_receive(&supervisor.channel, &answer, deadline);
+    json_object_put(request.neighbours);
     decision_read(decision, answer);
     decision->tuning_ms = clock_now_ms() - started;
     child_stop(&supervisor, CLOCK_NEVER);
@@ -183,7 +187,7 @@ static int decide(struct opened_capture *opened, bool again, struct error *error
     while (!cache_lock_try(&lock) && clock_now_ms() < deadline)
         clock_back_off(started);
     struct decision cached = {0};
-    bool decided = !again && cache_load(&opened->key, &cached);
+    bool decided = !again && cache_load(&opened->key, &cached) && !cached.inconclusive;
     int result = decided ? tell(opened, &cached, " (decided earlier)", error)
                          : tune(opened, &decided, error);
     cache_lock_close(&lock, decided);

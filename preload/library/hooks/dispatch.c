@@ -2,8 +2,10 @@
  * objects/kernel_index.h, loaded_kernel.h, launch_cache.h and cuda/variant_launch.h. */
 #include "preload/library/hooks/dispatch.h"
 
+#include "preload/common/log.h"
 #include "preload/library/core/stream_use.h"
 #include "preload/library/hooks/startup.h"
+#include "preload/library/objects/subkeys.h"
 #include "preload/library/profile/profile.h"
 #include "preload/library/tuning/decide.h"
 #include "preload/library/tuning/load_early.h"
@@ -40,9 +42,58 @@ static CUresult choose(const struct call *call, struct loaded_kernel *loaded, st
     return launch_chosen(call, &choice, scope);
 }
 
-static bool is_decided(const struct key_state *key_state)
+static inline bool admits(struct winner *winner, const struct scope *scope,
+                          struct launch_choice *choice)
 {
-    return atomic_load_explicit(&key_state->progress, memory_order_acquire) == KEY_DECIDED;
+    choice->fits = winner && !variant_launch_shape(&winner->prepared, scope, &choice->shape);
+    choice->winner = choice->fits ? winner : NULL;
+    return choice->fits;
+}
+
+__attribute__((noinline)) static CUresult refine_and_launch(const struct call *call,
+                                                            struct loaded_kernel *loaded,
+                                                            struct key_state *key_state,
+                                                            struct subkey_state *subkey,
+                                                            const struct scope *scope)
+{
+    bool became_full = false;
+    if (!subkey || key_is_decided(subkey->state))
+        subkey = subkeys_refine(key_state, subkey, loaded, scope, &became_full);
+    if (became_full)
+        log_line(log_warn_once(key_state->table->rule, "max_keys"),
+                 "%s: `max_keys` is reached, so launches whose pointers share allocations in other "
+                 "ways run the original",
+                 key_state->table->rule->name);
+    if (!subkey)
+        return events_launch_original(call);
+    if (!key_is_decided(subkey->state)) {
+        struct undecided_launch undecided = {call,          loaded, key_state->table->rule,
+                                             subkey->state, scope,  .subkey = subkey};
+        decide_key(&undecided);
+        if (undecided.launched)
+            return undecided.result;
+    }
+    bool is_decided = key_is_decided(subkey->state);
+    struct winner *winner = is_decided ? subkey->state->winner : NULL;
+    struct launch_choice choice;
+    if (!admits(winner, scope, &choice) && !(is_decided && subkey->state->keeps_original))
+        admits(winner ? winner->general : subkey->fallback, scope, &choice);
+    return launch_chosen(call, &choice, scope);
+}
+
+__attribute__((noinline)) static CUresult launch_by_subkey(const struct call *call,
+                                                           struct loaded_kernel *loaded,
+                                                           struct key_state *key_state,
+                                                           const struct scope *scope)
+{
+    struct subkey_state *subkey =
+        subkeys_find(key_state, loaded->context->handle, scope->arguments);
+    struct launch_choice choice;
+    if (subkey && key_is_decided(subkey->state) &&
+        (admits(subkey->state->winner, scope, &choice) ||
+         (!subkey->state->winner && !subkey->fallback)))
+        return launch_chosen(call, &choice, scope);
+    return refine_and_launch(call, loaded, key_state, subkey, scope);
 }
 
 __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
@@ -64,7 +115,13 @@ __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
         decide_decline_past_max_keys(loaded, table, &key);
     if (!key_state)
         return events_launch_original(call);
-    if (!is_decided(key_state)) {
+    if (table->rule->recompiles) {
+        if (inputs)
+            launch_cache_add(&loaded->cache, inputs,
+                             &(struct launch_choice){.key_state = key_state, .has_subkeys = true});
+        return launch_by_subkey(call, loaded, key_state, scope);
+    }
+    if (!key_is_decided(key_state)) {
         struct undecided_launch undecided = {.call = call,
                                              .loaded = loaded,
                                              .rule = table->rule,
@@ -74,8 +131,8 @@ __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
         if (undecided.launched)
             return undecided.result;
     }
-    return is_decided(key_state) ? choose(call, loaded, key_state->winner, scope, inputs)
-                                 : events_launch_original(call);
+    return key_is_decided(key_state) ? choose(call, loaded, key_state->winner, scope, inputs)
+                                     : events_launch_original(call);
 }
 
 __attribute__((always_inline)) static inline CUresult route(struct call *call)
@@ -98,7 +155,8 @@ __attribute__((always_inline)) static inline CUresult route(struct call *call)
     struct launch_choice choice;
     if (!launch_cache_find(&loaded->cache, &inputs, &choice))
         return follow_rules(call, loaded, &scope, &inputs);
-    return launch_chosen(call, &choice, &scope);
+    return choice.has_subkeys ? launch_by_subkey(call, loaded, choice.key_state, &scope)
+                              : launch_chosen(call, &choice, &scope);
 }
 
 __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *call)

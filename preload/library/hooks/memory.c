@@ -1,20 +1,26 @@
-/* The entry points that allocate memory or make textures of it, and the one that unmaps it without
- * waiting for the work that uses it. */
+/* The entry points that allocate memory, free it, or make textures of it. */
 #include "preload/library/core/real_driver.h"
 #include "preload/library/core/state.h"
 #include "preload/library/hooks/startup.h"
 #include "preload/library/hooks/table.h"
+#include "preload/library/objects/allocations.h"
 #include "preload/library/objects/texture.h"
 #include "preload/library/tuning/idle_tuners.h"
 #include "preload/library/tuning/snapshot.h"
+
+static CUresult note_allocation(CUresult result)
+{
+    allocations_forget();
+    return result;
+}
 
 /* A tuner that waits for the next key holds a context, whose memory the application may need. */
 #define RETURN_ALLOCATION(...)                                                                     \
     unsigned stop_count = idle_tuners_stop_count;                                                  \
     CUresult result = REAL_DRIVER_CALL(__VA_ARGS__);                                               \
-    return result == CUDA_ERROR_OUT_OF_MEMORY && idle_tuners_stop_all(stop_count)                  \
-               ? REAL_DRIVER_CALL(__VA_ARGS__)                                                     \
-               : result
+    return note_allocation(result == CUDA_ERROR_OUT_OF_MEMORY && idle_tuners_stop_all(stop_count)  \
+                               ? REAL_DRIVER_CALL(__VA_ARGS__)                                     \
+                               : result)
 
 CUresult hook_memory_allocate(CUdeviceptr *address, size_t size)
 {
@@ -54,9 +60,46 @@ CUresult hook_memory_create(CUmemGenericAllocationHandle *handle, size_t size,
     RETURN_ALLOCATION(memory_create, handle, size, properties, flags);
 }
 
+CUresult hook_memory_free(CUdeviceptr address)
+{
+    allocations_forget();
+    return REAL_DRIVER_CALL(memory_free, address);
+}
+
+CUresult hook_memory_free_async(CUdeviceptr address, CUstream stream)
+{
+    allocations_forget();
+    return REAL_DRIVER_CALL(memory_free_async, address, stream);
+}
+
+CUresult hook_memory_free_async_ptsz(CUdeviceptr address, CUstream stream)
+{
+    allocations_forget();
+    return REAL_DRIVER_CALL(memory_free_async_ptsz, address, stream);
+}
+
+CUresult hook_host_free(void *address)
+{
+    allocations_forget();
+    return REAL_DRIVER_CALL(host_free, address);
+}
+
+CUresult hook_host_unregister(void *address)
+{
+    allocations_forget();
+    return REAL_DRIVER_CALL(host_unregister, address);
+}
+
+CUresult hook_ipc_close(CUdeviceptr address)
+{
+    allocations_forget();
+    return REAL_DRIVER_CALL(ipc_close, address);
+}
+
 /* A snapshot may be copying a chunk that the application's own work never touches. */
 CUresult hook_memory_unmap(CUdeviceptr address, size_t size)
 {
+    allocations_forget();
     bool excluded = snapshot_exclude();
     CUresult result = REAL_DRIVER_CALL(memory_unmap, address, size);
     if (excluded)

@@ -4,6 +4,7 @@
 #define KTUNE_LIBRARY_OBJECTS_KEY_TABLE_H
 
 #include "policy/key.h"
+#include "preload/capture/subkey.h"
 
 #include <stdatomic.h>
 
@@ -15,13 +16,29 @@ enum key_progress {
     KEY_DECIDED,
 };
 
+/* Under a rule that recompiles, a key has no decision of its own: its subkeys have. */
+struct subkey_state {
+    struct subkey_state *older;
+    struct key_state *state;
+    struct winner
+        *fallback; /* Of the subkey that this one refines. It runs until this is decided. */
+    unsigned refinements;
+    _Atomic uint8_t hints[RECOMPILED_MAX_POINTERS]; /* For allocations_name. */
+    struct subkey subkey;
+};
+
 struct key_state {
     struct key_state *next;
+    struct key_table *table;
+    _Atomic(struct subkey_state *) subkeys; /* The newest first. */
+    bool keeps_original; /* It was tuned, and no candidate won. Read once decided. */
     atomic_int progress;
     struct winner *winner; /* Read once settled. Null for the original. */
     atomic_bool noted_graph;
     /* The busy thread's: */
     unsigned attempts;
+    unsigned restarts; /* As in a decision, as is the next. */
+    uint64_t scalars;
     unsigned launches_to_skip;
     unsigned wanted_launch; /* The one to capture, or 0 until that is known. */
     bool missed_cache;
@@ -32,8 +49,10 @@ struct key_table {
     const struct rule *rule;
     _Atomic(struct key_state *) *buckets;
     size_t mask;
-    size_t count;     /* Under the object lock. */
-    atomic_bool full; /* A key past `max_keys` has come. */
+    size_t word_count;
+    size_t count;                           /* Under the object lock. */
+    _Atomic(const struct subkey *) refined; /* The latest, whose changes new subkeys start with. */
+    atomic_bool full;                       /* A key past `max_keys` has come. */
 };
 
 bool key_table_start(struct key_table *table, const struct rule *rule);
@@ -55,6 +74,15 @@ static inline struct key_state *key_table_find(const struct key_table *table, co
 
 /* Null when out of memory, and past `max_keys`. The first key past that sets `became_full`. */
 struct key_state *key_table_add(struct key_table *table, const struct key *key, bool *became_full);
+
+/* Adds a copy of `wanted` to the key, unless it is there. Gives null as key_table_add does. */
+struct subkey_state *key_table_add_subkey(struct key_state *key_state,
+                                          const struct subkey_state *wanted, bool *became_full);
+
+static inline bool key_is_decided(const struct key_state *key_state)
+{
+    return atomic_load_explicit(&key_state->progress, memory_order_acquire) == KEY_DECIDED;
+}
 
 /* The word that differs most often from one key to the next. */
 size_t key_table_most_varying_word(const struct key_table *table, const struct key *key);

@@ -13,12 +13,17 @@
 #define LAUNCH_CACHE_WAYS 2
 #define LAUNCH_CACHE_MIXER UINT64_C(0x9e3779b97f4a7c15)
 
+struct key_state;
 struct winner;
 
 struct launch_choice {
-    struct winner *winner; /* Null for the original. */
-    struct shape shape;    /* The winner's. */
-    bool fits;             /* The winner's `when` holds, and it has a shape. */
+    union {
+        struct winner *winner; /* Null for the original. */
+        struct key_state *key_state;
+    };
+    struct shape shape; /* The winner's. */
+    bool fits;          /* The winner's `when` holds, and it has a shape. */
+    bool has_subkeys;   /* Then there is only the key's state, and each launch finds its subkey. */
 };
 
 /* A slot is a row of words. They are stored with release and loaded with acquire, so whoever sees a

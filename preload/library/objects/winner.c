@@ -35,13 +35,53 @@ static int load_module(struct context *context, const struct blob *image, CUmodu
     return 0;
 }
 
-int winner_load(struct context *context, const struct decision *decision, CUmodule *module,
-                CUfunction *function, struct error *error)
+/* One of the kernels in a decision's blob. */
+struct winner_code {
+    struct blob image;
+    struct recompiled_code recompiled;
+};
+
+static size_t count_codes(const struct decision *decision)
 {
-    *module = find_loaded(context, &decision->message.blob);
-    if (!*module && load_module(context, &decision->message.blob, module, error) < 0)
+    return decision->recompiled ? record_length(decision->recompiled) : 1;
+}
+
+static bool read_code(const struct decision *decision, size_t index, struct winner_code *code)
+{
+    code->image = decision->message.blob;
+    if (!decision->recompiled)
+        return code->image.size;
+    if (index >= count_codes(decision) ||
+        !recompiled_code_read(&code->recompiled,
+                              json_object_array_get_idx(decision->recompiled, index),
+                              code->image.size))
+        return false;
+    code->image = (struct blob){code->image.data + code->recompiled.image_offset,
+                                code->recompiled.image_size};
+    return code->image.size;
+}
+
+static int load_code(struct context *context, const struct decision *decision, size_t index,
+                     struct winner_code *code, CUmodule *module, CUfunction *function,
+                     struct error *error)
+{
+    if (!read_code(decision, index, code))
+        return error_set(error, "the decision lacks its winner's code");
+    *module = find_loaded(context, &code->image);
+    if (!*module && load_module(context, &code->image, module, error) < 0)
         return -1;
     return find_function_by_symbol(*module, text_or_empty(decision->function), function, error);
+}
+
+int winner_load(struct context *context, const struct decision *decision, struct error *error)
+{
+    struct winner_code code;
+    CUmodule module;
+    CUfunction function;
+    for (size_t i = 0; i < count_codes(decision); i++)
+        if (load_code(context, decision, i, &code, &module, &function, error) < 0)
+            return -1;
+    return 0;
 }
 
 static int check_variables(struct winner *winner, struct error *error)
@@ -59,20 +99,25 @@ static int check_variables(struct winner *winner, struct error *error)
 
 static int bind_winner(struct winner *winner, const struct rule *rule,
                        const struct candidate *candidate, const struct decision *decision,
-                       struct error *error)
+                       size_t index, struct error *error)
 {
     const struct loaded_kernel *loaded = winner->loaded;
+    const struct variant *variant = candidate->variant;
+    struct winner_code code;
     CUfunction function = NULL;
     int result = 0;
-    if (candidate->variant->source)
-        result = winner_load(loaded->context, decision, &winner->module, &function, error);
-    else if (candidate->variant->kernel)
+    if (variant_has_code(variant))
+        result =
+            load_code(loaded->context, decision, index, &code, &winner->module, &function, error);
+    else if (variant->kernel)
         result = find_function_by_symbol(loaded->original.module, text_or_empty(decision->function),
                                          &function, error);
     if (result < 0 || variant_launch_fill(&winner->prepared, rule, candidate, function,
+                                          variant->recompile ? &code.recompiled : NULL,
                                           &loaded->original, error) < 0)
         return -1;
-    if (!winner->module)
+    /* A recompiled kernel is given the addresses of the application's own variables. */
+    if (!variant->source)
         return 0;
     winner->variable_count = &loaded->kernel->module->variable_count;
     return check_variables(winner, error);
@@ -80,16 +125,42 @@ static int bind_winner(struct winner *winner, const struct rule *rule,
 
 bool winner_needs_loading(const struct loaded_kernel *loaded, const struct decision *decision)
 {
-    const char *symbol = decision->function;
-    if (!symbol)
-        return false;
-    return !find_function_is_loaded(decision->message.blob.size
-                                        ? find_loaded(loaded->context, &decision->message.blob)
-                                        : loaded->original.module,
-                                    symbol);
+    for (size_t i = 0; decision->function && i < count_codes(decision); i++) {
+        struct winner_code code;
+        CUmodule module = read_code(decision, i, &code) ? find_loaded(loaded->context, &code.image)
+                                                        : loaded->original.module;
+        if (!find_function_is_loaded(module, decision->function))
+            return true;
+    }
+    return false;
 }
 
-int winner_new(struct loaded_kernel *loaded, const struct rule *rule,
+static struct winner *add_winner(struct loaded_kernel *loaded, const struct rule *rule,
+                                 const struct subkey *subkey, const struct candidate *candidate,
+                                 const struct decision *decision, size_t index, struct error *error)
+{
+    struct winner *made = pool_take(&pool);
+    if (!made) {
+        error_clear(error);
+        return NULL;
+    }
+    made->loaded = loaded;
+    int result = bind_winner(made, rule, candidate, decision, index, error);
+    if (result == 0 && made->prepared.recompiled &&
+        !subkey_implies(subkey, made->prepared.recompiled))
+        result = error_set(
+            error, "the winner was made for pointers that share allocations in another way");
+    if (result < 0) {
+        winner_free(made);
+        return NULL;
+    }
+    object_lock();
+    LL_PREPEND(loaded->winners, made);
+    object_unlock();
+    return made;
+}
+
+int winner_new(struct loaded_kernel *loaded, const struct rule *rule, const struct subkey *subkey,
                const struct decision *decision, struct winner **winner, struct error *error)
 {
     *winner = NULL;
@@ -97,7 +168,7 @@ int winner_new(struct loaded_kernel *loaded, const struct rule *rule,
         return 0;
     struct candidate candidate;
     if (!label_find(decision->winner, rule, &candidate) ||
-        (candidate.variant->source && !decision->message.blob.size))
+        !candidate.variant->recompile != !decision->recompiled)
         return error_set(error, "the decision names a winner that the rule does not have");
     if (rule->load_early && winner_needs_loading(loaded, decision)) {
         log_line(LOG_INFO,
@@ -105,17 +176,11 @@ int winner_new(struct loaded_kernel *loaded, const struct rule *rule,
                  rule->name);
         return 0;
     }
-    struct winner *made = pool_take(&pool);
-    if (!made)
-        return error_no_memory(error);
-    made->loaded = loaded;
-    if (bind_winner(made, rule, &candidate, decision, error) < 0) {
-        winner_free(made);
+    struct winner *made = add_winner(loaded, rule, subkey, &candidate, decision, 0, error);
+    if (!made ||
+        (count_codes(decision) > 1 &&
+         !(made->general = add_winner(loaded, rule, subkey, &candidate, decision, 1, error))))
         return -1;
-    }
-    object_lock();
-    LL_PREPEND(loaded->winners, made);
-    object_unlock();
     *winner = made;
     return 0;
 }

@@ -13,22 +13,23 @@ struct winner {
     atomic_size_t checked_variables;
     struct variant_launch prepared;
     const struct loaded_kernel *loaded;
-    CUmodule module; /* Null where the code is the application's. */
+    CUmodule module;        /* Null where the code is the application's. */
+    struct winner *general; /* For launches that fail a recompiled winner's guards, or null. */
     struct winner *next;
     atomic_bool withdrawn;
     _Atomic(char *) traced; /* Its field in the trace, from its first use on. */
 };
 
-/* Gives 0 with a null winner where the original runs. The kernel's context has been entered. */
-int winner_new(struct loaded_kernel *loaded, const struct rule *rule,
+/* Gives 0 with a null winner where the original runs. The kernel's context has been entered. The
+ * subkey is null unless the rule recompiles. */
+int winner_new(struct loaded_kernel *loaded, const struct rule *rule, const struct subkey *subkey,
                const struct decision *decision, struct winner **winner, struct error *error);
 void winner_free(struct winner *winner);
 
 bool winner_needs_loading(const struct loaded_kernel *loaded, const struct decision *decision);
 
-/* Loads a decision's image into the entered context, unless it is there. */
-int winner_load(struct context *context, const struct decision *decision, CUmodule *module,
-                CUfunction *function, struct error *error);
+/* Loads a decision's images into the entered context, unless they are there. */
+int winner_load(struct context *context, const struct decision *decision, struct error *error);
 
 bool winner_check_again(struct winner *winner);
 

@@ -1,6 +1,7 @@
 #include "preload/library/tuning/decide.h"
 
 #include "policy/base/clock.h"
+#include "policy/base/hash.h"
 #include "preload/common/log.h"
 #include "preload/library/core/close_on_fork.h"
 #include "preload/library/core/state.h"
@@ -12,6 +13,10 @@
 
 /* Launches 1, 2, 4 and 8 of a key may be tried. */
 #define MAX_ATTEMPTS 4
+
+/* How often a run with other scalars tries a key again whose launches have proved nothing. Some
+ * scalars differ in every run. */
+#define MAX_RESTARTS 2
 
 struct attempt {
     struct undecided_launch *undecided;
@@ -64,11 +69,13 @@ static void adopt(struct attempt *attempt, const struct decision *decision, bool
     if (!from_cache)
         events_tuned(undecided->rule, attempt->key.key, decision);
     struct error error = {0};
-    if (winner_new(undecided->loaded, undecided->rule, decision, &undecided->key_state->winner,
-                   &error) < 0)
+    if (winner_new(undecided->loaded, undecided->rule,
+                   undecided->subkey ? &undecided->subkey->subkey : NULL, decision,
+                   &undecided->key_state->winner, &error) < 0)
         decline(attempt, error_text(&error), false);
     else if (from_cache)
         events_cached(undecided->rule, attempt->key.key, decision);
+    undecided->key_state->keeps_original = decision_keeps_original(decision);
     error_clear(&error);
     attempt->decided = true;
 }
@@ -83,15 +90,58 @@ static void launch_ahead(struct undecided_launch *undecided, const struct decisi
         undecided_launch_run(undecided);
 }
 
+/* Addresses differ from run to run, and say nothing of the data. */
+static uint64_t hash_scalars(const struct undecided_launch *undecided)
+{
+    const struct parameter_layout *layout = undecided->loaded->original.layout;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < layout->count; i++) {
+        for (size_t at = 0; at < layout->sizes[i]; at += sizeof hash) {
+            uint64_t word = 0;
+            size_t rest = layout->sizes[i] - at;
+            memcpy(&word, (const char *)undecided->scope->arguments[i] + at,
+                   rest < sizeof word ? rest : sizeof word);
+            if (word < UINT64_C(1) << 32 || word >= UINT64_C(1) << 48)
+                hash = hash_bytes(hash, &word, sizeof word);
+        }
+    }
+    return hash;
+}
+
+/* Goes on where an earlier run's launches, which proved nothing, left off. False if this launch is
+ * to be tried. */
+static bool resume_attempts(struct attempt *attempt, const struct decision *decision)
+{
+    struct key_state *key_state = attempt->undecided->key_state;
+    if (key_state->attempts >= decision->attempts || options_get()->mode == MODE_CAPTURE)
+        return false;
+    key_state->restarts = decision->restarts;
+    if (key_state->scalars != decision->scalars && decision->restarts < MAX_RESTARTS) {
+        key_state->restarts++;
+        return false;
+    }
+    if (decision->attempts >= MAX_ATTEMPTS) {
+        decline(attempt, text_or_empty(decision->declined), true);
+        return true;
+    }
+    unsigned launch = 1U << key_state->attempts;
+    key_state->attempts = decision->attempts;
+    key_state->launches_to_skip = (1U << decision->attempts) - launch - 1;
+    return true;
+}
+
 static bool adopt_cached(struct attempt *attempt)
 {
     struct decision decision;
     if (!attempt->cacheable || !cache_load(&attempt->key, &decision))
         return false;
-    launch_ahead(attempt->undecided, &decision);
-    adopt(attempt, &decision, true);
+    bool is_used = !decision.inconclusive || resume_attempts(attempt, &decision);
+    if (!decision.inconclusive) {
+        launch_ahead(attempt->undecided, &decision);
+        adopt(attempt, &decision, true);
+    }
     decision_clear(&decision);
-    return true;
+    return is_used;
 }
 
 /* The launch goes first, since the process that is tuning may be waiting for its result. */
@@ -116,11 +166,20 @@ static void await_other_process(struct attempt *attempt, struct cache_lock *lock
 static void tune(struct attempt *attempt, struct cache_lock *lock)
 {
     struct decision decision = {0};
-    tuner_client_tune(attempt->undecided, &decision);
+    const struct key_state *key_state = attempt->undecided->key_state;
+    json_object *neighbours = attempt->cacheable ? cache_neighbours(&attempt->key) : NULL;
+    tuner_client_tune(attempt->undecided, neighbours, &decision);
+    json_object_put(neighbours);
+    if (decision.inconclusive) {
+        decision.attempts = key_state->attempts + 1;
+        decision.scalars = key_state->scalars;
+        decision.restarts = key_state->restarts;
+        decision.lasting = true;
+    }
     bool stored = attempt->cacheable && cache_keep(&attempt->key, &decision);
     if (!stored)
         note(attempt, decision.declined);
-    close_on_fork_lock_close(lock, stored);
+    close_on_fork_lock_close(lock, stored && !decision.inconclusive);
     if (decision.inconclusive && decision.declined)
         try_later(attempt, decision.declined);
     else if (decision.declined || decision.winner.variant)
@@ -139,7 +198,7 @@ static void tune_or_await(struct attempt *attempt)
         await_other_process(attempt, &lock);
     else if (!decided)
         tune(attempt, &lock);
-    close_on_fork_lock_close(&lock, decided);
+    close_on_fork_lock_close(&lock, decided && attempt->decided);
 }
 
 static void capture(struct attempt *attempt)
@@ -158,13 +217,16 @@ static void make_attempt(struct attempt *attempt)
 {
     struct key_state *key_state = attempt->undecided->key_state;
     struct context *context = attempt->undecided->loaded->context;
+    if (!key_state->attempts)
+        key_state->scalars = hash_scalars(attempt->undecided);
     if (!key_state->missed_cache && adopt_cached(attempt))
         return;
     key_state->missed_cache = true;
     if (options_get()->mode == MODE_APPLY) {
+        bool has_fallback = attempt->undecided->subkey && attempt->undecided->subkey->fallback;
         events_declined(attempt->key.rule, attempt->key.key,
                         "the cache has no decision, and KTUNE_MODE=apply does not tune",
-                        log_warn_once(NULL, "apply"));
+                        has_fallback ? LOG_INFO : log_warn_once(NULL, "apply"));
         attempt->decided = true;
     } else if (!call_is_captured(attempt->undecided->call) &&
                !atomic_exchange(&context->tuning, true)) {
@@ -176,9 +238,15 @@ static void make_attempt(struct attempt *attempt)
     }
 }
 
-static bool decide(struct undecided_launch *undecided)
+static char *describe_key(const struct undecided_launch *undecided)
 {
     char *text = key_text(undecided->rule, undecided->key_state->words);
+    return undecided->subkey ? subkey_text(text, &undecided->subkey->subkey) : text;
+}
+
+static bool decide(struct undecided_launch *undecided)
+{
+    char *text = describe_key(undecided);
     struct attempt attempt = {.undecided = undecided};
     attempt.cacheable =
         loaded_kernel_cache_key(undecided->loaded, undecided->rule, text, &attempt.key);
@@ -197,7 +265,7 @@ static void note_graph(const struct undecided_launch *undecided)
         driver.stream_is_capturing(undecided->call->launch.stream, &status) != CUDA_SUCCESS ||
         status != CU_STREAM_CAPTURE_STATUS_ACTIVE || atomic_exchange(&key_state->noted_graph, true))
         return;
-    char *text = key_text(undecided->rule, key_state->words);
+    char *text = describe_key(undecided);
     struct cache_key key;
     if (loaded_kernel_cache_key(undecided->loaded, undecided->rule, text, &key))
         cache_note_graph(&key);

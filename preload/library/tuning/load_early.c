@@ -29,17 +29,16 @@ static void load_own_function(CUcontext context, const char *symbol)
     free(handles);
 }
 
-static void load_decision(const struct decision *decision, void *argument)
+static void load_decision(const struct cache_entry *entry, void *argument)
 {
+    const struct decision *decision = &entry->decision;
     struct context *context = argument;
     const char *symbol = decision->function;
     struct error error = {0};
-    CUmodule module;
-    CUfunction function;
     if (symbol && !decision->message.blob.size) {
         load_own_function(context->handle, symbol);
         load_own_function(NULL, symbol);
-    } else if (symbol && winner_load(context, decision, &module, &function, &error) < 0) {
+    } else if (symbol && winner_load(context, decision, &error) < 0) {
         log_line(log_warn_once(NULL, "early"), "`load: early`: %s", error_text(&error));
     }
     error_clear(&error);

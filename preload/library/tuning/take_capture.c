@@ -4,6 +4,7 @@
 #include "preload/capture/buffers.h"
 #include "preload/capture/request.h"
 #include "preload/cuda/gpu.h"
+#include "preload/cuda/image_format.h"
 #include "preload/library/core/state.h"
 #include "preload/library/objects/texture.h"
 
@@ -61,6 +62,25 @@ static int add_variables(struct capture *capture, CUmodule module, const struct 
     return 0;
 }
 
+/* A rule that recompiles names no `globals`, though kernels may hand each other values in variables
+ * that the application never looks up. */
+static void list_unnamed_variables(const struct loaded_kernel *loaded, struct text_list *variables)
+{
+    const struct blob *image = image_bytes(&loaded->kernel->module->image);
+    struct text_list defined = {0};
+    if (image)
+        image_list_variables(image, &defined);
+    for (size_t i = 0; i < defined.count; i++) {
+        CUdeviceptr address;
+        size_t size;
+        if (!text_list_has(variables, defined.items[i]) &&
+            driver.module_get_global(&address, &size, loaded->original.module, defined.items[i]) ==
+                CUDA_SUCCESS)
+            text_list_add(variables, strdup(defined.items[i]));
+    }
+    text_list_clear(&defined);
+}
+
 static int find_memory(struct capture *capture, const struct loaded_kernel *loaded,
                        const struct rule *rule, const struct scope *scope, struct error *error)
 {
@@ -68,6 +88,8 @@ static int find_memory(struct capture *capture, const struct loaded_kernel *load
         return -1;
     struct text_list variables = {0};
     module_variables(loaded->kernel->module, rule, &variables);
+    if (rule->recompiles)
+        list_unnamed_variables(loaded, &variables);
     int result = variables.failed ? error_no_memory(error)
                                   : buffers_find(capture, &rule->signature, scope, find_allocation,
                                                  variables.count, error);
@@ -152,6 +174,9 @@ static int describe(struct capture *capture, const struct undecided_launch *unde
         .layout = *layout,
         .arguments = calloc(layout->bytes + 1, 1),
     };
+    capture->has_subkey = undecided->subkey;
+    if (undecided->subkey)
+        capture->subkey = undecided->subkey->subkey;
     if (!capture->symbol || !capture->arguments)
         return error_no_memory(error);
     for (size_t i = 0; i < layout->count; i++)

@@ -132,7 +132,7 @@ static int check_obstacles(const struct loaded_kernel *loaded, struct error *err
 
 /* When this returns the tuner has let go of the snapshot, and has freed its own copies. */
 static int tune_capture(const struct rule *rule, const struct live_capture *live,
-                        struct decision *decision, struct error *error)
+                        json_object *neighbours, struct decision *decision, struct error *error)
 {
     const struct options *options = options_get();
     double started = clock_now_ms();
@@ -146,6 +146,7 @@ static int tune_capture(const struct rule *rule, const struct live_capture *live
         .linger_ms = idle_tuners_linger_ms(),
         .application = getpid(),
         .driver = real_driver_path(),
+        .neighbours = neighbours,
         .message.blob = *live->image,
     };
     driver.get_version(&request.driver_version);
@@ -162,14 +163,15 @@ static int tune_capture(const struct rule *rule, const struct live_capture *live
     return result;
 }
 
-void tuner_client_tune(struct undecided_launch *undecided, struct decision *decision)
+void tuner_client_tune(struct undecided_launch *undecided, json_object *neighbours,
+                       struct decision *decision)
 {
     double started = clock_now_ms();
     struct error error = {0};
     struct live_capture *live = NULL;
     if (check_obstacles(undecided->loaded, &error) < 0 ||
         live_capture_new(undecided, CAPTURE_FOR_SANDBOX, &live, &error) < 0 ||
-        (live && tune_capture(undecided->rule, live, decision, &error) < 0)) {
+        (live && tune_capture(undecided->rule, live, neighbours, decision, &error) < 0)) {
         /* An invalid launch gets the driver's error, and no decline beside it. */
         if (undecided->launched || undecided_launch_run(undecided))
             decision_decline(decision, error_text(&error));

@@ -6,7 +6,8 @@
 #include "preload/library/tuning/undecided_launch.h"
 
 /* The decision stays empty where the driver refused the real launch. */
-void tuner_client_tune(struct undecided_launch *undecided, struct decision *decision);
+void tuner_client_tune(struct undecided_launch *undecided, json_object *neighbours,
+                       struct decision *decision);
 
 /* The longest that one decision of this rule may be waited for. */
 double tuner_client_patience_ms(const struct rule *rule);

@@ -10,6 +10,7 @@ struct undecided_launch {
     const struct rule *rule;
     struct key_state *key_state;
     const struct scope *scope;
+    const struct subkey_state *subkey; /* Whose state that is, under a rule that recompiles. */
     /* Set if the application's own launch has been made. If not, that is left to the caller. */
     bool launched;
     CUresult result;

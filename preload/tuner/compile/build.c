@@ -215,6 +215,24 @@ void build_start(struct build *build, struct builder *builder, const struct cand
     build_inputs_clear(&inputs);
 }
 
+void build_start_generated(struct build *build, struct builder *builder, const char *text,
+                           const struct build_inputs *inputs)
+{
+    *build = (struct build){0};
+    int64_t cc = builder->job->capture.device.cc;
+    uint64_t label = hash_text((uint64_t)cc, text);
+    for (size_t i = 0; i < inputs->options.count; i++)
+        label = hash_text(label, inputs->options.items[i]);
+    if (build_cache_get(&builder->cache, label, &build->code))
+        return;
+    if (!find_nvrtc(builder)) {
+        fail(build, error_text(&builder->absence), true);
+        return;
+    }
+    start_compiler(build, &(struct compilation){&builder->nvrtc, text, inputs, .cc = cc});
+    build->label = label;
+}
+
 bool build_finish(struct build *build, struct builder *builder, double deadline)
 {
     if (!build->compiler.process)

@@ -46,6 +46,10 @@ void builder_clear(struct builder *builder);
 /* The build needs clearing afterwards. For a candidate without a source it is empty. */
 void build_start(struct build *build, struct builder *builder, const struct candidate *candidate);
 
+/* The same for generated source, which defines PTX_ENTRY_NAME. */
+void build_start_generated(struct build *build, struct builder *builder, const char *text,
+                           const struct build_inputs *inputs);
+
 /* The same for a source for NVRTC, without a job. `original` is what a variant without `kernel` is
  * called. */
 void build_compile(struct build *build, const struct nvrtc *nvrtc,

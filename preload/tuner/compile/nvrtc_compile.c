@@ -16,6 +16,9 @@ static void list_options(const struct compilation *compilation, struct text_list
     /* Functions without __device__, generic lambdas among them, would be errors. */
     if (!text_list_has(options, "-default-device"))
         text_list_add(options, strdup("-default-device"));
+    /* To use its cache, NVRTC would start the driver in each compiler's process. */
+    if (compilation->nvrtc->major > 12 || compilation->nvrtc->minor >= 9)
+        text_list_add(options, strdup("--no-cache"));
     if (!has_architecture)
         text_list_add(options, text_format("-arch=sm_%d", (int)compilation->cc));
     const struct text_list *paths[] = {&inputs->directories, &compilation->nvrtc->headers};

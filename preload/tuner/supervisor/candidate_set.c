@@ -1,6 +1,7 @@
 #include "preload/tuner/supervisor/candidate_set.h"
 
 #include "policy/base/clock.h"
+#include "policy/base/hash.h"
 
 #include <stdlib.h>
 
@@ -39,6 +40,7 @@ static void clear_state(struct candidate_state *state)
     build_clear(&state->build);
     error_clear(&state->detail);
     free(state->function);
+    recompiled_source_free(state->recompiled);
 }
 
 void candidate_set_clear(struct candidate_set *set)
@@ -52,6 +54,7 @@ void candidate_set_clear(struct candidate_set *set)
         free(state);
     }
     clear_state(&set->original);
+    recompiler_clear(&set->recompiler);
     error_clear(&set->reason);
 }
 
@@ -81,15 +84,27 @@ double candidate_us(const struct candidate_state *state)
     return state && state->status == STATUS_OK ? samples_typical(&state->samples) : INFINITY;
 }
 
+struct candidate_label candidate_state_label(const struct candidate_state *state)
+{
+    struct candidate_label label = label_of_candidate(state->number ? &state->candidate : NULL);
+    if (state->recompiled)
+        record_put_text(label.params, LABEL_PLAN, state->recompiled->plan_text);
+    return label;
+}
+
 static struct message write_order(const struct candidate_state *state, enum order order)
 {
     json_object *record = json_object_new_object();
     record_put_integer(record, "order", order);
     record_put_integer(record, "number", state->number);
-    struct candidate_label label = label_of_candidate(state->number ? &state->candidate : NULL);
+    struct candidate_label label = candidate_state_label(state);
     record_put_text(record, "variant", label.variant);
     record_put(record, "params", label.params);
     record_share(record, "function", state->build.code.record);
+    if (state->recompiled) {
+        record_put_text(record, "function", PTX_ENTRY_NAME);
+        record_put(record, "recompiled", recompiled_code_write(&state->recompiled->code));
+    }
     double us = state->rough_us;
     double samples = fmin(fmax(ORDER_US / us, LEAST_SAMPLES), PROTOCOL_MAX_SAMPLES);
     record_put_integer(record, "samples", us > LONG_KERNEL_US ? 1 : (int64_t)samples);
@@ -207,7 +222,11 @@ static void start(struct candidate_set *set, struct candidate_state *state)
     if (worker_client_start(set->client, set->trial_deadline, &error) < 0)
         end(set, STATUS_DECLINED, error_text(&error));
     error_clear(&error);
-    build_start(&state->build, set->builder, &state->candidate);
+    if (state->recompiled)
+        build_start_generated(&state->build, set->builder, state->recompiled->text,
+                              &set->recompiler.inputs);
+    else
+        build_start(&state->build, set->builder, &state->candidate);
     if (!set->waiting)
         set->waiting = state;
     if (++set->waiting_count > builder_width())
@@ -233,4 +252,37 @@ struct candidate_state *candidate_set_add(struct candidate_set *set,
         }
     }
     return obstacle ? NULL : state;
+}
+
+struct candidate_state *candidate_set_add_plan(struct candidate_set *set,
+                                               const struct variant *variant,
+                                               const struct ptx_plan *plan)
+{
+    struct recompiled_source *source = recompiler_emit(&set->recompiler, plan);
+    if (!source)
+        return NULL;
+    /* Such a variant has no params, so the group is free to tell its candidates apart. */
+    const struct recompiled *launch = &source->code.launch;
+    uint64_t hash = hash_bytes(hash_text(0, source->text), launch->tile, sizeof launch->tile);
+    struct candidate candidate = {variant,
+                                  .group = hash_bytes(hash, launch->block, sizeof launch->block)};
+    struct candidate_state *state;
+    HASH_FIND(hh, set->states, &candidate, sizeof candidate, state);
+    if (!state && (state = add_state(set, &candidate))) {
+        state->recompiled = source;
+        start(set, state);
+    } else {
+        recompiled_source_free(source);
+    }
+    return state;
+}
+
+void candidate_set_exclude(struct candidate_set *set, const struct variant *variant,
+                           const char *reason)
+{
+    struct candidate_state *state = add_state(set, &(struct candidate){.variant = variant});
+    if (state) {
+        state->status = STATUS_SKIPPED;
+        error_format(&state->detail, "%s", reason);
+    }
 }

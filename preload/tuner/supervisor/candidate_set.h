@@ -5,6 +5,7 @@
 
 #include "policy/base/hash_table.h"
 #include "preload/tuner/compile/build.h"
+#include "preload/tuner/compile/recompiler.h"
 #include "preload/tuner/protocol.h"
 #include "preload/tuner/supervisor/samples.h"
 #include "preload/tuner/supervisor/worker_client.h"
@@ -12,6 +13,7 @@
 struct candidate_state {
     struct candidate candidate; /* The table's key. The original has no variant. */
     int64_t number;
+    struct recompiled_source *recompiled; /* Null for other candidates. */
     struct build build;
     enum status status;
     struct error detail;
@@ -27,6 +29,7 @@ struct candidate_set {
     const struct job *job;
     struct builder *builder;
     struct worker_client *client;
+    struct recompiler recompiler; /* Once a search has opened it. */
     struct candidate_state original;
     struct candidate_state *states;  /* A table, in the order of entry. */
     struct candidate_state *waiting; /* The first that has not been judged. */
@@ -57,6 +60,18 @@ bool candidate_set_admits(const struct candidate_set *set, const struct candidat
  */
 struct candidate_state *candidate_set_add(struct candidate_set *set,
                                           const struct candidate *candidate);
+
+/* The same for a plan of the open recompiler's. Plans that come to one kernel are one candidate. */
+struct candidate_state *candidate_set_add_plan(struct candidate_set *set,
+                                               const struct variant *variant,
+                                               const struct ptx_plan *plan);
+
+/* Lists a variant that has no candidate for this launch, with the reason. */
+void candidate_set_exclude(struct candidate_set *set, const struct variant *variant,
+                           const char *reason);
+
+/* The caller releases its params. */
+struct candidate_label candidate_state_label(const struct candidate_state *state);
 
 /* Judges all that have been entered. */
 void candidate_set_try_all(struct candidate_set *set);

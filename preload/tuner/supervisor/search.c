@@ -1,6 +1,7 @@
 #include "preload/tuner/supervisor/search.h"
 
 #include "policy/base/hash.h"
+#include "preload/tuner/supervisor/search_plans.h"
 
 #include <math.h>
 
@@ -137,6 +138,34 @@ static void descend(struct descent *descent)
 }
 
 /* Searches the group of params that begins with this candidate. */
+/* Goes to the best of the other keys' winners in this group. False if there is none. */
+static bool start_at_neighbour(struct descent *descent, const struct candidate *first)
+{
+    const struct job *job = descent->set->job;
+    for (size_t i = 0; i < record_length(job->request.neighbours) && i < MAX_BATCH; i++) {
+        struct candidate_label label;
+        struct candidate candidate;
+        record_read(json_object_array_get_idx(job->request.neighbours, i), label_members, &label);
+        if (label_find(label, job->rule, &candidate) && candidate.variant == first->variant &&
+            candidate.group == first->group)
+            propose(descent, &candidate);
+    }
+    return move(descent);
+}
+
+/* A winner that no single step improves has been through the whole search under its own key. */
+static bool is_still_best(struct descent *descent)
+{
+    for (size_t axis = 0; axis < descent->axis_count; axis++) {
+        for (int way = -1; way <= 1; way += 2) {
+            struct candidate candidate = descent->here;
+            if (shift(descent, &candidate, axis, way))
+                propose(descent, &candidate);
+        }
+    }
+    return !move(descent);
+}
+
 static void descent_run(struct candidate_set *set, const struct candidate *first)
 {
     struct descent descent = {
@@ -146,7 +175,8 @@ static void descent_run(struct candidate_set *set, const struct candidate *first
         .here = *first,
         .us = INFINITY,
     };
-    if (!find_start(&descent, first))
+    if (start_at_neighbour(&descent, first) ? is_still_best(&descent)
+                                            : !find_start(&descent, first))
         return;
     descend(&descent);
     for (int starts = 1; isinf(descent.us) && starts < MAX_STARTS && draw_start(&descent); starts++)
@@ -188,10 +218,13 @@ static void list(struct candidate_set *set, struct candidate candidate)
 void search_run(struct candidate_set *set)
 {
     const struct rule *rule = set->job->rule;
+    for (size_t i = 0; i < rule->variant_count; i++)
+        if (rule->variants[i].recompile)
+            search_plans(set, &rule->variants[i]);
     for (int listing = 1; listing >= 0; listing--) {
         for (const struct variant *variant = rule->variants;
              variant < rule->variants + rule->variant_count; variant++) {
-            for (size_t group = 0; group < variant->group_count; group++) {
+            for (size_t group = 0; !variant->recompile && group < variant->group_count; group++) {
                 struct candidate first;
                 candidate_first(&first, variant, group);
                 if (is_listed(set, &first) != listing || !candidate_set_goes_on(set))

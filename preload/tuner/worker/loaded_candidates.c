@@ -53,30 +53,33 @@ static enum status load(struct loaded_candidate *place, const struct sandbox *sa
 {
     const struct job *job = sandbox->job;
     struct candidate candidate;
-    struct candidate_label label = {record_text(order->record, "variant"),
-                                    record_get(order->record, "params")};
-    if (!label_find(label, job->rule, &candidate)) {
+    struct candidate_label label;
+    struct recompiled_code code;
+    record_read(order->record, label_members, &label);
+    if (!label_find(label, job->rule, &candidate) ||
+        (candidate.variant->recompile &&
+         !recompiled_code_read(&code, record_get(order->record, "recompiled"), 0))) {
         error_format(error, "the worker was asked for a candidate that the rule does not have");
         return STATUS_DECLINED;
     }
     const struct variant *variant = candidate.variant;
     CUmodule module = sandbox->original.module;
-    if (variant->source) {
+    if (variant_has_code(variant)) {
         CUresult result = driver.module_load_data(&module, order->blob.data);
         if (driver_check(result, "load its code", error) < 0)
             return result == CUDA_ERROR_OUT_OF_MEMORY ? STATUS_DECLINED : STATUS_COMPILE_FAILED;
         place->module = module;
     }
     CUfunction function = NULL;
-    if ((variant->source || variant->kernel) &&
+    if ((variant_has_code(variant) || variant->kernel) &&
         find_function(sandbox, &candidate, module, record_text(order->record, "function"),
                       &function, error) < 0)
         return STATUS_COMPILE_FAILED;
-    if (place->module && (check_variables(&job->capture, module, error) < 0 ||
-                          check_namesakes(&order->blob, sandbox->original.module, error) < 0))
+    if (variant->source && (check_variables(&job->capture, module, error) < 0 ||
+                            check_namesakes(&order->blob, sandbox->original.module, error) < 0))
         return STATUS_MISMATCH;
-    if (variant_launch_fill(&place->prepared, job->rule, &candidate, function, &sandbox->original,
-                            error) < 0)
+    if (variant_launch_fill(&place->prepared, job->rule, &candidate, function,
+                            variant->recompile ? &code : NULL, &sandbox->original, error) < 0)
         return STATUS_LAUNCH_FAILED;
     return STATUS_OK;
 }

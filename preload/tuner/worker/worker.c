@@ -104,8 +104,8 @@ static bool start(struct message request, struct error *error)
     enum status status = STATUS_DECLINED;
     if (job_open(&job, request, error) == 0)
         status = sandbox_open(&sandbox, &job, error);
-    if (status == STATUS_OK)
-        status = verify_original(&sandbox, error);
+    if (status == STATUS_OK && (status = verify_original(&sandbox, error)) == STATUS_DECLINED)
+        status = STATUS_NOT_REPRODUCED;
     bool is_uniform = false;
     if (status == STATUS_OK && compare_inputs_uniform(&sandbox, &is_uniform, error) < 0)
         status = STATUS_DECLINED;

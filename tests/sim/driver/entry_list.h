@@ -119,6 +119,7 @@ STREAM_ENTRY(_ptsz, cuMemsetD32Async, , 3020, DRIVER, sim_fill_words_async, 4, (
 ENTRY(cuMemGetAllocationGranularity, , 10020, DRIVER, sim_virtual_granularity, 3, (size_t *, const CUmemAllocationProp *, CUmemAllocationGranularity_flags))
 ENTRY(cuMemCreate, , 10020, DRIVER, sim_virtual_create, 4, (CUmemGenericAllocationHandle *, size_t, const CUmemAllocationProp *, unsigned long long))
 ENTRY(cuMemRelease, , 10020, DRIVER, sim_virtual_release, 1, (CUmemGenericAllocationHandle))
+ENTRY(cuMemRetainAllocationHandle, , 11000, DRIVER, sim_virtual_retain, 2, (CUmemGenericAllocationHandle *, void *))
 ENTRY(cuMemAddressReserve, , 10020, DRIVER, sim_virtual_reserve, 5, (CUdeviceptr *, size_t, size_t, CUdeviceptr, unsigned long long))
 ENTRY(cuMemAddressFree, , 10020, DRIVER, sim_virtual_free, 2, (CUdeviceptr, size_t))
 ENTRY(cuMemMap, , 10020, DRIVER, sim_virtual_map, 5, (CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long))

@@ -22,6 +22,7 @@ struct sim_physical {
     CUdevice device;
     bool exportable, released;
     unsigned mappings;
+    unsigned retained; /* Further references to the handle. */
 };
 
 SIM_POOL(physicals, struct sim_physical, 4096);
@@ -130,8 +131,20 @@ CUresult sim_virtual_release(CUmemGenericAllocationHandle handle)
     struct sim_physical *physical = find_physical(handle);
     if (!physical)
         return CUDA_ERROR_INVALID_VALUE;
-    physical->released = true;
+    physical->released = !physical->retained;
+    physical->retained -= !physical->released;
     drop_if_unused(physical);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_virtual_retain(CUmemGenericAllocationHandle *handle, void *address)
+{
+    const struct sim_allocation *chunk = sim_memory_find((CUdeviceptr)address);
+    if (!handle || !chunk || !chunk->physical)
+        return CUDA_ERROR_INVALID_VALUE;
+    chunk->physical->retained += !chunk->physical->released;
+    chunk->physical->released = false;
+    *handle = (CUmemGenericAllocationHandle)chunk->physical;
     return CUDA_SUCCESS;
 }
 

@@ -1,0 +1,106 @@
+#include "preload/tuner/supervisor/search_plans.h"
+
+#include <math.h>
+
+/* Beside the neighbours' winners, only so many of the first plans are tried. */
+#define PLANS_BESIDE_NEIGHBOURS 6
+
+#define MAX_ROUNDS 3
+
+/* A smaller gain may be noise, and is not worth another round. */
+#define LEAST_GAIN 0.03
+
+static struct candidate_state *find_best(const struct candidate_set *set,
+                                         const struct variant *variant, bool only_general)
+{
+    struct candidate_state *best = NULL;
+    for (struct candidate_state *state = set->states; state; state = state->hh.next)
+        if (state->recompiled && state->candidate.variant == variant &&
+            !(only_general && state->recompiled->plan.constants) &&
+            candidate_us(state) < candidate_us(best))
+            best = state;
+    return best;
+}
+
+struct candidate_state *search_plans_best_general(const struct candidate_set *set,
+                                                  const struct variant *variant)
+{
+    return find_best(set, variant, true);
+}
+
+static size_t add_plans(struct candidate_set *set, const struct variant *variant,
+                        const struct ptx_plan *plans, size_t count)
+{
+    size_t added = 0;
+    for (size_t i = 0; i < count && candidate_set_goes_on(set); i++)
+        added += candidate_set_add_plan(set, variant, &plans[i]) != NULL;
+    return added;
+}
+
+static size_t add_neighbours(struct candidate_set *set, const struct variant *variant)
+{
+    json_object *neighbours = set->job->request.neighbours;
+    size_t added = 0;
+    for (size_t i = 0; i < record_length(neighbours); i++) {
+        struct candidate_label label;
+        record_read(json_object_array_get_idx(neighbours, i), label_members, &label);
+        struct ptx_plan plan;
+        if (text_equals(label.variant, variant->name) &&
+            ptx_plan_parse(record_text_or(label.params, LABEL_PLAN, ""), &plan))
+            added += add_plans(set, variant, &plan, 1);
+    }
+    return added;
+}
+
+static size_t add_general(struct candidate_set *set, const struct candidate_state *state)
+{
+    struct ptx_plan plan = state->recompiled->plan;
+    plan.constants = false;
+    return add_plans(set, state->candidate.variant, &plan, 1);
+}
+
+static void refine(struct candidate_set *set, const struct variant *variant)
+{
+    const struct recompiler *recompiler = &set->recompiler;
+    struct ptx_plan plans[PTX_MAX_PLANS];
+    double us = INFINITY;
+    for (int round = 0;; round++) {
+        candidate_set_try_all(set);
+        const struct candidate_state *best = find_best(set, variant, false);
+        if (!best)
+            return;
+        add_general(set, best);
+        if (round == MAX_ROUNDS || candidate_us(best) > us * (1 - LEAST_GAIN))
+            return;
+        us = candidate_us(best);
+        add_plans(set, variant, plans,
+                  ptx_plans_near(recompiler->kernel, &recompiler->launch, &best->recompiled->plan,
+                                 plans));
+    }
+}
+
+void search_plans(struct candidate_set *set, const struct variant *variant)
+{
+    struct recompiler *recompiler = &set->recompiler;
+    struct error error = {0};
+    if (!expression_holds(variant->when, &set->job->scope)) {
+        candidate_set_exclude(set, variant, "its `when` does not hold");
+    } else if (!recompiler->kernel && recompiler_open(recompiler, set->job, &error) < 0) {
+        candidate_set_exclude(set, variant, error_text(&error));
+        recompiler_clear(recompiler);
+    } else {
+        recompiler->launch.allowed = variant->recompile;
+        struct ptx_plan plans[PTX_MAX_PLANS];
+        size_t count = ptx_plans_first(recompiler->kernel, &recompiler->launch, plans);
+        size_t added = add_neighbours(set, variant);
+        added +=
+            add_plans(set, variant, plans,
+                      added && count > PLANS_BESIDE_NEIGHBOURS ? PLANS_BESIDE_NEIGHBOURS : count);
+        if (added)
+            refine(set, variant);
+        else if (candidate_set_goes_on(set))
+            candidate_set_exclude(set, variant,
+                                  "none of its transformations applies to this kernel");
+    }
+    error_clear(&error);
+}
