@@ -31,10 +31,11 @@ char *gpu_describe(CUdevice device, const char *driver_path, CUuuid *uuid,
 const char *gpu_obstacle(CUdevice device, bool beside_application)
 {
     if (driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_MPS_ENABLED))
-        return "under MPS, where a trial's fault would reach other programs; " GPU_CAPTURE_ADVICE
+        return "under MPS a trial's fault would reach other programs; " GPU_CAPTURE_ADVICE
                " without MPS";
     if (beside_application &&
         driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) != CU_COMPUTEMODE_DEFAULT)
-        return "in exclusive-process mode, and trials need a second process; " GPU_CAPTURE_ADVICE;
+        return "the GPU is in exclusive-process mode, and trials need a second "
+               "process; " GPU_CAPTURE_ADVICE;
     return NULL;
 }

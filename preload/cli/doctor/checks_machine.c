@@ -21,7 +21,7 @@ static void check_gpu(struct checks *checks, json_object *gpu, int ordinal)
                      "%s is in prohibited mode, so no program can use it; ask its administrator",
                      name);
     } else if (record_text(gpu, "obstacle")) {
-        checks_print(checks, HEALTH_WARNING, topic, "%s is %s", name, record_text(gpu, "obstacle"));
+        checks_print(checks, HEALTH_WARNING, topic, "%s: %s", name, record_text(gpu, "obstacle"));
     } else {
         checks_print(checks, HEALTH_OK, topic,
                      "%s, sm_%d, %d multiprocessors; neither MPS nor exclusive mode", name, cc,

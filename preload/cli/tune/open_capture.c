@@ -64,7 +64,7 @@ static int chosen_gpu_check(const struct chosen_gpu *gpu, const struct capture *
 {
     const char *obstacle = gpu_obstacle(gpu->device, false);
     if (obstacle)
-        return error_set(error, "the GPU is %s, here or on another GPU of this model", obstacle);
+        return error_set(error, "%s, here or on another GPU of this model", obstacle);
     uint64_t needed = request_memory(capture->snapshot_bytes);
     uint64_t limit = options_get()->max_memory;
     if (limit && needed > limit)

@@ -1,5 +1,4 @@
-/* The application's modules and libraries. Callers are between object_enter and object_leave,
- * without the lock. */
+/* The application's modules and libraries. Callers have pinned them, without the lock. */
 #ifndef KTUNE_LIBRARY_OBJECTS_MODULE_H
 #define KTUNE_LIBRARY_OBJECTS_MODULE_H
 

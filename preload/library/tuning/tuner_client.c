@@ -123,7 +123,7 @@ static int check_obstacles(const struct loaded_kernel *loaded, struct error *err
 {
     const char *obstacle = gpu_obstacle(loaded->context->device, true);
     if (obstacle)
-        return error_set(error, "the GPU is %s", obstacle);
+        return error_set(error, "%s", obstacle);
     char *program = find_program(error);
     int result = program ? 0 : error_set(error, "%s, or " GPU_CAPTURE_ADVICE, error_text(error));
     free(program);
