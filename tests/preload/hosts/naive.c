@@ -1,0 +1,151 @@
+/* Launches the kernels of naive.cu, and prints a hash of all its memory after each launch. An
+ * argument is a kernel's name, or a step that changes what later launches get. */
+#include <cuda.h>
+#include <err.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CHECK(call) check(call, #call)
+
+/* So small that a GPU spends its time on starting blocks, and any other shape wins. */
+#define BLOCK 32
+#define COUNT (1 << 18)
+#define ROOM (COUNT + 64)
+
+enum { Y, X, WEIGHTS, BUFFERS };
+
+static CUmodule module;
+static CUstream stream;
+static CUdeviceptr buffers[BUFFERS];
+static unsigned host[ROOM];
+static struct {
+    unsigned n;
+    unsigned step;
+    unsigned offset; /* Of `x` and `y`, in elements. */
+    unsigned alias;  /* Then `x` is `y`. */
+    unsigned graph;  /* Then a launch is captured into a graph, and replayed. */
+} settings = {COUNT, 7, 0, 0, 0};
+
+static void check(CUresult result, const char *call)
+{
+    if (result != CUDA_SUCCESS)
+        errx(1, "%s gave %d", call, result);
+}
+
+static void fill(CUdeviceptr buffer, unsigned first, unsigned stride)
+{
+    for (unsigned i = 0; i < ROOM; i++)
+        host[i] = first + i * stride;
+    CHECK(cuMemcpyHtoD(buffer, host, sizeof host));
+    CHECK(cuCtxSynchronize());
+}
+
+static void print_hash(void)
+{
+    uint64_t hash = 0;
+    CHECK(cuStreamSynchronize(stream));
+    for (int i = 0; i < BUFFERS; i++) {
+        CHECK(cuMemcpyDtoH(host, buffers[i], sizeof host));
+        for (unsigned j = 0; j < ROOM; j++)
+            hash = hash * 1099511628211ULL + host[j];
+    }
+    printf("%016" PRIx64 "\n", hash);
+}
+
+static void replay(CUgraph graph)
+{
+    CUgraphExec executable;
+    CHECK(cuGraphInstantiate(&executable, graph, 0));
+    CHECK(cuGraphLaunch(executable, stream));
+    CHECK(cuStreamSynchronize(stream));
+    CHECK(cuGraphExecDestroy(executable));
+    CHECK(cuGraphDestroy(graph));
+}
+
+static void launch(const char *name)
+{
+    CUfunction function;
+    CHECK(cuModuleGetFunction(&function, module, name));
+    CUdeviceptr y = buffers[Y] + settings.offset * sizeof *host;
+    CUdeviceptr x = settings.alias ? y : buffers[X] + settings.offset * sizeof *host;
+    void *arguments[] = {&y, &x, &buffers[WEIGHTS], &settings.n, &settings.step};
+    if (settings.graph)
+        CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuLaunchKernel(function, (settings.n + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream,
+                         arguments, NULL));
+    if (settings.graph) {
+        CUgraph graph;
+        CHECK(cuStreamEndCapture(stream, &graph));
+        replay(graph);
+    }
+    print_hash();
+}
+
+static void set_gain(unsigned gain)
+{
+    CUdeviceptr address;
+    size_t size;
+    CHECK(cuModuleGetGlobal(&address, &size, module, "gain"));
+    CHECK(cuMemcpyHtoD(address, &gain, sizeof gain));
+    CHECK(cuCtxSynchronize());
+}
+
+/* Frees both, and lays them side by side in one allocation, which may be where they were. */
+static void join_buffers(void)
+{
+    CHECK(cuMemFree(buffers[X]));
+    CHECK(cuMemFree(buffers[Y]));
+    CHECK(cuMemAlloc(&buffers[Y], 2 * sizeof host));
+    buffers[X] = buffers[Y] + sizeof host;
+    fill(buffers[Y], 5, 3);
+    fill(buffers[X], 11, 17);
+}
+
+static bool is_setting(const char *word, const char *name, unsigned *value)
+{
+    size_t length = strlen(name);
+    bool found = strncmp(word, name, length) == 0 && word[length] == '=';
+    if (found)
+        *value = (unsigned)strtoul(word + length + 1, NULL, 10);
+    return found;
+}
+
+static void take_step(const char *word)
+{
+    unsigned value;
+    if (is_setting(word, "weights", &value))
+        fill(buffers[WEIGHTS], 1, value);
+    else if (is_setting(word, "gain", &value))
+        set_gain(value);
+    else if (strcmp(word, "join") == 0)
+        join_buffers();
+    else if (!is_setting(word, "n", &settings.n) && !is_setting(word, "step", &settings.step) &&
+             !is_setting(word, "offset", &settings.offset) &&
+             !is_setting(word, "alias", &settings.alias) &&
+             !is_setting(word, "graph", &settings.graph))
+        launch(word);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        errx(2, "usage: naive IMAGE [STEP...]");
+    CUdevice device;
+    CUcontext context;
+    CHECK(cuInit(0));
+    CHECK(cuDeviceGet(&device, 0));
+    CHECK(cuDevicePrimaryCtxRetain(&context, device));
+    CHECK(cuCtxSetCurrent(context));
+    CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    CHECK(cuModuleLoad(&module, argv[1]));
+    for (unsigned i = 0; i < BUFFERS; i++) {
+        CHECK(cuMemAlloc(&buffers[i], sizeof host));
+        fill(buffers[i], 1, i == WEIGHTS ? 0 : 2654435761U + i);
+    }
+    for (int i = 2; i < argc; i++)
+        take_step(argv[i]);
+    return 0;
+}

@@ -1,0 +1,53 @@
+/* Kernels as applications write them, for which nobody has written a variant. */
+#define KERNEL extern "C" __global__ void
+
+__constant__ unsigned gain = 3;
+__device__ unsigned launches;
+
+/* Any block shape gives the same results for as long as all weights are equal. */
+KERNEL weigh(unsigned *y, const unsigned *x, const unsigned *weights, int n, unsigned step)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        y[i] += x[i] * weights[threadIdx.x] + step;
+}
+
+/* With `x` at the address of `y`, each round reads what the last one wrote. */
+KERNEL accumulate(unsigned *y, const unsigned *x, const unsigned *, int n, unsigned step)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    for (unsigned round = 0; i < n && round < 24; round++)
+        y[i] += x[i] * (round + step) >> 3;
+}
+
+/* Dividing by a constant is several times faster. */
+KERNEL divide(unsigned *y, const unsigned *x, const unsigned *, int n, unsigned step)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n)
+        return;
+    unsigned long long value = x[i];
+    for (int round = 0; round < 64; round++)
+        value = value * 2654435761ULL / step + value / (unsigned)n;
+    y[i] += (unsigned)value;
+}
+
+KERNEL count_launch(unsigned *, const unsigned *, const unsigned *, int, unsigned)
+{
+    if (blockIdx.x == 0 && threadIdx.x == 0)
+        launches++;
+}
+
+KERNEL amplify(unsigned *y, const unsigned *x, const unsigned *, int n, unsigned)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        y[i] += x[i] * gain + launches;
+}
+
+KERNEL add_step(unsigned *y, const unsigned *, const unsigned *, int n, unsigned step)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n)
+        y[i] += step;
+}
