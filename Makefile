@@ -54,7 +54,8 @@ $(CMOCKA):
 
 include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
 	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/stress/stress.mk tests/tests.mk \
-	scripts/overhead/overhead.mk scripts/tuning/tuning.mk scripts/packaging/packaging.mk
+	scripts/overhead/overhead.mk scripts/tuning/tuning.mk scripts/packaging/packaging.mk \
+	tests/ptx/ptx.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 # The packages must be there before anything is compiled, hence the second make.

@@ -18,6 +18,8 @@ enum transformation {
     TRANSFORM_REGISTERS,
     TRANSFORM_RESHAPE,
     TRANSFORM_MERGE,
+    TRANSFORM_VECTORS,
+    TRANSFORM_UNROLL,
     TRANSFORM_COUNT,
 };
 
@@ -60,7 +62,7 @@ struct recompiled {
     uint32_t tile[3];
     /* The kernel takes the original's parameters, and then these, in this order. */
     size_t parameter_count; /* The original's. */
-    size_t base_count;      /* Pointers that it takes once more, as restricted parameters. */
+    size_t base_count;      /* Pointers that it takes once more, so that it can restrict them. */
     struct argument_field bases[RECOMPILED_MAX_POINTERS];
     size_t variable_count; /* Addresses of the application's variables. */
     bool takes_grid;       /* The original's grid, as three 32-bit numbers in one struct. */
@@ -68,7 +70,11 @@ struct recompiled {
 
 /* None of these takes a lock or allocates. */
 
-/* Whether the launch passes all guards but those in `pointers`, which need the driver's help. */
+uint64_t recompiled_field_value(void *const *arguments, struct argument_field field);
+
+/* Whether the launch passes all guards but those in `pointers`, which need the driver's help.
+ * Other blocks than the original's also need a launch that is not cooperative and sets no cluster.
+ */
 bool recompiled_admits(const struct recompiled *recompiled, const struct scope *scope);
 
 /* For a launch that it admits. */

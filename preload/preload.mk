@@ -12,7 +12,7 @@ all: $(PRODUCTS)
 
 $(SHARED): $(call objects,policy/*.c policy/*/*.c \
 	$(patsubst %,preload/%/*.c,common cuda capture cache))
-$(PROGRAM): $(filter-out %/main.o,$(call objects,$(foreach part,tuner cli, \
+$(PROGRAM): $(filter-out %/main.o,$(call objects,$(foreach part,tuner cli ptx, \
 	preload/$(part)/*.c preload/$(part)/*/*.c)))
 $(SHARED) $(PROGRAM):
 	$(RM) $@

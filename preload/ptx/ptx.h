@@ -60,11 +60,12 @@ struct ptx_launch {
 struct ptx_plan {
     bool constants;
     bool no_alias;
+    bool vectors;          /* One thread's adjacent accesses are joined. */
     unsigned least_blocks; /* On a multiprocessor, for the launch bounds. */
-    unsigned block[2];
-    unsigned merged;
-    unsigned merged_dimension;
-    bool merged_adjacent;
+    unsigned block[2];     /* Without it, threads are merged within the original's blocks. */
+    unsigned merged[2];    /* How many threads along x and y become one. */
+    bool merged_adjacent;  /* Along x. Otherwise they lie a block's width apart. */
+    unsigned unroll;       /* Of the innermost loops. */
 };
 
 struct ptx_kernel;
@@ -85,7 +86,7 @@ size_t ptx_plans_first(const struct ptx_kernel *kernel, const struct ptx_launch 
 size_t ptx_plans_near(const struct ptx_kernel *kernel, const struct ptx_launch *launch,
                       const struct ptx_plan *best, struct ptx_plan plans[PTX_MAX_PLANS]);
 
-/* One short line, such as "constants no_alias block=32x4 merge=4x". The caller frees it. */
+/* One short line, such as "constants no_alias block=32x4 merge=4x1". The caller frees it. */
 char *ptx_plan_text(const struct ptx_plan *plan);
 bool ptx_plan_parse(const char *text, struct ptx_plan *plan);
 

@@ -1,0 +1,26 @@
+/* A kernel with all that holds for every launch of it. */
+#ifndef KTUNE_PTX_ANALYSIS_KERNEL_H
+#define KTUNE_PTX_ANALYSIS_KERNEL_H
+
+#include "preload/ptx/analysis/fields.h"
+#include "preload/ptx/analysis/flow.h"
+#include "preload/ptx/analysis/indices.h"
+#include "preload/ptx/analysis/origins.h"
+#include "preload/ptx/analysis/waiting.h"
+#include "preload/ptx/ptx.h"
+
+struct ptx_kernel {
+    struct arena arena;
+    struct ptx_code code;
+    struct ptx_definitions definitions;
+    struct ptx_flow flow;
+    struct ptx_fields fields;
+    struct ptx_indices indices;
+    struct ptx_waiting waiting;
+    struct ptx_origins origins; /* Each field that is used as a pointer is a group of its own. */
+    unsigned effects;           /* Of all instructions. */
+    bool uses_shared;
+    struct ptx_facts facts;
+};
+
+#endif

@@ -1,0 +1,82 @@
+/* All that is decided for one plan and launch before any source is written. */
+#ifndef KTUNE_PTX_EMIT_VARIANT_H
+#define KTUNE_PTX_EMIT_VARIANT_H
+
+#include "preload/ptx/analysis/kernel.h"
+#include "preload/ptx/analysis/lockstep.h"
+
+#define PTX_MOST_COPIES 32
+#define PTX_MOST_UNROLL 64
+#define PTX_VECTOR_BYTES 16
+#define PTX_WARP_SIZE 32
+
+/* What merged threads do at a branch. */
+enum ptx_parting {
+    PTX_TOGETHER, /* They are proved to agree. */
+    PTX_APART,    /* Each in turn runs up to where the ways meet. */
+    PTX_CHECKED,  /* The same, but only if they disagree. */
+    PTX_RESTART,  /* If they disagree, each starts again alone. None has written anything yet. */
+};
+
+/* Pointers that lie in one allocation, or may. */
+struct ptx_group {
+    struct argument_field field; /* The first, from which the others are measured. */
+    struct ptx_usage usage;
+    bool is_restricted;
+};
+
+/* Starts as {0} but for the first three, and ends with arena_clear. */
+struct ptx_variant {
+    const struct ptx_kernel *kernel;
+    const struct ptx_launch *launch;
+    const struct ptx_plan *plan;
+    struct arena arena;
+    struct recompiled recompiled;
+
+    unsigned copies[3]; /* The original's threads in one new thread, along each dimension. */
+    unsigned copy_count;
+    bool reshapes;
+    bool has_small_grid; /* No dimension reaches 2^31 threads. */
+    unsigned least_blocks;
+
+    struct ptx_origins origins;
+    struct ptx_group groups[RECOMPILED_MAX_POINTERS];
+    unsigned restricted_count;
+
+    struct ptx_lockstep lockstep;
+    unsigned join_count;   /* Accesses that are joined with those of other copies. */
+    unsigned vector_count; /* Accesses that start a run within one copy. */
+
+    uint8_t *partings;      /* For each basic block. */
+    bool *runs_in_lockstep; /* Likewise. */
+    bool restarts;
+    size_t length; /* Of the source, in instructions. */
+};
+
+static inline bool ptx_variant_has_fixed_grid(const struct ptx_variant *variant, int dimension)
+{
+    return variant->recompiled.least_grid[dimension] == variant->recompiled.most_grid[dimension];
+}
+
+/* The guard on exactly this field, or null. */
+static inline const struct value_guard *ptx_variant_guard(const struct ptx_variant *variant,
+                                                          struct argument_field field)
+{
+    for (size_t i = 0; i < variant->recompiled.value_count; i++)
+        if (ptx_same_field(variant->recompiled.values[i].field, field))
+            return &variant->recompiled.values[i];
+    return NULL;
+}
+
+static inline bool ptx_launch_changes(const struct ptx_launch *launch, struct argument_field field)
+{
+    for (size_t i = 0; i < launch->changing_count; i++) {
+        struct argument_field other = launch->changing[i];
+        if (other.parameter == field.parameter && other.offset < field.offset + field.size &&
+            field.offset < other.offset + other.size)
+            return true;
+    }
+    return false;
+}
+
+#endif

@@ -1,0 +1,282 @@
+/* Which plans are worth a trial. Nothing here bears on soundness, which ptx_emit decides. */
+#include "preload/ptx/emit/decide.h"
+
+#include <string.h>
+
+#define MOST_FIRST 24
+#define MOST_NEAR 16
+#define MOST_LENGTH 5000 /* Longer sources take too long to compile. */
+#define RESIDENT_THREADS 2048
+#define RESIDENT_BLOCKS 32
+#define FEW_THREADS                                                                                \
+    512 /* For each multiprocessor. So few cannot hide the time that a load takes. */
+
+struct search {
+    const struct ptx_kernel *kernel;
+    const struct ptx_launch *launch;
+    struct ptx_plan *plans;
+    size_t count;
+    size_t most;
+    uint64_t extent[3]; /* In threads. */
+    uint64_t threads;
+    bool has_few_threads;
+};
+
+static struct search start_search(const struct ptx_kernel *kernel, const struct ptx_launch *launch,
+                                  struct ptx_plan *plans, size_t most)
+{
+    struct search search = {
+        .kernel = kernel, .launch = launch, .plans = plans, .most = most, .threads = 1};
+    for (int d = 0; d < 3; d++) {
+        search.extent[d] = (uint64_t)launch->shape.grid[d] * launch->shape.block[d];
+        if (__builtin_mul_overflow(search.threads, search.extent[d], &search.threads))
+            search.threads = UINT64_MAX;
+    }
+    search.has_few_threads = search.threads <= (uint64_t)launch->multiprocessors * FEW_THREADS;
+    return search;
+}
+
+static bool allows(const struct search *search, enum transformation transformation)
+{
+    return search->launch->allowed & 1U << transformation &&
+           !search->kernel->facts.obstacles[transformation];
+}
+
+static bool is_same(const struct ptx_plan *a, const struct ptx_plan *b)
+{
+    return a->constants == b->constants && a->no_alias == b->no_alias && a->vectors == b->vectors &&
+           a->least_blocks == b->least_blocks && a->unroll == b->unroll &&
+           a->merged_adjacent == b->merged_adjacent &&
+           memcmp(a->block, b->block, sizeof(a->block)) == 0 &&
+           memcmp(a->merged, b->merged, sizeof(a->merged)) == 0;
+}
+
+/* Gives each plan one spelling, without what is not allowed and can simply be left out. */
+static void tidy(const struct search *search, struct ptx_plan *plan)
+{
+    const uint32_t *block = search->launch->shape.block;
+    plan->constants &= allows(search, TRANSFORM_CONSTANTS);
+    plan->no_alias &= allows(search, TRANSFORM_NO_ALIAS) && !search->launch->is_dependent;
+    plan->vectors &= allows(search, TRANSFORM_VECTORS);
+    plan->least_blocks *= allows(search, TRANSFORM_REGISTERS);
+    plan->unroll *= allows(search, TRANSFORM_UNROLL);
+    bool merges = plan->merged[0] > 1 || plan->merged[1] > 1, keeps_block = block[2] == 1;
+    for (int d = 0; d < 2; d++) {
+        plan->merged[d] = merges ? plan->merged[d] + !plan->merged[d] : 0;
+        keeps_block &= plan->block[d] * (merges ? plan->merged[d] : 1) == block[d];
+    }
+    plan->merged_adjacent &= plan->merged[0] > 1;
+    if (keeps_block || !allows(search, TRANSFORM_RESHAPE))
+        plan->block[0] = plan->block[1] = 0;
+}
+
+static bool is_worthwhile(const struct search *search, const struct ptx_variant *variant)
+{
+    for (int d = 0; d < 2; d++)
+        if (variant->recompiled.tile[d] >= 2 * search->extent[d] && variant->recompiled.tile[d] > 1)
+            return false;
+    return variant->copy_count == 1 || variant->length <= MOST_LENGTH;
+}
+
+/* Gives whether the plan is in the list, perhaps without the parts that would change nothing. */
+static bool offer(struct search *search, struct ptx_plan plan)
+{
+    tidy(search, &plan);
+    if (search->count == search->most || ptx_plan_transformations(&plan) & ~search->launch->allowed)
+        return false;
+    struct ptx_variant variant = {
+        .kernel = search->kernel, .launch = search->launch, .plan = &plan};
+    struct error error = {0};
+    bool is_useful = ptx_decide(&variant, false, &error) == 0 && is_worthwhile(search, &variant);
+    plan.no_alias = variant.restricted_count > 0;
+    plan.vectors = variant.vector_count > 0;
+    arena_clear(&variant.arena);
+    error_clear(&error);
+    for (size_t i = 0; is_useful && i < search->count; i++)
+        if (is_same(&search->plans[i], &plan))
+            return true;
+    if (is_useful)
+        search->plans[search->count++] = plan;
+    return is_useful;
+}
+
+static struct ptx_plan reshaped(struct ptx_plan plan, unsigned x, unsigned y)
+{
+    plan.block[0] = x;
+    plan.block[1] = y;
+    return plan;
+}
+
+static struct ptx_plan merged(struct ptx_plan plan, unsigned x, unsigned y, bool is_adjacent)
+{
+    plan.merged[0] = x;
+    plan.merged[1] = y;
+    plan.merged_adjacent = is_adjacent;
+    return plan;
+}
+
+static struct ptx_plan bounded(struct ptx_plan plan, unsigned least_blocks)
+{
+    plan.least_blocks = least_blocks;
+    return plan;
+}
+
+static struct ptx_plan unrolled(struct ptx_plan plan, unsigned factor)
+{
+    plan.unroll = factor;
+    return plan;
+}
+
+/* As many blocks as make up that many threads. */
+static unsigned blocks_for(const struct search *search, const struct ptx_plan *plan,
+                           unsigned threads)
+{
+    const uint32_t *block = search->launch->shape.block;
+    uint64_t size = (uint64_t)plan->block[0] * plan->block[1];
+    if (!size)
+        size = (uint64_t)block[0] * block[1] * block[2] / (plan->merged[0] + !plan->merged[0]) /
+               (plan->merged[1] + !plan->merged[1]);
+    uint64_t count = size && size < threads ? threads / size : 1;
+    return count < RESIDENT_BLOCKS ? (unsigned)count : RESIDENT_BLOCKS;
+}
+
+static void offer_bounds(struct search *search, struct ptx_plan plan)
+{
+    offer(search, bounded(plan, 1));
+    offer(search, bounded(plan, blocks_for(search, &plan, RESIDENT_THREADS)));
+    offer(search, bounded(plan, blocks_for(search, &plan, RESIDENT_THREADS * 5 / 8)));
+}
+
+/* Small blocks spread over all multiprocessors, and deep unrolling keeps many loads in flight. */
+static void offer_for_few_threads(struct search *search, struct ptx_plan plan)
+{
+    unsigned height =
+        search->extent[1] > 1 && search->extent[1] <= 8 ? (unsigned)search->extent[1] : 1;
+    plan = bounded(plan, 1);
+    offer(search, unrolled(reshaped(plan, 32, 1), 8));
+    offer(search, unrolled(reshaped(plan, 32, 1), 32));
+    offer(search, unrolled(reshaped(plan, 8, height), 16));
+    offer(search, unrolled(reshaped(plan, 16, 1), 16));
+    if (height > 1)
+        offer(search, unrolled(merged(reshaped(plan, 32, 1), 1, height, false), 16));
+}
+
+static void offer_for_line(struct search *search, struct ptx_plan plan)
+{
+    static const unsigned widths[] = {256, 128, 32, 1024};
+    for (unsigned count = 4; count; count = count == 4 ? 2 : count == 2 ? 8 : 0) {
+        offer(search, merged(reshaped(plan, 128, 1), count, 1, true));
+        offer(search, merged(reshaped(plan, 128, 1), count, 1, false));
+    }
+    for (size_t i = 0; i < COUNT_OF(widths); i++)
+        offer(search, reshaped(plan, widths[i], 1));
+    offer(search, merged(reshaped(plan, 512, 1), 4, 1, true));
+    offer(search, merged(reshaped(plan, 512, 1), 2, 1, false));
+}
+
+static void offer_for_plane(struct search *search, struct ptx_plan plan)
+{
+    static const struct {
+        unsigned block[2];
+        unsigned merged[2];
+        bool is_adjacent;
+    } shapes[] = {
+        {{32, 4}, {4, 1}, true},   {{64, 2}, {1, 4}, false},  {{16, 8}, {4, 4}, true},
+        {{32, 4}, {2, 2}, true},   {{32, 4}, {1, 1}, false},  {{8, 16}, {1, 1}, false},
+        {{2, 64}, {1, 1}, false},  {{128, 2}, {1, 1}, false}, {{32, 4}, {4, 1}, false},
+        {{64, 2}, {1, 8}, false},  {{8, 16}, {4, 4}, false},  {{32, 4}, {2, 1}, true},
+        {{32, 16}, {1, 1}, false}, {{64, 2}, {1, 2}, false},  {{32, 4}, {4, 2}, true},
+        {{4, 32}, {2, 2}, false},  {{256, 1}, {1, 1}, false}, {{32, 4}, {8, 1}, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        offer(search, merged(reshaped(plan, shapes[i].block[0], shapes[i].block[1]),
+                             shapes[i].merged[0], shapes[i].merged[1], shapes[i].is_adjacent));
+}
+
+static void offer_within_blocks(struct search *search, struct ptx_plan plan)
+{
+    for (unsigned count = 2; count <= 8; count *= 2) {
+        offer(search, merged(plan, count, 1, false));
+        offer(search, merged(plan, count, 1, true));
+        offer(search, merged(plan, 1, count, false));
+        offer(search, merged(plan, count, count, true));
+    }
+}
+
+size_t ptx_plans_first(const struct ptx_kernel *kernel, const struct ptx_launch *launch,
+                       struct ptx_plan plans[PTX_MAX_PLANS])
+{
+    struct search search = start_search(kernel, launch, plans, MOST_FIRST);
+    struct ptx_plan plain = {.constants = true, .no_alias = true}, base = plain;
+    base.vectors = true;
+    offer(&search, base);
+    offer(&search, plain);
+    offer_bounds(&search, base);
+    if (search.has_few_threads && allows(&search, TRANSFORM_UNROLL))
+        offer_for_few_threads(&search, base);
+    if (!allows(&search, TRANSFORM_RESHAPE))
+        offer_within_blocks(&search, base);
+    else if (search.extent[1] > 1)
+        offer_for_plane(&search, base);
+    else
+        offer_for_line(&search, base);
+    offer(&search, unrolled(base, 4));
+    offer(&search, unrolled(base, 1));
+    offer(&search, (struct ptx_plan){.no_alias = true});
+    offer(&search, (struct ptx_plan){.constants = true});
+    return search.count;
+}
+
+static void offer_near_blocks(struct search *search, struct ptx_plan best)
+{
+    const uint32_t *block = search->launch->shape.block;
+    unsigned x = best.block[0] ? best.block[0] : block[0] / best.merged[0];
+    unsigned y = best.block[0] ? best.block[1] : block[1] / best.merged[1];
+    best.least_blocks = best.least_blocks == 1;
+    offer(search, reshaped(best, x * 2, y));
+    if (x > 1)
+        offer(search, reshaped(best, x / 2, y));
+    if (x > 1 && search->extent[1] > 1)
+        offer(search, reshaped(best, x / 2, y * 2));
+    if (y > 1) {
+        offer(search, reshaped(best, x * 2, y / 2));
+        offer(search, reshaped(best, x, y / 2));
+    }
+}
+
+static void offer_near_merges(struct search *search, struct ptx_plan best)
+{
+    unsigned x = best.merged[0], y = best.merged[1];
+    best.least_blocks = best.least_blocks == 1;
+    offer(search, merged(best, x * 2, y, best.merged_adjacent || x == 1));
+    offer(search, merged(best, x, y * 2, best.merged_adjacent));
+    if (x > 1) {
+        offer(search, merged(best, x / 2, y, best.merged_adjacent));
+        offer(search, merged(best, x, y, !best.merged_adjacent));
+    }
+    if (y > 1)
+        offer(search, merged(best, x, y / 2, best.merged_adjacent));
+}
+
+size_t ptx_plans_near(const struct ptx_kernel *kernel, const struct ptx_launch *launch,
+                      const struct ptx_plan *best, struct ptx_plan plans[PTX_MAX_PLANS])
+{
+    /* The best goes in first, so that nothing equal to it does. */
+    struct search search = start_search(kernel, launch, plans, MOST_NEAR + 1);
+    size_t skipped = offer(&search, *best);
+    struct ptx_plan plan = merged(*best, best->merged[0] + !best->merged[0],
+                                  best->merged[1] + !best->merged[1], best->merged_adjacent);
+    offer(&search, unrolled(plan, plan.unroll ? plan.unroll * 2 : 8));
+    offer(&search, unrolled(plan, plan.unroll ? plan.unroll / 2 : 2));
+    offer_near_merges(&search, plan);
+    if (allows(&search, TRANSFORM_RESHAPE))
+        offer_near_blocks(&search, plan);
+    offer_bounds(&search, plan);
+    plan.vectors = !plan.vectors;
+    offer(&search, plan);
+    plan.vectors = best->vectors;
+    offer(&search, bounded(plan, blocks_for(&search, &plan, RESIDENT_THREADS / 2)));
+    offer(&search, bounded(plan, blocks_for(&search, &plan, RESIDENT_THREADS * 3 / 4)));
+    memmove(plans, plans + skipped, (search.count - skipped) * sizeof(*plans));
+    return search.count - skipped;
+}
