@@ -161,7 +161,7 @@ static struct ptx_value derive_plain(const struct ptx_lockstep *lockstep,
     struct ptx_value a = ptx_lockstep_value(lockstep, &instruction->operands[1], frame.bits);
     struct ptx_value b = ptx_lockstep_value(lockstep, &instruction->operands[2], frame.bits);
     bool is_signed = instruction->type.kind == PTX_SIGNED;
-    bool divides_plainly = !is_signed || (a.is_natural && b.is_natural);
+    bool divides_plainly = !is_signed || (ptx_value_is_natural(&a) && ptx_value_is_natural(&b));
     switch (instruction->opcode) {
     case PTX_MOV_OP:
     case PTX_CVT_OP:
@@ -205,7 +205,7 @@ static struct ptx_value derive_comparison(const struct ptx_lockstep *lockstep,
     return ptx_value_less(
         ptx_lockstep_value(lockstep, &setp->operands[1 + is_reversed], setp->type.bits),
         ptx_lockstep_value(lockstep, &setp->operands[2 - is_reversed], setp->type.bits),
-        frame_of(lockstep, setp->type.bits));
+        setp->type.kind == PTX_SIGNED, frame_of(lockstep, setp->type.bits));
 }
 
 /* Sets `bits` to the width of what it gives, or leaves it where any width will do. */
@@ -256,8 +256,13 @@ static bool update_register(struct ptx_lockstep *lockstep,
     if (bits)
         value = ptx_value_resize(value, frame_of(lockstep, bits), frame.bits,
                                  instruction->first_type.kind == PTX_SIGNED);
-    if (lockstep->is_seen[index])
-        value = ptx_value_either(lockstep->registers[index], value, frame);
+    if (lockstep->is_seen[index]) {
+        const struct ptx_value *known = &lockstep->registers[index];
+        value = ptx_value_either(*known, value, frame);
+        /* A range that grows around a loop would do so for as long as the loop can run. */
+        if (lockstep->is_repeating && (value.least != known->least || value.most != known->most))
+            value = ptx_value_without_range(value);
+    }
     if (instruction->guard.kind)
         value = derive_choice(lockstep, &instruction->guard, value, frame);
     for (int d = 0; d < 2 && lockstep->is_parted[index]; d++)
@@ -354,9 +359,11 @@ void ptx_lockstep_run(struct ptx_lockstep *lockstep)
     memset(lockstep->is_seen, 0, code->register_count);
     memset(lockstep->is_parted, 0, code->register_count);
     memset(lockstep->may_part, 0, lockstep->flow->block_count);
-    for (size_t steps = 0; steps < MOST_STEPS; steps += code->instruction_count)
+    for (size_t steps = 0; steps < MOST_STEPS; steps += code->instruction_count) {
+        lockstep->is_repeating = steps > 0;
         if (!update_all(lockstep) && !settle_unseen(lockstep) && !find_partings(lockstep))
             return;
+    }
     for (uint32_t i = 0; i < code->register_count; i++)
         lockstep->registers[i] = varying(lockstep);
     find_partings(lockstep);

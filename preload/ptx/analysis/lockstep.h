@@ -21,6 +21,7 @@ struct ptx_lockstep {
     struct ptx_value *registers;
     bool *may_part; /* For each basic block. */
     /* Room to work in. */
+    bool is_repeating;
     bool *is_seen;
     bool *is_parted; /* Copies that have parted define the register for use after they meet. */
     bool *region;

@@ -1,6 +1,8 @@
 #include "preload/ptx/analysis/value.h"
 
-static unsigned least(unsigned a, unsigned b)
+#define MOST_MAGNITUDE (INT64_C(1) << 61) /* Of a range, so that sums of two cannot overflow. */
+
+static unsigned fewer(unsigned a, unsigned b)
 {
     return a < b ? a : b;
 }
@@ -19,11 +21,46 @@ struct ptx_value ptx_value_uniform(unsigned known_bits, uint64_t residue)
     };
 }
 
+struct ptx_value ptx_value_without_range(struct ptx_value value)
+{
+    value.has_range = false;
+    value.least = value.most = 0;
+    return value;
+}
+
+struct ptx_value ptx_value_within(struct ptx_value value, int64_t least, int64_t most,
+                                  unsigned bits)
+{
+    int64_t limit = bits < 62 ? INT64_C(1) << (bits - 1) : MOST_MAGNITUDE;
+    if (least < -limit || most >= limit)
+        return ptx_value_without_range(value);
+    value.has_range = true;
+    value.least = least;
+    value.most = most;
+    return value;
+}
+
+/* The range of a product is that of the products of its factors' ends. */
+static struct ptx_value within_product(struct ptx_value product, const struct ptx_value *a,
+                                       const struct ptx_value *b, unsigned bits)
+{
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (int i = 0; i < 4; i++) {
+        int64_t end;
+        if (!a->has_range || !b->has_range ||
+            __builtin_mul_overflow(i & 1 ? a->most : a->least, i & 2 ? b->most : b->least, &end))
+            return ptx_value_without_range(product);
+        least = end < least ? end : least;
+        most = end > most ? end : most;
+    }
+    return ptx_value_within(product, least, most, bits);
+}
+
 struct ptx_value ptx_value_constant(uint64_t constant, unsigned bits)
 {
-    struct ptx_value value = ptx_value_uniform(64, constant & ptx_low_mask(bits));
-    value.is_natural = ptx_signed(constant, bits) >= 0;
-    return value;
+    int64_t number = ptx_signed(constant, bits);
+    return ptx_value_within(ptx_value_uniform(64, constant & ptx_low_mask(bits)), number, number,
+                            bits);
 }
 
 struct ptx_value ptx_value_varying(struct ptx_frame frame)
@@ -33,9 +70,10 @@ struct ptx_value ptx_value_varying(struct ptx_frame frame)
 
 bool ptx_value_equals(const struct ptx_value *a, const struct ptx_value *b)
 {
-    return a->is_natural == b->is_natural && a->known_bits == b->known_bits &&
-           a->residue == b->residue && a->has_step[0] == b->has_step[0] &&
-           a->has_step[1] == b->has_step[1] && a->step[0] == b->step[0] && a->step[1] == b->step[1];
+    return a->has_range == b->has_range && a->least == b->least && a->most == b->most &&
+           a->known_bits == b->known_bits && a->residue == b->residue &&
+           a->has_step[0] == b->has_step[0] && a->has_step[1] == b->has_step[1] &&
+           a->step[0] == b->step[0] && a->step[1] == b->step[1];
 }
 
 bool ptx_value_is_uniform(const struct ptx_value *value)
@@ -58,7 +96,7 @@ static struct ptx_value tidy(struct ptx_value value, struct ptx_frame frame)
     }
     if (value.known_bits >= frame.bits && ptx_value_is_uniform(&value))
         return ptx_value_constant(value.residue, frame.bits);
-    value.known_bits = (uint8_t)least(value.known_bits, frame.bits);
+    value.known_bits = (uint8_t)fewer(value.known_bits, frame.bits);
     value.residue &= ptx_low_mask(value.known_bits);
     return value;
 }
@@ -66,7 +104,7 @@ static struct ptx_value tidy(struct ptx_value value, struct ptx_frame frame)
 struct ptx_value ptx_value_without_step(struct ptx_value value, int dimension,
                                         struct ptx_frame frame)
 {
-    value.known_bits = (uint8_t)least(value.known_bits, trailing_zeros(value.step[dimension]));
+    value.known_bits = (uint8_t)fewer(value.known_bits, trailing_zeros(value.step[dimension]));
     value.has_step[dimension] = false;
     return tidy(value, frame);
 }
@@ -84,7 +122,7 @@ static struct ptx_value flatten(struct ptx_value value, struct ptx_frame frame)
 static unsigned zero_bits(struct ptx_value value, struct ptx_frame frame)
 {
     value = flatten(value, frame);
-    return least(value.known_bits, trailing_zeros(value.residue));
+    return fewer(value.known_bits, trailing_zeros(value.residue));
 }
 
 /* Whether the copies along a dimension differ only in that many low bits, so that no carry and no
@@ -95,7 +133,7 @@ static bool stays_within(struct ptx_value value, int dimension, unsigned bits,
     if (!value.has_step[dimension] || !value.step[dimension])
         return value.has_step[dimension];
     value = ptx_value_without_step(value, !dimension, frame);
-    bits = least(least(bits, value.known_bits), least(frame.bits - 1, 31));
+    bits = fewer(fewer(bits, value.known_bits), fewer(frame.bits - 1, 31));
     int64_t step = (int64_t)value.step[dimension], size = INT64_C(1) << bits;
     if (step >= size || step <= -size)
         return false;
@@ -121,8 +159,10 @@ struct ptx_value ptx_value_either(struct ptx_value a, struct ptx_value b, struct
         }
     }
     a.known_bits =
-        (uint8_t)least(least(a.known_bits, b.known_bits), trailing_zeros(a.residue - b.residue));
-    a.is_natural &= b.is_natural;
+        (uint8_t)fewer(fewer(a.known_bits, b.known_bits), trailing_zeros(a.residue - b.residue));
+    a = a.has_range && b.has_range ? ptx_value_within(a, a.least < b.least ? a.least : b.least,
+                                                      a.most > b.most ? a.most : b.most, frame.bits)
+                                   : ptx_value_without_range(a);
     return tidy(a, frame);
 }
 
@@ -135,10 +175,18 @@ struct ptx_value ptx_value_resize(struct ptx_value value, struct ptx_frame frame
         return ptx_value_constant(
             is_signed ? (uint64_t)ptx_signed(value.residue, frame.bits) : value.residue, bits);
     /* A step survives widening only if the narrow integer does not wrap between two copies. */
+    bool keeps_range = value.has_range && (is_signed || bits < frame.bits || value.least >= 0);
+    bool is_narrow =
+        keeps_range && value.most - value.least <= (int64_t)ptx_low_mask(frame.bits - 1);
     for (int d = 0; d < 2 && bits > frame.bits; d++)
-        if (!value.is_natural && !stays_within(value, d, frame.bits, frame))
+        if (!is_narrow && !stays_within(value, d, frame.bits, frame))
             value = ptx_value_without_step(value, d, frame);
-    value.is_natural = bits > frame.bits && (value.is_natural || !is_signed);
+    if (keeps_range)
+        value = ptx_value_within(value, value.least, value.most, bits);
+    else if (bits > frame.bits && !is_signed)
+        value = ptx_value_within(value, 0, (int64_t)ptx_low_mask(frame.bits), bits);
+    else
+        value = ptx_value_without_range(value);
     frame.bits = bits;
     return tidy(value, frame);
 }
@@ -152,9 +200,11 @@ struct ptx_value ptx_value_add(struct ptx_value a, struct ptx_value b, struct pt
         }
         a.step[d] += b.step[d];
     }
-    a.known_bits = (uint8_t)least(a.known_bits, b.known_bits);
+    a.known_bits = (uint8_t)fewer(a.known_bits, b.known_bits);
     a.residue += b.residue;
-    a.is_natural = false;
+    a = a.has_range && b.has_range
+            ? ptx_value_within(a, a.least + b.least, a.most + b.most, frame.bits)
+            : ptx_value_without_range(a);
     return tidy(a, frame);
 }
 
@@ -163,20 +213,19 @@ struct ptx_value ptx_value_multiply(struct ptx_value a, struct ptx_value b, stru
     if (ptx_value_is_constant(&a) || ptx_value_is_constant(&b)) {
         uint64_t factor = ptx_value_is_constant(&b) ? b.residue : a.residue;
         struct ptx_value scaled = ptx_value_is_constant(&b) ? a : b;
-        scaled.known_bits = (uint8_t)least(scaled.known_bits + trailing_zeros(factor), 64);
+        scaled.known_bits = (uint8_t)fewer(scaled.known_bits + trailing_zeros(factor), 64);
         scaled.residue *= factor;
         scaled.step[0] *= factor;
         scaled.step[1] *= factor;
-        scaled.is_natural = false;
-        return tidy(scaled, frame);
+        return tidy(within_product(scaled, &a, &b, frame.bits), frame);
     }
     a = flatten(a, frame);
     b = flatten(b, frame);
-    unsigned bits = least(a.known_bits + zero_bits(b, frame), b.known_bits + zero_bits(a, frame));
-    struct ptx_value product = ptx_value_uniform(least(bits, 64), a.residue * b.residue);
+    unsigned bits = fewer(a.known_bits + zero_bits(b, frame), b.known_bits + zero_bits(a, frame));
+    struct ptx_value product = ptx_value_uniform(fewer(bits, 64), a.residue * b.residue);
     for (int d = 0; d < 2; d++)
         product.has_step[d] = a.has_step[d] && b.has_step[d];
-    return tidy(product, frame);
+    return tidy(within_product(product, &a, &b, frame.bits), frame);
 }
 
 /* Along one dimension, the copies may differ only in bits that the mask drops, or only in bits
@@ -195,8 +244,13 @@ static struct ptx_value and_constant(struct ptx_value value, uint64_t mask, stru
     unsigned known = result.known_bits;
     result.residue &= mask;
     result.known_bits =
-        (uint8_t)(known < 64 ? least(known + trailing_zeros(mask >> known), 64) : 64);
-    result.is_natural |= ptx_signed(mask, frame.bits) >= 0;
+        (uint8_t)(known < 64 ? fewer(known + trailing_zeros(mask >> known), 64) : 64);
+    if (ptx_value_is_natural(&value))
+        result.least = 0;
+    else if (ptx_signed(mask, frame.bits) >= 0)
+        result = ptx_value_within(result, 0, (int64_t)mask, frame.bits);
+    else
+        result = ptx_value_without_range(result);
     return tidy(result, frame);
 }
 
@@ -224,19 +278,21 @@ struct ptx_value ptx_value_shift_right(struct ptx_value a, unsigned count, bool 
 {
     if (!count)
         return a;
-    bool fills_zeros = !is_signed || a.is_natural;
-    if (fills_zeros && count + a.is_natural >= frame.bits)
-        return ptx_value_constant(0, frame.bits);
-    count = least(count, frame.bits - 1);
+    bool is_natural = ptx_value_is_natural(&a), fills_zeros = !is_signed || is_natural;
+    if (is_natural && a.least >> count == a.most >> count)
+        return ptx_value_constant((uint64_t)a.least >> count, frame.bits);
     if (fills_zeros && ptx_value_is_constant(&a))
         return ptx_value_constant(a.residue >> count, frame.bits);
     struct ptx_value flat = flatten(a, frame);
-    unsigned known = least(flat.known_bits, frame.bits);
+    unsigned known = fewer(flat.known_bits, frame.bits);
     struct ptx_value result =
         ptx_value_uniform(known > count ? known - count : 0, flat.residue >> count);
     for (int d = 0; d < 2; d++)
         result.has_step[d] = stays_within(a, d, count, frame);
-    result.is_natural = fills_zeros;
+    if (is_natural)
+        result = ptx_value_within(result, a.least >> count, a.most >> count, frame.bits);
+    else if (fills_zeros)
+        result = ptx_value_within(result, 0, (int64_t)ptx_low_mask(frame.bits - count), frame.bits);
     return tidy(result, frame);
 }
 
@@ -248,7 +304,8 @@ struct ptx_value ptx_value_divide(struct ptx_value a, struct ptx_value b, struct
     for (int d = 0; d < 2; d++)
         result.has_step[d] =
             ptx_value_is_uniform_along(&b, d) && stays_within(a, d, zero_bits(b, frame), frame);
-    result.is_natural = a.is_natural && b.residue;
+    if (ptx_value_is_natural(&a) && ptx_value_is_natural(&b) && b.least > 0)
+        result = ptx_value_within(result, a.least / b.most, a.most / b.least, frame.bits);
     return tidy(result, frame);
 }
 
@@ -261,12 +318,17 @@ struct ptx_value ptx_value_remainder(struct ptx_value a, struct ptx_value b, str
     struct ptx_value minus_b =
         ptx_value_multiply(b, ptx_value_constant(UINT64_MAX, frame.bits), frame);
     struct ptx_value result = ptx_value_add(a, ptx_value_multiply(quotient, minus_b, frame), frame);
-    result.is_natural |= a.is_natural;
+    if (ptx_value_is_natural(&b))
+        return tidy(ptx_value_within(result, 0, b.most - 1, frame.bits), frame);
     return result;
 }
 
-struct ptx_value ptx_value_less(struct ptx_value a, struct ptx_value b, struct ptx_frame frame)
+struct ptx_value ptx_value_less(struct ptx_value a, struct ptx_value b, bool is_signed,
+                                struct ptx_frame frame)
 {
+    if (a.has_range && b.has_range && (is_signed || (a.least >= 0 && b.least >= 0)) &&
+        (a.most < b.least || a.least >= b.most))
+        return ptx_value_uniform(0, 0);
     struct ptx_value after_a = ptx_value_add(a, ptx_value_constant(1, frame.bits), frame);
     struct ptx_value result = ptx_value_uniform(0, 0);
     for (int d = 0; d < 2; d++)

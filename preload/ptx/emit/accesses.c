@@ -1,6 +1,9 @@
 #include "preload/ptx/emit/accesses.h"
 
 #include "preload/ptx/emit/joins.h"
+#include "preload/ptx/emit/runs.h"
+
+#define MOST_STEP (1U << 24) /* Larger displacements do not fit in an instruction. */
 
 static const struct ptx_operand *values_of(const struct ptx_instruction *access)
 {
@@ -38,14 +41,20 @@ static const char *pack_type(struct ptx_writer *writer, const struct ptx_instruc
                       : ptx_format(writer, "pack<%s, %u>", element_type(access), count);
 }
 
+static const char *load_text(struct ptx_writer *writer, const struct ptx_instruction *load,
+                             unsigned bytes, const char *pointer)
+{
+    bool is_read_only = stays_read_only(writer, load) && bytes <= PTX_VECTOR_BYTES;
+    return ptx_format(writer, "%s<%s>(%s)", is_read_only ? "load_read_only" : "load",
+                      pack_type(writer, load, bytes), pointer);
+}
+
 /* The copies of a join follow the current one. */
 static void write_load(struct ptx_writer *writer, const struct ptx_instruction *load,
                        struct ptx_join join, const char *pointer)
 {
     unsigned count = load->result_count, first = join.skipped * 8 / load->type.bits;
-    bool is_read_only = stays_read_only(writer, load) && join.bytes <= PTX_VECTOR_BYTES;
-    const char *value = ptx_format(writer, "%s<%s>(%s)", is_read_only ? "load_read_only" : "load",
-                                   pack_type(writer, load, join.bytes), pointer);
+    const char *value = load_text(writer, load, join.bytes, pointer);
     if (join.bytes * 8 == load->type.bits) {
         ptx_write(writer, load->operands, value, load->type);
         return;
@@ -82,11 +91,41 @@ static void write_store(struct ptx_writer *writer, const struct ptx_instruction 
 static void write_plain(struct ptx_writer *writer, const struct ptx_instruction *access,
                         struct ptx_join join, const char *pointer)
 {
-    unsigned alignment = writer->is_in_lockstep ? ptx_run_alignment(writer->variant, access) : 0;
-    if (alignment)
-        pointer =
-            ptx_format(writer, "(char *)__builtin_assume_aligned(%s, %u)", pointer, alignment);
     (access->opcode == PTX_LD_OP ? write_load : write_store)(writer, access, join, pointer);
+}
+
+static const char *run_name(struct ptx_writer *writer, uint32_t first, int copy)
+{
+    int own = writer->copy;
+    writer->copy = copy;
+    const char *name = ptx_own_name(writer, ptx_format(writer, "vector%u", first));
+    writer->copy = own;
+    return name;
+}
+
+void ptx_declare_runs(struct ptx_writer *writer)
+{
+    const struct ptx_run *runs = writer->variant->runs;
+    for (uint32_t i = 0; i < writer->code->instruction_count; i++)
+        if (runs[i].bytes && runs[i].first == i)
+            ptx_line(writer, "%s %s;",
+                     pack_type(writer, &writer->code->instructions[i], runs[i].bytes),
+                     run_name(writer, i, writer->copy));
+}
+
+/* Moves the current copy's values between its registers and the vector of the copy `owner`. */
+static void write_run_part(struct ptx_writer *writer, const struct ptx_instruction *access,
+                           struct ptx_run run, int owner)
+{
+    for (unsigned i = 0; i + 1 < access->operand_count; i++) {
+        const char *element = ptx_format(writer, "%s.at[%u]", run_name(writer, run.first, owner),
+                                         run.offset * 8 / access->type.bits + i);
+        if (access->opcode == PTX_LD_OP)
+            ptx_write(writer, &access->operands[i], element, access->type);
+        else
+            ptx_line(writer, "%s = %s;", element,
+                     ptx_read(writer, &values_of(access)[i], access->type));
+    }
 }
 
 /* A pointer among the arguments is held as its distance from the first of its group. */
@@ -135,30 +174,75 @@ bool ptx_write_access(struct ptx_writer *writer, const struct ptx_instruction *a
     return true;
 }
 
-/* An address at a known distance from the first copy's is written so, which saves registers. */
+static int copy_at(const struct ptx_writer *writer, unsigned column, unsigned row)
+{
+    const struct ptx_variant *variant = writer->variant;
+    return variant->copy_count > 1 ? (int)(row * variant->copies[0] + column) : PTX_ONLY_COPY;
+}
+
+/* Makes the copy current. An address at a known distance from an earlier copy's is written so,
+ * which saves registers, unless the load itself overwrites that address. */
+static const char *pointer_at(struct ptx_writer *writer, const struct ptx_instruction *access,
+                              unsigned column, unsigned row, unsigned skipped)
+{
+    const struct ptx_operand *address = ptx_address_of(access);
+    struct ptx_frame frame;
+    struct ptx_value value = ptx_address_value(writer->variant, access, &frame);
+    unsigned steps[] = {column, row};
+    for (int d = 0; d < 2; d++) {
+        if (!value.has_step[d] || value.step[d] + MOST_STEP >= 2 * (uint64_t)MOST_STEP)
+            steps[d] = 0;
+        for (unsigned i = 0; i < access->result_count; i++)
+            if (access->operands[i].kind == address->kind &&
+                access->operands[i].index == address->index)
+                steps[d] = 0;
+    }
+    writer->copy = copy_at(writer, column - steps[0], row - steps[1]);
+    const char *pointer = ptx_pointer(
+        writer, access, (int64_t)(steps[0] * value.step[0] + steps[1] * value.step[1] - skipped));
+    writer->copy = copy_at(writer, column, row);
+    return pointer;
+}
+
+/* Copies that load from one address share the first one's vector. */
+static void write_run(struct ptx_writer *writer, const struct ptx_instruction *access,
+                      struct ptx_run run, const unsigned copies[2])
+{
+    struct ptx_frame frame;
+    struct ptx_value address = ptx_address_value(writer->variant, access, &frame);
+    bool is_load = access->opcode == PTX_LD_OP;
+    unsigned owners[2];
+    for (int d = 0; d < 2; d++)
+        owners[d] = is_load && ptx_value_is_uniform_along(&address, d) ? 1 : frame.copies[d];
+    bool starts = is_load && access == &writer->code->instructions[run.first];
+    for (unsigned i = 0; starts && i < owners[0] * owners[1]; i++) {
+        const char *pointer = pointer_at(writer, access, i % owners[0], i / owners[0], run.offset);
+        ptx_line(writer, "%s = %s;", run_name(writer, run.first, writer->copy),
+                 load_text(writer, access, run.bytes, pointer));
+    }
+    for (unsigned i = 0; i < copies[0] * copies[1]; i++) {
+        unsigned column = i % copies[0], row = i / copies[0];
+        const char *pointer = pointer_at(writer, access, column, row, run.offset);
+        write_run_part(writer, access, run, copy_at(writer, column % owners[0], row % owners[1]));
+        if (!is_load && run.is_last)
+            ptx_line(writer, "store(%s, %s);", pointer, run_name(writer, run.first, writer->copy));
+    }
+}
+
 void ptx_write_accesses(struct ptx_writer *writer, const struct ptx_instruction *access,
                         const unsigned copies[2])
 {
-    const struct ptx_operand *address = ptx_address_of(access);
-    unsigned bits =
-        address->kind == PTX_REGISTER ? writer->code->registers[address->index].bits : 64;
-    struct ptx_value value = ptx_lockstep_value(&writer->variant->lockstep, address, bits);
-    unsigned width = writer->variant->copies[0];
-    bool overwrites = false;
-    for (unsigned i = 0; i < access->result_count; i++)
-        overwrites |= address->kind == PTX_REGISTER && access->operands[i].index == address->index;
-    for (int d = 0; d < 2; d++)
-        value.has_step[d] &= !overwrites && value.step[d] + (1U << 24) < 1U << 25;
+    struct ptx_run run = writer->variant->runs[access - writer->code->instructions];
+    if (run.bytes) {
+        write_run(writer, access, run, copies);
+        return;
+    }
     for (unsigned row = 0; row < copies[1]; row++) {
         struct ptx_join join;
         for (unsigned column = 0; column < copies[0]; column += join.copies) {
-            unsigned x = value.has_step[0] ? column : 0, y = value.has_step[1] ? row : 0;
             join = ptx_join_from(writer->variant, access, column);
-            writer->copy = (int)((row - y) * width + column - x);
-            const char *pointer = ptx_pointer(
-                writer, access, (int64_t)(x * value.step[0] + y * value.step[1] - join.skipped));
-            writer->copy = (int)(row * width + column);
-            write_plain(writer, access, join, pointer);
+            write_plain(writer, access, join,
+                        pointer_at(writer, access, column, row, join.skipped));
         }
     }
 }

@@ -12,4 +12,7 @@ bool ptx_write_access(struct ptx_writer *writer, const struct ptx_instruction *a
 void ptx_write_accesses(struct ptx_writer *writer, const struct ptx_instruction *access,
                         const unsigned copies[2]);
 
+/* Declares the vectors of all runs, for the current copy. */
+void ptx_declare_runs(struct ptx_writer *writer);
+
 #endif

@@ -70,7 +70,9 @@ int ptx_decide(struct ptx_variant *variant, bool is_final, struct error *error)
     if (variant->plan->constants)
         fold_constants(variant);
     ptx_geometry_describe_copies(variant, &variant->lockstep);
-    if (ptx_lockstep_allocate(&variant->lockstep, &variant->arena) < 0)
+    variant->runs = arena_array(&variant->arena, variant->kernel->code.instruction_count,
+                                sizeof(*variant->runs));
+    if (!variant->runs || ptx_lockstep_allocate(&variant->lockstep, &variant->arena) < 0)
         return error_no_memory(error);
     ptx_joins_choose(variant, is_final);
     return ptx_partings_choose(variant, error);

@@ -1,4 +1,5 @@
 /* The kernel's signature and declarations, and where each of the original's threads lies. */
+#include "preload/ptx/emit/accesses.h"
 #include "preload/ptx/emit/control.h"
 #include "preload/ptx/emit/decide.h"
 #include "preload/ptx/emit/geometry.h"
@@ -245,6 +246,7 @@ static void write_kernel(struct ptx_writer *writer)
     for (unsigned i = 0; i < variant->copy_count; i++) {
         writer->copy = variant->copy_count > 1 ? (int)i : PTX_ONLY_COPY;
         declare_copy(writer);
+        ptx_declare_runs(writer);
     }
     ptx_line(writer, "%s", "");
     write_edges(writer);

@@ -75,7 +75,7 @@ static uint32_t most_blocks(const struct ptx_variant *variant, int dimension)
     const struct recompiled *recompiled = &variant->recompiled;
     uint64_t block = recompiled->original_block[dimension], tile = recompiled->tile[dimension];
     if (dimension == 0)
-        return (uint32_t)(variant->has_small_grid ? (INT32_MAX - tile) / block : INT32_MAX);
+        return (uint32_t)(variant->reshapes ? (INT32_MAX - tile) / block : INT32_MAX);
     uint64_t most = MOST_GRID_HEIGHT * tile / block;
     return (uint32_t)(most < MOST_GRID_HEIGHT ? most : MOST_GRID_HEIGHT);
 }
@@ -85,7 +85,7 @@ static int choose_grids(struct ptx_variant *variant, struct error *error)
     const struct ptx_launch *launch = variant->launch;
     struct recompiled *recompiled = &variant->recompiled;
     bool is_fixed = variant->plan->constants && !launch->grid_changes;
-    variant->has_small_grid = variant->reshapes || variant->copy_count > 1;
+
     for (int d = 0; d < 3; d++) {
         uint32_t grid = launch->shape.grid[d], most = most_blocks(variant, d);
         if (!grid || grid > most)
@@ -129,10 +129,9 @@ int ptx_geometry_choose(struct ptx_variant *variant, struct error *error)
     return 0;
 }
 
-static struct ptx_value natural(struct ptx_value value)
+static struct ptx_value below(struct ptx_value value, uint64_t limit)
 {
-    value.is_natural = true;
-    return value;
+    return ptx_value_within(value, 0, (int64_t)limit - 1, 32);
 }
 
 /* The index of copies that lie `step` apart along a dimension. */
@@ -140,33 +139,35 @@ static struct ptx_value spread(struct ptx_frame frame, int dimension, bool is_ad
                                unsigned width)
 {
     if (dimension > 1 || frame.copies[dimension] == 1)
-        return natural(ptx_value_uniform(0, 0));
+        return ptx_value_uniform(0, 0);
     unsigned aligned_bits = is_adjacent ? (unsigned)__builtin_ctz(frame.copies[dimension]) : 0;
-    struct ptx_value index = natural(ptx_value_uniform(aligned_bits, 0));
+    struct ptx_value index = ptx_value_uniform(aligned_bits, 0);
     index.step[dimension] = is_adjacent ? 1 : width;
     return index;
 }
 
+/* The index is the thread's in its block, or with `is_global` in the whole grid. Copies run in
+ * lockstep only if all lie within the original's grid. */
 static void describe(const struct ptx_variant *variant, struct ptx_lockstep *lockstep, int d,
                      struct ptx_value index, bool is_global)
 {
     struct ptx_frame frame = {{lockstep->copies[0], lockstep->copies[1]}, 32};
-    struct ptx_value size = ptx_value_constant(variant->recompiled.original_block[d], 32);
-    struct ptx_value any = natural(ptx_value_uniform(0, 0));
+    uint64_t block_size = variant->recompiled.original_block[d],
+             most_grid = variant->recompiled.most_grid[d];
+    struct ptx_value size = ptx_value_constant(block_size, 32), any = ptx_value_uniform(0, 0);
+    struct ptx_value block = below(any, most_grid);
+    index = below(index, is_global ? most_grid * block_size : block_size);
     lockstep->flow = &variant->kernel->flow;
     lockstep->indices = &variant->kernel->indices;
     lockstep->guards = &variant->recompiled;
     lockstep->specials[PTX_NTID][d] = size;
-    lockstep->specials[PTX_NCTAID][d] =
-        ptx_variant_has_fixed_grid(variant, d)
-            ? ptx_value_constant(variant->recompiled.most_grid[d], 32)
-            : any;
+    lockstep->specials[PTX_NCTAID][d] = ptx_variant_has_fixed_grid(variant, d)
+                                            ? ptx_value_constant(most_grid, 32)
+                                            : below(any, most_grid + 1);
     lockstep->specials[PTX_TID][d] = is_global ? ptx_value_remainder(index, size, frame) : index;
-    lockstep->specials[PTX_CTAID][d] = is_global ? ptx_value_divide(index, size, frame) : any;
-    if (!is_global)
-        index = ptx_value_add(ptx_value_multiply(any, size, frame), index, frame);
-    index.is_natural = variant->has_small_grid;
-    lockstep->global_indices[d] = index;
+    lockstep->specials[PTX_CTAID][d] = is_global ? ptx_value_divide(index, size, frame) : block;
+    lockstep->global_indices[d] =
+        is_global ? index : ptx_value_add(ptx_value_multiply(block, size, frame), index, frame);
 }
 
 void ptx_geometry_describe_copies(const struct ptx_variant *variant, struct ptx_lockstep *lockstep)
@@ -174,7 +175,7 @@ void ptx_geometry_describe_copies(const struct ptx_variant *variant, struct ptx_
     struct ptx_frame frame = {{variant->copies[0], variant->copies[1]}, 32};
     lockstep->copies[0] = frame.copies[0];
     lockstep->copies[1] = frame.copies[1];
-    lockstep->lane = natural(ptx_value_uniform(0, 0));
+    lockstep->lane = below(ptx_value_uniform(0, 0), PTX_WARP_SIZE);
     for (int d = 0; d < 3; d++)
         describe(
             variant, lockstep, d,
@@ -187,7 +188,7 @@ void ptx_geometry_describe_warp(const struct ptx_variant *variant, struct ptx_lo
     struct ptx_frame frame = {{PTX_WARP_SIZE, 1}, 32};
     lockstep->copies[0] = frame.copies[0];
     lockstep->copies[1] = frame.copies[1];
-    lockstep->lane = spread(frame, 0, true, 0);
+    lockstep->lane = below(spread(frame, 0, true, 0), PTX_WARP_SIZE);
     for (int d = 0; d < 3; d++)
         describe(variant, lockstep, d, spread(frame, d, true, 0), false);
 }

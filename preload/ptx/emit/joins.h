@@ -15,9 +15,6 @@ struct ptx_join {
 struct ptx_join ptx_join_from(const struct ptx_variant *variant,
                               const struct ptx_instruction *access, unsigned column);
 
-/* The alignment of an access that starts a run of adjacent ones in each copy, or 0. */
-unsigned ptx_run_alignment(const struct ptx_variant *variant, const struct ptx_instruction *access);
-
 /* Runs the lockstep analysis, knowing as many low bits of the arguments as help. With `is_final`
  * it takes the time to drop the guards that make no difference. */
 void ptx_joins_choose(struct ptx_variant *variant, bool is_final);

@@ -160,13 +160,17 @@ static void share_result(struct ptx_writer *writer, uint32_t index, const unsign
         ptx_line(writer, "%s%s;", others, ptx_register_name(writer, index));
 }
 
+static bool may_join(const struct ptx_writer *writer, const struct ptx_instruction *instruction)
+{
+    return ptx_is_plain_access(instruction) && !instruction->guard.kind &&
+           !ptx_loads_argument(writer->code, instruction);
+}
+
 static void write_in_lockstep(struct ptx_writer *writer, const struct ptx_instruction *instruction)
 {
     unsigned copies[2], width = writer->variant->copies[0];
     count_computing_copies(writer, instruction, copies);
-    bool is_joinable = ptx_is_plain_access(instruction) && !instruction->guard.kind &&
-                       !ptx_loads_argument(writer->code, instruction) &&
-                       !reads_hardware(instruction);
+    bool is_joinable = may_join(writer, instruction);
     if (is_joinable)
         ptx_write_accesses(writer, instruction, copies);
     for (unsigned i = 0; i < copies[0] * copies[1]; i++) {
@@ -194,6 +198,9 @@ void ptx_write_instruction(struct ptx_writer *writer, const struct ptx_instructi
         return;
     if (writer->is_in_lockstep && writer->variant->copy_count > 1)
         write_in_lockstep(writer, instruction);
+    else if (writer->is_in_lockstep &&
+             writer->variant->runs[instruction - writer->code->instructions].bytes)
+        ptx_write_accesses(writer, instruction, writer->variant->copies);
     else
         write_for_copy(writer, instruction);
 }

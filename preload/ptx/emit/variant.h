@@ -25,6 +25,14 @@ struct ptx_group {
     bool is_restricted;
 };
 
+/* An access's part in a vector that serves several accesses of one thread. */
+struct ptx_run {
+    uint32_t first; /* The instruction that starts it. */
+    uint8_t bytes;  /* 0 for an instruction that is in no run. */
+    uint8_t offset;
+    bool is_last;
+};
+
 /* Starts as {0} but for the first three, and ends with arena_clear. */
 struct ptx_variant {
     const struct ptx_kernel *kernel;
@@ -36,7 +44,7 @@ struct ptx_variant {
     unsigned copies[3]; /* The original's threads in one new thread, along each dimension. */
     unsigned copy_count;
     bool reshapes;
-    bool has_small_grid; /* No dimension reaches 2^31 threads. */
+
     unsigned least_blocks;
 
     struct ptx_origins origins;
@@ -44,8 +52,8 @@ struct ptx_variant {
     unsigned restricted_count;
 
     struct ptx_lockstep lockstep;
-    unsigned join_count;   /* Accesses that are joined with those of other copies. */
-    unsigned vector_count; /* Accesses that start a run within one copy. */
+    struct ptx_run *runs; /* For each instruction. */
+    bool has_runs;
 
     uint8_t *partings;      /* For each basic block. */
     bool *runs_in_lockstep; /* Likewise. */

@@ -166,6 +166,9 @@ static bool has_valid_operands(const struct ptx_instruction *instruction)
         if (is_result ? operand->kind > PTX_REGISTER || operand->is_negated : !operand->kind)
             return false;
     }
+    if (instruction->effects & PTX_HARDWARE && instruction->opcode != PTX_MOV_OP &&
+        instruction->opcode != PTX_CVT_OP)
+        return false;
     /* Spellings such as bar.cta.red have a result, but match the opcode that has none. */
     if (!instruction->result_count && strstr(instruction->modifiers, ".red"))
         return false;

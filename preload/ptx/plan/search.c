@@ -89,7 +89,7 @@ static bool offer(struct search *search, struct ptx_plan plan)
     struct error error = {0};
     bool is_useful = ptx_decide(&variant, false, &error) == 0 && is_worthwhile(search, &variant);
     plan.no_alias = variant.restricted_count > 0;
-    plan.vectors = variant.vector_count > 0;
+    plan.vectors = variant.has_runs;
     arena_clear(&variant.arena);
     error_clear(&error);
     for (size_t i = 0; is_useful && i < search->count; i++)
