@@ -37,12 +37,9 @@ static const struct {
     const char *word;
     unsigned effects;
 } modifiers[] = {
-    {".volatile", PTX_ORDERED},
-    {".relaxed", PTX_ORDERED},
-    {".mmio", PTX_ORDERED},
-    {".cv", PTX_ORDERED},
-    {".acquire", PTX_ORDERED | PTX_FENCE},
-    {".release", PTX_ORDERED | PTX_FENCE},
+    {".volatile", PTX_ORDERED | PTX_VOLATILE}, {".relaxed", PTX_ORDERED},
+    {".mmio", PTX_ORDERED | PTX_VOLATILE},     {".cv", PTX_ORDERED | PTX_VOLATILE},
+    {".acquire", PTX_ORDERED | PTX_FENCE},     {".release", PTX_ORDERED | PTX_FENCE},
     {".acq_rel", PTX_ORDERED | PTX_FENCE},
 };
 

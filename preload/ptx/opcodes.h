@@ -44,7 +44,8 @@ enum ptx_effect {
     PTX_PRINTS = 1 << 9,
     PTX_DEPENDENCY = 1 << 10, /* It orders this grid with another. */
     PTX_STOPS = 1 << 11,      /* It ends the whole launch with an error. */
-    PTX_HINT = 1 << 12,       /* It changes only the speed. */
+    PTX_VOLATILE = 1 << 12,   /* An ordered access that may serve any kind of communication. */
+    PTX_HINT = 1 << 13,       /* It changes only the speed. */
 };
 
 enum ptx_results {

@@ -11,7 +11,7 @@ struct effect_obstacle {
 static const struct effect_obstacle against_moving[] = {
     {PTX_DEPENDENCY, "The kernel takes part in a dependent launch."},
     {PTX_FENCE, "The kernel orders its accesses with a fence."},
-    {PTX_ORDERED, "The kernel makes volatile or ordered accesses."},
+    {PTX_VOLATILE, "The kernel makes volatile accesses."},
     {PTX_HARDWARE, "The kernel depends on the time, or on where and with whom a thread runs."},
     {PTX_PRINTS, "The kernel prints, and its lines would come in another order."},
 };

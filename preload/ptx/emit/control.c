@@ -84,16 +84,20 @@ static unsigned unroll_factor(const struct ptx_writer *writer, uint32_t first, u
 {
     const struct ptx_variant *variant = writer->variant;
     const struct ptx_block *blocks = flow_of(writer)->blocks;
-    uint32_t length = blocks[last].end - blocks[first].first;
+    uint32_t length = blocks[last].end - blocks[first].first, work = 0;
     bool is_marked = false;
     if (!writer->is_in_lockstep)
         return 1;
-    for (uint32_t i = blocks[first].first; i < blocks[last].end; i++)
+    for (uint32_t i = blocks[first].first; i < blocks[last].end; i++) {
+        unsigned copies[2];
+        ptx_count_working_copies(writer, &writer->code->instructions[i], copies);
+        work += copies[0] * copies[1];
         is_marked |= writer->code->instructions[i].opcode == PTX_NO_UNROLL_OP;
+    }
     if (!variant->plan->unroll || (is_marked && length <= MOST_REMAINDER_LENGTH))
         return is_marked;
     unsigned factor = variant->plan->unroll;
-    while (factor > 1 && factor * length * variant->copy_count > MOST_UNROLLED_LENGTH)
+    while (factor > 1 && factor * work > MOST_UNROLLED_LENGTH)
         factor /= 2;
     return factor;
 }

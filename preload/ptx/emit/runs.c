@@ -30,7 +30,7 @@ struct ptx_value ptx_address_value(const struct ptx_variant *variant,
 /* The vector around a run's first access. */
 struct vector {
     const struct ptx_instruction *first;
-    struct ptx_value address; /* Of that access, in every copy. */
+
     unsigned bytes;
     unsigned skipped; /* Bytes before that access. */
 };
@@ -62,27 +62,33 @@ static bool are_apart(const struct ptx_variant *variant, uint32_t a, uint32_t b)
     return variant->recompiled.pointer_count && a >= code->symbol_count && b >= code->symbol_count;
 }
 
-/* The other access may move too, within a run of its own. So it must stay clear of all the aligned
- * 16 bytes around this run. */
-static bool may_pass(const struct ptx_variant *variant, const struct vector *vector,
-                     const struct ptx_instruction *other)
+/* The bytes of the vector that another instruction may touch, as a bit for each. Runs of loads are
+ * found first, so a load may by now stand for its whole run, or for no access at all. */
+static uint64_t touched_bytes(const struct ptx_variant *variant, const struct vector *vector,
+                              uint32_t index)
 {
     const struct ptx_instruction *first = vector->first;
-    if (!other->effects || (first->opcode == PTX_LD_OP && other->effects == PTX_READS))
-        return true;
-    if (!ptx_is_plain_access(other) || ptx_access_size(other) > PTX_VECTOR_BYTES)
-        return false;
+    const struct ptx_instruction *other = &variant->kernel->code.instructions[index];
+    struct ptx_run run = other->opcode == PTX_LD_OP ? variant->runs[index] : (struct ptx_run){0};
+    if (!other->effects || (first->opcode == PTX_LD_OP && other->effects == PTX_READS) ||
+        (run.bytes && run.first != index))
+        return 0;
+    if (!ptx_is_plain_access(other))
+        return UINT64_MAX;
     if (!has_same_base(first, other))
         return are_apart(variant, ptx_root_of(&variant->origins, first, ptx_address_of(first)),
-                         ptx_root_of(&variant->origins, other, ptx_address_of(other)));
-    if (ptx_low_mask(vector->address.known_bits) >= PTX_VECTOR_BYTES - 1)
-        return vector->address.residue % PTX_VECTOR_BYTES + distance(vector, other) >=
-               PTX_VECTOR_BYTES;
-    return distance(vector, other) + PTX_VECTOR_BYTES >= 2 * (uint64_t)PTX_VECTOR_BYTES;
+                         ptx_root_of(&variant->origins, other, ptx_address_of(other)))
+                   ? 0
+                   : UINT64_MAX;
+    uint64_t start = vector->skipped + distance(vector, other) - run.offset, touched = 0;
+    for (uint64_t i = 0; i < (run.bytes ? run.bytes : ptx_access_size(other)); i++)
+        touched |= start + i < vector->bytes ? UINT64_C(1) << (start + i) : 0;
+    return touched;
 }
 
-static bool is_member(const struct ptx_variant *variant, const struct vector *vector,
-                      uint32_t index)
+/* Like touched_bytes, for an access that could join the run. */
+static uint64_t member_bytes(const struct ptx_variant *variant, const struct vector *vector,
+                             uint32_t index)
 {
     const struct ptx_instruction *first = vector->first;
     const struct ptx_instruction *other = &variant->kernel->code.instructions[index];
@@ -91,10 +97,12 @@ static bool is_member(const struct ptx_variant *variant, const struct vector *ve
         memcmp(&other->type, &first->type, sizeof(first->type)) != 0 ||
         ptx_joinable_space(variant, other) == PTX_GENERIC ||
         !ptx_has_modifiers(other, first->modifiers))
-        return false;
+        return 0;
     uint64_t offset = vector->skipped + distance(vector, other);
-    return offset < vector->bytes && offset % ptx_access_size(other) == 0 &&
-           ptx_access_size(other) <= vector->bytes;
+    unsigned size = ptx_access_size(other);
+    return offset < vector->bytes && offset % size == 0 && size <= vector->bytes
+               ? ptx_low_mask(size) << offset
+               : 0;
 }
 
 static bool changes_base(const struct vector *vector, const struct ptx_instruction *other)
@@ -110,16 +118,18 @@ static bool try_run(struct ptx_variant *variant, const struct vector *vector, ui
 {
     const struct ptx_instruction *instructions = variant->kernel->code.instructions;
     uint32_t first = (uint32_t)(vector->first - instructions), members[MOST_DISTANCE], count = 0;
-    uint64_t covered = 0;
+    uint64_t covered = 0, overwritten = 0;
+    bool is_load = vector->first->opcode == PTX_LD_OP;
     for (uint32_t i = first; i < end && i < first + MOST_DISTANCE; i++) {
-        if (is_member(variant, vector, i)) {
+        uint64_t own = member_bytes(variant, vector, i);
+        uint64_t touched = own ? 0 : touched_bytes(variant, vector, i);
+        /* No load may move above a store of its bytes, and no store below an access of its. */
+        if (own && !(is_load && own & overwritten)) {
             members[count++] = i;
-            covered |= ptx_low_mask(ptx_access_size(&instructions[i]))
-                       << (vector->skipped + distance(vector, &instructions[i]));
-        } else if (!may_pass(variant, vector, &instructions[i])) {
-            break;
+            covered |= own;
         }
-        if (changes_base(vector, &instructions[i]))
+        overwritten |= touched;
+        if ((!is_load && touched & covered) || changes_base(vector, &instructions[i]))
             break;
     }
     if ((unsigned)__builtin_popcountll(covered) <
@@ -139,27 +149,37 @@ static void start_run(struct ptx_variant *variant, const struct ptx_instruction 
                       uint32_t end)
 {
     struct ptx_frame frame;
-    struct vector vector = {.first = access, .address = ptx_address_value(variant, access, &frame)};
+    struct ptx_value address = ptx_address_value(variant, access, &frame);
+    struct vector vector = {.first = access};
     for (int d = 0; d < 2; d++)
-        vector.address = ptx_value_without_step(vector.address, d, frame);
+        address = ptx_value_without_step(address, d, frame);
     for (vector.bytes = PTX_VECTOR_BYTES; vector.bytes > ptx_access_size(access);
          vector.bytes /= 2) {
-        vector.skipped = (unsigned)(vector.address.residue % vector.bytes);
-        if (ptx_low_mask(vector.address.known_bits) >= vector.bytes - 1 &&
+        vector.skipped = (unsigned)(address.residue % vector.bytes);
+        if (ptx_low_mask(address.known_bits) >= vector.bytes - 1 &&
             vector.skipped % ptx_access_size(access) == 0 && try_run(variant, &vector, end))
             return;
     }
 }
 
-void ptx_runs_find(struct ptx_variant *variant)
+static void find_runs_of(struct ptx_variant *variant, enum ptx_opcode opcode)
 {
     const struct ptx_flow *flow = &variant->kernel->flow;
-    memset(variant->runs, 0, flow->code->instruction_count * sizeof(*variant->runs));
-    for (uint32_t b = 0; variant->plan->vectors && b < flow->block_count; b++) {
+    for (uint32_t b = 0; b < flow->block_count; b++) {
         for (uint32_t i = flow->blocks[b].first; i < flow->blocks[b].end; i++) {
             const struct ptx_instruction *access = &flow->code->instructions[i];
-            if (!variant->runs[i].bytes && ptx_joinable_space(variant, access) != PTX_GENERIC)
+            if (access->opcode == opcode && !variant->runs[i].bytes &&
+                ptx_joinable_space(variant, access) != PTX_GENERIC)
                 start_run(variant, access, flow->blocks[b].end);
         }
     }
+}
+
+void ptx_runs_find(struct ptx_variant *variant)
+{
+    if (!variant->plan->vectors)
+        return;
+    memset(variant->runs, 0, variant->kernel->code.instruction_count * sizeof(*variant->runs));
+    find_runs_of(variant, PTX_LD_OP);
+    find_runs_of(variant, PTX_ST_OP);
 }

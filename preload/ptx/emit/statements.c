@@ -128,20 +128,32 @@ static void write_for_copy(struct ptx_writer *writer, const struct ptx_instructi
         ptx_line(writer, "}");
 }
 
-/* Along a dimension where all copies get the same results, only the first computes them. */
-static void count_computing_copies(const struct ptx_writer *writer,
-                                   const struct ptx_instruction *instruction, unsigned copies[2])
+static bool is_same_along(const struct ptx_writer *writer,
+                          const struct ptx_instruction *instruction, int dimension)
 {
-    const struct ptx_variant *variant = writer->variant;
-    for (int d = 0; d < 2; d++) {
-        bool is_shared = instruction->result_count > 0 && !ptx_writes_carry(instruction);
-        for (unsigned i = 0; i < instruction->result_count; i++) {
-            const struct ptx_operand *result = &instruction->operands[i];
-            is_shared &= result->kind == PTX_REGISTER &&
-                         ptx_value_is_uniform_along(&variant->lockstep.registers[result->index], d);
-        }
-        copies[d] = is_shared || instruction->effects & PTX_BARRIER ? 1 : variant->copies[d];
+    const struct ptx_lockstep *lockstep = &writer->variant->lockstep;
+    bool is_store = instruction->opcode == PTX_ST_OP && ptx_is_plain_access(instruction) &&
+                    !instruction->guard.kind &&
+                    !writer->variant->runs[instruction - writer->code->instructions].bytes;
+    unsigned count = is_store ? instruction->operand_count : instruction->result_count;
+    for (unsigned i = 0; i < count; i++) {
+        const struct ptx_operand *operand = &instruction->operands[i];
+        struct ptx_value value = ptx_lockstep_value(lockstep, operand, 64);
+        if (operand->kind == PTX_ABSENT || !ptx_value_is_uniform_along(&value, dimension))
+            return false;
     }
+    return count > 0;
+}
+
+/* Along a dimension where all copies get the same results or store the same, only the first does
+ * the work. */
+void ptx_count_working_copies(const struct ptx_writer *writer,
+                              const struct ptx_instruction *instruction, unsigned copies[2])
+{
+    for (int d = 0; d < 2; d++)
+        copies[d] = instruction->effects & PTX_BARRIER || is_same_along(writer, instruction, d)
+                        ? 1
+                        : writer->variant->copies[d];
 }
 
 static void share_result(struct ptx_writer *writer, uint32_t index, const unsigned computing[2],
@@ -169,7 +181,7 @@ static bool may_join(const struct ptx_writer *writer, const struct ptx_instructi
 static void write_in_lockstep(struct ptx_writer *writer, const struct ptx_instruction *instruction)
 {
     unsigned copies[2], width = writer->variant->copies[0];
-    count_computing_copies(writer, instruction, copies);
+    ptx_count_working_copies(writer, instruction, copies);
     bool is_joinable = may_join(writer, instruction);
     if (is_joinable)
         ptx_write_accesses(writer, instruction, copies);

@@ -6,6 +6,7 @@
 #define MOST_FIRST 24
 #define MOST_NEAR 16
 #define MOST_LENGTH 5000 /* Longer sources take too long to compile. */
+#define MOST_REPEATS 16
 #define RESIDENT_THREADS 2048
 #define RESIDENT_BLOCKS 32
 #define FEW_THREADS                                                                                \
@@ -147,18 +148,38 @@ static void offer_bounds(struct search *search, struct ptx_plan plan)
     offer(search, bounded(plan, blocks_for(search, &plan, RESIDENT_THREADS * 5 / 8)));
 }
 
+/* Threads along a dimension that the kernel never looks at all do the same, so one can stand for
+ * them. Gives how many do. */
+static unsigned count_repeats(const struct search *search)
+{
+    const struct ptx_indices *indices = &search->kernel->indices;
+    bool looks = indices->is_read[PTX_TID][1] || indices->is_read[PTX_CTAID][1];
+    return looks || search->extent[1] > MOST_REPEATS ? 1 : (unsigned)search->extent[1];
+}
+
 /* Small blocks spread over all multiprocessors, and deep unrolling keeps many loads in flight. */
 static void offer_for_few_threads(struct search *search, struct ptx_plan plan)
 {
-    unsigned height =
-        search->extent[1] > 1 && search->extent[1] <= 8 ? (unsigned)search->extent[1] : 1;
+    unsigned repeats = count_repeats(search), narrow = 1;
+    while (narrow < 16 &&
+           (uint64_t)narrow * repeats * search->launch->multiprocessors < search->threads)
+        narrow *= 2;
     plan = bounded(plan, 1);
-    offer(search, unrolled(reshaped(plan, 32, 1), 8));
+    if (repeats > 1 && offer(search, merged(plan, 1, repeats, false)))
+        plan = merged(plan, 1, repeats, false);
+    offer(search, unrolled(reshaped(plan, 32, 1), 16));
+    offer(search, unrolled(reshaped(plan, narrow, 1), 32));
     offer(search, unrolled(reshaped(plan, 32, 1), 32));
-    offer(search, unrolled(reshaped(plan, 8, height), 16));
-    offer(search, unrolled(reshaped(plan, 16, 1), 16));
-    if (height > 1)
-        offer(search, unrolled(merged(reshaped(plan, 32, 1), 1, height, false), 16));
+    offer(search, unrolled(reshaped(plan, narrow, 1), 8));
+    offer(search, unrolled(reshaped(plan, 32, 1), 4));
+    offer(search, reshaped(plan, narrow, 1));
+}
+
+/* Fewer threads at a time contend less for one address. */
+static void offer_for_retries(struct search *search, struct ptx_plan plan)
+{
+    for (unsigned width = 1; width <= 16; width *= 4)
+        offer(search, reshaped(plan, width, 1));
 }
 
 static void offer_for_line(struct search *search, struct ptx_plan plan)
@@ -212,11 +233,14 @@ size_t ptx_plans_first(const struct ptx_kernel *kernel, const struct ptx_launch 
     offer(&search, base);
     offer(&search, plain);
     offer_bounds(&search, base);
-    if (search.has_few_threads && allows(&search, TRANSFORM_UNROLL))
+    bool has_loop = !kernel->facts.obstacles[TRANSFORM_UNROLL];
+    if (search.has_few_threads && has_loop)
         offer_for_few_threads(&search, base);
+    if (kernel->effects & PTX_ATOMIC && has_loop)
+        offer_for_retries(&search, base);
     if (!allows(&search, TRANSFORM_RESHAPE))
         offer_within_blocks(&search, base);
-    else if (search.extent[1] > 1)
+    else if (search.extent[1] > count_repeats(&search))
         offer_for_plane(&search, base);
     else
         offer_for_line(&search, base);
