@@ -12,7 +12,7 @@ char *gpu_describe(CUdevice device, const char *driver_path, CUuuid *uuid,
 /* For wherever no sandbox can start. */
 #define GPU_CAPTURE_ADVICE "run with KTUNE_MODE=capture, and afterwards `ktune tune`"
 
-/* Null, or what follows "the GPU is" where a second process may not run trials on it. Without
+/* Null, or why a second process may not run trials there, and what to do instead. Without
  * `beside_application` the worker is the only process there, so exclusive-process mode will do. */
 const char *gpu_obstacle(CUdevice device, bool beside_application);
 
