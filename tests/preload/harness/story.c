@@ -1,5 +1,6 @@
 #include "tests/preload/harness/story.h"
 
+#include <err.h>
 #include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,17 +122,23 @@ static int compare_texts(const void *left, const void *right)
 void story_read(struct story *story, const char *trace)
 {
     *story = (struct story){0};
-    for (const char *end; *trace; trace = end + (*end != '\0')) {
-        end = strchrnul(trace, '\n');
-        char *line = strndup(trace, (size_t)(end - trace));
+    /* A stream, since TSan reads all the rest of a text at each call of a string function. */
+    FILE *lines = *trace ? fmemopen((char *)trace, strlen(trace), "r") : NULL;
+    if (*trace && !lines)
+        err(1, "fmemopen");
+    char *line = NULL;
+    for (size_t capacity = 0; lines && getline(&line, &capacity, lines) > 0;) {
         json_object *event = json_tokener_parse(line);
-        if (*end && json_object_is_type(event, json_type_object) && *text_of(event, "event"))
+        if (strchr(line, '\n') && json_object_is_type(event, json_type_object) &&
+            *text_of(event, "event"))
             add_event(story, text_of(event, "event"), event);
         else
             text_list_add(&story->flaws, text_format("not an event: %s", line));
         json_object_put(event);
-        free(line);
     }
+    free(line);
+    if (lines)
+        fclose(lines);
     if (story->decisions.count)
         qsort(story->decisions.items, story->decisions.count, sizeof(char *), compare_texts);
 }
