@@ -16,16 +16,18 @@ from statistics import mean, median
 from measure import ROOT, gpu_name, has_gpu, preloading, print_row, print_titles
 
 POLICY = ROOT / "scripts" / "overhead" / "ktune.yaml"
+RECOMPILING_POLICY = POLICY.with_name("recompile.yaml")
 STARTS = 1000
 
-NO_RULE, REDIRECTED, SOFTMAX = "plain", "ruled", "softmax"
+NO_RULE, REDIRECTED, SOFTMAX, RECOMPILED = "plain", "ruled", "softmax", "recompiled"
+KINDS = (NO_RULE, REDIRECTED, SOFTMAX, RECOMPILED)
 
 
 @dataclass
 class Situation:
     name: str
     flags: tuple[str, ...] = ()
-    kinds: tuple[str, ...] = (NO_RULE, REDIRECTED, SOFTMAX)
+    kinds: tuple[str, ...] = KINDS
     further_rules: int = 0
     traced: bool = False
     # The median leaves out the batches in which a thread lost its core.
@@ -39,8 +41,8 @@ SITUATIONS = [
     Situation("48 pairs of buffers and 8 sizes in turn", ("-b", "48", "-s", "8")),
     Situation("4,096 sizes in turn", ("-s", "4096")),
     Situation("The same, 8 threads", ("-s", "4096", "-t", "8")),
-    Situation("65,536 sizes in turn, too many to remember", ("-s", "65536")),
-    Situation("The same, 8 threads", ("-s", "65536", "-t", "8")),
+    Situation("65,536 sizes in turn, too many to remember", ("-s", "65536"), KINDS[:3]),
+    Situation("The same, 8 threads", ("-s", "65536", "-t", "8"), KINDS[:3]),
     Situation("1,000 rules, one of 10,000 kernels", CROWD, (NO_RULE, REDIRECTED), 999),
     Situation("The same, all kernels in turn", (*CROWD, "-a"), (NO_RULE, REDIRECTED), 999),
     Situation("With `KTUNE_TRACE`", traced=True, summarise=mean),
@@ -75,13 +77,13 @@ class Bench:
         programs = self.build / "tests" / "overhead"
         command = [str(programs / "overhead"), *situation.flags, str(programs / "kernels.fatbin")]
         own = write_policy(self.folder, situation.further_rules)
-        policy = "pytorch" if kind == SOFTMAX else own
+        others: dict[str, str | Path] = {SOFTMAX: "pytorch", RECOMPILED: RECOMPILING_POLICY}
+        policy = others.get(kind, own)
+        command.append(REDIRECTED if kind == RECOMPILED else kind)
         trace = self.folder / "trace.jsonl"
         variables = self.variables | preloading(self.build, policy, self.folder)
         variables["KTUNE_TRACE"] = str(trace) if situation.traced else ""
-        done = subprocess.run(
-            [*command, kind], env=variables, capture_output=True, text=True, check=False
-        )
+        done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
         trace.unlink(missing_ok=True)
         if done.returncode != 0:
             raise SystemExit(f"{done.stderr}{command[0]} ended with status {done.returncode}")
@@ -93,7 +95,7 @@ class Bench:
 
     def print_situation(self, situation: Situation) -> None:
         cells = []
-        for kind in (NO_RULE, REDIRECTED, SOFTMAX):
+        for kind in KINDS:
             if kind not in situation.kinds:
                 cells.append("")
                 continue
@@ -129,7 +131,8 @@ def main() -> None:
     if not on_gpu:
         variables["LD_LIBRARY_PATH"] = str(build / "sim")
     print(f"{cpu_name()}; {gpu_name() if on_gpu else 'the simulated driver tunes'}\n")
-    print_titles("Nanoseconds added", "No rule", "Redirected", "Redirected by `pytorch`")
+    titles = ("No rule", "Redirected", "Redirected by `pytorch`", "Recompiled")
+    print_titles("Nanoseconds added", *titles)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(build, Path(folder), variables)
         for situation in SITUATIONS + ([WITH_CONTEXT, REAL] if on_gpu else []):

@@ -81,6 +81,6 @@ extern const struct example interception_examples[], host_examples[], report_exa
     result_examples[], survival_examples[], rule_examples[], variant_examples[], choice_examples[],
     cache_examples[], family_examples[], launcher_examples[], capture_examples[],
     reviewing_examples[], unmatched_examples[], trust_examples[], standby_examples[],
-    compatibility_examples[];
+    compatibility_examples[], recompile_examples[];
 
 #endif

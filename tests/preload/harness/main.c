@@ -32,23 +32,15 @@ static const struct {
     const char *name;
     const struct example *examples;
 } groups[] = {
-    {"families", family_examples},
-    {"interception", interception_examples},
-    {"hosts", host_examples},
-    {"reports", report_examples},
-    {"results", result_examples},
-    {"survival", survival_examples},
-    {"rules", rule_examples},
-    {"variants", variant_examples},
-    {"choice", choice_examples},
-    {"cache", cache_examples},
-    {"unmatched", unmatched_examples},
-    {"trust", trust_examples},
-    {"standby", standby_examples},
-    {"launcher", launcher_examples},
-    {"captures", capture_examples},
-    {"reviewing", reviewing_examples},
-    {"compatibility", compatibility_examples},
+    {"families", family_examples},     {"interception", interception_examples},
+    {"hosts", host_examples},          {"reports", report_examples},
+    {"results", result_examples},      {"survival", survival_examples},
+    {"rules", rule_examples},          {"variants", variant_examples},
+    {"recompile", recompile_examples}, {"choice", choice_examples},
+    {"cache", cache_examples},         {"unmatched", unmatched_examples},
+    {"trust", trust_examples},         {"standby", standby_examples},
+    {"launcher", launcher_examples},   {"captures", capture_examples},
+    {"reviewing", reviewing_examples}, {"compatibility", compatibility_examples},
 };
 
 static int status_of(const char *command)
