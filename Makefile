@@ -54,6 +54,7 @@ $(CMOCKA):
 
 include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
 	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/stress/stress.mk tests/tests.mk \
+	tests/differential/differential.mk \
 	scripts/overhead/overhead.mk scripts/tuning/tuning.mk scripts/packaging/packaging.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 

@@ -2,6 +2,8 @@
 #ifndef KTUNE_SIM_SHIM_ATOMICS_H
 #define KTUNE_SIM_SHIM_ATOMICS_H
 
+#include "sim_threads.h"
+
 /* Keeps an operand out of deduction, so that it converts as it does for CUDA's overloads. */
 template <typename T> struct sim_same {
     using type = T;
@@ -44,9 +46,13 @@ SIM_ATOMIC(atomicExch, value)
 SIM_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
 SIM_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 
+/* A thread whose exchange fails may be waiting for another, so it gives way. */
 template <typename T> T atomicCAS(T *address, sim_operand<T> expected, sim_operand<T> value)
 {
-    return sim_update(address, [=](T old) { return old == expected ? value : old; });
+    T found = sim_update(address, [=](T old) { return old == expected ? value : old; });
+    if (found != expected)
+        sim_wait(SIM_READY);
+    return found;
 }
 
 SIM_INLINE void __threadfence()

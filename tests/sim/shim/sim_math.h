@@ -78,12 +78,49 @@ SIM_FUNCTION(int, __ffsll, (long long x), __builtin_ffsll(x))
 SIM_FUNCTION(int, __clz, (int x), x ? __builtin_clz(x) : 32)
 SIM_FUNCTION(int, __clzll, (long long x), x ? __builtin_clzll(x) : 64)
 SIM_FUNCTION(unsigned, __umulhi, (unsigned x, unsigned y), (unsigned long long)x *y >> 32)
+SIM_FUNCTION(int, __mulhi, (int x, int y), ((long long)x * y >> 32))
+SIM_FUNCTION(unsigned long long, __umul64hi, (unsigned long long x, unsigned long long y),
+             ((unsigned __int128)x * y >> 64))
+SIM_FUNCTION(long long, __mul64hi, (long long x, long long y), ((__int128)x * y >> 64))
+SIM_FUNCTION(unsigned, __umul24, (unsigned x, unsigned y), (x & 0xffffff) * (y & 0xffffff))
+SIM_FUNCTION(int, __mul24, (int x, int y), (x << 8 >> 8) * (y << 8 >> 8))
+SIM_FUNCTION(unsigned, __usad, (unsigned x, unsigned y, unsigned z), (x > y ? x - y : y - x) + z)
+SIM_FUNCTION(unsigned, __sad, (int x, int y, unsigned z), (x > y ? x - y : y - x) + z)
+SIM_FUNCTION(unsigned long long, sim_join, (unsigned low, unsigned high),
+             (unsigned long long)high << 32 | low)
+SIM_FUNCTION(unsigned, __funnelshift_l, (unsigned low, unsigned high, unsigned shift),
+             sim_join(low, high) << (shift & 31) >> 32)
+SIM_FUNCTION(unsigned, __funnelshift_lc, (unsigned low, unsigned high, unsigned shift),
+             sim_join(low, high) << (shift < 32 ? shift : 32) >> 32)
+SIM_FUNCTION(unsigned, __funnelshift_r, (unsigned low, unsigned high, unsigned shift),
+             sim_join(low, high) >> (shift & 31))
+SIM_FUNCTION(unsigned, __funnelshift_rc, (unsigned low, unsigned high, unsigned shift),
+             sim_join(low, high) >> (shift < 32 ? shift : 32))
 SIM_FUNCTION(float, __uint_as_float, (unsigned x), __builtin_bit_cast(float, x))
 SIM_FUNCTION(float, __int_as_float, (int x), __builtin_bit_cast(float, x))
 SIM_FUNCTION(unsigned, __float_as_uint, (float x), __builtin_bit_cast(unsigned, x))
 SIM_FUNCTION(int, __float_as_int, (float x), __builtin_bit_cast(int, x))
 SIM_FUNCTION(double, __longlong_as_double, (long long x), __builtin_bit_cast(double, x))
 SIM_FUNCTION(long long, __double_as_longlong, (double x), __builtin_bit_cast(long long, x))
+
+static inline unsigned __brev(unsigned x)
+{
+    x = __builtin_bswap32(x);
+    x = (x & 0x0f0f0f0f) << 4 | (x >> 4 & 0x0f0f0f0f);
+    x = (x & 0x33333333) << 2 | (x >> 2 & 0x33333333);
+    return (x & 0x55555555) << 1 | (x >> 1 & 0x55555555);
+}
+
+SIM_FUNCTION(unsigned long long, __brevll, (unsigned long long x),
+             sim_join(__brev(x >> 32), __brev(x)))
+
+static inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector)
+{
+    unsigned result = 0;
+    for (unsigned i = 0; i < 4; i++)
+        result |= (sim_join(low, high) >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
+    return result;
+}
 
 /* As with fmin and fmax, a NaN loses. */
 template <typename A, typename B> constexpr auto min(A a, B b) -> decltype(a + b)

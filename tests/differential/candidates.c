@@ -1,0 +1,213 @@
+#include "tests/differential/candidates.h"
+
+#include "policy/base/text.h"
+#include "tests/differential/plans.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Fixed, so that a seed has the same plans on every GPU. */
+    MULTIPROCESSORS = 132,
+    TRIES_FOR_EACH_PLAN = 6,
+};
+
+struct emission {
+    const struct worker *worker;
+    const struct ptx_kernel *parsed;
+    struct ptx_launch launch;
+    uint64_t allocations[MOST_PARAMETER_SIZE];
+    struct argument_field changing[MOST_FIELDS];
+};
+
+static void describe_launch(struct emission *emission, const struct test_kernel *kernel,
+                            const struct input *input, struct random *random)
+{
+    const struct ptx_facts *facts = ptx_kernel_facts(emission->parsed);
+    emission->launch = (struct ptx_launch){.shape = input->shape,
+                                           .arguments = input->arguments,
+                                           .allocations = emission->allocations,
+                                           .changing = emission->changing,
+                                           .grid_changes = random_chance(random, 25),
+                                           .multiprocessors = MULTIPROCESSORS,
+                                           .allowed = TRANSFORM_ALL};
+    for (size_t i = 0; i < facts->pointer_count; i++)
+        emission->allocations[i] =
+            input_allocation(input, input_field(input, facts->pointers[i].field));
+    for (unsigned i = 0; i < kernel->field_count; i++)
+        if (random_chance(random, 12))
+            emission->changing[emission->launch.changing_count++] = kernel->fields[i].place;
+}
+
+static bool guards_alignment(const struct recompiled *recompiled)
+{
+    for (size_t i = 0; i < recompiled->value_count; i++)
+        if (recompiled->values[i].field.size == 8 && recompiled->values[i].mask < 256)
+            return true;
+    return false;
+}
+
+static unsigned find_traits(const struct ptx_plan *plan, const struct recompiled *recompiled,
+                            const struct test_kernel *kernel)
+{
+    bool restricts = plan->no_alias && recompiled->base_count > 0, merges = plan->merged > 1;
+    bool reshapes = memcmp(recompiled->block, recompiled->original_block, sizeof recompiled->block);
+    return (unsigned)plan->constants << TRANSFORM_CONSTANTS | restricts << TRANSFORM_NO_ALIAS |
+           (plan->least_blocks > 0) << TRANSFORM_REGISTERS | reshapes << TRANSFORM_RESHAPE |
+           merges << TRANSFORM_MERGE | (merges && guards_alignment(recompiled)) << TRAIT_JOINED |
+           (kernel->threads_cooperate && (restricts || merges)) << TRAIT_COOPERATES;
+}
+
+static bool has_plan(const struct candidates *candidates, const char *plan)
+{
+    for (unsigned i = 0; i < candidates->count; i++)
+        if (strcmp(candidates->items[i].plan, plan) == 0)
+            return true;
+    return false;
+}
+
+static void try_plan(struct candidates *candidates, const struct emission *emission,
+                     const struct test_kernel *kernel, const struct ptx_plan *plan)
+{
+    const struct worker *worker = emission->worker;
+    struct candidate candidate = {.plan = required(ptx_plan_text(plan))};
+    struct error reason = {0};
+    progress_set_plan(worker->progress, strdup(candidate.plan));
+    if (!has_plan(candidates, candidate.plan)) {
+        candidate.source =
+            ptx_emit(emission->parsed, &emission->launch, plan, &candidate.recompiled, &reason);
+        worker->tally->plans_declined += !candidate.source;
+        if (worker->settings->prints_sources)
+            fprintf(stderr, "// plan: %s\n%s\n", candidate.plan,
+                    candidate.source ? candidate.source : error_text(&reason));
+    }
+    error_clear(&reason);
+    if (!candidate.source) {
+        free(candidate.plan);
+        return;
+    }
+    candidate.traits = find_traits(plan, &candidate.recompiled, kernel);
+    candidates->items[candidates->count++] = candidate;
+}
+
+int candidates_emit(struct candidates *candidates, const struct worker *worker,
+                    const struct test_kernel *kernel, const struct ptx_kernel *parsed,
+                    const struct input *input, struct error *error)
+{
+    const struct settings *settings = worker->settings;
+    struct random random = random_stream(kernel->seed, 1);
+    struct emission emission = {.worker = worker, .parsed = parsed};
+    describe_launch(&emission, kernel, input, &random);
+    if (settings->only_plan) {
+        struct ptx_plan plan;
+        if (!ptx_plan_parse(settings->only_plan, &plan))
+            return error_set(error, "'%s' is no plan", settings->only_plan);
+        try_plan(candidates, &emission, kernel, &plan);
+        return 0;
+    }
+    for (unsigned tries = TRIES_FOR_EACH_PLAN * settings->plan_count;
+         tries > 0 && candidates->count < settings->plan_count; tries--) {
+        struct ptx_plan plan = plans_choose(parsed, &emission.launch, &random);
+        try_plan(candidates, &emission, kernel, &plan);
+    }
+    return 0;
+}
+
+static bool can_run(const struct worker *worker, const struct candidate *candidate)
+{
+    return !worker->device.is_simulated ||
+           !(strstr(candidate->source, "asm(") || strstr(candidate->source, "asm volatile("));
+}
+
+static void append_candidate(struct text_builder *text, const struct candidate *candidate,
+                             unsigned index)
+{
+    text_append_format(text, "#define " PTX_ENTRY_NAME " candidate%u\n", index);
+    text_append_format(text, "namespace plan%u {\n#line 1 \"%s\"\n%s\n}\n", index, candidate->plan,
+                       candidate->source);
+    text_append_format(text, "using plan%u::" PTX_ENTRY_NAME ";\n#undef " PTX_ENTRY_NAME "\n",
+                       index);
+}
+
+/* Starting the compiler costs more than most candidates do, so they share a program. */
+static char *join_sources(const struct candidates *candidates, const struct worker *worker)
+{
+    struct text_builder text = {0};
+    for (unsigned i = 0; i < candidates->count; i++)
+        if (can_run(worker, &candidates->items[i]))
+            append_candidate(&text, &candidates->items[i], i);
+    return required(text_finish(&text));
+}
+
+static int find_functions(struct candidates *candidates, const struct worker *worker,
+                          struct error *error)
+{
+    for (unsigned i = 0; i < candidates->count; i++) {
+        struct candidate *candidate = &candidates->items[i];
+        char symbol[NAME_SIZE];
+        snprintf(symbol, sizeof symbol, "candidate%u", i);
+        if (can_run(worker, candidate) &&
+            device_function(candidates->module, symbol, &candidate->function, error))
+            return -1;
+    }
+    return 0;
+}
+
+int candidates_load(struct candidates *candidates, const struct worker *worker, enum fusing fusing,
+                    struct error *error)
+{
+    struct blob cubin = {0};
+    char *source = join_sources(candidates, worker);
+    struct nvrtc_job job = {.source = source,
+                            .architecture = worker->device.architecture,
+                            .fusing = fusing,
+                            .cubin = &cubin};
+    device_unload(candidates->module);
+    candidates->module = NULL;
+    bool failed = *source && (nvrtc_compile(worker->device_nvrtc, &job, error) ||
+                              device_load(&cubin, &candidates->module, error) ||
+                              find_functions(candidates, worker, error));
+    blob_clear(&cubin);
+    free(source);
+    return failed ? -1 : 0;
+}
+
+void candidates_clear(struct candidates *candidates)
+{
+    for (unsigned i = 0; i < candidates->count; i++) {
+        free(candidates->items[i].plan);
+        free(candidates->items[i].source);
+    }
+    device_unload(candidates->module);
+    candidates->module = NULL;
+    candidates->count = 0;
+}
+
+static bool groups_hold(const struct recompiled *recompiled, const struct input *input)
+{
+    uint64_t allocations[RECOMPILED_MAX_POINTERS];
+    const struct pointer_guard *guards = recompiled->pointers;
+    for (size_t i = 0; i < recompiled->pointer_count; i++) {
+        allocations[i] = input_allocation(input, input_field(input, guards[i].field));
+        if (!allocations[i])
+            return false;
+        for (size_t j = 0; j < i; j++)
+            if ((allocations[i] == allocations[j]) != (guards[i].group == guards[j].group))
+                return false;
+    }
+    return true;
+}
+
+bool candidate_prepare(const struct candidate *candidate, const struct input *input,
+                       const uint64_t *variables, struct candidate_launch *launch)
+{
+    const struct recompiled *recompiled = &candidate->recompiled;
+    struct scope scope = {.arguments = input->arguments, .shape = &input->shape};
+    if (!recompiled_admits(recompiled, &scope) || !groups_hold(recompiled, input))
+        return false;
+    launch->launch =
+        (struct device_launch){.function = candidate->function, .arguments = launch->arguments};
+    recompiled_shape(recompiled, &input->shape, &launch->launch.shape);
+    recompiled_arguments(recompiled, &scope, variables, launch->arguments);
+    return true;
+}

@@ -1,0 +1,341 @@
+/* Hand-written kernels that are hard for the PTX compiler. All have the same parameters, and keep
+ * to the rules in test_kernel.h.
+ *
+ * `first`, `second`, `sums`, `buffer0` and `*addresses` have a column for each thread. All but
+ * `sums` may overlap each other. A launch has blocks of 128 threads, or of 16 by 4 with
+ * TWO_DIMENSIONS. NEEDS_GPU marks a kernel whose host build would give other results. */
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#define CASE(name, ...)                                                                            \
+    extern "C" __global__ void name(unsigned *first, unsigned *second, const unsigned *input,      \
+                                    const float *reals, float *sums, unsigned *zeros,              \
+                                    unsigned *const *addresses, int nx, int ny, int pitch,         \
+                                    int count, unsigned number)
+#define X ((int)(blockIdx.x * blockDim.x + threadIdx.x))
+#define Y ((int)(blockIdx.y * blockDim.y + threadIdx.y))
+
+__device__ unsigned buffer0[8 * 1096];
+__constant__ unsigned buffer1[66];
+
+/* No sum or product of a few of these is a NaN, whose bits would be free. */
+static __device__ float finite(float value)
+{
+    return fabsf(value) < 100 ? value : 1;
+}
+
+CASE(vector_sum)
+{
+    if (X < nx)
+        first[X] = second[X] + input[X] * number;
+}
+
+CASE(matrix_product, TWO_DIMENSIONS)
+{
+    if (X >= nx || Y >= ny)
+        return;
+    sums[Y * nx + X] = 0;
+    for (int k = 0; k < count; k++)
+        sums[Y * nx + X] += finite(reals[Y * count + k]) * finite(reals[k * nx + X]);
+}
+
+CASE(stencil, TWO_DIMENSIONS)
+{
+    int i = Y * nx + X;
+    if (X > 0 && X < nx - 1 && Y > 0 && Y < ny - 1)
+        first[i] = input[i - 1] + 2 * input[i + 1] + 3 * input[i - nx] + 4 * input[i + nx];
+}
+
+CASE(difference_of_products)
+{
+    float a = finite(reals[X]), b = finite(reals[X + 1]), c = finite(reals[X + 2]);
+    sums[X] = a * b - c * a;
+    for (int k = 1; k < count; k++)
+        sums[k * pitch + X] = a * c + (k & number ? b * b : c);
+}
+
+CASE(sum_in_place)
+{
+    for (int k = 0; k < count; k++)
+        first[X] += second[k * pitch + X];
+}
+
+CASE(lock, COOPERATES)
+{
+    if (X >= 12)
+        return;
+    while (atomicCAS(zeros, 0, 1) != 0) {
+    }
+    __threadfence();
+    *(volatile unsigned *)(zeros + 1) += input[X];
+    __threadfence();
+    atomicExch(zeros, 0);
+}
+
+/* Neither a fence nor a volatile access gives this lock away. */
+CASE(lock_of_atomics_only, COOPERATES)
+{
+    if (X >= 12)
+        return;
+    while (atomicCAS(zeros, 0, 1) != 0) {
+    }
+    atomicAdd(zeros + 1, input[X]);
+    atomicExch(zeros, 0);
+}
+
+CASE(wait_for_next_thread, COOPERATES)
+{
+    if (X >= 8)
+        return;
+    while (X < 7 && atomicCAS(zeros + X + 1, 1, 2) != 1) {
+    }
+    atomicExch(zeros + X, 1);
+}
+
+/* Only threads of one block are sure to run at the same time. */
+CASE(wait_for_other_warp, COOPERATES)
+{
+    if (threadIdx.x == 127)
+        atomicExch(zeros + blockIdx.x, number | 1);
+    if (threadIdx.x == 0) {
+        while (atomicCAS(zeros + blockIdx.x, number | 1, 0) == 0) {
+        }
+        first[X] = 1;
+    }
+}
+
+CASE(last_block_sums, COOPERATES)
+{
+    __shared__ bool is_last;
+    if (threadIdx.x == 0) {
+        zeros[1 + blockIdx.x] = input[blockIdx.x];
+        __threadfence();
+        is_last = atomicInc(zeros, gridDim.x) == gridDim.x - 1;
+        __threadfence();
+    }
+    __syncthreads();
+    if (is_last && threadIdx.x < gridDim.x)
+        first[threadIdx.x] = zeros[1 + threadIdx.x];
+}
+
+CASE(pointers_in_shared_memory, COOPERATES)
+{
+    __shared__ unsigned *pointers[2];
+    if (threadIdx.x < 2)
+        pointers[threadIdx.x] = threadIdx.x ? first : second;
+    __syncthreads();
+    unsigned before = input[X];
+    pointers[before & 1][X] = number;
+    second[pitch + X] = before;
+}
+
+/* The pointer leaves through memory, and comes back without a trace of its origin. */
+CASE(pointer_stored_and_loaded)
+{
+    unsigned before = first[X];
+    second[4 * pitch + X] = (size_t)first;
+    second[5 * pitch + X] = (size_t)first >> 32;
+    const unsigned *halves = second + (count < 9 ? 4 : 0) * pitch + X;
+    ((unsigned *)((size_t)halves[pitch] << 32 | halves[0]))[X] = number;
+    first[X] += before;
+}
+
+CASE(pointer_from_memory)
+{
+    unsigned before = first[X];
+    (*addresses)[X] += number;
+    second[pitch + X] = first[X] * 3 + before;
+}
+
+CASE(read_through_pointer_from_memory)
+{
+    const unsigned *hidden = *addresses;
+    for (int k = 0; k < count; k++)
+        first[X] += hidden[X] + k;
+}
+
+CASE(variable_written_beside_argument)
+{
+    unsigned before = first[X];
+    buffer0[X] += buffer1[X % 64];
+    second[pitch + X] = first[X] * 3 + before;
+}
+
+CASE(variable_read_beside_argument)
+{
+    for (int k = 0; k < count; k++)
+        first[X] += buffer0[X] + buffer1[k];
+}
+
+__device__ const unsigned primes[] = {2, 3, 5, 7, 11, 13, 17, 19};
+__device__ const unsigned *initialised_pointer = buffer0 + 1;
+
+CASE(initialised_variables)
+{
+    first[X] += 1;
+    second[X] = primes[input[X] & 7] + initialised_pointer[X - 1] + "letters"[X & 7];
+}
+
+CASE(broadcast_through_global_memory, COOPERATES)
+{
+    unsigned *flag = first + blockIdx.x * blockDim.x, sum = 0;
+    for (int k = 0; k < count; k++) {
+        sum = 3 * sum + *flag;
+        __syncthreads();
+        if (threadIdx.x == 127 - k)
+            *flag = sum + input[k];
+        __syncthreads();
+    }
+    sums[X] = sum + *flag;
+}
+
+CASE(warp_exchange_through_global_memory, COOPERATES)
+{
+    unsigned *flag = first + (X & ~31), before = *flag;
+    __syncwarp();
+    if (X % 32 == 31)
+        *flag = input[X];
+    __syncwarp();
+    sums[X] = before ^ *flag;
+}
+
+CASE(tile_transposition, TWO_DIMENSIONS, COOPERATES)
+{
+    __shared__ unsigned tile[4][16];
+    tile[threadIdx.y][threadIdx.x] = X < nx && Y < ny ? input[Y * nx + X] : 0;
+    __syncthreads();
+    unsigned rank = threadIdx.y * 16 + threadIdx.x;
+    first[Y * 64 + X] = tile[rank % 4][rank / 4];
+}
+
+CASE(return_before_barrier, COOPERATES)
+{
+    __shared__ unsigned tile[64];
+    if (threadIdx.x >= 64)
+        return;
+    tile[threadIdx.x] = input[X];
+    __syncthreads();
+    first[X] = tile[63 - threadIdx.x];
+}
+
+CASE(shuffle_in_part_of_warp, COOPERATES)
+{
+    unsigned value = input[X], mask = __ballot_sync(~0U, value & 1);
+    if (value & 1)
+        first[X] = __shfl_sync(mask, value, __ffs(mask) - 1);
+}
+
+/* Threads that differ only in y do the same, and each must do it. */
+CASE(unused_dimension, TWO_DIMENSIONS)
+{
+    atomicAdd(zeros + X, input[X] | 1);
+}
+
+CASE(one_thread_of_each_block)
+{
+    if (threadIdx.x == 5)
+        first[blockIdx.x] += gridDim.x * 1000 + blockDim.x;
+}
+
+CASE(index_that_wraps)
+{
+    unsigned wrapped = X + 0xfffffffeU;
+    first[X] = input[wrapped % 1024] + input[(unsigned char)(X + number)] +
+               (input + 2)[(int)wrapped] + (wrapped < 100 ? input[wrapped] : 0);
+}
+
+/* A joined load of all four would run beyond the threads that exist, and so would the store. */
+CASE(bytes_with_ragged_edge)
+{
+    if (X < nx)
+        ((unsigned char *)sums)[X] = ((const unsigned char *)input)[X + count] >> 2;
+}
+
+CASE(prints)
+{
+    if (X % 100 == 3 && X < nx)
+        printf("%d of %u: %#x %s %.3f %llu\n", X, blockIdx.x, input[X], "text", finite(reals[X]),
+               (unsigned long long)number << 20);
+    first[X] = 1;
+}
+
+CASE(trap_not_taken)
+{
+    if (count > 6 || pitch < nx)
+        __trap();
+    first[X] = input[X];
+}
+
+static __device__ __noinline__ unsigned recurse(unsigned *cell, unsigned value, int depth)
+{
+    if (depth <= 0)
+        return *cell += value;
+    unsigned local = value ^ depth;
+    return recurse(depth & 1 ? &local : cell, value * 3, depth - 1) * 5 + local;
+}
+
+CASE(recursion)
+{
+    unsigned before = second[X], result = recurse(first + X, input[X], count);
+    second[X] += before * result;
+}
+
+CASE(half_types)
+{
+    __half a = __float2half(finite(reals[X])), b = __float2half(finite(reals[X + 1]));
+    __half2 pair = __hadd2(__floats2half2_rn(a, 2), __floats2half2_rn(b, a));
+    first[X] = __half_as_ushort(__hmul(a, b)) + __bfloat16_as_ushort(__float2bfloat16(b));
+    sums[X] = __half22float2(pair).x + __half22float2(pair).y;
+}
+
+CASE(mathematics, NEEDS_GPU)
+{
+    float a = finite(reals[X]);
+    sums[X] = sinf(a * 1e6f) + expf(a / 16) + __logf(fabsf(a) + 1) + rsqrtf(a * a + 1);
+    sums[pitch + X] = pow(fabs(a) + 0.5, 1.7) + cos(a * 1e10) + erf(a) + tanhf(a);
+}
+
+#ifndef KTUNE_SIM
+CASE(lane_registers, NEEDS_GPU)
+{
+    unsigned lane, lower;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower));
+    first[X] = lane + lower;
+}
+
+CASE(inline_ptx, NEEDS_GPU)
+{
+    unsigned before = second[X], low, high;
+    asm("add.cc.u32 %0, %2, %3; addc.u32 %1, %2, 0;"
+        : "=&r"(low), "=r"(high)
+        : "r"(input[X]), "r"(number));
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p st.u32 [%0], %2; }" ::"l"(first + X),
+                 "r"(low & 3), "r"(high)
+                 : "memory");
+    second[X] += before + low;
+}
+
+CASE(warp_reductions, NEEDS_GPU, COOPERATES)
+{
+    first[X] = __reduce_add_sync(~0U, input[X]) + __match_any_sync(~0U, input[X] & 3);
+}
+
+CASE(asynchronous_copy, NEEDS_GPU, COOPERATES)
+{
+    __shared__ unsigned tile[128];
+    unsigned target = __cvta_generic_to_shared(tile + threadIdx.x);
+    first[X] += number;
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;" ::"r"(target),
+                 "l"(__cvta_generic_to_global(second + X))
+                 : "memory");
+    __syncthreads();
+    first[X] = tile[threadIdx.x ^ 33];
+}
+
+CASE(assertion_that_holds, NEEDS_GPU)
+{
+    assert(count <= 6 && X < pitch);
+    first[X] = __isGlobal(second) + input[X];
+}
+#endif

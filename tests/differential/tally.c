@@ -1,0 +1,37 @@
+#include "tests/differential/tally.h"
+
+#include <stdio.h>
+
+static const char *trait_name(unsigned trait)
+{
+    static const char *const names[TRAIT_COUNT] = {
+        [TRAIT_JOINED] = "joined accesses",
+        [TRAIT_COOPERATES] = "no_alias or merge of cooperating threads",
+        [TRAIT_READ_BACK] = "read back from NVRTC's PTX",
+    };
+    return trait < TRANSFORM_COUNT ? transformation_names[trait] : names[trait];
+}
+
+void tally_print(const struct tally *tally)
+{
+    printf("Kernels: %lu, of which the compiler declined %lu. SKIPPED for want of a GPU: %lu.\n",
+           tally->kernels, tally->kernels_declined, tally->kernels_skipped);
+    printf("Candidates run: %lu. Plans declined: %lu. SKIPPED for inline PTX: %lu.\n",
+           tally->candidates, tally->plans_declined, tally->candidates_skipped);
+    for (unsigned trait = 0; trait < TRAIT_COUNT; trait++)
+        printf("%9lu  %s\n", tally->traits[trait], trait_name(trait));
+    printf("%9s %8s  launches, by what changed\n", "compared", "refused");
+    for (unsigned change = 0; change < CHANGE_COUNT; change++)
+        printf("%9lu %8lu  %s\n", tally->admitted[change], tally->refused[change],
+               change_names[change]);
+    printf("Candidates that differ only by fused roundings: %lu.\n", tally->candidates_fused);
+    printf("Failures: %lu.\n", tally->failures);
+}
+
+const char *tally_missing(const struct tally *tally)
+{
+    for (unsigned trait = 0; trait <= TRAIT_JOINED; trait++)
+        if (tally->traits[trait] == 0)
+            return trait_name(trait);
+    return NULL;
+}
