@@ -38,9 +38,11 @@ if ! $only_gpu; then
     run scripts/test_manual.py "$build/ktune"
     run env LD_LIBRARY_PATH="$build/sim" "$build/tests/conformance"
     run "$build/tests/preload-test"
+    run env LD_LIBRARY_PATH="$build/sim" "$build/tests/differential" --count 30
 fi
 run "$build/tests/conformance"
 run "$build/tests/preload-test" --gpu
+run "$build/tests/differential" --count 500
 run_pytest
 
 if ((${#failed[@]})); then

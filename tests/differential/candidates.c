@@ -1,6 +1,5 @@
 #include "tests/differential/candidates.h"
 
-#include "policy/base/text.h"
 #include "tests/differential/plans.h"
 
 #include <stdlib.h>
@@ -113,70 +112,12 @@ int candidates_emit(struct candidates *candidates, const struct worker *worker,
     return 0;
 }
 
-static bool can_run(const struct worker *worker, const struct candidate *candidate)
-{
-    return !worker->device.is_simulated ||
-           !(strstr(candidate->source, "asm(") || strstr(candidate->source, "asm volatile("));
-}
-
-static void append_candidate(struct text_builder *text, const struct candidate *candidate,
-                             unsigned index)
-{
-    text_append_format(text, "#define " PTX_ENTRY_NAME " candidate%u\n", index);
-    text_append_format(text, "namespace plan%u {\n#line 1 \"%s\"\n%s\n}\n", index, candidate->plan,
-                       candidate->source);
-    text_append_format(text, "using plan%u::" PTX_ENTRY_NAME ";\n#undef " PTX_ENTRY_NAME "\n",
-                       index);
-}
-
-/* Starting the compiler costs more than most candidates do, so they share a program. */
-static char *join_sources(const struct candidates *candidates, const struct worker *worker)
-{
-    struct text_builder text = {0};
-    for (unsigned i = 0; i < candidates->count; i++)
-        if (can_run(worker, &candidates->items[i]))
-            append_candidate(&text, &candidates->items[i], i);
-    return required(text_finish(&text));
-}
-
-static int find_functions(struct candidates *candidates, const struct worker *worker,
-                          struct error *error)
-{
-    for (unsigned i = 0; i < candidates->count; i++) {
-        struct candidate *candidate = &candidates->items[i];
-        char symbol[NAME_SIZE];
-        snprintf(symbol, sizeof symbol, "candidate%u", i);
-        if (can_run(worker, candidate) &&
-            device_function(candidates->module, symbol, &candidate->function, error))
-            return -1;
-    }
-    return 0;
-}
-
-int candidates_load(struct candidates *candidates, const struct worker *worker, enum fusing fusing,
-                    struct error *error)
-{
-    struct blob cubin = {0};
-    char *source = join_sources(candidates, worker);
-    struct nvrtc_job job = {.source = source,
-                            .architecture = worker->device.architecture,
-                            .fusing = fusing,
-                            .cubin = &cubin};
-    device_unload(candidates->module);
-    candidates->module = NULL;
-    bool failed = *source && (nvrtc_compile(worker->device_nvrtc, &job, error) ||
-                              device_load(&cubin, &candidates->module, error) ||
-                              find_functions(candidates, worker, error));
-    blob_clear(&cubin);
-    free(source);
-    return failed ? -1 : 0;
-}
-
 void candidates_clear(struct candidates *candidates)
 {
     for (unsigned i = 0; i < candidates->count; i++) {
         free(candidates->items[i].plan);
         free(candidates->items[i].source);
+        free(candidates->items[i].read_back_source);
     }
     device_unload(candidates->module);
     candidates->module = NULL;
@@ -198,16 +139,29 @@ static bool groups_hold(const struct recompiled *recompiled, const struct input 
     return true;
 }
 
-bool candidate_prepare(const struct candidate *candidate, const struct input *input,
-                       const uint64_t *variables, struct candidate_launch *launch)
+static void replace_launch(struct device_launch *launch, const struct recompiled *recompiled,
+                           const struct scope *scope, const uint64_t *variables, void **arguments)
 {
-    const struct recompiled *recompiled = &candidate->recompiled;
+    recompiled_shape(recompiled, scope->shape, &launch->shape);
+    recompiled_arguments(recompiled, scope, variables, arguments);
+    launch->arguments = arguments;
+}
+
+bool candidate_prepare(const struct candidate *candidate, const struct input *input,
+                       const uint64_t *variables, struct candidate_launch *prepared)
+{
     struct scope scope = {.arguments = input->arguments, .shape = &input->shape};
-    if (!recompiled_admits(recompiled, &scope) || !groups_hold(recompiled, input))
+    if (!recompiled_admits(&candidate->recompiled, &scope) ||
+        !groups_hold(&candidate->recompiled, input))
         return false;
-    launch->launch =
-        (struct device_launch){.function = candidate->function, .arguments = launch->arguments};
-    recompiled_shape(recompiled, &input->shape, &launch->launch.shape);
-    recompiled_arguments(recompiled, &scope, variables, launch->arguments);
-    return true;
+    prepared->launch.function = candidate->function;
+    replace_launch(&prepared->launch, &candidate->recompiled, &scope, variables,
+                   prepared->arguments);
+    if (!candidate->read_back_source)
+        return true;
+    prepared->shape = prepared->launch.shape;
+    scope = (struct scope){.arguments = prepared->arguments, .shape = &prepared->shape};
+    replace_launch(&prepared->launch, &candidate->read_back, &scope, NULL,
+                   prepared->read_back_arguments);
+    return recompiled_admits(&candidate->read_back, &scope);
 }

@@ -1,4 +1,4 @@
-/* The candidates that the PTX compiler makes of one kernel, compiled and loaded. */
+/* The candidates that the PTX compiler makes of one kernel, and their launches. */
 #ifndef KTUNE_DIFFERENTIAL_CANDIDATES_H
 #define KTUNE_DIFFERENTIAL_CANDIDATES_H
 
@@ -15,6 +15,8 @@ struct candidate {
     char *source;
     unsigned traits; /* The bit 1 << trait for each. */
     struct recompiled recompiled;
+    char *read_back_source; /* Or null; see program_read_back. */
+    struct recompiled read_back;
     CUfunction function; /* Null where the device cannot run it. */
 };
 
@@ -25,26 +27,24 @@ struct candidates {
     CUmodule module;
 };
 
-/* Each function that gives an int gives 0 or -1. */
-
-/* Emits the settings' number of seeded plans for this input, or as many as the compiler takes. */
+/* Emits the settings' number of seeded plans for this input, or as many as the compiler takes.
+ * Gives 0 or -1. */
 int candidates_emit(struct candidates *candidates, const struct worker *worker,
                     const struct test_kernel *kernel, const struct ptx_kernel *parsed,
                     const struct input *input, struct error *error);
 
-/* Replaces the module, if there is one. */
-int candidates_load(struct candidates *candidates, const struct worker *worker, enum fusing fusing,
-                    struct error *error);
 void candidates_clear(struct candidates *candidates);
 
 /* A launch of a candidate, with the storage that it needs. */
 struct candidate_launch {
     struct device_launch launch;
+    struct shape shape;
     void *arguments[MOST_ARGUMENTS];
+    void *read_back_arguments[MOST_ARGUMENTS];
 };
 
 /* False where a guard refuses the input. */
 bool candidate_prepare(const struct candidate *candidate, const struct input *input,
-                       const uint64_t *variables, struct candidate_launch *launch);
+                       const uint64_t *variables, struct candidate_launch *prepared);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tests/differential/comparison.h"
 
-#include "tests/differential/candidates.h"
+#include "tests/differential/program.h"
+#include "tests/differential/random.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -123,7 +124,7 @@ static int run_inputs(struct comparison *comparison, enum fusing fusing, struct 
     const struct test_kernel *kernel = comparison->kernel;
     progress_set_plan(worker->progress, NULL);
     progress_step(worker->progress, "compiling the candidates", false);
-    if (candidates_load(&comparison->candidates, worker, fusing, error) ||
+    if (program_load(&comparison->candidates, worker, fusing, error) ||
         find_variables(comparison, error))
         return -1;
     for (unsigned number = 0; number < input_count(); number++) {
@@ -174,6 +175,18 @@ static void count_candidates(const struct candidates *candidates, struct tally *
     }
 }
 
+static int maybe_read_back(struct comparison *comparison, struct error *error)
+{
+    const struct worker *worker = comparison->worker;
+    struct random random = random_stream(comparison->kernel->seed, 2);
+    unsigned percent = comparison->kernel->threads_cooperate ? 75 : 25;
+    if (!worker->device.is_simulated || !random_chance(&random, percent))
+        return 0;
+    progress_set_plan(worker->progress, NULL);
+    progress_step(worker->progress, "reading the candidates back", false);
+    return program_read_back(&comparison->candidates, worker, &comparison->input, error);
+}
+
 static int test_candidates(struct comparison *comparison, struct error *error)
 {
     struct worker *worker = comparison->worker;
@@ -184,7 +197,8 @@ static int test_candidates(struct comparison *comparison, struct error *error)
     progress_step(worker->progress, "emitting a candidate", false);
     if (candidates_emit(&comparison->candidates, worker, kernel, comparison->parsed,
                         &comparison->input, error) ||
-        run_inputs(comparison, FUSING_ALLOWED, error) || settle_differences(comparison, error))
+        maybe_read_back(comparison, error) || run_inputs(comparison, FUSING_ALLOWED, error) ||
+        settle_differences(comparison, error))
         return -1;
     count_candidates(&comparison->candidates, worker->tally);
     return 0;

@@ -12,10 +12,11 @@
 #define FUNCTIONS(X)                                                                               \
     X(cuInit)                                                                                      \
     X(cuGetErrorName)                                                                              \
-    X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)      \
-        X(cuMemAlloc) X(cuMemAllocHost) X(cuModuleLoadData) X(cuModuleUnload)                      \
-            X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)  \
-                X(cuLaunchKernel) X(cuCtxSynchronize)
+    X(cuDeviceGetName)                                                                             \
+    X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuMemAlloc)           \
+        X(cuMemAllocHost) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)             \
+            X(cuModuleGetGlobal) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuLaunchKernel)       \
+                X(cuCtxSynchronize)
 #define TEXT_OF(name) #name
 
 static struct {

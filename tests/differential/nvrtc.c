@@ -10,8 +10,9 @@
 #define FUNCTIONS(X)                                                                               \
     X(nvrtcVersion)                                                                                \
     X(nvrtcCreateProgram)                                                                          \
-    X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)  \
-        X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+    X(nvrtcDestroyProgram)                                                                         \
+    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)    \
+        X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 
 struct nvrtc {
 #define MEMBER(name) __typeof__(name) *(name);

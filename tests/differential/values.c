@@ -29,14 +29,14 @@ static uint64_t choose_real(struct random *random, enum type type)
 
 static uint64_t choose_integer(struct random *random, unsigned bits)
 {
-    uint64_t power = 1ULL << (random_chance(random, 50) ? bits - 1 : random_below(random, bits));
+    unsigned exponent = random_chance(random, 50) ? bits - 1 : random_below(random, bits);
     switch (random_below(random, 5)) {
     case 0:
         return random_below(random, 5);
     case 1:
         return 0 - (uint64_t)random_below(random, 5);
     case 2:
-        return power - random_below(random, 2);
+        return (1ULL << exponent % 64) - random_below(random, 2);
     default:
         return random_next(random);
     }

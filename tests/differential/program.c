@@ -1,0 +1,133 @@
+#include "tests/differential/program.h"
+
+#include "policy/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SYMBOL_FORMAT "candidate%u"
+
+static bool has_inline_ptx(const char *source)
+{
+    return strstr(source, "asm(") || strstr(source, "asm volatile(");
+}
+
+/* Null where the device cannot run it. */
+static const char *runnable_source(const struct worker *worker, const struct candidate *candidate)
+{
+    if (candidate->read_back_source)
+        return candidate->read_back_source;
+    return worker->device.is_simulated && has_inline_ptx(candidate->source) ? NULL
+                                                                            : candidate->source;
+}
+
+static void append_source(struct text_builder *text, unsigned index, const char *plan,
+                          const char *source)
+{
+    text_append_format(text, "#define " PTX_ENTRY_NAME " " SYMBOL_FORMAT "\n", index);
+    text_append_format(text, "namespace plan%u {\n#line 1 \"%s\"\n%s\n}\n", index, plan, source);
+    text_append_format(text, "using plan%u::" PTX_ENTRY_NAME ";\n#undef " PTX_ENTRY_NAME "\n",
+                       index);
+}
+
+static char *translate(const struct ptx_kernel *parsed, struct candidate *candidate,
+                       const struct input *input, struct error *error)
+{
+    static const uint64_t zeros[MOST_PARAMETER_SIZE];
+    struct candidate_launch prepared;
+    if (ptx_kernel_facts(parsed)->variable_count > 0 ||
+        !candidate_prepare(candidate, input, zeros, &prepared))
+        return NULL;
+    struct ptx_launch launch = {.shape = prepared.launch.shape,
+                                .arguments = prepared.launch.arguments,
+                                .allocations = zeros,
+                                .grid_changes = true,
+                                .multiprocessors = 1};
+    return ptx_emit(parsed, &launch, &(struct ptx_plan){0}, &candidate->read_back, error);
+}
+
+/* Where this fails, the candidate runs as it was emitted. */
+static void read_back(struct candidate *candidate, unsigned index, const struct blob *ptx,
+                      const struct input *input)
+{
+    char symbol[NAME_SIZE];
+    struct error ignored = {0};
+    snprintf(symbol, sizeof symbol, SYMBOL_FORMAT, index);
+    struct ptx_kernel *parsed = ptx_kernel_new(ptx, 1, symbol, &ignored);
+    char *source = parsed ? translate(parsed, candidate, input, &ignored) : NULL;
+    if (source && !has_inline_ptx(source)) {
+        candidate->read_back_source = source;
+        candidate->traits |= 1U << TRAIT_READ_BACK;
+    } else {
+        free(source);
+    }
+    if (parsed)
+        ptx_kernel_free(parsed);
+    error_clear(&ignored);
+}
+
+int program_read_back(struct candidates *candidates, const struct worker *worker,
+                      const struct input *input, struct error *error)
+{
+    struct text_builder text = {0};
+    struct blob ptx = {0};
+    for (unsigned i = 0; i < candidates->count; i++)
+        append_source(&text, i, candidates->items[i].plan, candidates->items[i].source);
+    char *source = required(text_finish(&text));
+    struct nvrtc_job job = {.source = source,
+                            .architecture = worker->device.architecture,
+                            .fusing = FUSING_NONE,
+                            .ptx = &ptx};
+    int status = nvrtc_compile(worker->real_nvrtc, &job, error);
+    if (status == 0 && worker->settings->prints_sources)
+        fprintf(stderr, "// The candidates' PTX, which is read back:\n%s\n", ptx.data);
+    for (unsigned i = 0; status == 0 && i < candidates->count; i++)
+        read_back(&candidates->items[i], i, &ptx, input);
+    blob_clear(&ptx);
+    free(source);
+    return status;
+}
+
+static char *join_runnable(const struct candidates *candidates, const struct worker *worker)
+{
+    struct text_builder text = {0};
+    for (unsigned i = 0; i < candidates->count; i++) {
+        const char *source = runnable_source(worker, &candidates->items[i]);
+        if (source)
+            append_source(&text, i, candidates->items[i].plan, source);
+    }
+    return required(text_finish(&text));
+}
+
+static int find_functions(struct candidates *candidates, const struct worker *worker,
+                          struct error *error)
+{
+    for (unsigned i = 0; i < candidates->count; i++) {
+        struct candidate *candidate = &candidates->items[i];
+        char symbol[NAME_SIZE];
+        snprintf(symbol, sizeof symbol, SYMBOL_FORMAT, i);
+        if (runnable_source(worker, candidate) &&
+            device_function(candidates->module, symbol, &candidate->function, error))
+            return -1;
+    }
+    return 0;
+}
+
+int program_load(struct candidates *candidates, const struct worker *worker, enum fusing fusing,
+                 struct error *error)
+{
+    struct blob cubin = {0};
+    char *source = join_runnable(candidates, worker);
+    struct nvrtc_job job = {.source = source,
+                            .architecture = worker->device.architecture,
+                            .fusing = fusing,
+                            .cubin = &cubin};
+    device_unload(candidates->module);
+    candidates->module = NULL;
+    bool failed = *source && (nvrtc_compile(worker->device_nvrtc, &job, error) ||
+                              device_load(&cubin, &candidates->module, error) ||
+                              find_functions(candidates, worker, error));
+    blob_clear(&cubin);
+    free(source);
+    return failed ? -1 : 0;
+}
