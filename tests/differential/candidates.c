@@ -38,6 +38,7 @@ static void describe_launch(struct emission *emission, const struct test_kernel 
             emission->changing[emission->launch.changing_count++] = kernel->fields[i].place;
 }
 
+/* Alignment is guarded only for an access that needs it. */
 static bool guards_alignment(const struct recompiled *recompiled)
 {
     for (size_t i = 0; i < recompiled->value_count; i++)
@@ -49,12 +50,23 @@ static bool guards_alignment(const struct recompiled *recompiled)
 static unsigned find_traits(const struct ptx_plan *plan, const struct recompiled *recompiled,
                             const struct test_kernel *kernel)
 {
-    bool restricts = plan->no_alias && recompiled->base_count > 0, merges = plan->merged > 1;
-    bool reshapes = memcmp(recompiled->block, recompiled->original_block, sizeof recompiled->block);
-    return (unsigned)plan->constants << TRANSFORM_CONSTANTS | restricts << TRANSFORM_NO_ALIAS |
-           (plan->least_blocks > 0) << TRANSFORM_REGISTERS | reshapes << TRANSFORM_RESHAPE |
-           merges << TRANSFORM_MERGE | (merges && guards_alignment(recompiled)) << TRAIT_JOINED |
-           (kernel->threads_cooperate && (restricts || merges)) << TRAIT_COOPERATES;
+    bool restricts = recompiled->pointer_count > 0, is_aligned = guards_alignment(recompiled);
+    bool merges = plan->merged[0] > 1 || plan->merged[1] > 1;
+    const bool has[TRAIT_COUNT] = {
+        [TRANSFORM_CONSTANTS] = plan->constants,
+        [TRANSFORM_NO_ALIAS] = restricts,
+        [TRANSFORM_REGISTERS] = plan->least_blocks > 0,
+        [TRANSFORM_RESHAPE] = plan->block[0] > 0,
+        [TRANSFORM_MERGE] = merges,
+        [TRANSFORM_VECTORS] = plan->vectors && is_aligned,
+        [TRANSFORM_UNROLL] = plan->unroll > 0,
+        [TRAIT_JOINED] = merges && is_aligned && !plan->vectors,
+        [TRAIT_COOPERATES] = kernel->threads_cooperate && (restricts || merges),
+    };
+    unsigned traits = 0;
+    for (unsigned trait = 0; trait < TRAIT_COUNT; trait++)
+        traits |= (unsigned)has[trait] << trait;
+    return traits;
 }
 
 static bool has_plan(const struct candidates *candidates, const char *plan)

@@ -108,8 +108,10 @@ static void apply(struct seeds *seeds, const struct test_kernel *kernel, struct 
         seeds->grid = random_next(random);
     if (change == CHANGE_ALIGNMENT)
         change_alignments(seeds, random, 40);
-    if (change == CHANGE_ALLOCATIONS)
+    if (change == CHANGE_ALLOCATIONS) {
         change_allocations(seeds, random, 65);
+        change_fields(seeds, kernel, random, MEANING_ADDRESS, MEANING_ADDRESS);
+    }
     if (change == CHANGE_OVERLAP || change == CHANGE_ALLOCATIONS)
         change_overlap(seeds, random, 90);
 }
@@ -184,7 +186,7 @@ static uint64_t address_value(const struct input *input, const struct test_kerne
     case MEANING_DISTANCE:
         return address - input->buffers[0].address;
     default:
-        return buffer->may_be_null && (seed ^ input->change) % 3 == 0 ? 0 : address;
+        return buffer->may_be_null && seed % 3 == 0 ? 0 : address;
     }
 }
 

@@ -24,9 +24,11 @@ static void change_block(struct ptx_plan *plan, struct random *random)
 
 static void change_merge(struct ptx_plan *plan, struct random *random)
 {
-    static const unsigned counts[] = {2, 2, 2, 3, 4, 4, 4, 8};
-    plan->merged = RANDOM_ITEM(random, counts);
-    plan->merged_dimension = random_chance(random, 80) ? 0 : 1;
+    static const unsigned counts[][2] = {{2, 1}, {2, 1}, {2, 1}, {4, 1}, {4, 1}, {4, 1},
+                                         {8, 1}, {1, 2}, {1, 4}, {2, 2}, {4, 2}};
+    const unsigned *count = RANDOM_ITEM(random, counts);
+    plan->merged[0] = count[0];
+    plan->merged[1] = count[1];
     plan->merged_adjacent = random_chance(random, 75);
 }
 
@@ -39,6 +41,9 @@ struct ptx_plan plans_choose(const struct ptx_kernel *kernel, const struct ptx_l
     /* A plan without constants meets more inputs, because its guards admit more. */
     plan.constants = random_chance(random, 35);
     plan.no_alias = random_chance(random, 70);
+    plan.vectors = random_chance(random, 30);
+    if (random_chance(random, 15))
+        plan.unroll = random_below(random, 5);
     if (random_chance(random, 15))
         plan.least_blocks = random_below(random, 9);
     if (random_chance(random, 35))

@@ -7,9 +7,14 @@
 
 #define SYMBOL_FORMAT "candidate%u"
 
+/* The host can run an empty statement. */
 static bool has_inline_ptx(const char *source)
 {
-    return strstr(source, "asm(") || strstr(source, "asm volatile(");
+    for (const char *at = source; (at = strstr(at, "asm")); at++)
+        if (text_after(at, "asm(") ||
+            (text_after(at, "asm volatile(") && !text_after(at, "asm volatile(\"\")")))
+            return true;
+    return false;
 }
 
 /* Null where the device cannot run it. */
@@ -24,6 +29,9 @@ static const char *runnable_source(const struct worker *worker, const struct can
 static void append_source(struct text_builder *text, unsigned index, const char *plan,
                           const char *source)
 {
+    /* g++ leaves an inline function out if only a declaration in another namespace is used. */
+    if (strstr(source, "vprintf("))
+        text_append_format(text, "#ifdef KTUNE_SIM\nauto *print%u = vprintf;\n#endif\n", index);
     text_append_format(text, "#define " PTX_ENTRY_NAME " " SYMBOL_FORMAT "\n", index);
     text_append_format(text, "namespace plan%u {\n#line 1 \"%s\"\n%s\n}\n", index, plan, source);
     text_append_format(text, "using plan%u::" PTX_ENTRY_NAME ";\n#undef " PTX_ENTRY_NAME "\n",

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-/* What a candidate really does. The first five are the transformations. */
+/* What a candidate really does. The transformations come first. */
 enum trait {
     TRAIT_JOINED = TRANSFORM_COUNT,
     TRAIT_COOPERATES, /* It restricts or merges a kernel whose threads are not independent. */

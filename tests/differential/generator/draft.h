@@ -36,7 +36,8 @@ enum feature {
     HAS_OPTIONAL = 1 << 23,
     HAS_TABLE = 1 << 24,
     WORD_ELEMENTS = 1 << 25, /* The main type is a 32-bit integer. */
-    NESTS = 1 << 26,         /* The depth allows another level. */
+    FOUR_COLUMNS = 1 << 26,  /* A thread has the columns from i to i + 3. */
+    NESTS = 1 << 27,         /* The depth allows another level. */
 };
 
 /* The sets of buffers that the grammar picks from. */

@@ -12,6 +12,7 @@ const struct rule expression_rules[] = {
     {"u", 4, 0, "number"},
     {"u", 2, 0, "(unsigned)small"},
     {"u", 4, 0, "(unsigned)$size"},
+    {"u", 3, 0, "sum_of_four($input + $run)"},
     {"u", 8, INDICES, "$index"},
     {"u", 4, HAS_WEIGHTS, "members.weights[$digit]"},
     {"u", 3, HAS_WEIGHTS | NESTS, "members.weights[$u & 3]"},
@@ -149,6 +150,7 @@ const struct rule expression_rules[] = {
     {"trick", 3, CALLS, "returned($main)"},
 
     {"own", 10, 0, "i"},
+    {"own", 8, FOUR_COLUMNS, "i + $digit"},
     {"own", 3, 0, "pitch + i"},
     {"own", 1, 0, "i + 2 * pitch"},
     {"own", 5, LOOPS, "k * pitch + i"},
@@ -176,6 +178,11 @@ const struct rule expression_rules[] = {
     {"any", 2, GATHERS, "max((int)i - $digit, 0)"},
     {"any", 2, GATHERS, "min((int)x + $digit, (int)nx - 1)"},
     {"any", 3, INDICES, "$index"},
+
+    {"run", 4, 0, "4 * i + $column_offset"},
+    {"run", 2, 0, "4 * y + k * pitch"},
+    {"run", 2, 0, "x * count"},
+    {"run", 1, GATHERS, "($u_name & 0x7c)"},
 
     {"slot", 2, 0, "$digit"},
     {"slot", 2, 0, "k"},

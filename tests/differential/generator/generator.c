@@ -67,12 +67,24 @@ static unsigned choose_grid(struct draft *draft)
     static const unsigned budgets[] = {600, 1100, 1100, 2100, 2100, 5000};
     struct test_kernel *kernel = draft->kernel;
     unsigned budget = RANDOM_ITEM(&draft->random, budgets);
+    budget /= draft_has(draft, FOUR_COLUMNS) ? 2 : 1;
     unsigned threads = kernel->block[0] * kernel->block[1] * kernel->block[2];
     uint32_t *grid = kernel->most_grid;
     grid[0] = grid[1] = grid[2] = 1;
     while (threads * grid[0] * grid[1] * grid[2] < budget && grid[0] < 200)
         grid[random_below(&draft->random, draft->dimensions)]++;
     return threads * grid[0] * grid[1] * grid[2];
+}
+
+/* Gives the distance between the columns of two threads. */
+static unsigned choose_stride(struct draft *draft)
+{
+    if (threads_cooperate(draft) || random_chance(&draft->random, 85))
+        return 1;
+    if (random_chance(&draft->random, 30))
+        return 2;
+    draft->features |= FOUR_COLUMNS;
+    return 4;
 }
 
 static void write_constants(struct draft *draft)
@@ -207,7 +219,7 @@ void generator_make(struct test_kernel *kernel, uint64_t seed)
     choose_features(&draft);
     kernel->threads_cooperate = threads_cooperate(&draft);
     choose_block(&draft);
-    unsigned stride = !threads_cooperate(&draft) && random_chance(&draft.random, 8) ? 2 : 1;
+    unsigned stride = choose_stride(&draft);
     kernel->columns = (unsigned)round_up(stride * choose_grid(&draft) + SPARE_COLUMNS, 16);
     kernel->pitch_is_fixed = random_chance(&draft.random, 25);
     kernel->may_fuse = random_chance(&draft.random, 50);

@@ -100,3 +100,18 @@ template <typename Part> INLINED void put_part(double &element, unsigned, Part v
 {
     put(element, value);
 }
+
+template <typename T> INLINED unsigned sum_of_four(const T *first)
+{
+    return as_unsigned(first[0]) + 3 * as_unsigned(first[1]) + 5 * as_unsigned(first[2]) +
+           7 * as_unsigned(first[3]);
+}
+
+template <typename T> INLINED void add_by_exchange(T *to, unsigned value)
+{
+    T seen = *to, expected;
+    do {
+        expected = seen;
+        seen = atomicCAS(to, expected, expected + value);
+    } while (seen != expected);
+}

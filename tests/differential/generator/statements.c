@@ -18,6 +18,8 @@ const struct rule statement_rules[] = {
      "u1 += 3 * as_unsigned(seen);\n}\n"},
     {"statement", 6, COLUMNS | LOOPS,
      "{\nauto &sum = $target;\nfor (int k = 0; k < count; k++)\nadd(sum, $owned[$own]);\n}\n"},
+    {"statement", 25, COLUMNS | FOUR_COLUMNS,
+     "for (int c = 0; c < 4; c++)\nput($written[i + c], $owned[c + $row_start]);\n"},
     {"statement", 8, HAS_OPTIONAL, "if ($optional)\nadd($optional[$own], $value);\n"},
     {"statement", 8, COLUMNS | MIXED_WIDTHS, "put_part<$narrow_type>($target, $digit, $u);\n"},
     {"statement", 5, COLUMNS | CALLS, "add_by_call(&$target, $u);\n"},
@@ -35,6 +37,7 @@ const struct rule statement_rules[] = {
     {"statement", 6, ATOMICS | COLUMNS | WORD_ELEMENTS, "u2 = $atomic($main + $own, $u);\n"},
     {"statement", 2, ATOMICS | COLUMNS | WORD_ELEMENTS,
      "u2 = atomicCAS($main + $own, $u & 3, $u);\n"},
+    {"statement", 3, ATOMICS | COLUMNS | WORD_ELEMENTS, "add_by_exchange($main + $own, $u);\n"},
     {"statement", 8, VOLATILES | COLUMNS | WORD_ELEMENTS,
      "*(volatile unsigned *)&$main[$own] = $u;\n"},
     {"statement", 3, VOLATILES, "__threadfence();\n"},
@@ -53,6 +56,10 @@ const struct rule statement_rules[] = {
     {"statement", 5, LOOPS | BRANCHES | NESTS,
      "$loop {\n$statement\nif ($condition)\n$jump;\n$statement}\n"},
     {"statement", 6, RETURNS, "if ($condition)\nreturn;\n"},
+
+    {"row_start", 3, 0, "i"},
+    {"row_start", 1, 0, "k * pitch + i"},
+    {"row_start", 1, 0, "pitch + i"},
 
     {"block", 3, 0, "$statement"},
     {"block", 2, 0, "$statement$statement"},
@@ -81,6 +88,9 @@ const struct rule statement_rules[] = {
      "$u_name += tile[t];\n"},
     {"together", 3, BARRIERS | SHARED,
      "if (t == 0)\ntile[0] = $u;\n__syncthreads();\n$u_name += tile[0];\n__syncthreads();\n"},
+    {"together", 3, BARRIERS | SHARED,
+     "tile[t] = $u;\n__syncthreads();\nif (t < threads / 4 * 4)\n"
+     "$u_name += sum_of_four(tile + (t & ~3u));\n__syncthreads();\n"},
     {"together", 4, BARRIERS | COLUMNS,
      "put($written[i], $value);\n__syncthreads();\n"
      "u0 += as_unsigned($owned[i - threadIdx.x + (threadIdx.x + 1) % blockDim.x]);\n"

@@ -62,6 +62,7 @@ constexpr int sim_first(int threads, int = 0, int = 0)
 #include "sim_atomics.h"
 #include "sim_kernel_table.h"
 #include "sim_math.h"
+#include "sim_ptx_support.h"
 #include "sim_threads.h"
 #include "sim_vectors.h"
 

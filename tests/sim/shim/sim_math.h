@@ -70,7 +70,13 @@ SIM_FUNCTION(float, __fmul_rn, (float x, float y), (x * y))
 SIM_FUNCTION(float, __fdiv_rn, (float x, float y), x / y)
 SIM_FUNCTION(float, __fdividef, (float x, float y), x / y)
 SIM_FUNCTION(float, __fmaf_rn, (float x, float y, float z), fmaf(x, y, z))
-SIM_FUNCTION(int, __float2int_rn, (float x), (int)rintf(x))
+SIM_FUNCTION(double, __drcp_rn, (double x), 1 / x)
+SIM_FUNCTION(double, __dsqrt_rn, (double x), sqrt(x))
+SIM_FUNCTION(double, __dadd_rn, (double x, double y), x + y)
+SIM_FUNCTION(double, __dsub_rn, (double x, double y), x - y)
+SIM_FUNCTION(double, __dmul_rn, (double x, double y), (x * y))
+SIM_FUNCTION(double, __ddiv_rn, (double x, double y), x / y)
+SIM_FUNCTION(double, __fma_rn, (double x, double y, double z), fma(x, y, z))
 SIM_FUNCTION(int, __popc, (unsigned x), __builtin_popcount(x))
 SIM_FUNCTION(int, __popcll, (unsigned long long x), __builtin_popcountll(x))
 SIM_FUNCTION(int, __ffs, (int x), __builtin_ffs(x))
@@ -102,6 +108,28 @@ SIM_FUNCTION(unsigned, __float_as_uint, (float x), __builtin_bit_cast(unsigned, 
 SIM_FUNCTION(int, __float_as_int, (float x), __builtin_bit_cast(int, x))
 SIM_FUNCTION(double, __longlong_as_double, (long long x), __builtin_bit_cast(double, x))
 SIM_FUNCTION(long long, __double_as_longlong, (double x), __builtin_bit_cast(long long, x))
+
+/* A conversion on a GPU saturates. Its result for a NaN depends on the types, and is 0 here. */
+template <typename T> T sim_saturate(double x)
+{
+    constexpr T most = T(-1) > 0 ? T(-1) : T(~0ULL >> (65 - 8 * sizeof(T))), least = ~most;
+    return x != x ? 0 : x >= (double)most ? most : x <= (double)least ? least : (T)x;
+}
+
+#define SIM_TO_INTEGER(name, From, To)                                                             \
+    SIM_FUNCTION(To, name##_rz, (From x), sim_saturate<To>(x))                                     \
+    SIM_FUNCTION(To, name##_rn, (From x), sim_saturate<To>(__builtin_rint(x)))                     \
+    SIM_FUNCTION(To, name##_rd, (From x), sim_saturate<To>(__builtin_floor(x)))                    \
+    SIM_FUNCTION(To, name##_ru, (From x), sim_saturate<To>(__builtin_ceil(x)))
+
+SIM_TO_INTEGER(__float2int, float, int)
+SIM_TO_INTEGER(__float2uint, float, unsigned)
+SIM_TO_INTEGER(__float2ll, float, long long)
+SIM_TO_INTEGER(__float2ull, float, unsigned long long)
+SIM_TO_INTEGER(__double2int, double, int)
+SIM_TO_INTEGER(__double2uint, double, unsigned)
+SIM_TO_INTEGER(__double2ll, double, long long)
+SIM_TO_INTEGER(__double2ull, double, unsigned long long)
 
 static inline unsigned __brev(unsigned x)
 {

@@ -49,6 +49,11 @@ SIM_INLINE void __syncthreads()
     sim_wait(SIM_AT_BLOCK_BARRIER);
 }
 
+SIM_INLINE void __barrier_sync(unsigned)
+{
+    __syncthreads();
+}
+
 SIM_INLINE int __syncthreads_count(int predicate)
 {
     sim_wait(SIM_AT_BLOCK_BARRIER, predicate != 0);
