@@ -3,7 +3,8 @@
 
 #define RECOMPILE(match, transformations)                                                          \
     "- {match: " match ", variants: [{recompile: " transformations "}]}\n"
-#define NAIVE(steps) .command = "naive images/naive.fatbin " steps, .as_if_bare = true
+#define NAIVE(steps)                                                                               \
+    .command = "naive images/naive.fatbin " steps, .output = "?*", .as_if_bare = true
 
 /* Fewer candidates keep the simulation's compiler short. */
 #define RESHAPES(match) RECOMPILE(match, "[no_alias, reshape]")
@@ -45,8 +46,8 @@ const struct example recompile_examples[] = {
      .gpu_only = "constants make nothing faster in the simulation",
      .runs = {{.rules = RECOMPILE("divide", "[constants, reshape]"),
                NAIVE("divide divide step=9 divide divide step=11 divide"),
-               .story = "original; tuned recompile plan=constants*; recompile; " TUNED
-                        "recompile x2",
+               .story =
+                   "original; tuned recompile plan=constants*; recompile; " TUNED "recompile x2",
                .after = KEY_IS("blocks<=16384 block=32 pointers=0,1,2 changing=4")},
               {NAIVE("divide step=13 divide step=15 divide"),
                .story = CACHED "recompile; " CACHED "recompile x2"}}},
@@ -84,8 +85,7 @@ const struct example recompile_examples[] = {
      .runs = {{.rules = RECOMPILE("add_step", "[reshape, merge]"),
                NAIVE("add_step"),
                .story = "original; tuned recompile plan=*"},
-              {NAIVE("n=65536 add_step"),
-               .story = "original; tuned recompile plan=*",
+              {NAIVE("n=65536 add_step"), .story = "original; tuned recompile plan=*",
                .after = "plans=$(sed 's/.*\"candidates\":.{[^}]*\"plan\":\"\\([^\"]*\\).*/\\1/' "
                         "$(grep -l 'blocks<=4096' cache/decisions/*/*.json)) && grep -q "
                         "\"winner.:.recompile.,.params.:{.plan.:.$plans\\\"\" "

@@ -14,7 +14,7 @@ static const char basics[] =
     "#define HELPER static __device__ __forceinline__\n"
     "\n"
     "// PTX may read as one type what it wrote as another.\n"
-    "template <class T, int N> struct __attribute__((may_alias)) alignas(sizeof(T) * N) pack {\n"
+    "template <class T, int N> struct __attribute__((may_alias, aligned(sizeof(T) * N))) pack {\n"
     "    T at[N];\n"
     "};\n"
     "template <class T> HELPER T load(const char *from) { return ((const pack<T, 1> "
