@@ -74,7 +74,8 @@ static enum status read_answer(struct worker_client *client, double deadline, en
         client->saw_mismatch |= status == STATUS_MISMATCH;
     }
     if (result != CHANNEL_OK || status == STATUS_FAULT || status == STATUS_TIMEOUT ||
-        status >= STATUS_DECLINED || record_flag(answer->record, "spent"))
+        (status >= STATUS_DECLINED && status != STATUS_INCONCLUSIVE) ||
+        record_flag(answer->record, "spent"))
         worker_client_stop(client);
     return status;
 }
@@ -94,7 +95,9 @@ static enum status await_worker(struct worker_client *client, double deadline, s
         client->after_is_lost |= record_flag(answer.record, "after_is_lost");
         message_clear(&answer);
     }
-    client->is_ready = status == STATUS_OK;
+    /* A launch that proves nothing is soon followed by another, which this worker can take. */
+    client->is_ready =
+        client->worker.process && (status == STATUS_OK || status == STATUS_INCONCLUSIVE);
     return status;
 }
 

@@ -114,7 +114,8 @@ static bool start(struct message request, struct error *error)
     record_put_flag(answer, "after_is_lost",
                     status == STATUS_OK && snapshot_view_share_after(&sandbox.view));
     put_times(answer, &sandbox.original_us, 1);
-    return send_answer(answer, status, error) && status == STATUS_OK;
+    return send_answer(answer, status, error) &&
+           (status == STATUS_OK || status == STATUS_INCONCLUSIVE);
 }
 
 static bool memory_is_short(void)
