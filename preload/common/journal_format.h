@@ -3,7 +3,8 @@
  *
  *   events          JSON Lines from all processes, each with `event` and `pid`
  *   NAME.samples    a profiled process's launches, as struct journal_sample
- *   NAME.kinds      JSON Lines: what the samples of that name are launches of */
+ *   NAME.kinds      JSON Lines: what the samples of that name are launches of
+ *   CODE.image      for `init`, a copy of the module with that code hash */
 #ifndef KTUNE_COMMON_JOURNAL_FORMAT_H
 #define KTUNE_COMMON_JOURNAL_FORMAT_H
 
@@ -12,6 +13,15 @@
 #define JOURNAL_EVENTS "events"
 #define JOURNAL_SAMPLES ".samples"
 #define JOURNAL_GROUPS ".kinds"
+#define JOURNAL_IMAGE ".image"
+
+/* What a group's record has for `init`. The file is a copy in the journal, or with a size the
+ * program or library that holds the image. */
+#define JOURNAL_ARCHITECTURE "architecture"
+#define JOURNAL_IMAGE_FILE "image_file"
+#define JOURNAL_IMAGE_OFFSET "image_offset"
+#define JOURNAL_IMAGE_SIZE "image_size"
+#define JOURNAL_IMAGE_ERRNO "image_errno" /* Why there is no copy. */
 
 /* The group of an empty kernel of ktune's own, which shows what the timing itself costs. */
 #define JOURNAL_BLANK 0

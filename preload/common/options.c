@@ -239,6 +239,7 @@ static void read_options(void)
     const char *journal = variable(OPTIONS_JOURNAL);
     current.journal = journal ? strdup(journal) : NULL;
     current.profile = variable(OPTIONS_PROFILE) != NULL;
+    current.exports_images = text_equals(variable(OPTIONS_PROFILE), OPTIONS_WITH_IMAGES);
     if (!current.policy)
         find_default_policy(&current);
     current.cache_is_chosen = current.cache_dir != NULL;

@@ -10,6 +10,7 @@
 /* How the ktune program talks to the library. They are no options of the user's. */
 #define OPTIONS_JOURNAL "KTUNE_JOURNAL"
 #define OPTIONS_PROFILE "KTUNE_JOURNAL_LAUNCHES"
+#define OPTIONS_WITH_IMAGES "images" /* A value of that. */
 
 enum mode {
     MODE_TUNE,
@@ -33,8 +34,9 @@ struct options {
     const char *cache_dir;
     const char *cache_problem; /* Why KTUNE_CACHE_DIR was refused, or null. */
     bool cache_is_chosen;      /* The user has named it. */
-    const char *journal;       /* Set by the ktune program, as is `profile`. */
+    const char *journal;       /* Set by the ktune program, as are the next two. */
     bool profile;
+    bool exports_images;
     unsigned mode;      /* enum mode */
     unsigned log_level; /* enum log_level */
     bool deterministic;

@@ -1,10 +1,7 @@
 #include "preload/cli/init/block_shapes.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
-#define MAX_BLOCK_THREADS 1024
-#define BLOCK_REGISTERS 65536
 #define MAX_SIDES 10
 
 /* By how many dimensions the block has. Each space is small enough to be tried in full. */
@@ -27,70 +24,6 @@ struct axes {
     uint32_t most_threads;
 };
 
-/* Patterns for the file that holds the code, and for the demangled name. */
-static const struct {
-    const char *object;
-    const char *name;
-    const char *reason;
-} libraries[] = {
-    {"lib@(nccl|nvshmem)*", "?(void )@(nccl|nvshmem)*",
-     "it communicates with other GPUs, as NCCL does, and a trial has no peers"},
-    {"lib@(cublas|cudnn|cufft|cusparse|cusolver|curand|cutensor|npp|nvinfer|nvjpeg)*",
-     "?(void )@(cublas|cudnn|cusparse|cutlass|cub::|thrust::|nvjet_|sm+([0-9])_|volta_|turing_|"
-     "ampere_|hopper_)*",
-     "it is from a vendor library, whose kernels are written for one block shape"},
-    {"lib@(torch|c10|xla|tensorflow|onnxruntime)*", "?(void )@(at::|at_cuda_detail::|c10::)*",
-     "it is a framework's, whose kernels mostly have the block size compiled in"},
-    {"", "triton_*", "it is Triton's, whose kernels have the block size compiled in"},
-};
-
-static const char *library_obstacle(const struct kernel_totals *kernel)
-{
-    const char *object = record_text_or(kernel->facts, "object", "?");
-    for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        if (fnmatch(libraries[i].object, object, FNM_EXTMATCH) == 0 ||
-            fnmatch(libraries[i].name, kernel->name, FNM_EXTMATCH) == 0)
-            return libraries[i].reason;
-    return NULL;
-}
-
-static const char *launch_obstacle(const struct shape_totals *group)
-{
-    const struct shape *shape = &group->shape;
-    if (shape->cooperative)
-        return "it is launched cooperatively, so its blocks depend on each other";
-    if (shape->cluster[0] * shape->cluster[1] * shape->cluster[2] > 1 ||
-        record_integer(group->facts, "required_cluster"))
-        return "it is launched in clusters, so its blocks depend on each other";
-    if (shape->shared || record_integer(group->facts, "static_shared"))
-        return "it uses shared memory, which is laid out for one block shape";
-    return NULL;
-}
-
-/* A limit that the registers do not explain comes from __launch_bounds__. */
-static const char *block_obstacle(const struct shape_totals *group)
-{
-    const uint32_t *block = group->shape.block;
-    int64_t threads = (int64_t)block[0] * block[1] * block[2];
-    if (threads == 1)
-        return "its blocks have one thread, so it may take no notice of threadIdx";
-    if (threads == record_integer(group->facts, "max_threads") && threads < MAX_BLOCK_THREADS &&
-        record_integer(group->facts, "registers") * (threads + 128) <= BLOCK_REGISTERS)
-        return "its launch bounds show that it is compiled for this block size";
-    return NULL;
-}
-
-const char *block_shapes_obstacle(const struct kernel_totals *kernel)
-{
-    const char *reason = library_obstacle(kernel);
-    if (!reason)
-        reason = launch_obstacle(kernel->groups);
-    for (struct shape_totals *other = kernel->groups->hh.next; other && !reason;
-         other = other->hh.next)
-        reason = launch_obstacle(other);
-    return reason ? reason : block_obstacle(kernel->groups);
-}
-
 static bool divides_a_launch(const struct shape_totals *hottest, int dimension, uint32_t side)
 {
     for (const struct shape_totals *each = hottest; each; each = each->hh.next) {
@@ -102,7 +35,7 @@ static bool divides_a_launch(const struct shape_totals *hottest, int dimension, 
     return false;
 }
 
-/* A side of 1 stays, since such a kernel need not read that part of threadIdx. */
+/* A side of 1 stays, which keeps the space small. */
 static struct axes find_axes(const struct shape_totals *hottest)
 {
     struct axes axes = {0};
@@ -185,13 +118,17 @@ static void write_block(struct text_builder *rule, const struct axes *axes)
     text_append_format(rule, "\n");
 }
 
-bool block_shapes_write(struct text_builder *rule, const struct kernel_totals *kernel)
+bool block_shapes_exist(const struct kernel_totals *kernel)
 {
-    const uint32_t *block = kernel->groups->shape.block;
+    struct axes axes = find_axes(kernel->groups);
+    return has_other_shape(&axes, kernel->groups->shape.block, 0, 1, false);
+}
+
+void block_shapes_write(struct text_builder *rule, const struct kernel_totals *kernel)
+{
     struct axes axes = find_axes(kernel->groups);
     text_append_format(rule, "  variants:\n");
-    write_params(rule, &axes, block);
+    write_params(rule, &axes, kernel->groups->shape.block);
     write_when(rule, &axes);
     write_block(rule, &axes);
-    return has_other_shape(&axes, block, 0, 1, false);
 }

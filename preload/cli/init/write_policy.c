@@ -4,26 +4,30 @@
 #include "policy/name_parts.h"
 #include "preload/cli/format.h"
 #include "preload/cli/init/block_shapes.h"
-#include "preload/cli/init/guess_args.h"
 #include "preload/cli/profile/print.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Kernels get rules until they make up this much of the time, or one has too little. */
-#define ENOUGH_SHARE 0.95
-#define LEAST_SHARE 0.01
+/* A grid that keeps changing makes a new key of every launch, and each costs a tuning. */
+#define MAX_RESHAPE_KEYS 16
 
-/* An argument that counts steps makes a new key of every launch, and each costs a tuning. */
-#define MAX_KEYS 16
+/* A rule with a longer pattern gets a `name`. */
+#define MOST_PATTERN_BYTES 45
 
-#define NAME_WIDTH 90
+static const char recompile_heading[] =
+    "# Written by `ktune init`. Each rule recompiles one kernel from the program's own PTX, in ways\n"
+    "# that keep its results bit for bit. Guards check at each launch what a winner relies on.\n";
 
-static const char heading[] =
-    "# Written by `ktune init`. Each rule tries other block shapes for one kernel, with the same\n"
-    "# threads in all. There is no `tolerance`, so a winner's results are bit-identical. `key` "
-    "has\n"
-    "# the grid and every scalar, so a winner runs only with those that it was checked with.\n";
+static const char reshape_heading[] =
+    "# Written by `ktune init`, which found no NVRTC. Each rule tries other block shapes for one\n"
+    "# kernel, whose PTX shows that the shape cannot change its results. That holds for this build\n"
+    "# and this kind of GPU, so `code` and `when` name them. With NVRTC, `init` can do more.\n";
+
+static const char pytorch_lines[] =
+    "\n# The shipped variants for PyTorch may round differently from PyTorch's own kernels. To keep\n"
+    "# every bit, delete the next line or run with --deterministic.\n"
+    "include: [" PYTORCH_POLICY "]\n";
 
 static struct name_parts split(const struct kernel_totals *kernel)
 {
@@ -65,117 +69,96 @@ static void write_name(struct text_builder *rule, const char *name, size_t lengt
     text_append_format(rule, "%s\n", is_plain ? "" : "'");
 }
 
-/* Names outlast a rebuild, which symbols and code need not. Those serve where names are shared. */
+/* Names outlast a rebuild, which symbols and code need not. Those serve where names are shared, and
+ * for a reshape, which is proved for this code alone. */
 static void write_match(struct text_builder *rule, const struct profile_totals *totals,
-                        const struct kernel_totals *kernel)
+                        const struct rule_choice *choice)
 {
+    const struct kernel_totals *kernel = choice->kernel;
     struct name_parts parts = split(kernel);
-    const char *symbol = record_text_or(kernel->facts, "symbol", "");
+    bool is_pinned = choice->kind == RULE_RESHAPE;
+    bool by_symbol = is_pinned || has_namesake(totals, kernel);
+    const char *pattern =
+        by_symbol ? record_text_or(kernel->facts, "symbol", "") : kernel->name + parts.qualified;
+    size_t length = by_symbol ? strlen(pattern) : parts.parameters - parts.qualified;
     const char *code = record_text(kernel->facts, "code");
     text_append_format(rule, "- match: ");
-    if (has_namesake(totals, kernel))
-        write_name(rule, symbol, strlen(symbol));
-    else
-        write_name(rule, kernel->name + parts.qualified, parts.parameters - parts.qualified);
-    if (code && has_twin(totals, kernel))
+    write_name(rule, pattern, length);
+    if (code && (is_pinned || has_twin(totals, kernel)))
         text_append_format(rule, "  code: '%s'\n", code);
-    if (parts.parameters - parts.qualified > NAME_WIDTH / 2 || has_namesake(totals, kernel)) {
+    if ((by_symbol || length > MOST_PATTERN_BYTES) &&
+        !chars_equals(pattern, length, choice->label)) {
         text_append_format(rule, "  name: ");
-        write_name(rule, kernel->name + parts.plain, parts.plain_end - parts.plain);
+        write_name(rule, choice->label, strlen(choice->label));
     }
 }
 
-/* Gives the obstacle, if there is one. */
-static const char *write_rule(struct text_builder *rule, const struct profile_totals *totals,
-                              const struct kernel_totals *kernel)
+static void write_variants(struct text_builder *rule, const struct rule_choice *choice)
 {
-    const uint32_t *block = kernel->groups->shape.block;
-    struct guessed_args parameters = guess_args(kernel->groups->facts);
-    rule->failed = !parameters.args || !parameters.key;
-    write_match(rule, totals, kernel);
-    if (parameters.has_bits)
-        text_append_format(rule,
-                           "  # Floating-point scalars are declared as integers, for `key`.\n");
-    if (!rule->failed)
-        text_append_format(
-            rule,
-            "  args: %s\n"
-            "  when: block.x == %u && block.y == %u && block.z == %u && shared == %u\n"
-            "  key: %s\n"
-            "  max_keys: %d\n",
-            parameters.args, block[0], block[1], block[2], kernel->groups->shape.shared,
-            parameters.key, MAX_KEYS);
-    bool has_shapes = block_shapes_write(rule, kernel);
-    const char *obstacle = block_shapes_obstacle(kernel);
-    if (!obstacle)
-        obstacle = parameters.obstacle;
-    guessed_args_clear(&parameters);
-    return obstacle || has_shapes ? obstacle : "no other usual block shape divides its threads";
+    if (choice->kind == RULE_RECOMPILE) {
+        text_append_format(rule, "  variants:\n    - recompile: all\n");
+        return;
+    }
+    text_append_format(rule, "  when: device.cc == %d\n  max_keys: %d\n",
+                       (int)record_integer(choice->kernel->groups->facts, JOURNAL_ARCHITECTURE),
+                       MAX_RESHAPE_KEYS);
+    block_shapes_write(rule, choice->kernel);
 }
 
-static void introduce(FILE *stream, const struct profile_totals *totals,
-                      const struct written_rule *rule)
+static int write_rule(FILE *stream, const struct profile_totals *totals,
+                      const struct rule_choice *choice, struct error *error)
 {
-    const struct kernel_totals *kernel = rule->kernel;
-    const struct shape *shape = &kernel->groups->shape;
-    fprintf(stream,
-            "\n  # %s\n  # %.1f%% of the GPU time: %s of %s, chiefly with grid %s and block %s.\n",
-            format_kernel(kernel->name, NAME_WIDTH).text,
-            100 * tally_share(&kernel->tally, &totals->tally),
-            format_count(kernel->tally.timed, "launch").text,
-            format_time(tally_mean_us(&kernel->tally)).text, format_dimensions(shape->grid).text,
-            format_dimensions(shape->block).text);
-    if (rule->obstacle)
-        fprintf(stream, "  # Left out: %s.\n", rule->obstacle);
-}
-
-static int add_rule(struct written_policy *policy, FILE *stream,
-                    const struct profile_totals *totals, const struct kernel_totals *kernel,
-                    struct error *error)
-{
-    struct text_builder builder = {0};
-    struct written_rule *rule = &policy->rules[policy->rule_count++];
-    *rule = (struct written_rule){kernel, write_rule(&builder, totals, kernel)};
-    policy->active_count += !rule->obstacle;
-    char *text = text_finish(&builder);
+    struct text_builder rule = {0};
+    write_match(&rule, totals, choice);
+    write_variants(&rule, choice);
+    char *text = text_finish(&rule);
     if (!text)
         return error_no_memory(error);
-    introduce(stream, totals, rule);
     for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;)
-        fprintf(stream, "  %s%s\n", rule->obstacle ? "# " : "", line);
+        fprintf(stream, "  %s\n", line);
     free(text);
     return 0;
 }
 
-static bool uses_pytorch(const struct profile_totals *totals)
+/* YAML refuses a file with a byte that is not text, even in a comment. */
+static void write_comment(FILE *stream, const char *lead, const char *text, const char *end)
 {
-    for (const struct kernel_totals *kernel = totals->kernels; kernel; kernel = kernel->hh.next)
-        if (text_after(record_text_or(kernel->facts, "object", ""), "libtorch"))
-            return true;
-    return false;
+    fprintf(stream, "  # %s", lead);
+    for (; *text; text++)
+        fputc(*text < ' ' || *text > '~' ? '?' : *text, stream);
+    fprintf(stream, "%s\n", end);
 }
 
-int write_policy(struct written_policy *policy, FILE *stream, const struct profile_totals *totals,
-                 struct error *error)
+static void introduce(FILE *stream, const struct rule_choice *choice)
 {
-    *policy = (struct written_policy){0};
-    fputs(heading, stream);
+    const struct kernel_totals *kernel = choice->kernel;
+    const struct shape *shape = &kernel->groups->shape;
+    fputc('\n', stream);
+    write_comment(stream, "", choice->label, "");
+    fprintf(stream, "  # %.1f%% of the GPU time: %s of %s, chiefly with grid %s and block %s.\n",
+            choice->percent, format_count(kernel->tally.timed, "launch").text,
+            format_time(tally_mean_us(&kernel->tally)).text, format_dimensions(shape->grid).text,
+            format_dimensions(shape->block).text);
+    if (choice->kind == RULE_NONE)
+        write_comment(stream, "Left out: ", error_text(&choice->obstacle), ".");
+    if (choice->kind == RULE_SHIPPED)
+        write_comment(stream, "", "The included policy has a rule for it", ".");
+}
+
+int write_policy(FILE *stream, const struct rule_choices *choices,
+                 const struct profile_totals *totals, struct error *error)
+{
+    fputs(choices->nvrtc_absence ? reshape_heading : recompile_heading, stream);
     print_profile_gaps(stream, totals, "# ");
-    if (uses_pytorch(totals))
-        fputs("\n# The shipped variants for PyTorch may be faster, but they round differently.\n"
-              "# include: [pytorch]\n",
-              stream);
+    if (choices->includes_pytorch)
+        fputs(pytorch_lines, stream);
     fputs("\nkernels:", stream);
-    double covered = 0;
-    for (const struct kernel_totals *kernel = totals->kernels;
-         kernel && covered < ENOUGH_SHARE && policy->rule_count < WRITTEN_MAX_RULES;
-         kernel = kernel->hh.next) {
-        double share = tally_share(&kernel->tally, &totals->tally);
-        if (policy->rule_count && share < LEAST_SHARE)
-            break;
-        if (add_rule(policy, stream, totals, kernel, error) < 0)
+    for (size_t i = 0; i < choices->count; i++) {
+        const struct rule_choice *choice = &choices->items[i];
+        introduce(stream, choice);
+        if ((choice->kind == RULE_RECOMPILE || choice->kind == RULE_RESHAPE) &&
+            write_rule(stream, totals, choice, error) < 0)
             return -1;
-        covered += share;
     }
     return 0;
 }

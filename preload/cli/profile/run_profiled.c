@@ -1,6 +1,5 @@
 #include "preload/cli/profile/run_profiled.h"
 
-#include "preload/cli/journal_reader.h"
 #include "preload/cli/preload_environment.h"
 #include "preload/common/options.h"
 #include "preload/cuda/driver.h"
@@ -65,20 +64,21 @@ static int read_totals(struct profiled_run *run, const struct journal_reader *jo
 
 int run_profiled(struct profiled_run *run, char **words, struct error *error)
 {
-    struct journal_reader journal = {0};
-    if (setenv("KTUNE_MODE", "observe", 1) < 0 || setenv(OPTIONS_PROFILE, "1", 1) < 0)
+    if (setenv("KTUNE_MODE", "observe", 1) < 0 ||
+        setenv(OPTIONS_PROFILE, run->wants_images ? OPTIONS_WITH_IMAGES : "1", 1) < 0)
         return error_set(error, "out of memory");
-    int result = preload_environment_set(error) < 0 ? -1 : journal_reader_open(&journal, error);
-    if (result == 0) {
-        run->ending = application_run(run->command, words, NULL, NULL);
-        result = run->ending.started ? read_totals(run, &journal, error) : -1;
-    }
-    journal_reader_close(&journal);
+    if (preload_environment_set(error) < 0 || journal_reader_open(&run->journal, error) < 0)
+        return -1;
+    run->ending = application_run(run->command, words, NULL, NULL);
+    int result = run->ending.started ? read_totals(run, &run->journal, error) : -1;
+    if (!run->wants_images)
+        journal_reader_close(&run->journal);
     return result;
 }
 
 int profiled_run_finish(struct profiled_run *run, int result, struct error *error)
 {
+    journal_reader_close(&run->journal);
     bool has_been_told = !run->ending.started && run->ending.status;
     if (result < 0 && !has_been_told)
         fprintf(stderr, "%s: %s\n", run->command, error_text(error));

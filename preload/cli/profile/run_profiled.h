@@ -3,13 +3,16 @@
 #define KTUNE_CLI_PROFILE_RUN_PROFILED_H
 
 #include "preload/cli/application.h"
+#include "preload/cli/journal_reader.h"
 #include "preload/cli/profile/totals.h"
 
-/* Starts as zeros, but for the first three. */
+/* Starts as zeros, but for the first four. */
 struct profiled_run {
     const char *command;
     launch_listener *listener;
     void *argument;
+    bool wants_images; /* They can be read until the run is finished. */
+    struct journal_reader journal;
     struct ending ending;
     struct profile_totals totals;
 };

@@ -4,6 +4,7 @@
 #include "preload/library/core/state.h"
 #include "preload/library/events/journal_writer.h"
 #include "preload/library/objects/loaded_kernel.h"
+#include "preload/library/profile/export_image.h"
 
 #include <stdlib.h>
 
@@ -120,44 +121,20 @@ static void describe_function(json_object *record, CUfunction function)
         {"registers", CU_FUNC_ATTRIBUTE_NUM_REGS},
         {"static_shared", CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES},
         {"max_threads", CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
-        {"required_cluster", CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH},
     };
     for (size_t i = 0; i < COUNT_OF(asked); i++)
         record_put_integer(record, asked[i].name,
                            driver_function_attribute(function, asked[i].attribute));
 }
 
-static bool is_device_address(const void *argument, size_t size)
+static void describe_architecture(json_object *record)
 {
-    CUdeviceptr value = 0;
-    CUdeviceptr base;
-    size_t bytes;
-    if (size == sizeof value)
-        memcpy(&value, argument, sizeof value);
-    return value && driver.memory_get_range(&base, &bytes, value) == CUDA_SUCCESS;
-}
-
-/* A C name has no types, so what the values are is all there is to go by. */
-static void describe_parameters(json_object *record, struct call call)
-{
-    struct parameter_layout *layout = malloc(sizeof *layout);
-    struct error error = {0};
-    void *spread[SIGNATURE_MAX_PARAMETERS];
-    if (layout &&
-        parameter_layout_read(layout, call.kernel->handle, !call.kernel->context, &error) == 0 &&
-        call_unpack(&call, layout, spread)) {
-        json_object *list = json_object_new_array();
-        for (size_t i = 0; i < layout->count; i++) {
-            json_object *parameter = json_object_new_object();
-            record_put_integer(parameter, "size", (int64_t)layout->sizes[i]);
-            record_put_flag(parameter, "is_address",
-                            is_device_address(call.launch.arguments[i], layout->sizes[i]));
-            record_append(list, parameter);
-        }
-        record_put(record, "parameters", list);
-    }
-    error_clear(&error);
-    free(layout);
+    CUdevice device;
+    if (driver.context_get_device(&device) != CUDA_SUCCESS)
+        return;
+    int64_t major = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    int64_t minor = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    record_put_integer(record, JOURNAL_ARCHITECTURE, major * 10 + minor);
 }
 
 static void describe_kernel(json_object *record, const struct kernel *kernel)
@@ -184,7 +161,10 @@ static void describe(const struct call *call, const struct identity *identity, u
         describe_function(record, function);
         describe_occupancy(record, function, &call->launch.shape);
     }
-    describe_parameters(record, *call);
+    if (options_get()->exports_images) {
+        describe_architecture(record);
+        export_image(record, call->kernel->module);
+    }
     journal_add_group(record);
 }
 
