@@ -69,9 +69,8 @@ static void add_difference(struct text_list *words, const struct spellings *own,
 {
     if (strcmp(own->bare, other->bare) != 0 || strcmp(own->whole, other->whole) == 0)
         return;
-    char *word = strcmp(own->brief, other->brief) != 0
-                     ? first_difference(own->brief, other->brief)
-                     : first_difference(own->whole, other->whole);
+    char *word = strcmp(own->brief, other->brief) != 0 ? first_difference(own->brief, other->brief)
+                                                       : first_difference(own->whole, other->whole);
     if (word && (!*word || text_list_has(words, word)))
         free(word);
     else

@@ -53,9 +53,9 @@ def test_a_pytorch_script_keeps_its_bits_under_the_policy_from_init(python, call
     assert call(ktune, "init", "--", *script) == bare
     policy = (python.folder / "ktune.yaml").read_text()
     print(policy)
-    assert "- match:" in policy
+    assert "\ninclude: [pytorch]\n" in policy
     call(ktune, "check")
-    assert call(ktune, "run", "--", *script) == bare
+    assert call(ktune, "run", "--deterministic", "--", *script) == bare
 
 
 def test_the_timeline_has_each_launch_of_the_profile(python, call, ktune):

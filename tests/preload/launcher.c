@@ -16,6 +16,12 @@
         KTUNE(words), .status = 2, .messages = { message }                                         \
     }
 #define ROW(launches, kernel) "*% * " #launches " *s  " kernel "\n*"
+#define NAIVE "naive images/naive.fatbin "
+
+/* No NVRTC is as old as the driver that the command sees. */
+#define INIT_WITHOUT_NVRTC                                                                         \
+    "env KTUNE_SIM_DRIVER_VERSION=11080 ktune init env -u KTUNE_SIM_DRIVER_VERSION "
+#define PROVED "app kernel:add_plainly add"
 #define MATMUL "$BUILD/kernels/matmul$SIM --small"
 
 const struct example launcher_examples[] = {
@@ -120,32 +126,62 @@ const struct example launcher_examples[] = {
               {SHELL("CUDA_VISIBLE_DEVICES= ktune init app add"), .status = 77,
                .messages = {"app: no driver or no GPU", "*CUDA_VISIBLE_DEVICES hides*"},
                .after = "[ -z \"$(ls | grep ktune.yaml)\" ]"}}},
-    {"init's policy wins, and no launch gains threads or shares a key",
-     .runs = {{KTUNE("init app add add add:struct"),
-               .messages = {"*%  add", "*add_struct is left out: it takes a struct*",
-                            "*wrote ktune.yaml: 1 rule, and 1 commented out",
-                            "*next: ktune run -- app ..."},
-               .story = "original x3", .after = "ktune check"},
-              {.app = "add add n:1023 add n:960 add",
-               .story = "original; tuned reshape X=256; reshape; original; tuned reshape X=256; "
-                        "original; tuned *",
+    {"init's policy wins, and is right when the data changes",
+     .runs = {{SHELL("ktune init " NAIVE "weigh weigh > /dev/null"),
+               .messages = {"*100.0%  weigh", "*wrote ktune.yaml: 1 rule",
+                            "*next: ktune run -- naive ..."},
+               .story = "original x2",
+               .after = "[ \"$(grep -v '#' ktune.yaml | xargs)\" = "
+                        "'kernels: - match: weigh variants: - recompile: all' ] && ktune check"},
+              {.command = NAIVE "weigh weigh weights=3 weigh",
+               .as_if_bare = true,
+               .story = "original; tuned recompile *; recompile x2",
+               .all_right = true}}},
+    {"init without NVRTC offers no reshape where the shape can matter",
+     .simulation_only = SHAPED_MACHINE,
+     .runs = {{SHELL(INIT_WITHOUT_NVRTC NAIVE "weigh weigh > /dev/null"), .status = 1,
+               .messages = {"ktune init: no kernel can get a rule*weigh takes 100.0%*shape can "
+                            "matter*CUDA_HOME*"},
+               .story = "original x2", .after = "[ ! -e ktune.yaml ]"}}},
+    {"init without NVRTC offers proved reshapes, and no launch gains threads",
+     .simulation_only = SHAPED_MACHINE,
+     .runs = {{SHELL(INIT_WITHOUT_NVRTC NAIVE "add_step weigh > /dev/null"),
+               .messages = {"*%  add_step", "*%  weigh is left out: *shape can matter*",
+                            "*only block shapes are offered: no NVRTC*",
+                            "*wrote ktune.yaml: 1 rule; 1 kernel left out", "*next*"},
+               .story = "original x2", .after = "ktune check"},
+              {.command =
+                   NAIVE "add_step step=9 add_step n=262143 add_step weigh n=262080 add_step",
+               .as_if_bare = true,
+               .story = "original; tuned reshape X=*; reshape x2; original x2; tuned reshape X=64",
                .candidates = {"reshape X=256 skipped*"}}}},
+    {"init names the flag that adds PTX, in one message",
+     .runs = {{SHELL("ktune init naive images/naive.cubin weigh add_step > /dev/null"), .status = 1,
+               .messages = {"ktune init: no kernel can get a rule, so no policy was written. * but "
+                            "*without PTX; build it with -lineinfo*same holds for 1 other kernel"},
+               .story = "original x2", .after = "[ ! -e ktune.yaml ]"}}},
+    {"only init gets images, one for each module", .simulation_only = HOST_LOGIC,
+     .runs = {{.before =
+                   "echo 'app add n:64 add count; " PROVED "; ls $KTUNE_JOURNAL > files' > job",
+               SHELL("ktune profile sh job > /dev/null"),
+               .story = "original x4",
+               .after = "grep -q kinds files && ! grep -q image files"},
+              {SHELL("ktune init sh job > /dev/null 2>&1"), .story = "original x4",
+               .after = "[ $(grep -c image files) = 1 ]"}}},
     {"init replaces a file only when asked", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = "# mine",
-               KTUNE("init app add"),
+               KTUNE("init " PROVED),
                .status = 1,
                .messages = {"ktune init: *ktune.yaml exists; give --force*"},
                .after = "grep -q mine ktune.yaml"},
-              {KTUNE("init -o late sh -c 'app add; echo mine > late'"), .status = 1,
+              {KTUNE("init -o late sh -c '" PROVED "; echo mine > late'"), .status = 1,
                .messages = {"*late exists*"}, .story = "original", .after = "grep -q mine late"},
-              {KTUNE("init -o no/where app add"), .status = 1, .messages = {"*cannot write*"}},
-              {KTUNE("init -f app way:cooperative add"),
-               .messages = {"*cooperatively*", "*0 rules, and 1 commented out"},
+              {KTUNE("init -o no/where " PROVED), .status = 1, .messages = {"*cannot write*"}},
+              {KTUNE("init -f " PROVED), .messages = {"*%  add_plainly", "*: 1 rule", "*next*"},
                .story = "original", .after = "! grep -q mine ktune.yaml && ktune check"}}},
     {"two commands tune the matrix product",
      .runs = {{KTUNE("init " MATMUL), .output = "*check=ok*",
-               .messages = {"*100.0%  matmul", "*1 rule, and 0*", "*next*"},
-               .story = "original x14"},
+               .messages = {"*100.0%  matmul", "*: 1 rule", "*next*"}, .story = "original x14"},
               {KTUNE("run " MATMUL), .output = "*check=ok*check=ok*", .decisions = "tuned * x2",
                .all_right = true}}},
     {0},

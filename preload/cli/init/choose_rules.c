@@ -52,7 +52,8 @@ static void choose_by_facts(struct rule_choice *choice, const struct ptx_facts *
     else if (has_nvrtc)
         choice->kind = RULE_RECOMPILE;
     else if (facts->shape_matters)
-        error_format(&choice->obstacle, "it needs NVRTC, since its block's shape can matter: %s",
+        error_format(&choice->obstacle, "it needs NVRTC, since its block's shape can matter. %.*s",
+                     (int)strlen(facts->shape_matters) - text_ends_with(facts->shape_matters, "."),
                      facts->shape_matters);
     else if (!block_shapes_exist(choice->kernel))
         error_format(&choice->obstacle,

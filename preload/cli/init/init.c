@@ -73,7 +73,9 @@ static int explain_no_rule(const struct rule_choices *choices, struct error *err
     size_t alike = 0;
     for (size_t i = 1; i < choices->count; i++)
         alike += strcmp(error_text(&choices->items[i].obstacle), reason) == 0;
-    error_format(error, "no kernel can get a rule, so no policy was written. %s takes %.1f%% of the GPU time, but %s",
+    error_format(error,
+                 "no kernel can get a rule, so no policy was written. %s takes %.1f%% of the GPU "
+                 "time, but %s",
                  hottest->label, hottest->percent, reason);
     if (alike)
         error_format(error, "%s. The same holds for %s", error_text(error),

@@ -16,16 +16,19 @@
 #define MOST_PATTERN_BYTES 45
 
 static const char recompile_heading[] =
-    "# Written by `ktune init`. Each rule recompiles one kernel from the program's own PTX, in ways\n"
+    "# Written by `ktune init`. Each rule recompiles one kernel from the program's own PTX, in "
+    "ways\n"
     "# that keep its results bit for bit. Guards check at each launch what a winner relies on.\n";
 
 static const char reshape_heading[] =
     "# Written by `ktune init`, which found no NVRTC. Each rule tries other block shapes for one\n"
-    "# kernel, whose PTX shows that the shape cannot change its results. That holds for this build\n"
+    "# kernel, whose PTX shows that the shape cannot change its results. That holds for this "
+    "build\n"
     "# and this kind of GPU, so `code` and `when` name them. With NVRTC, `init` can do more.\n";
 
 static const char pytorch_lines[] =
-    "\n# The shipped variants for PyTorch may round differently from PyTorch's own kernels. To keep\n"
+    "\n# The shipped variants for PyTorch may round differently from PyTorch's own kernels. To "
+    "keep\n"
     "# every bit, delete the next line or run with --deterministic.\n"
     "include: [" PYTORCH_POLICY "]\n";
 

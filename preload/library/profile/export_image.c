@@ -69,8 +69,8 @@ void export_image(json_object *group, struct module *module)
     const struct blob *bytes = image_bytes(&module->image);
     if (!bytes || (bytes->size > MOST_COPIED_BYTES && refer_to_file(group, bytes)))
         return;
-    char *path = text_format("%s/" HASH_FORMAT JOURNAL_IMAGE, options_get()->journal,
-                             module_code(module));
+    char *path =
+        text_format("%s/" HASH_FORMAT JOURNAL_IMAGE, options_get()->journal, module_code(module));
     if (path && (access(path, F_OK) == 0 || copy(path, bytes) == 0))
         record_put_text(group, JOURNAL_IMAGE_FILE, path);
     else
