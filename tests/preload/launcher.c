@@ -135,6 +135,7 @@ const struct example launcher_examples[] = {
                         "'kernels: - match: weigh variants: - recompile: all' ] && ktune check"},
               {.command = NAIVE "weigh weigh weights=3 weigh",
                .as_if_bare = true,
+               .output = "*",
                .story = "original; tuned recompile *; recompile x2",
                .all_right = true}}},
     {"init without NVRTC offers no reshape where the shape can matter",
@@ -153,6 +154,7 @@ const struct example launcher_examples[] = {
               {.command =
                    NAIVE "add_step step=9 add_step n=262143 add_step weigh n=262080 add_step",
                .as_if_bare = true,
+               .output = "*",
                .story = "original; tuned reshape X=*; reshape x2; original x2; tuned reshape X=64",
                .candidates = {"reshape X=256 skipped*"}}}},
     {"init names the flag that adds PTX, in one message",

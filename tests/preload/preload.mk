@@ -3,10 +3,11 @@
 PRELOAD := $(BUILD)/tests/preload
 PRELOAD_TESTS := $(BUILD)/tests/preload-test
 PRELOAD_KERNELS := tests/preload/kernels
-PRELOAD_MODULES := application increment prebuilt
-PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx prebuilt.cubin)
+PRELOAD_MODULES := application increment prebuilt naive
+PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx prebuilt.cubin \
+	naive.cubin)
 PRELOAD_TWINS := $(patsubst %,$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so,$(PRELOAD_MODULES) own_constant)
-PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app lookups wrapper.so)
+PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app lookups wrapper.so naive)
 
 preload_objects = $(call objects,$(addprefix tests/preload/,$(1)))
 PRELOAD_APP_OBJECTS := $(filter-out %linked.o,$(call preload_objects,app/*.c))
@@ -27,6 +28,7 @@ $(PRELOAD)/bound-app: $(PRELOAD_APP_OBJECTS) $(call preload_objects,app/linked.c
 		| $(BUILD)/libktune.so $(BUILD)/sim/libcuda.so.1
 $(PRELOAD)/bound-app: private SYSTEM_LIBRARIES += $(abspath $|) -Wl,-rpath,$(abspath $(BUILD)/sim)
 $(PRELOAD)/lookups: $(call preload_objects,hosts/lookups.c)
+$(PRELOAD)/naive: $(call preload_objects,hosts/naive.c) $(BUILD)/sim/libcuda.so.1
 $(PRELOAD)/wrapper.so: $(call preload_objects,hosts/wrapper.c)
 $(PRELOAD_HOSTS):
 	@mkdir -p $(@D)
