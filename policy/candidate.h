@@ -17,6 +17,12 @@ static inline bool variant_has_code(const struct variant *variant)
     return variant->source || variant->recompile;
 }
 
+/* Whether it runs the original's own code in other blocks. */
+static inline bool variant_is_plain_reshape(const struct variant *variant)
+{
+    return !variant_has_code(variant) && !variant->kernel && variant->block.count;
+}
+
 /* How many combinations there are, or UINT64_MAX for more than that. */
 uint64_t candidate_count(const struct variant *variant);
 

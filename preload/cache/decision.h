@@ -30,6 +30,11 @@ enum status {
 /* The one param of a recompiled candidate. */
 #define LABEL_PLAN "plan"
 
+#define LESSONS_CHANGES "changes"     /* What the winner changed. */
+#define LESSONS_OBSTACLES "obstacles" /* Why a transformation was not allowed. */
+#define LESSONS_WARNINGS "warnings"   /* Why results may be wrong. */
+#define LESSONS_REMARKS "remarks"
+
 /* A candidate by name, which holds outside the process that has its rule. */
 struct candidate_label {
     const char *variant;
@@ -61,7 +66,9 @@ struct decision {
     /* Of a recompiled winner, a list of struct recompiled_code: itself, and perhaps a general one
      * for the launches that fail its guards. */
     json_object *recompiled;
-    json_object *lessons; /* Sentences for the report, on what the PTX shows. */
+    /* What the PTX shows, for the report: a list of sentences under each of the LESSONS_ names.
+     * Null in a decision that was made without a look at the PTX. */
+    json_object *lessons;
     double original_us;
     double winner_us;
     double tuning_ms;

@@ -21,7 +21,7 @@ static bool is_trusted(const char *path)
     return !cache_anyone_can_write(path) || refuse(path, "anyone can write to it");
 }
 
-static bool read_code(uint64_t hash, struct blob *code)
+bool cache_load_code(uint64_t hash, struct blob *code)
 {
     size_t skipped = strlen(CODE_HEADER);
     char *path = cache_code_path(hash);
@@ -49,7 +49,7 @@ static bool read_decision(const char *path, struct cache_entry *entry)
         return refuse(path, "its format is not one that this version knows");
     if (!entry->rule || entry->is_altered)
         return refuse(path, "it is damaged");
-    return !entry->image || read_code(entry->image, &entry->decision.message.blob);
+    return !entry->image || cache_load_code(entry->image, &entry->decision.message.blob);
 }
 
 bool cache_load(const struct cache_key *key, struct decision *decision)

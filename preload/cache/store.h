@@ -8,6 +8,9 @@
 bool cache_load(const struct cache_key *key, struct decision *decision);
 bool cache_store(const struct cache_key *key, const struct decision *decision);
 
+/* The code that an entry's `image` names. False where it is missing or damaged. */
+bool cache_load_code(uint64_t hash, struct blob *code);
+
 /* Stores what a tuning came to, unless it may be an accident. */
 bool cache_keep(const struct cache_key *key, const struct decision *decision);
 

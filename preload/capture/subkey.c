@@ -120,9 +120,9 @@ char *subkey_text(char *key, const struct subkey *subkey)
         }
     }
     for (size_t i = 0; i < subkey->changing_count; i++)
-        describe_field(&text, i ? "," : " changing=", subkey->changing[i]);
+        describe_field(&text, i ? "," : SUBKEY_CHANGING, subkey->changing[i]);
     if (subkey->grid_changes)
-        text_append_format(&text, "%sgrid", subkey->changing_count ? "," : " changing=");
+        text_append_format(&text, "%sgrid", subkey->changing_count ? "," : SUBKEY_CHANGING);
     return text_finish(&text);
 }
 

@@ -8,6 +8,9 @@
 #include "preload/common/record.h"
 #include "preload/cuda/launch.h"
 
+/* In a key's text, the start of what a refinement adds. */
+#define SUBKEY_CHANGING " changing="
+
 struct subkey {
     size_t pointer_count;
     struct pointer_guard pointers[RECOMPILED_MAX_POINTERS];

@@ -84,3 +84,11 @@ struct phrase format_kernel(const char *name, size_t width)
     size_t start = parts.parameters - parts.qualified <= width ? parts.qualified : parts.plain;
     return shorten(name + start, parts.parameters - start, width);
 }
+
+char *format_candidate(struct candidate_label label)
+{
+    const char *plan = record_text(label.params, LABEL_PLAN);
+    if (!plan || json_object_object_length(label.params) > 1)
+        return label_text(label);
+    return text_format("%s (%s)", text_or_empty(label.variant), plan);
+}

@@ -2,6 +2,8 @@
 #ifndef KTUNE_CLI_FORMAT_H
 #define KTUNE_CLI_FORMAT_H
 
+#include "preload/cache/decision.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -30,5 +32,8 @@ struct phrase format_short(const char *text, size_t width);
 
 /* A demangled name without its return type and parameters, shortened likewise. */
 struct phrase format_kernel(const char *name, size_t width);
+
+/* "tiled X=8 Y=16", or "recompile (no_alias block=32x4)". The caller frees it. */
+char *format_candidate(struct candidate_label label);
 
 #endif

@@ -1,3 +1,4 @@
+#include "policy/recompiled.h"
 #include "preload/cli/check/compile_check.h"
 #include "preload/cli/check/sample_candidates.h"
 #include "preload/cli/commands.h"
@@ -26,6 +27,19 @@ struct settings {
     unsigned cc;
 };
 
+static void print_recompiling(const struct variant *variant)
+{
+    printf("    %s: candidates from the kernel's PTX, with", variant->name);
+    const char *lead = " ";
+    for (unsigned i = 0; variant->recompile != TRANSFORM_ALL && i < TRANSFORM_COUNT; i++) {
+        if (variant->recompile & 1U << i) {
+            printf("%s%s", lead, transformation_names[i]);
+            lead = ", ";
+        }
+    }
+    puts(variant->recompile == TRANSFORM_ALL ? " all transformations" : "");
+}
+
 /* Adds the rule's candidates to the total. */
 static void print_rule(const struct rule *rule, uint64_t *total)
 {
@@ -35,6 +49,10 @@ static void print_rule(const struct rule *rule, uint64_t *total)
             printf("%s%s", i ? " or " : ", matches ", rule->patterns[i]);
     printf("\n");
     for (size_t i = 0; i < rule->variant_count; i++) {
+        if (rule->variants[i].recompile) {
+            print_recompiling(&rule->variants[i]);
+            continue;
+        }
         uint64_t count = candidate_count(&rule->variants[i]);
         printf("    %s: %s\n", rule->variants[i].name, format_count(count, "candidate").text);
         if (__builtin_add_overflow(*total, count, total))
@@ -53,8 +71,12 @@ static void print_policy(const struct policy *policy)
         print_rule(rule, &candidates);
         variants += rule->variant_count;
     }
-    printf("%s, %s, %s\n", format_count(policy->rule_count, "rule").text,
-           format_count(variants, "variant").text, format_count(candidates, "candidate").text);
+    bool recompiles = compile_check_has_recompiling(policy);
+    printf("%s, %s", format_count(policy->rule_count, "rule").text,
+           format_count(variants, "variant").text);
+    if (candidates || !recompiles)
+        printf(", %s", format_count(candidates, "candidate").text);
+    puts(recompiles ? "; recompiling makes its candidates when the program runs" : "");
 }
 
 static int check_compiling(const struct policy *policy, const struct nvrtc *nvrtc,
@@ -77,17 +99,19 @@ static int check_compiling(const struct policy *policy, const struct nvrtc *nvrt
 
 static int compile(const struct policy *policy, const struct settings *settings)
 {
-    if (settings->only_loads || !compile_check_count_variants(policy))
+    bool has_sources = compile_check_count_variants(policy) > 0;
+    if (settings->only_loads || (!has_sources && !compile_check_has_recompiling(policy)))
         return 0;
     /* The compiler's messages follow the summary, also where both go to one pipe. */
     fflush(stdout);
     struct nvrtc nvrtc;
     struct error error = {0};
     int status = 0;
-    if (nvrtc_open_here(&nvrtc, &error) == 0)
+    if (nvrtc_open_here(&nvrtc, &error) < 0)
+        printf("%s: %s\n", has_sources ? "Nothing was compiled" : "Recompiling will not work",
+               error_text(&error));
+    else if (has_sources)
         status = check_compiling(policy, &nvrtc, settings);
-    else
-        printf("Nothing was compiled: %s\n", error_text(&error));
     nvrtc_clear(&nvrtc);
     error_clear(&error);
     return status;

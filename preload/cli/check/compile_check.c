@@ -63,6 +63,14 @@ size_t compile_check_count_variants(const struct policy *policy)
     return count;
 }
 
+bool compile_check_has_recompiling(const struct policy *policy)
+{
+    for (size_t i = 0; i < policy->rule_count; i++)
+        if (policy->rules[i].recompiles)
+            return true;
+    return false;
+}
+
 static const char *failure_of(const struct attempt *attempt)
 {
     return record_text_or(attempt->build.code.record, "failure", "the compiler took too long");

@@ -22,6 +22,9 @@ struct compile_check {
 /* The variants that have a source for NVRTC. */
 size_t compile_check_count_variants(const struct policy *policy);
 
+/* Such variants need NVRTC too, but have no source before the application runs. */
+bool compile_check_has_recompiling(const struct policy *policy);
+
 /* Fills the second half, and prints errors and warnings. Fails only when out of memory. */
 int compile_check_run(struct compile_check *check, const struct policy *policy);
 

@@ -76,7 +76,8 @@ static void check_policy(struct checks *checks)
     if (policy) {
         checks_print(checks, HEALTH_OK, "policy", "%s, with %s", options->policy,
                      format_count(policy->rule_count, "rule").text);
-        checks->needs_nvrtc = compile_check_count_variants(policy) > 0;
+        checks->needs_nvrtc =
+            compile_check_count_variants(policy) > 0 || compile_check_has_recompiling(policy);
     } else {
         checks_print(checks, HEALTH_PROBLEM, "policy", "%s", error_text(&error));
     }

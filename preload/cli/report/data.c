@@ -25,7 +25,35 @@ static bool owns_folder(const struct rule *rule, const struct cache_file *file)
     return hashed && cache_folder(&key, file->entry.deterministic) == file->folder;
 }
 
-static enum standing ask_policy(const char *list, const struct cache_file *file)
+/* What `memory` calls a variant of the rule that owns the item's folder. The caller frees it. */
+static char *variant_topic(const struct cache_file *file, const char *variant)
+{
+    return text_format(HASH_FORMAT " %s", file->folder, variant);
+}
+
+static void note_plain_reshapes(const struct rule *rule, const struct cache_file *file,
+                                json_object *memory)
+{
+    for (size_t i = 0; i < rule->variant_count; i++) {
+        char *topic = variant_topic(file, rule->variants[i].name);
+        if (topic)
+            record_put_flag(memory, topic, variant_is_plain_reshape(&rule->variants[i]));
+        free(topic);
+    }
+}
+
+/* The policy has been asked about the item. */
+static bool has_unexamined_reshape(const struct cache_file *file, json_object *memory)
+{
+    const struct decision *decision = &file->entry.decision;
+    char *topic = variant_topic(file, text_or_empty(decision->winner.variant));
+    bool is_reshape = topic && record_flag(memory, topic);
+    free(topic);
+    return is_reshape && !decision->lessons;
+}
+
+static enum standing ask_policy(const char *list, const struct cache_file *file,
+                                json_object *memory)
 {
     struct error error = {0};
     struct policy *policy = list ? policy_new(list, &options_get()->places, &error) : NULL;
@@ -34,8 +62,11 @@ static enum standing ask_policy(const char *list, const struct cache_file *file)
         return STANDING_UNKNOWN;
     const char *name = file->entry.rule;
     bool found = false;
-    for (size_t i = 0; !found && i < policy->rule_count; i++)
+    for (size_t i = 0; !found && i < policy->rule_count; i++) {
         found = strcmp(policy->rules[i].name, name) == 0 && owns_folder(&policy->rules[i], file);
+        if (found)
+            note_plain_reshapes(&policy->rules[i], file, memory);
+    }
     policy_free(policy);
     return found ? STANDING_IN_FORCE : STANDING_GONE;
 }
@@ -46,9 +77,9 @@ static enum standing find_standing(const struct cache_file *file, json_object *m
     char *topic = text_format(HASH_FORMAT "%s", file->folder, policy ? policy : "");
     enum standing standing = topic ? (enum standing)record_integer(memory, topic) : 0;
     if (!standing) {
-        standing = ask_policy(policy, file);
+        standing = ask_policy(policy, file, memory);
         if (standing != STANDING_IN_FORCE &&
-            ask_policy(options_get()->policy, file) == STANDING_IN_FORCE)
+            ask_policy(options_get()->policy, file, memory) == STANDING_IN_FORCE)
             standing = STANDING_IN_FORCE;
         if (topic)
             record_put_integer(memory, topic, standing);
@@ -145,7 +176,7 @@ static bool add_candidates(struct report_entry *entry)
         return false;
     for (size_t i = 0; i < decision->candidate_count; i++) {
         const struct candidate_result *result = &decision->candidates[i];
-        char *label = label_text(result->label);
+        char *label = format_candidate(result->label);
         entry->candidates[entry->candidate_count++] = (struct report_candidate){
             *result, label,
             text_equals(label, entry->winner) ? NULL : explain_loss(result, decision)};
@@ -177,7 +208,18 @@ static const char *advise_on_graphs(const struct report_entry *entry)
            "original. Launch the kernel once before the capture, so that it is tuned.";
 }
 
-static void add_remarks(struct report_entry *entry, const struct cache_file *file)
+static bool add_lessons(struct report_entry *entry)
+{
+    json_object *lessons = entry->stored.decision.lessons;
+    record_texts(record_get(lessons, LESSONS_WARNINGS), &entry->warnings);
+    record_texts(record_get(lessons, LESSONS_CHANGES), &entry->changes);
+    record_texts(record_get(lessons, LESSONS_OBSTACLES), &entry->obstacles);
+    record_texts(record_get(lessons, LESSONS_REMARKS), &entry->remarks);
+    return !entry->warnings.failed && !entry->changes.failed && !entry->obstacles.failed;
+}
+
+static void add_remarks(struct report_entry *entry, const struct cache_file *file,
+                        json_object *memory)
 {
     const struct cache_entry *stored = &entry->stored;
     const char *remarks[] = {
@@ -193,11 +235,14 @@ static void add_remarks(struct report_entry *entry, const struct cache_file *fil
               "clear` for this rule, and tune on real data."
             : NULL,
         stored->graph_launches ? advise_on_graphs(entry) : NULL,
+        has_unexamined_reshape(file, memory)
+            ? "This reshape was never examined for whether the block's shape can matter to the "
+              "kernel. To have that done, run `ktune clear` for this rule, and tune again."
+            : NULL,
     };
     for (size_t i = 0; i < COUNT_OF(remarks); i++)
         if (remarks[i])
             text_list_add(&entry->remarks, strdup(remarks[i]));
-    record_texts(stored->decision.lessons, &entry->remarks);
 }
 
 /* The files of one key lie together, the decision first. */
@@ -215,7 +260,7 @@ static const struct cache_file *find_of_key(const struct cache_listing *listing,
 }
 
 static bool add_entry(struct report *report, const struct cache_listing *listing,
-                      const struct cache_file *file, bool is_outdated)
+                      const struct cache_file *file, bool is_outdated, json_object *memory)
 {
     const struct decision *decision = &file->entry.decision;
     const struct cache_file *note = find_of_key(listing, file, CACHE_FILE_NOTE);
@@ -223,14 +268,14 @@ static bool add_entry(struct report *report, const struct cache_listing *listing
     *entry = (struct report_entry){
         .stored = file->entry,
         .kernel = demangle(text_or_empty(file->entry.symbol)),
-        .winner = decision->winner.variant ? label_text(decision->winner) : NULL,
+        .winner = decision->winner.variant ? format_candidate(decision->winner) : NULL,
         .is_outdated = is_outdated,
         .speedup = decision->winner_us > 0 ? decision->original_us / decision->winner_us : 0,
     };
     entry->stored.graph_launches = note && note->entry.graph_launches;
     entry->stored.is_altered &= file->kind == CACHE_FILE_DECISION;
-    add_remarks(entry, file);
-    return add_candidates(entry) && !entry->remarks.failed;
+    add_remarks(entry, file, memory);
+    return add_lessons(entry) && add_candidates(entry) && !entry->remarks.failed;
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -263,6 +308,14 @@ static void remark_on(struct report *report, const char *before, size_t count, c
                       text_format("%s %s%s", before, format_count(count, noun).text, after));
 }
 
+static size_t count_warned(const struct report *report)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < report->entry_count; i++)
+        count += report->entries[i].warnings.count > 0;
+    return count;
+}
+
 int report_fill(struct report *report, const struct cache_listing *listing, bool with_outdated)
 {
     *report = (struct report){listing->root,
@@ -283,11 +336,12 @@ int report_fill(struct report *report, const struct cache_listing *listing, bool
         if (outdated && !with_outdated)
             report->outdated_left_out++;
         else
-            whole = add_entry(report, listing, file, outdated);
+            whole = add_entry(report, listing, file, outdated, memory);
     }
     json_object_put(memory);
     if (whole)
         qsort(report->entries, report->entry_count, sizeof *report->entries, compare_entries);
+    remark_on(report, "See the WARNING on", count_warned(report), "decision", ".");
     remark_on(report, "The cache holds", captures, "capture",
               ". `ktune tune` tunes those that are undecided.");
     remark_on(report, "Left out:", report->outdated_left_out, "decision",
@@ -308,6 +362,9 @@ void report_clear(struct report *report)
         free(entry->candidates);
         free(entry->kernel);
         free(entry->winner);
+        text_list_clear(&entry->warnings);
+        text_list_clear(&entry->changes);
+        text_list_clear(&entry->obstacles);
         text_list_clear(&entry->remarks);
     }
     free(report->entries);
@@ -324,6 +381,9 @@ static json_object *entry_to_record(const struct report_entry *entry)
         {0},
     };
     json_object *record = record_write(cache_entry_write(&entry->stored, false), members, entry, 0);
+    record_put(record, "warnings", record_new_texts(&entry->warnings));
+    record_put(record, "changes", record_new_texts(&entry->changes));
+    record_put(record, "obstacles", record_new_texts(&entry->obstacles));
     record_put(record, "remarks", record_new_texts(&entry->remarks));
     json_object *candidates = json_object_new_array();
     for (size_t i = 0; i < entry->candidate_count; i++) {

@@ -1,4 +1,4 @@
-/* What a report says, which docs/reports.md describes, and the three forms that it is written in.
+/* What a report says, which docs/reports.md describes, and the forms that it is written in.
  */
 #ifndef KTUNE_CLI_REPORT_DATA_H
 #define KTUNE_CLI_REPORT_DATA_H
@@ -16,7 +16,10 @@ struct report_entry {
     char *kernel;
     char *winner; /* Its label, or null. */
     bool is_outdated;
-    double speedup; /* 0 without a winner. */
+    double speedup;            /* 0 without a winner. */
+    struct text_list warnings; /* Why the results may be wrong. */
+    struct text_list changes;
+    struct text_list obstacles;
     struct text_list remarks;
     /* The winner, the others that were timed, those that failed, and those that were skipped. */
     struct report_candidate *candidates;
@@ -42,5 +45,9 @@ void report_clear(struct report *report);
 void report_write_text(FILE *stream, const struct report *report, bool complete);
 void report_write_html(FILE *stream, const struct report *report);
 json_object *report_to_record(const struct report *report);
+
+/* Of the recompiled winners of that rule, or with null of all. Fails where there is none. */
+int report_write_sources(FILE *stream, const struct report *report, const char *rule,
+                         struct error *error);
 
 #endif

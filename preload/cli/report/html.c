@@ -108,6 +108,10 @@ static const char head[] =
     ".reason { white-space: pre-wrap }\n"
     ".remark { border-left: 4px solid var(--original); background: #d9822b18; padding: .4em .8em "
     "}\n"
+    ".warning { border: 2px solid #d73027; background: #d7302718; padding: .4em .8em }\n"
+    "b.alert { color: #d73027 }\n"
+    "h3 { margin: 1em 0 .2em; font-size: 1em }\n"
+    "ul { margin: .2em 0 .8em }\n"
     ".bar { height: 1em; margin-top: .2em; min-width: 2px; background: var(--other) }\n"
     ".original .bar { background: var(--original) }\n"
     ".won .bar { background: var(--won) }\n"
@@ -139,12 +143,27 @@ static void write_time_cell(FILE *stream, double microseconds)
         fprintf(stream, "%s &micro;s", format_microseconds(microseconds).text);
 }
 
-static void write_remarks(FILE *stream, const struct text_list *remarks)
+static void write_paragraphs(FILE *stream, const char *markup, const struct text_list *texts)
 {
-    for (size_t i = 0; i < remarks->count; i++) {
-        write_text(stream, "<p class=remark>", remarks->items[i]);
+    for (size_t i = 0; i < texts->count; i++) {
+        write_text(stream, markup, texts->items[i]);
         fputs("</p>\n", stream);
     }
+}
+
+static void write_remarks(FILE *stream, const struct text_list *remarks)
+{
+    write_paragraphs(stream, "<p class=remark>", remarks);
+}
+
+static void write_section(FILE *stream, const char *heading, const struct text_list *lines)
+{
+    if (!lines->count)
+        return;
+    fprintf(stream, "<h3>%s</h3>\n<ul>", heading);
+    for (size_t i = 0; i < lines->count; i++)
+        write_text(stream, "\n<li>", lines->items[i]);
+    fputs("\n</ul>\n", stream);
 }
 
 static void write_overview_row(FILE *stream, const struct report_entry *entry, size_t index)
@@ -152,6 +171,7 @@ static void write_overview_row(FILE *stream, const struct report_entry *entry, s
     fprintf(stream, "<tr><td><a href='#decision-%zu'>", index);
     write_text(stream, "", entry->stored.rule);
     fputs(entry->is_outdated ? "</a> (outdated)" : "</a>", stream);
+    fputs(entry->warnings.count ? " <b class=alert>WARNING</b>" : "", stream);
     write_text(stream, "<td>", entry->stored.key);
     fputs("<td>", stream);
     if (entry->winner)
@@ -256,7 +276,10 @@ static void write_entry(FILE *stream, const struct report_entry *entry, size_t i
         write_text(stream, "<p class=reason><b>Declined:</b> ", entry->stored.decision.declined);
         fputs("</p>\n", stream);
     }
+    write_paragraphs(stream, "<p class=warning><b class=alert>WARNING:</b> ", &entry->warnings);
     write_remarks(stream, &entry->remarks);
+    write_section(stream, "What the winner changed", &entry->changes);
+    write_section(stream, "What was not allowed", &entry->obstacles);
     if (!entry->winner)
         return;
     if (entry->timed_count > MOST_SHOWN)

@@ -7,15 +7,17 @@
 #include <string.h>
 
 static const char help[] =
-    "usage: ktune report [--json | --html FILE] [OPTION...]\n"
+    "usage: ktune report [--json | --html FILE | --source [RULE]] [OPTION...]\n"
     "\n"
-    "Shows each decision in the cache: the original's and the winner's time, why the other\n"
-    "candidates lost, and what was declined.\n"
+    "Shows each decision in the cache: the original's and the winner's time, what the winner\n"
+    "changed, why the other candidates lost, and what was declined.\n"
     "Exits with 0, with 1 if something cannot be read or written, and with 2 for wrong usage.\n";
 
 struct settings {
     const char *json;
     const char *page;
+    const char *sources;
+    const char *rule; /* Whose sources, or null for all. */
     const char *complete;
     const char *with_outdated;
 };
@@ -35,6 +37,8 @@ static int write_html(const struct report *report, const char *name, struct erro
 static int write_report(const struct report *report, const struct settings *settings,
                         struct error *error)
 {
+    if (settings->sources)
+        return report_write_sources(stdout, report, settings->rule, error);
     if (settings->page)
         return write_html(report, settings->page, error);
     if (!settings->json) {
@@ -72,16 +76,24 @@ int command_report(int argc, char **argv)
     const struct flag flags[] = {
         {"json", 0, NULL, "print one JSON object", &settings.json},
         {"html", 0, "FILE", "write one self-contained page; - is standard output", &settings.page},
+        {"source", 0, NULL, "print the source of each recompiled winner, or of RULE's",
+         &settings.sources},
         {"all", 'a', NULL, "list every candidate in the text too", &settings.complete},
         {"outdated", 0, NULL, "include decisions for earlier versions of a rule",
          &settings.with_outdated},
         {0},
     };
     const struct usage usage = {"ktune report", help, flags};
-    int status = flags_read_with_operands(&usage, argc, argv, 0);
+    int status = flags_read_with_operands(&usage, argc, argv, 1);
     if (status != FLAGS_GO_ON)
         return status;
     if (settings.json && settings.page)
         return flags_refuse(&usage, "give --json or --html, not both");
+    if (settings.sources && (settings.json || settings.page))
+        return flags_refuse(&usage, "--source goes with neither --json nor --html");
+    settings.rule = argv[1];
+    if (settings.rule && !settings.sources)
+        return flags_refuse(&usage, "a rule, here '%s', can be named only with --source",
+                            settings.rule);
     return flags_finish(&usage, show(&settings));
 }

@@ -71,6 +71,13 @@ static void print_remarks(FILE *stream, const char *lead, const struct text_list
     }
 }
 
+static void print_section(FILE *stream, const char *heading, const struct text_list *lines)
+{
+    if (lines->count)
+        fprintf(stream, "  %s:\n", heading);
+    print_remarks(stream, "    ", lines);
+}
+
 static void print_entry(FILE *stream, const struct report_entry *entry, bool complete)
 {
     const struct cache_entry *stored = &entry->stored;
@@ -80,9 +87,12 @@ static void print_entry(FILE *stream, const struct report_entry *entry, bool com
     print_text(stream, "\n  kernel: ", entry->kernel);
     fprintf(stream, "\n  code " HASH_FORMAT "%s, %s\n", stored->code,
             stored->deterministic ? ", deterministic mode" : "", format_date(stored->time_s).text);
+    print_remarks(stream, "  WARNING: ", &entry->warnings);
     print_decision(stream, entry);
     print_losers(stream, entry, true, complete);
     print_losers(stream, entry, false, complete);
+    print_section(stream, "what the winner changed", &entry->changes);
+    print_section(stream, "what was not allowed", &entry->obstacles);
     print_remarks(stream, "  ", &entry->remarks);
 }
 

@@ -1,11 +1,12 @@
 #include "policy/base/clock.h"
-#include "preload/cache/decision.h"
 #include "preload/cli/application.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
 #include "preload/cli/format.h"
 #include "preload/cli/journal_reader.h"
+#include "preload/cli/kernel_labels.h"
 #include "preload/cli/preload_environment.h"
+#include "preload/cli/run/summary.h"
 #include "preload/common/options.h"
 
 #include <errno.h>
@@ -25,9 +26,6 @@ struct progress {
 };
 
 #define LONGEST_GAP_S 8
-#define RULE_WIDTH 32
-#define DETAIL_WIDTH 100
-#define MOST_LINES 8
 
 static bool is_event(json_object *event, const char *name)
 {
@@ -100,46 +98,19 @@ static void progress_update(void *argument)
     if (seconds < 1 || seconds < record_integer(tuning, "due_s") || !is_in_foreground())
         return;
     fprintf(stderr, "ktune: tuning %s, %" PRId64 " s so far\n",
-            format_short(record_text_or(tuning, "rule", ""), RULE_WIDTH).text, seconds);
+            format_short(record_text_or(tuning, "rule", ""), KERNEL_LABEL_WIDTH).text, seconds);
     record_put_integer(tuning, "due_s",
                        seconds + (seconds < LONGEST_GAP_S ? seconds : LONGEST_GAP_S));
 }
 
-static void print_decision(json_object *event)
+static bool has_no_rule(const struct options *options)
 {
-    struct decision times;
-    decision_read(&times, (struct message){.record = json_object_get(event)});
-    fprintf(stderr, "ktune:   %s: %s%s",
-            format_short(record_text_or(event, "rule", ""), RULE_WIDTH).text,
-            is_event(event, "declined") ? "not tuned: " : "",
-            format_short(record_text_or(event, "detail", ""), DETAIL_WIDTH).text);
-    if (times.winner_us > 0 && times.winner_us < times.original_us)
-        fprintf(stderr, ", %.2fx (%s to %s)", times.original_us / times.winner_us,
-                format_time(times.original_us).text, format_time(times.winner_us).text);
-    fputs(is_event(event, "cached") ? ", from the cache\n" : "\n", stderr);
-    decision_clear(&times);
-}
-
-static void print_decisions(json_object *decisions)
-{
-    size_t count = record_length(decisions);
-    size_t tuned = 0;
-    size_t cached = 0;
-    double tuning_ms = 0;
-    for (size_t i = 0; i < count; i++) {
-        json_object *event = json_object_array_get_idx(decisions, i);
-        tuned += is_event(event, "tuned");
-        cached += is_event(event, "cached");
-        tuning_ms += is_event(event, "tuned") ? record_time(event, "tuning_ms") : 0;
-    }
-    fprintf(stderr, "ktune: %s tuned", format_count(tuned, "key").text);
-    if (tuned)
-        fprintf(stderr, " in %s", format_time(tuning_ms * 1e3).text);
-    fprintf(stderr, ", %zu from the cache, %zu not tuned\n", cached, count - tuned - cached);
-    for (size_t i = 0; i < count && i < MOST_LINES; i++)
-        print_decision(json_object_array_get_idx(decisions, i));
-    if (count > MOST_LINES)
-        fprintf(stderr, "ktune:   and %zu more; see `ktune report`\n", count - MOST_LINES);
+    struct error error = {0};
+    struct policy *policy = policy_new(options->policy, &options->places, &error);
+    bool is_empty = policy && !policy->rule_count;
+    policy_free(policy);
+    error_clear(&error);
+    return is_empty;
 }
 
 static const char *why_nothing(const struct progress *progress)
@@ -149,6 +120,8 @@ static const char *why_nothing(const struct progress *progress)
         return "this KTUNE_MODE does not tune";
     if (!options->policy)
         return "there is no policy; `ktune init` writes one";
+    if (has_no_rule(options))
+        return "the policy has no rule; `ktune init --force` writes one that has, or says why not";
     if (!progress->saw_driver)
         return "the program did not use the CUDA driver";
     return "no rule came to a decision; `ktune profile` shows which rule takes each kernel";
@@ -159,7 +132,7 @@ static void progress_finish(struct progress *progress, bool started)
 {
     read_events(progress);
     if (started && record_length(progress->decisions))
-        print_decisions(progress->decisions);
+        summary_print(stderr, progress->decisions);
     else if (started)
         fprintf(stderr, "ktune: nothing was tuned: %s\n", why_nothing(progress));
     json_object_put(progress->tunings);

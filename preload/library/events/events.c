@@ -137,31 +137,28 @@ void events_launch(const struct call *call, struct winner *winner, CUresult resu
         trace_launch(call, winner, result);
 }
 
-static void journal_winner(const char *event, const struct rule *rule,
-                           const struct decision *decision)
-{
-    char *winner = label_text(decision->winner);
-    journal_event(event, rule->name, winner, decision);
-    free(winner);
-}
-
-void events_tuned(const struct rule *rule, const char *key, const struct decision *decision)
+void events_tuned(const struct kernel *kernel, const struct rule *rule, const char *key,
+                  const struct decision *decision)
 {
     decision_log_tuned(rule, key, decision);
-    journal_winner("tuned", rule, decision);
+    journal_decision("tuned", (struct journal_subject){rule->name, kernel->name, key}, decision,
+                     NULL);
 }
 
-void events_cached(const struct rule *rule, const char *key, const struct decision *decision)
+void events_cached(const struct kernel *kernel, const struct rule *rule, const char *key,
+                   const struct decision *decision)
 {
     decision_log_cached(rule, key, decision);
-    journal_winner("cached", rule, decision);
+    journal_decision("cached", (struct journal_subject){rule->name, kernel->name, key}, decision,
+                     NULL);
 }
 
-void events_declined(const struct rule *rule, const char *key, const char *reason,
-                     enum log_level level)
+void events_declined(const struct kernel *kernel, const struct rule *rule, const char *key,
+                     const char *reason, enum log_level level)
 {
     decision_log_declined(rule, key, reason, level);
-    journal_event("declined", rule->name, reason, NULL);
+    journal_decision("declined", (struct journal_subject){rule->name, kernel->name, key}, NULL,
+                     reason);
 }
 
 CUresult events_launch_original(const struct call *call)

@@ -11,9 +11,11 @@ void events_launch(const struct call *call, struct winner *winner, CUresult resu
 /* Passes the application's own launch on, and tells of it. */
 CUresult events_launch_original(const struct call *call);
 
-void events_tuned(const struct rule *rule, const char *key, const struct decision *decision);
-void events_cached(const struct rule *rule, const char *key, const struct decision *decision);
-void events_declined(const struct rule *rule, const char *key, const char *reason,
-                     enum log_level level);
+void events_tuned(const struct kernel *kernel, const struct rule *rule, const char *key,
+                  const struct decision *decision);
+void events_cached(const struct kernel *kernel, const struct rule *rule, const char *key,
+                   const struct decision *decision);
+void events_declined(const struct kernel *kernel, const struct rule *rule, const char *key,
+                     const char *reason, enum log_level level);
 
 #endif

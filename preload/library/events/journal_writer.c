@@ -39,20 +39,34 @@ static void append(const char *path, int flags, json_object *record)
     json_object_put(record);
 }
 
-void journal_event(const char *event, const char *rule, const char *detail,
-                   const struct decision *decision)
+static void append_event(json_object *record, const char *event, const char *rule,
+                         const char *detail)
+{
+    record_put_text(record, "event", event);
+    record_put_text(record, "rule", rule);
+    record_put_text(record, "detail", detail);
+    char *path = text_path(options_get()->journal, JOURNAL_EVENTS);
+    append(path, 0, record);
+    free(path);
+}
+
+void journal_event(const char *event, const char *rule, const char *detail)
+{
+    if (options_get()->journal)
+        append_event(json_object_new_object(), event, rule, detail);
+}
+
+void journal_decision(const char *event, struct journal_subject subject,
+                      const struct decision *decision, const char *reason)
 {
     if (!options_get()->journal)
         return;
     json_object *record = json_object_new_object();
-    record_put_text(record, "event", event);
-    record_put_text(record, "rule", rule);
-    record_put_text(record, "detail", detail);
+    record_put_text(record, "kernel", subject.kernel);
+    record_put_text(record, "key", subject.key);
     if (decision)
-        decision_write(record, decision, DECISION_TIMES);
-    char *path = text_path(options_get()->journal, JOURNAL_EVENTS);
-    append(path, 0, record);
-    free(path);
+        decision_write(record, decision, DECISION_WINNER | DECISION_TIMES);
+    append_event(record, event, subject.rule, reason);
 }
 
 /* A process id would not do as the name: it stays the same across exec. */

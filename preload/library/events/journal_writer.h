@@ -5,9 +5,19 @@
 #include "preload/cache/decision.h"
 #include "preload/common/journal_format.h"
 
-/* The rule and the detail may be null. A decision lends the event its times. */
-void journal_event(const char *event, const char *rule, const char *detail,
-                   const struct decision *decision);
+/* The rule and the detail may be null. */
+void journal_event(const char *event, const char *rule, const char *detail);
+
+/* What a decision is about. */
+struct journal_subject {
+    const char *rule;
+    const char *kernel;
+    const char *key;
+};
+
+/* Either a decision, which lends the event its winner and times, or the reason for a decline. */
+void journal_decision(const char *event, struct journal_subject subject,
+                      const struct decision *decision, const char *reason);
 
 /* Room for one launch, zeroed, which lasts as long as the process. Null if the disk is full. */
 struct journal_sample *journal_sample_new(void);

@@ -18,7 +18,7 @@ __attribute__((constructor)) static void read_options(void)
 {
     int saved_errno = errno;
     if (options_get()->profile)
-        journal_event("loaded", NULL, NULL, NULL);
+        journal_event("loaded", NULL, NULL);
     errno = saved_errno;
 }
 
@@ -47,7 +47,7 @@ static void configure(const struct options *options)
     bool reporting = options->trace || log_enabled(LOG_DEBUG);
     bool tuning = options->policy && options->mode != MODE_OBSERVE;
     bool profiling = options->profile && options->journal;
-    journal_event("driver", NULL, driver.missing, NULL);
+    journal_event("driver", NULL, driver.missing);
     if (driver.missing && (reporting || tuning || profiling)) {
         log_line(LOG_WARN,
                  "this driver lacks %s, so launches pass through untouched; "

@@ -37,7 +37,8 @@ static enum log_level decline_level(const struct rule *rule, const char *reason)
 static void decline(struct attempt *attempt, const char *reason, bool quiet)
 {
     const struct rule *rule = attempt->key.rule;
-    events_declined(rule, attempt->key.key, reason, quiet ? LOG_INFO : decline_level(rule, reason));
+    events_declined(attempt->undecided->loaded->kernel, rule, attempt->key.key, reason,
+                    quiet ? LOG_INFO : decline_level(rule, reason));
     attempt->decided = true;
 }
 
@@ -67,14 +68,14 @@ static void adopt(struct attempt *attempt, const struct decision *decision, bool
         return;
     }
     if (!from_cache)
-        events_tuned(undecided->rule, attempt->key.key, decision);
+        events_tuned(undecided->loaded->kernel, undecided->rule, attempt->key.key, decision);
     struct error error = {0};
     if (winner_new(undecided->loaded, undecided->rule,
                    undecided->subkey ? &undecided->subkey->subkey : NULL, decision,
                    &undecided->key_state->winner, &error) < 0)
         decline(attempt, error_text(&error), false);
     else if (from_cache)
-        events_cached(undecided->rule, attempt->key.key, decision);
+        events_cached(undecided->loaded->kernel, undecided->rule, attempt->key.key, decision);
     undecided->key_state->keeps_original = decision_keeps_original(decision);
     error_clear(&error);
     attempt->decided = true;
@@ -224,7 +225,7 @@ static void make_attempt(struct attempt *attempt)
     key_state->missed_cache = true;
     if (options_get()->mode == MODE_APPLY) {
         bool has_fallback = attempt->undecided->subkey && attempt->undecided->subkey->fallback;
-        events_declined(attempt->key.rule, attempt->key.key,
+        events_declined(attempt->undecided->loaded->kernel, attempt->key.rule, attempt->key.key,
                         "the cache has no decision, and KTUNE_MODE=apply does not tune",
                         has_fallback ? LOG_INFO : log_warn_once(NULL, "apply"));
         attempt->decided = true;
@@ -306,7 +307,7 @@ void decide_decline_past_max_keys(const struct loaded_kernel *loaded, const stru
                     rule->max_keys, key_word_name(rule, key_table_most_varying_word(table, key)));
     struct cache_key cache_key;
     if (text && reason) {
-        events_declined(rule, text, reason, log_warn_once(rule, "max_keys"));
+        events_declined(loaded->kernel, rule, text, reason, log_warn_once(rule, "max_keys"));
         if (options_get()->mode != MODE_APPLY &&
             loaded_kernel_cache_key(loaded, rule, text, &cache_key))
             cache_note_decline(&cache_key, reason);

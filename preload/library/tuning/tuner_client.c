@@ -151,11 +151,11 @@ static int tune_capture(const struct rule *rule, const struct live_capture *live
     };
     driver.get_version(&request.driver_version);
     dl_iterate_phdr(note_packages, &request.packages);
-    journal_event("tuning", rule->name, NULL, NULL);
+    journal_event("tuning", rule->name, NULL);
     int result = export_pieces(live->snapshot, &request.message, error);
     if (result == 0)
         result = ask(&request, started + tuner_client_patience_ms(rule), decision, error);
-    journal_event("tuning_ended", rule->name, NULL, NULL);
+    journal_event("tuning_ended", rule->name, NULL);
     for (size_t i = 0; i < request.message.descriptor_count; i++)
         close_on_fork_close(request.message.descriptors[i]);
     text_list_clear(&request.packages);
