@@ -3,6 +3,9 @@
 #include "policy/base/chars.h"
 #include "policy/base/text.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 uint64_t candidate_count(const struct variant *variant)
 {
     uint64_t total = 0;
@@ -143,7 +146,7 @@ char *candidate_kernel(const struct candidate *candidate)
     return substitute(candidate, candidate->variant->kernel, true);
 }
 
-static bool kernel_names_param(const char *kernel, const char *name)
+static bool kernel_mentions(const char *kernel, const char *name)
 {
     struct mention mention;
     for (; kernel && chars_find_mention(kernel, true, &mention); kernel = mention.end)
@@ -157,9 +160,56 @@ char *candidate_defines(const struct candidate *candidate)
     const struct variant *variant = candidate->variant;
     struct text_builder text = {0};
     for (size_t i = 0; i < variant->param_count; i++)
-        if (!kernel_names_param(variant->kernel, variant->param_names[i]))
+        if (!kernel_mentions(variant->kernel, variant->param_names[i]))
             text_append_format(&text, "#define %s %s\n", variant->param_names[i],
                                candidate_value(candidate, i)->text);
+    return text_finish(&text);
+}
+
+bool variant_evaluate_constants(const struct variant *variant, const struct scope *scope,
+                                struct constant_values *values)
+{
+    *values = (struct constant_values){0};
+    for (size_t i = 0; i < variant->constant_count; i++)
+        if (!expression_evaluate(variant->constants[i].value, scope, &values->numbers[i]))
+            return false;
+    return true;
+}
+
+char *candidate_compiled_kernel(const struct candidate *candidate,
+                                const struct constant_values *values)
+{
+    const struct variant *variant = candidate->variant;
+    char *kernel = candidate_kernel(candidate);
+    const char *rest = text_or_empty(kernel);
+    struct text_builder text = {.failed = !kernel};
+    struct mention mention;
+    for (const char *c = rest; chars_find_mention(c, true, &mention); c = mention.end) {
+        for (size_t i = 0; i < variant->constant_count; i++) {
+            if (!chars_equals(mention.name, mention.length, variant->constants[i].name))
+                continue;
+            text_append_format(&text, "%.*s%" PRId64, (int)(mention.start - rest), rest,
+                               values->numbers[i]);
+            rest = mention.end;
+        }
+    }
+    text_append(&text, rest, strlen(rest));
+    free(kernel);
+    return text_finish(&text);
+}
+
+char *candidate_compiled_defines(const struct candidate *candidate,
+                                 const struct constant_values *values)
+{
+    const struct variant *variant = candidate->variant;
+    char *params = candidate_defines(candidate);
+    struct text_builder text = {.failed = !params};
+    text_append_format(&text, "%s", text_or_empty(params));
+    free(params);
+    for (size_t i = 0; i < variant->constant_count; i++)
+        if (!kernel_mentions(variant->kernel, variant->constants[i].name))
+            text_append_format(&text, "#define %s %" PRId64 "\n", variant->constants[i].name,
+                               values->numbers[i]);
     return text_finish(&text);
 }
 

@@ -52,6 +52,15 @@ const char *candidate_shape(const struct candidate *candidate, const struct scop
 const char *candidate_variant_shape(const struct variant *variant, const struct scope *scope,
                                     struct shape *shape);
 
+/* The values of a variant's constants in one launch. Those past the last are zero. */
+struct constant_values {
+    int64_t numbers[POLICY_MAX_CONSTANTS];
+};
+
+/* False where one cannot be evaluated. */
+bool variant_evaluate_constants(const struct variant *variant, const struct scope *scope,
+                                struct constant_values *values);
+
 enum source_type {
     SOURCE_UNKNOWN,
     SOURCE_CUDA, /* For NVRTC. */
@@ -70,6 +79,12 @@ char *candidate_kernel(const struct candidate *candidate);
 
 /* A "#define NAME VALUE\n" for each param that `kernel` does not name. */
 char *candidate_defines(const struct candidate *candidate);
+
+/* The same two with the constants as well, as the compiler needs them. */
+char *candidate_compiled_kernel(const struct candidate *candidate,
+                                const struct constant_values *values);
+char *candidate_compiled_defines(const struct candidate *candidate,
+                                 const struct constant_values *values);
 
 /* "persistent BLOCK=128 ITEMS=4" */
 char *candidate_text(const struct candidate *candidate);

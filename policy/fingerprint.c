@@ -76,6 +76,10 @@ static void mix_variant(uint64_t *hash, const struct variant *variant)
                 variant->zero_count, variant->cooperative, variant->dependent_launch);
     if (variant->recompile)
         MIX_NUMBERS(hash, variant->recompile);
+    for (size_t i = 0; i < variant->constant_count; i++) {
+        mix_text(hash, variant->constants[i].name);
+        mix_expression(hash, variant->constants[i].value, NULL);
+    }
     mix_text(hash, variant->name);
     mix_text(hash, variant->source);
     mix_text(hash, variant->kernel);

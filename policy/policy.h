@@ -5,6 +5,7 @@
 #include "policy/signature.h"
 
 #define POLICY_MAX_PARAMS 16
+#define POLICY_MAX_CONSTANTS 16
 #define POLICY_MAX_GLOBALS 64
 
 struct param_value {
@@ -40,6 +41,12 @@ struct passed {
     size_t size; /* 0: to the parameter's end. */
 };
 
+/* An entry of `constants`. Its expression uses no param, and is a part of the rule's key. */
+struct constant {
+    const char *name;
+    const struct expression *value;
+};
+
 struct variant {
     const char *name;
     const char *param_names[POLICY_MAX_PARAMS];
@@ -55,6 +62,8 @@ struct variant {
     const char *kernel;
     const char *const *options; /* One word each, $NAME still in them. */
     size_t option_count;
+    const struct constant *constants; /* In the order of their names. */
+    size_t constant_count;
     struct dimensions block;
     struct dimensions grid;
     struct dimensions cluster;

@@ -60,6 +60,41 @@ static bool only_recompiles(const struct rule *rule)
     return rule->recompiles;
 }
 
+static bool has_value(const struct key_part *parts, size_t count, const char *text)
+{
+    for (size_t i = 0; i < count; i++)
+        if ((parts[i].kind == KEY_EXPRESSION || parts[i].kind == KEY_INTEGER) &&
+            strcmp(parts[i].name, text) == 0)
+            return true;
+    return false;
+}
+
+/* A winner has its constants compiled in, so it is right only for launches that agree in them.
+ * Returns the new count, and stops once that is more than a key can hold. */
+static size_t add_constants(const struct rule *rule, struct key_part *parts, size_t count)
+{
+    for (size_t i = 0; i < rule->variant_count; i++) {
+        const struct variant *variant = &rule->variants[i];
+        for (size_t j = 0; j < variant->constant_count && count < KEY_MAX_WORDS; j++) {
+            const struct expression *value = variant->constants[j].value;
+            if (!has_value(parts, count, expression_text(value)))
+                parts[count++] =
+                    (struct key_part){KEY_EXPRESSION, expression_text(value), .expression = value};
+        }
+    }
+    return count;
+}
+
+static int check_key_length(const struct reader *reader, const struct node *node, size_t count)
+{
+    if (count + KEY_SHAPE_WORDS <= KEY_MAX_WORDS)
+        return 0;
+    return node_error(reader, node,
+                      "the key is over the limit of %d values and pointers; give a shorter "
+                      "`key`, or stop `args` earlier",
+                      KEY_MAX_WORDS - KEY_SHAPE_WORDS);
+}
+
 /* Comes after the rule's other expressions, since the default key depends on what they use. */
 static int read_key(const struct reader *reader, const struct node *rule,
                     const struct vocabulary *vocabulary, const struct key_plan **result)
@@ -74,19 +109,23 @@ static int read_key(const struct reader *reader, const struct node *rule,
     bool (*is_in_key)(const struct symbol *) = is_guarded ? is_used_integer : symbol_is_integer;
     plan->has_grid = !key && !is_guarded;
     plan->has_blocks = !key && is_guarded;
-    plan->first_pointer = key ? entries.count : add_symbols(symbols, is_in_key, NULL);
-    plan->part_count = plan->first_pointer + add_symbols(symbols, symbol_is_pointer, NULL);
-    if (plan->part_count + KEY_SHAPE_WORDS > KEY_MAX_WORDS)
-        return node_error(reader, key ? key : rule,
-                          "the key is over the limit of %d values and pointers; give a shorter "
-                          "`key`, or stop `args` earlier",
-                          KEY_MAX_WORDS - KEY_SHAPE_WORDS);
 
-    struct key_part *parts = arena_array(reader->kept, plan->part_count, sizeof(*parts));
-    if (!parts || add_entries(reader, &entries, vocabulary, parts) < 0)
+    struct key_part values[KEY_MAX_WORDS];
+    size_t count = key ? entries.count : add_symbols(symbols, is_in_key, NULL);
+    if (check_key_length(reader, key ? key : rule, count) < 0 ||
+        add_entries(reader, &entries, vocabulary, values) < 0)
         return -1;
     if (!key)
-        add_symbols(symbols, is_in_key, parts);
+        add_symbols(symbols, is_in_key, values);
+    plan->first_pointer = add_constants(vocabulary->rule, values, count);
+    plan->part_count = plan->first_pointer + add_symbols(symbols, symbol_is_pointer, NULL);
+    if (check_key_length(reader, key ? key : rule, plan->part_count) < 0)
+        return -1;
+
+    struct key_part *parts = arena_array(reader->kept, plan->part_count, sizeof(*parts));
+    if (!parts)
+        return -1;
+    memcpy(parts, values, plan->first_pointer * sizeof(*parts));
     add_symbols(symbols, symbol_is_pointer, parts + plan->first_pointer);
     plan->parts = parts;
     *result = plan;

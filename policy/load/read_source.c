@@ -133,6 +133,10 @@ static int check_extension(const struct reader *reader, const struct node *map,
     else if (type == SOURCE_IMAGE && candidate->variant->option_count)
         result = node_error(reader, node_find(map, "options"),
                             "`options` has no effect on '%s', which is compiled already", name);
+    else if (type == SOURCE_IMAGE && node_find(map, "constants"))
+        result = node_error(reader, node_find(map, "constants"),
+                            "`constants` needs a .cu or .cuh source, and '%s' is compiled already",
+                            name);
     else
         result = node_charge(reader, node_find(map, "source"), strlen(name));
     free(name);

@@ -3,6 +3,7 @@
 #include "policy/base/chars.h"
 #include "policy/base/name_table.h"
 #include "policy/load/read_args.h"
+#include "policy/load/read_constants.h"
 #include "policy/load/read_params.h"
 #include "policy/load/read_source.h"
 #include "policy/load/schema.h"
@@ -185,7 +186,8 @@ static int read_variant(const struct reader *reader, const struct node *map, boo
                           "a variant with a `source` needs the rule's `args`; write `args: void` "
                           "for a kernel without parameters");
     if (read_params(reader, node_find(map, "params"), &vocabulary, variant) < 0 ||
-        read_source(reader, map, vocabulary.rule->directory, variant) < 0)
+        read_source(reader, map, vocabulary.rule->directory, variant) < 0 ||
+        read_constants(reader, map, &vocabulary, variant) < 0)
         return -1;
     return read_launch(reader, map, &vocabulary, variant);
 }

@@ -65,7 +65,11 @@ const struct example launcher_examples[] = {
               {KTUNE("run ./sources"), .status = 126, .messages = {"*cannot run ./sources*"}},
               {ON_TERMINAL("ktune run app exit:7"), .status = 7, .output = "*there is no policy*"},
               {ON_TERMINAL("ktune run no-such-app"), .status = 127, .output = "*directory\r\n"},
-              {ON_TERMINAL("ktune run -q app exit:7"), .status = 7}}},
+              {ON_TERMINAL("ktune run -q app exit:7"), .status = 7},
+              {.rules = "# none",
+               ON_TERMINAL("ktune run app exit:7"),
+               .status = 7,
+               .output = "*the policy has no rule; `ktune init --force`*"}}},
     {"a signal to the command reaches the application", .simulation_only = HOST_LOGIC,
      .runs = {{.before = "echo 'trap \"exit 9\" TERM; touch up; while :; do :; done' > waiter",
                SHELL("ktune profile sh waiter & until [ -e up ]; do sleep 0.1; done; "

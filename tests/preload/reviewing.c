@@ -33,6 +33,9 @@
     "decisions/0123456789abcdef/1123456789abcdef.json "                                            \
     "decisions/0123456789abcdef/1123456789abcdef.lock; do echo '{\"mine\":1}' > $f; done"
 
+#define NAIVE(image, kernel) .command = "naive images/naive." image " " kernel " > /dev/null"
+#define RECOMPILES "- {match: weigh, variants: [{recompile: [reshape, unroll]}]}\n"
+
 #define INSTALL_APART "mkdir bin lib && cp $BUILD/ktune bin && "
 
 const struct example reviewing_examples[] = {
@@ -50,6 +53,60 @@ const struct example reviewing_examples[] = {
            .after = JSON_HOLDS("abs(d['speedup'] - d['original_us'] / d['winner_us']) < .01 and "
                                "[(c['won'], 'reason' in c) for c in d['candidates']] == "
                                "[(True, False), (False, True), (False, True)]")}}},
+    {"a report says what a recompiled winner changed, and prints its source",
+     .runs = {{.rules = RECOMPILES PLAIN("add_step"),
+               KTUNE("report --source"),
+               .status = 1,
+               .messages = {"*the cache has no decision;*"}},
+              {NAIVE("fatbin", "weigh add_step"),
+               .story = "original; tuned recompile *; original; tuned reshape *"},
+              {KTUNE("report"),
+               .output = "*  winner: recompile (*block=*), *  what the winner changed:\n"
+                         "    reshape: *In the source, *  what was not allowed:\n    unroll: *",
+               .after = "ktune report --html - | grep -A2 'What the winner changed' | grep "
+                        "'<li>reshape' && " JSON_HOLDS(
+                            "not d['changes'] and all(r['decisions'][1][name] for name in "
+                            "('changes', 'obstacles'))")},
+              {KTUNE("report --source"),
+               .output =
+                   "// rule: weigh\n// kernel: weigh\n// key: blocks<=*\n// plan: *block=*\n\n"
+                   "*__global__*recompiled(*",
+               .after = "ktune report --source weigh | grep '^// rule: weigh$'"},
+              {KTUNE("report --source add_step"), .status = 1,
+               .messages = {"*no winner of the rule 'add_step' was recompiled*"}},
+              {KTUNE("report --source wiegh"), .status = 1,
+               .messages = {"*no decision for a rule 'wiegh'*"}},
+              {KTUNE("report weigh"), .status = 2, .messages = {"*only with --source*--help?"}},
+              {KTUNE("report --source --json"), .status = 2, .messages = {"*neither*--help?"}},
+              {.before = "truncate -s 99 cache/code/*",
+               KTUNE("report --source"),
+               .status = 1,
+               .messages = {"*ignoring the cache file*", "*missing from the cache, or damaged*"}}}},
+    {"a report warns of a reshape where the block's shape can matter",
+     .runs =
+         {{.rules = PLAIN("weigh"), NAIVE("fatbin", "weigh"), .story = "original; tuned reshape *"},
+          {KTUNE("report"),
+           .output = "*\n  WARNING: The winner `reshape` changes the block's shape*threadIdx*"
+                     "`recompile: all`*\n  winner: reshape*\nSee the WARNING on 1 decision.\n",
+           .after = "ktune report --html - | grep '<p class=warning>.*threadIdx' && " JSON_HOLDS(
+               "len(d['warnings']) == 1 and not d['remarks']")}}},
+    {"a report says of a reshape that was not examined, or could not be",
+     .runs = {{.rules = PLAIN("add_step"),
+               NAIVE("fatbin", "add_step"),
+               .story = "original; tuned reshape *",
+               .after = JSON_HOLDS("not d['warnings'] and not d['remarks'] and not r['remarks']")},
+              {.before = "sed -i 's/,\"lessons\":{}//' " DECISION,
+               KTUNE("report"),
+               .output = "*  This reshape was never examined*`ktune clear`*"},
+              {.before = "ktune clear",
+               NAIVE("cubin", "add_step"),
+               .story = "original; tuned reshape *"},
+              {KTUNE("report"), .output = "*shape can matter to this kernel is unknown: *PTX*"},
+              {.rules = INCREMENT("", FROM_SOURCE),
+               .before = "ktune clear",
+               TUNES_SOURCE,
+               .after = "sed -i 's/,\"lessons\":{}//' " DECISION
+                        " && " JSON_HOLDS("not d['remarks']")}}},
     {"a report lists ten losers unless all are asked for", .simulation_only = HOST_LOGIC,
      .runs = {{.rules =
                    INCREMENT("", "{params: {A: [1, 2, 3, 4, 5, 6, 7], B: [128, 256]}, block: B}"),
@@ -214,6 +271,21 @@ const struct example reviewing_examples[] = {
      .runs = {{.rules = INCREMENT("", FROM_SOURCE),
                .environment = NO_NVRTC,
                KTUNE("check"),
-               .output = "*\nNothing was compiled: no NVRTC *"}}},
+               .output = "*\nNothing was compiled: no NVRTC *"},
+              {.rules = RECOMPILES,
+               .environment = NO_NVRTC,
+               KTUNE("check"),
+               .output = "*\nRecompiling will not work: no NVRTC *"}}},
+    {"the doctor counts recompiling as a need for NVRTC", .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = PLAIN("weigh"),
+               .environment = NO_NVRTC,
+               KTUNE("doctor"),
+               .status = 1,
+               .output = "*warning  NVRTC: *"},
+              {.rules = RECOMPILES,
+               .environment = NO_NVRTC,
+               KTUNE("doctor"),
+               .status = 1,
+               .output = "*PROBLEM  NVRTC: *the policy has variants that need it*"}}},
     {0},
 };

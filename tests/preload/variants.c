@@ -22,6 +22,23 @@ const struct example variant_examples[] = {
                .output = "64 3 ",
                .story = "original; tuned c MARK=3; c",
                .candidates = {"c MARK=2 ok"}}}},
+    {"a constant that changes makes a new key, whatever `key` says",
+     .runs = {{.rules = INCREMENT("key: [],", "{name: c, source: sources/variants.cu, "
+                                              "constants: {MARK: n / 100}}"),
+               .app =
+                   "increment increment n:512 increment increment n:599 increment n:1024 increment",
+               .output = "64 10 64 5 5 10 ",
+               .story = "original; tuned c; c; original; tuned c; c x3"},
+              {.app = "n:500 increment n:1000 increment",
+               .output = "5 10 ",
+               .story = "cached c; c; cached c; c"}}},
+    {"constants are put into a template",
+     .runs = {{.rules =
+                   INCREMENT("", "{name: t, source: sources/variants.cu, constants: "
+                                 "{ITEMS: n / 256}, kernel: 'increment_template<float, ITEMS>'}"),
+               .app = "increment increment",
+               .output = "64 4 ",
+               .story = "original; tuned t; t"}}},
     {"params are put into a template",
      .runs = {{.rules = INCREMENT("", "{name: t, source: sources/variants.cu, params: {T: float, "
                                       "ITEMS: [2, 4, 8]}, kernel: 'increment_template<T, ITEMS>'}"),

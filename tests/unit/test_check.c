@@ -161,6 +161,46 @@ static void each_source_that_a_param_chooses_is_judged_alone(void **state)
     assert_broken(child_run("", run_words, "check --samples 1"), "missing.cu");
 }
 
+static void recompiling_is_described_without_a_count(void **state)
+{
+    (void)state;
+    unit_write("one.yaml", "kernels: [{match: k, variants: [{recompile: all}]}]");
+    unit_assert_contains(child_run("", run_words, "check --no-compile one.yaml").output,
+                         "    recompile: candidates from the kernel's PTX, with all "
+                         "transformations\n1 rule, 1 variant; recompiling makes its");
+    unit_write("two.yaml", "kernels: [{match: k, variants: [{recompile: [merge, no_alias]}, {}]}]");
+    unit_assert_contains(child_run("", run_words, "check --no-compile two.yaml").output,
+                         "PTX, with no_alias, merge\n    reshape: 1 candidate\n"
+                         "1 rule, 2 variants, 1 candidate; recompiling makes its");
+}
+
+static void constants_get_sample_values_that_the_variant_admits(void **state)
+{
+    (void)state;
+    static const char *const rows[][2] = {
+        {"static_assert(TILES >= 1 && TILES == N / 32 && N <= 1024);" KERNEL, ""},
+        {"static_assert(N == 5000);" KERNEL, ", when: n == 5000"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct child child = check_source(
+            rows[i][0], unit_format("constants: {N: n, TILES: n / 32}%s", rows[i][1]), "check");
+        assert_int_equal(child.status, 0);
+        assert_string_equal(child.errors, "");
+        unit_assert_contains(child.output, "from 1 of 1 variant");
+    }
+}
+
+static void a_source_that_refuses_the_sample_values_is_not_called_broken(void **state)
+{
+    (void)state;
+    struct child child =
+        check_source("static_assert(N == 77);" KERNEL, "constants: {N: n}", "check");
+    assert_int_equal(child.status, 0);
+    unit_assert_contains(child.errors, "cannot tell whether this variant compiles");
+    unit_assert_contains(child.errors, "`k.cu N=");
+    assert_int_equal(check_source("int a[N] b;" KERNEL, "constants: {N: n}", "check").status, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +208,9 @@ int main(void)
         UNIT_TEST(an_error_fails_the_command_but_not_the_next_policy),
         UNIT_TEST(the_default_is_what_the_library_would_load),
         UNIT_TEST(options_end_at_two_dashes),
+        UNIT_TEST(recompiling_is_described_without_a_count),
+        UNIT_TEST(constants_get_sample_values_that_the_variant_admits),
+        UNIT_TEST(a_source_that_refuses_the_sample_values_is_not_called_broken),
         UNIT_TEST(it_says_how_much_it_compiled),
         UNIT_TEST(a_broken_source_fails_unless_compiling_is_off),
         UNIT_TEST(excluded_candidates_need_not_compile),

@@ -6,6 +6,7 @@
 #include "preload/tuner/compile/build.h"
 #include "preload/tuner/compile/nvrtc_compile.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,8 +110,8 @@ static void start_wanted(struct queue *queue, const struct variant_check *varian
             continue;
         drain(queue, builder_width() - 1);
         const struct sample_candidate *sample = attempt->sample;
-        build_compile(&attempt->build, queue->check->nvrtc, &sample->candidate, &attempt->inputs,
-                      variant_check->names, sample->cc);
+        build_compile(&attempt->build, queue->check->nvrtc, &sample->candidate, &sample->constants,
+                      &attempt->inputs, variant_check->names, sample->cc);
         attempt->result = BUILD_RUNNING;
         queue->running[queue->started++ % BUILDER_MAX_WIDTH] = attempt;
     }
@@ -181,16 +182,17 @@ static void try_the_rest(struct queue *queue, const struct variant_check *varian
     drain(queue, 0);
 }
 
-/* Candidates that were taken blindly may all be ones that the source turns away on purpose. */
+/* Candidates that were taken blindly, or with made-up constants, may all be ones that the source
+ * turns away on purpose. */
 static bool is_proof(const struct variant_check *variant_check, const struct attempt *attempt)
 {
     const struct sample_candidates *samples = &variant_check->samples;
     if (attempt->result != BUILD_FAILED)
         return false;
-    if (samples->are_admitted)
+    const struct variant *variant = attempt->sample->candidate.variant;
+    if (samples->are_admitted && !variant->constant_count)
         return true;
-    const char *source = attempt->sample->candidate.variant->source;
-    if (strchr(source, '$'))
+    if (!samples->are_admitted && strchr(variant->source, '$'))
         return false;
     for (size_t i = 0; !samples->are_all && i < samples->count; i++) {
         const char *failure = failure_of(&variant_check->attempts[i]);
@@ -201,10 +203,23 @@ static bool is_proof(const struct variant_check *variant_check, const struct att
     return true;
 }
 
+static char *describe_sample(const struct sample_candidate *sample)
+{
+    const struct variant *variant = sample->candidate.variant;
+    char *label = candidate_text(&sample->candidate);
+    struct text_builder text = {0};
+    text_append_format(&text, "%s", text_or_empty(label));
+    free(label);
+    for (size_t i = 0; i < variant->constant_count; i++)
+        text_append_format(&text, " %s=%" PRId64, variant->constants[i].name,
+                           sample->constants.numbers[i]);
+    return text_finish(&text);
+}
+
 static void complain(const struct variant_check *variant_check, const struct attempt *attempt,
                      const char *severity, const char *problem)
 {
-    char *label = candidate_text(&attempt->sample->candidate);
+    char *label = describe_sample(attempt->sample);
     fprintf(stderr, "%s:%u: %s: %s; for sm_%d, `%s` gives:\n%s\n", variant_check->rule->file,
             variant_check->rule->line, severity, problem, (int)attempt->sample->cc,
             label ? label : "", failure_of(attempt));

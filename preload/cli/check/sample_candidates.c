@@ -10,6 +10,11 @@
 #define MAX_SIZES 96
 #define LARGEST_POWER 20
 
+/* A constant may size an array, which a tiny value would leave empty and a huge one make too large.
+ */
+#define LEAST_MODERATE_SIZE 64
+#define MOST_MODERATE_SIZE 1024
+
 static const struct device_limits devices[] = {
     {132, 90, 227 << 10}, {108, 80, 163 << 10}, {148, 100, 227 << 10}, {170, 120, 99 << 10},
     {142, 89, 99 << 10},  {84, 86, 99 << 10},   {40, 75, 64 << 10},
@@ -47,14 +52,18 @@ static void add_named_sizes(struct sampler *sampler, const struct expression *wh
     }
 }
 
-static void list_sizes(struct sampler *sampler)
+static void list_sizes(struct sampler *sampler, bool only_moderate)
 {
-    for (int power = 0; power <= LARGEST_POWER; power++)
-        add_size(sampler, INT64_C(1) << power);
-    for (int64_t uneven = 10; uneven < 1 << LARGEST_POWER; uneven *= 10) {
+    sampler->size_count = 0;
+    for (int64_t size = 1; size <= 1 << LARGEST_POWER; size *= 2)
+        if (!only_moderate || (size >= LEAST_MODERATE_SIZE && size <= MOST_MODERATE_SIZE))
+            add_size(sampler, size);
+    for (int64_t uneven = 10; !only_moderate && uneven < 1 << LARGEST_POWER; uneven *= 10) {
         add_size(sampler, uneven);
         add_size(sampler, uneven + 1);
     }
+    if (only_moderate)
+        return;
     add_named_sizes(sampler, sampler->rule->when);
     add_named_sizes(sampler, sampler->variant->when);
 }
@@ -100,6 +109,7 @@ static bool add_if_new(struct sample_candidates *samples, const struct sample_ca
     for (const struct sample_candidate *other = samples->items;
          other < samples->items + samples->count; other++)
         if (other->cc == sample->cc && other->candidate.group == sample->candidate.group &&
+            !memcmp(&other->constants, &sample->constants, sizeof sample->constants) &&
             !memcmp(other->candidate.choices, sample->candidate.choices,
                     sizeof sample->candidate.choices))
             return false;
@@ -112,6 +122,8 @@ static bool add_for_launch(struct sample_candidates *samples, struct sampler *sa
 {
     struct sample_candidate sample = {.cc = scope->device->cc};
     struct shape shape;
+    if (!variant_evaluate_constants(sampler->variant, scope, &sample.constants))
+        return false;
     for (size_t i = 0; i < CANDIDATES_PER_LAUNCH; i++) {
         draw_candidate(sampler, &sample.candidate);
         if (!candidate_shape(&sample.candidate, scope, &shape) && add_if_new(samples, &sample))
@@ -136,7 +148,10 @@ static void add_blindly(struct sample_candidates *samples, struct sampler *sampl
                         size_t wanted)
 {
     struct sample_candidate sample = {.cc = cc};
-    samples->are_all = candidate_count(sampler->variant) <= wanted;
+    samples->are_all =
+        candidate_count(sampler->variant) <= wanted && !sampler->variant->constant_count;
+    for (size_t i = 0; i < sampler->variant->constant_count; i++)
+        sample.constants.numbers[i] = LEAST_MODERATE_SIZE;
     candidate_first(&sample.candidate, sampler->variant, 0);
     for (size_t i = 0; i < wanted; i++) {
         add_if_new(samples, &sample);
@@ -156,8 +171,14 @@ static void choose(struct sample_candidates *samples, struct sampler *sampler, i
         if (devices[i].cc == cc)
             preferred = devices[i];
     preferred.cc = cc;
-    uint64_t count = candidate_count(sampler->variant);
+    bool has_constants = sampler->variant->constant_count > 0;
+    uint64_t count = has_constants ? wanted : candidate_count(sampler->variant);
+    list_sizes(sampler, has_constants);
     add_admitted(samples, sampler, &preferred, count < wanted ? count : wanted);
+    if (has_constants && !samples->count) {
+        list_sizes(sampler, false);
+        add_admitted(samples, sampler, &preferred, wanted);
+    }
     samples->preferred_count = samples->count;
     for (size_t i = 0; i < COUNT_OF(devices); i++)
         if (devices[i].cc != cc)
@@ -180,10 +201,8 @@ int sample_candidates_choose(struct sample_candidates *samples, const struct rul
         sampler.arguments[i] = calloc(signature->sizes[i].bytes + sizeof(int64_t), 1);
         has_memory &= sampler.arguments[i] != NULL;
     }
-    if (has_memory) {
-        list_sizes(&sampler);
+    if (has_memory)
         choose(samples, &sampler, preferred_cc, wanted);
-    }
     for (size_t i = 0; i < signature->parameter_count; i++)
         free(sampler.arguments[i]);
     return has_memory ? 0 : -1;

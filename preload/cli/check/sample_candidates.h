@@ -10,6 +10,7 @@
 
 struct sample_candidate {
     struct candidate candidate;
+    struct constant_values constants;
     int64_t cc;
 };
 

@@ -149,9 +149,11 @@ static void start_compiler(struct build *build, const struct compilation *compil
 }
 
 /* The source is included rather than pasted, so that messages have its own name and lines. */
-static char *write_program(const struct candidate *candidate, const struct build_inputs *inputs)
+static char *write_program(const struct candidate *candidate,
+                           const struct constant_values *constants,
+                           const struct build_inputs *inputs)
 {
-    char *defines = candidate_defines(candidate);
+    char *defines = candidate_compiled_defines(candidate, constants);
     struct text_builder text = {.failed = !defines};
     text_append_format(&text, "%s", defines ? defines : "");
     free(defines);
@@ -162,8 +164,9 @@ static char *write_program(const struct candidate *candidate, const struct build
 }
 
 void build_compile(struct build *build, const struct nvrtc *nvrtc,
-                   const struct candidate *candidate, const struct build_inputs *inputs,
-                   const struct kernel_names *original, int64_t cc)
+                   const struct candidate *candidate, const struct constant_values *constants,
+                   const struct build_inputs *inputs, const struct kernel_names *original,
+                   int64_t cc)
 {
     *build = (struct build){0};
     if (access(inputs->source, R_OK) < 0) {
@@ -171,8 +174,9 @@ void build_compile(struct build *build, const struct nvrtc *nvrtc,
         return;
     }
     bool is_named = candidate->variant->kernel;
-    char *name = is_named ? candidate_kernel(candidate) : strdup(kernel_names_instance(original));
-    char *text = name ? write_program(candidate, inputs) : NULL;
+    char *name = is_named ? candidate_compiled_kernel(candidate, constants)
+                          : strdup(kernel_names_instance(original));
+    char *text = name ? write_program(candidate, constants, inputs) : NULL;
     /* A template has code only if it is named; but the variant of one need not be a template. */
     bool needs_name = text && (is_named || strchr(name, '<'));
     start_compiler(
@@ -182,10 +186,12 @@ void build_compile(struct build *build, const struct nvrtc *nvrtc,
 }
 
 /* A candidate's bytes name its variant by an address, which holds since the policy stays loaded. */
-static uint64_t label_of(const struct builder *builder, const struct candidate *candidate)
+static uint64_t label_of(const struct builder *builder, const struct candidate *candidate,
+                         const struct constant_values *constants)
 {
     const struct job *job = builder->job;
     uint64_t label = hash_bytes(builder->sources, candidate, sizeof *candidate);
+    label = hash_bytes(label, constants, sizeof *constants);
     label = hash_bytes(label, &job->capture.device.cc, sizeof job->capture.device.cc);
     if (!candidate->variant->kernel)
         label = hash_text(label, kernel_names_instance(job->names));
@@ -195,10 +201,15 @@ static uint64_t label_of(const struct builder *builder, const struct candidate *
 void build_start(struct build *build, struct builder *builder, const struct candidate *candidate)
 {
     *build = (struct build){.code = MESSAGE_EMPTY};
-    uint64_t label = label_of(builder, candidate);
+    const struct job *job = builder->job;
+    struct constant_values constants;
+    if (!variant_evaluate_constants(candidate->variant, &job->scope, &constants)) {
+        fail(build, "one of its `constants` overflows or divides by zero", false);
+        return;
+    }
+    uint64_t label = label_of(builder, candidate, &constants);
     if (!candidate->variant->source || build_cache_get(&builder->cache, label, &build->code))
         return;
-    const struct job *job = builder->job;
     struct build_inputs inputs;
     if (build_inputs_fill(&inputs, job->rule, candidate) < 0) {
         fail(build, error_text(&(struct error){0}), true);
@@ -208,7 +219,7 @@ void build_start(struct build *build, struct builder *builder, const struct cand
     } else if (!find_nvrtc(builder)) {
         fail(build, error_text(&builder->absence), true);
     } else {
-        build_compile(build, &builder->nvrtc, candidate, &inputs, job->names,
+        build_compile(build, &builder->nvrtc, candidate, &constants, &inputs, job->names,
                       job->capture.device.cc);
         build->label = label;
     }

@@ -53,8 +53,9 @@ void build_start_generated(struct build *build, struct builder *builder, const c
 /* The same for a source for NVRTC, without a job. `original` is what a variant without `kernel` is
  * called. */
 void build_compile(struct build *build, const struct nvrtc *nvrtc,
-                   const struct candidate *candidate, const struct build_inputs *inputs,
-                   const struct kernel_names *original, int64_t cc);
+                   const struct candidate *candidate, const struct constant_values *constants,
+                   const struct build_inputs *inputs, const struct kernel_names *original,
+                   int64_t cc);
 
 /* False if it has not ended by then, and has been stopped. */
 bool build_finish(struct build *build, struct builder *builder, double deadline);

@@ -4,7 +4,7 @@
 
 #include "preload/tuner/supervisor/candidate_set.h"
 
-/* Null where there is nothing to say. */
+/* A decision's `lessons`, which is empty where there is nothing to say. */
 json_object *lessons_list(const struct candidate_set *set, const struct candidate_state *winner,
                           const struct candidate_state *general);
 

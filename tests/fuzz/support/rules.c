@@ -136,7 +136,10 @@ static void try_candidate(const struct rule *rule, const struct candidate *candi
     check_label(candidate_text(candidate));
     if (candidate->variant->kernel)
         check_label(candidate_kernel(candidate));
-    free(candidate_defines(candidate));
+    const struct constant_values values = {{INT64_MIN}};
+    if (candidate->variant->kernel)
+        check_label(candidate_compiled_kernel(candidate, &values));
+    free(candidate_compiled_defines(candidate, &values));
 }
 
 static void try_variant(const struct rule *rule, const struct variant *variant)
