@@ -4,10 +4,10 @@ PRELOAD := $(BUILD)/tests/preload
 PRELOAD_TESTS := $(BUILD)/tests/preload-test
 PRELOAD_KERNELS := tests/preload/kernels
 PRELOAD_MODULES := application increment prebuilt naive
-PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx prebuilt.cubin \
-	naive.cubin)
+PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx \
+	prebuilt.cubin naive.cubin)
 PRELOAD_TWINS := $(patsubst %,$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so,$(PRELOAD_MODULES) own_constant)
-PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app lookups wrapper.so naive)
+PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app naive lookups wrapper.so)
 
 preload_objects = $(call objects,$(addprefix tests/preload/,$(1)))
 PRELOAD_APP_OBJECTS := $(filter-out %linked.o,$(call preload_objects,app/*.c))
@@ -27,8 +27,8 @@ $(PRELOAD)/unlinked-app: $(PRELOAD_APP_OBJECTS) $(call preload_objects,app/unlin
 $(PRELOAD)/bound-app: $(PRELOAD_APP_OBJECTS) $(call preload_objects,app/linked.c) \
 		| $(BUILD)/libktune.so $(BUILD)/sim/libcuda.so.1
 $(PRELOAD)/bound-app: private SYSTEM_LIBRARIES += $(abspath $|) -Wl,-rpath,$(abspath $(BUILD)/sim)
-$(PRELOAD)/lookups: $(call preload_objects,hosts/lookups.c)
 $(PRELOAD)/naive: $(call preload_objects,hosts/naive.c) $(BUILD)/sim/libcuda.so.1
+$(PRELOAD)/lookups: $(call preload_objects,hosts/lookups.c)
 $(PRELOAD)/wrapper.so: $(call preload_objects,hosts/wrapper.c)
 $(PRELOAD_HOSTS):
 	@mkdir -p $(@D)
@@ -39,13 +39,13 @@ $(PRELOAD)/images/application.fatbin: $(PRELOAD_KERNELS)/flawed.cu $(PRELOAD_KER
 
 $(PRELOAD)/images/%.fatbin: $(PRELOAD_KERNELS)/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) -fatbin $< -o $@
+	$(call nvcc,$(NVCC_FLAGS) -fatbin)
 
 $(PRELOAD)/images/%.ptx: $(PRELOAD_KERNELS)/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_COMMON) -arch=compute_$(firstword $(CUDA_ARCHITECTURES)) -ptx $< -o $@
+	$(call nvcc,$(NVCC_COMMON) -arch=compute_$(firstword $(CUDA_ARCHITECTURES)) -ptx)
 
 # A cubin runs on one generation only, so name the GPU under test last.
 $(PRELOAD)/images/%.cubin: $(PRELOAD_KERNELS)/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_COMMON) -arch=sm_$(lastword $(CUDA_ARCHITECTURES)) -cubin $< -o $@
+	$(call nvcc,$(NVCC_COMMON) -arch=sm_$(lastword $(CUDA_ARCHITECTURES)) -cubin)
