@@ -174,7 +174,8 @@ class Runner:
         hashes = re.findall(self.program.identical, output) if self.program.identical else []
         self.reference = self.reference or (values, hashes)
         problem = self.find_problem(output, values, self.reference[0])
-        if status and not (kind == "init" and status == 1 and "no kernel can get a rule" in output):
+        has_no_rule = kind == "init" and status == 1 and "no kernel can get a rule" in output
+        if status and not has_no_rule:
             problem = "timed out" if wall_s >= self.setup.timeout_s else f"ended with {status}"
         written = self.folder / f"{process}.json"
         times = json.loads(written.read_text()) if status == 0 and written.exists() else None

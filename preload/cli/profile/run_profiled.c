@@ -1,5 +1,6 @@
 #include "preload/cli/profile/run_profiled.h"
 
+#include "policy/base/chars.h"
 #include "preload/cli/preload_environment.h"
 #include "preload/common/options.h"
 #include "preload/cuda/driver.h"
@@ -80,8 +81,11 @@ int profiled_run_finish(struct profiled_run *run, int result, struct error *erro
 {
     journal_reader_close(&run->journal);
     bool has_been_told = !run->ending.started && run->ending.status;
-    if (result < 0 && !has_been_told)
-        fprintf(stderr, "%s: %s\n", run->command, error_text(error));
+    if (result < 0 && !has_been_told) {
+        fprintf(stderr, "%s: ", run->command);
+        chars_print(stderr, error_text(error), strlen(error_text(error)), " ");
+        fputc('\n', stderr);
+    }
     error_clear(error);
     totals_clear(&run->totals);
     return run->ending.status ? application_mirror(run->ending) : result < 0;
