@@ -17,6 +17,12 @@ static inline bool variant_has_code(const struct variant *variant)
     return variant->source || variant->recompile;
 }
 
+/* Whether it runs the original's own code in other blocks. */
+static inline bool variant_is_plain_reshape(const struct variant *variant)
+{
+    return !variant_has_code(variant) && !variant->kernel && variant->block.count;
+}
+
 /* How many combinations there are, or UINT64_MAX for more than that. */
 uint64_t candidate_count(const struct variant *variant);
 
@@ -46,6 +52,15 @@ const char *candidate_shape(const struct candidate *candidate, const struct scop
 const char *candidate_variant_shape(const struct variant *variant, const struct scope *scope,
                                     struct shape *shape);
 
+/* The values of a variant's constants in one launch. Those past the last are zero. */
+struct constant_values {
+    int64_t numbers[POLICY_MAX_CONSTANTS];
+};
+
+/* False where one cannot be evaluated. */
+bool variant_evaluate_constants(const struct variant *variant, const struct scope *scope,
+                                struct constant_values *values);
+
 enum source_type {
     SOURCE_UNKNOWN,
     SOURCE_CUDA, /* For NVRTC. */
@@ -64,6 +79,12 @@ char *candidate_kernel(const struct candidate *candidate);
 
 /* A "#define NAME VALUE\n" for each param that `kernel` does not name. */
 char *candidate_defines(const struct candidate *candidate);
+
+/* The same two with the constants as well, as the compiler needs them. */
+char *candidate_compiled_kernel(const struct candidate *candidate,
+                                const struct constant_values *values);
+char *candidate_compiled_defines(const struct candidate *candidate,
+                                 const struct constant_values *values);
 
 /* "persistent BLOCK=128 ITEMS=4" */
 char *candidate_text(const struct candidate *candidate);
