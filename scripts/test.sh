@@ -35,6 +35,7 @@ if ! $only_gpu; then
     for architecture in 90 75; do
         run scripts/test_shipped.sh "$build/ktune" kernels --arch $architecture
     done
+    run tests/ptx/run.sh "$build/tests/ptx-tool"
     run scripts/test_manual.py "$build/ktune"
     run env LD_LIBRARY_PATH="$build/sim" "$build/tests/conformance"
     run "$build/tests/preload-test"

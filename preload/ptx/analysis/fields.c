@@ -2,40 +2,74 @@
 
 #define AS_NUMBER (PTX_USED_AS_INTEGER | PTX_USED_AS_FLOAT)
 #define AS_ADDRESS (PTX_USED_IN_ADDRESS | PTX_USED_AS_POINTER)
+#define MAY_POINT (1U << 7) /* A mark that says how a register is made, and does not spread. */
+#define MOST_PASSES 16
 
-/* Whether the operand is made in a way that no pointer is: as a constant, a product or a widened
- * word, or as a sum of such. */
-static bool is_offset(const struct ptx_definitions *definitions, const struct ptx_operand *operand,
-                      unsigned depth)
+static bool may_point(const struct ptx_marks *marks, const struct ptx_operand *operand)
 {
-    const struct ptx_instruction *source = ptx_only_definition(definitions, operand);
-    if (!source || !depth)
-        return operand->kind == PTX_INTEGER;
-    switch (source->opcode) {
+    if (operand->kind == PTX_REGISTER)
+        return marks->of[operand->index] & MAY_POINT;
+    return operand->kind == PTX_SYMBOL;
+}
+
+/* No pointer is a constant, a product or a widened word, or a sum of such. */
+static bool may_make_pointer(const struct ptx_marks *marks,
+                             const struct ptx_instruction *definition)
+{
+    const struct ptx_operand *sources = definition->operands + definition->result_count;
+    switch (definition->opcode) {
     case PTX_MUL_OP:
     case PTX_SHL_OP:
+    case PTX_SHR_OP:
+    case PTX_DIV_OP:
+    case PTX_REM_OP:
     case PTX_CVT_OP:
-        return true;
+        return false;
+    case PTX_MAD_OP:
+        return may_point(marks, &sources[2]);
     case PTX_ADD_OP:
     case PTX_SUB_OP:
-        return is_offset(definitions, &source->operands[1], depth - 1) &&
-               is_offset(definitions, &source->operands[2], depth - 1);
+    case PTX_AND_OP:
+    case PTX_OR_OP:
+    case PTX_SELP_OP:
+        return may_point(marks, &sources[0]) || may_point(marks, &sources[1]);
     default:
-        return ptx_is_copy(source) && is_offset(definitions, &source->operands[1], depth - 1);
+        return !ptx_is_copy(definition) || may_point(marks, &sources[0]);
+    }
+}
+
+static void mark_possible_pointers(struct ptx_marks *marks)
+{
+    const struct ptx_code *code = marks->definitions->code;
+    bool has_changed = true;
+    for (int pass = 0; has_changed; pass++) {
+        has_changed = false;
+        for (uint32_t i = 0; i < code->instruction_count; i++) {
+            const struct ptx_instruction *definition = &code->instructions[i];
+            for (unsigned k = 0; k < definition->result_count; k++) {
+                const struct ptx_operand *result = &definition->operands[k];
+                if (result->kind != PTX_REGISTER || may_point(marks, result) ||
+                    (pass < MOST_PASSES && !may_make_pointer(marks, definition)))
+                    continue;
+                marks->of[result->index] |= MAY_POINT;
+                has_changed = true;
+            }
+        }
     }
 }
 
 static void mark_term(struct ptx_marks *marks, const struct ptx_operand *term,
                       const struct ptx_operand *other, unsigned marked)
 {
-    bool stands_alone = is_offset(marks->definitions, other, 3);
-    ptx_marks_add(marks, term, marked & (stands_alone ? AS_ADDRESS : PTX_USED_IN_ADDRESS));
+    ptx_marks_add(marks, term,
+                  marked & (may_point(marks, other) ? PTX_USED_IN_ADDRESS : AS_ADDRESS));
 }
 
 static void follow(struct ptx_marks *marks, const struct ptx_instruction *definition,
                    unsigned marked)
 {
     const struct ptx_operand *sources = definition->operands + definition->result_count;
+    marked &= ~MAY_POINT;
     if (ptx_is_copy(definition) || definition->opcode == PTX_SELP_OP)
         ptx_marks_add(marks, &sources[0], marked);
     if (definition->opcode == PTX_SELP_OP)
@@ -77,7 +111,7 @@ static void add_field(struct ptx_fields *fields, struct argument_field place, un
         return;
     fields->count += i == fields->count;
     fields->items[i].place = place;
-    fields->items[i].uses |= place.size == 8 ? uses : uses & AS_NUMBER;
+    fields->items[i].uses |= uses & (place.size == 8 ? AS_NUMBER | AS_ADDRESS : AS_NUMBER);
 }
 
 int ptx_fields_find(const struct ptx_definitions *definitions, struct arena *arena,
@@ -87,6 +121,7 @@ int ptx_fields_find(const struct ptx_definitions *definitions, struct arena *are
     struct ptx_marks marks;
     if (ptx_marks_start(definitions, arena, &marks) < 0)
         return -1;
+    mark_possible_pointers(&marks);
     for (uint32_t i = 0; i < code->instruction_count; i++) {
         const struct ptx_instruction *instruction = &code->instructions[i];
         const struct ptx_operand *operands = instruction->operands;

@@ -194,6 +194,19 @@ static bool find_live(struct ptx_flow *flow, size_t words)
     return !has_changed;
 }
 
+static void find_enclosed_barriers(struct ptx_flow *flow)
+{
+    bool has_barrier[MOST_DETAILED_BLOCKS] = {0}, region[MOST_DETAILED_BLOCKS];
+    for (uint32_t b = 0; b < flow->block_count; b++)
+        for (uint32_t i = flow->blocks[b].first; i < flow->blocks[b].end; i++)
+            has_barrier[b] |= (flow->code->instructions[i].effects & PTX_BARRIER) != 0;
+    for (uint32_t fork = 0; fork < flow->block_count; fork++) {
+        ptx_flow_region(flow, fork, region);
+        for (uint32_t b = 0; b < flow->block_count; b++)
+            flow->blocks[fork].encloses_barrier |= region[b] && has_barrier[b];
+    }
+}
+
 static int find_details(struct ptx_flow *flow, struct arena *arena)
 {
     const struct ptx_code *code = flow->code;
@@ -210,6 +223,7 @@ static int find_details(struct ptx_flow *flow, struct arena *arena)
         flow->blocks[i].live = live + i * words;
     flow->has_details = find_post_dominators(flow, sets) && find_live(flow, words);
     choose_rejoins(flow, sets);
+    find_enclosed_barriers(flow);
     return 0;
 }
 

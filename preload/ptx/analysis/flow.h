@@ -15,8 +15,9 @@ struct ptx_block {
     bool stops;         /* It ends with a trap. */
     uint32_t loop_last; /* The last block of the innermost loop that starts here, or PTX_NONE. */
     /* These are known only where the flow has details. */
-    uint32_t rejoin; /* The first block that every way from here to the exit passes. */
-    uint64_t *live;  /* The registers whose values at its start may be read. */
+    uint32_t rejoin;       /* The first block that every way from here to the exit passes. */
+    bool encloses_barrier; /* One lies in its region. */
+    uint64_t *live;        /* The registers whose values at its start may be read. */
 };
 
 struct ptx_flow {

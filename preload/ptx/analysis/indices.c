@@ -127,9 +127,9 @@ int ptx_indices_find(const struct ptx_definitions *definitions, struct arena *ar
         if (term.form == GLOBAL && !term.is_shifted && instruction->type.bits == 32 &&
             !ptx_has_modifiers(instruction, ".wide"))
             indices->global_dimensions[i] = term.dimension + 1;
-        if (is_partial(term) &&
-            (term.form == OTHER || terms[instruction->operands[0].index].form != term.form))
-            indices->sees_blocks = true;
+        struct term kept =
+            instruction->result_count ? term_of(terms, instruction->operands) : (struct term){0};
+        indices->sees_blocks |= kept.form != (is_partial(term) ? term.form : SHAPELESS);
     }
     return 0;
 }

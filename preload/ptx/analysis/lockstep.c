@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define MOST_STEPS 3000000 /* Instructions visited in one run. */
+#define MOST_PASSES 48
 
 static struct ptx_frame frame_of(const struct ptx_lockstep *lockstep, unsigned bits)
 {
@@ -359,8 +359,8 @@ void ptx_lockstep_run(struct ptx_lockstep *lockstep)
     memset(lockstep->is_seen, 0, code->register_count);
     memset(lockstep->is_parted, 0, code->register_count);
     memset(lockstep->may_part, 0, lockstep->flow->block_count);
-    for (size_t steps = 0; steps < MOST_STEPS; steps += code->instruction_count) {
-        lockstep->is_repeating = steps > 0;
+    for (int pass = 0; pass < MOST_PASSES; pass++) {
+        lockstep->is_repeating = pass > 0;
         if (!update_all(lockstep) && !settle_unseen(lockstep) && !find_partings(lockstep))
             return;
     }

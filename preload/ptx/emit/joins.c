@@ -2,6 +2,7 @@
 
 #include "preload/ptx/emit/runs.h"
 
+#define MOST_WEAKENING_WORK 200000 /* Guards times instructions. */
 #define VECTOR_MASK (PTX_VECTOR_BYTES - 1)
 
 struct ptx_join ptx_join_from(const struct ptx_variant *variant,
@@ -31,7 +32,7 @@ struct ptx_join ptx_join_from(const struct ptx_variant *variant,
     return alone;
 }
 
-/* Gives a number that falls whenever some access gets narrower. */
+/* Gives a number that falls whenever some access gets narrower, or copies may part at a barrier. */
 static uint64_t count_joins(struct ptx_variant *variant)
 {
     const struct ptx_code *code = &variant->kernel->code;
@@ -47,6 +48,8 @@ static uint64_t count_joins(struct ptx_variant *variant)
              column++)
             count += ptx_join_from(variant, access, column).copies - 1;
     }
+    for (uint32_t i = 0; i < variant->kernel->flow.block_count; i++)
+        count += variant->kernel->flow.blocks[i].encloses_barrier && !variant->lockstep.may_part[i];
     return count;
 }
 
@@ -71,7 +74,8 @@ static void guard_alignments(struct ptx_variant *variant)
 static void weaken_guards(struct ptx_variant *variant, size_t first, uint64_t best)
 {
     struct recompiled *recompiled = &variant->recompiled;
-    for (size_t i = recompiled->value_count; i-- > first;) {
+    size_t affordable = MOST_WEAKENING_WORK / variant->kernel->code.instruction_count;
+    for (size_t i = recompiled->value_count; i-- > first && affordable--;) {
         struct value_guard *guard = &recompiled->values[i];
         uint64_t strongest = guard->mask;
         guard->mask = 0;

@@ -87,7 +87,7 @@ static int follow(struct chooser *chooser, uint32_t index, struct error *error)
     if (variant->lockstep.may_part[index]) {
         struct contents region = region_contents(chooser, index);
         /* One copy would wait there for the next, which starts only when it has finished. */
-        if (region.effects & PTX_BARRIER)
+        if (block->encloses_barrier)
             return error_set(error, "merged threads could take different ways around a barrier");
         chooser->exchanges_apart |= (region.effects & PTX_WARP) != 0;
         variant->partings[index] = (uint8_t)choose_parting(chooser, index, region);

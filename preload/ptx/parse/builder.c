@@ -125,6 +125,11 @@ static int add_symbol(struct ptx_builder *builder, struct ptx_scanner *scanner,
     size_t length = (size_t)snprintf(place, sizeof(place), "%p", (const void *)scanner->token);
     const struct ptx_operand *known = name_table_find(builder->variables, place, length);
     struct ptx_symbol symbol;
+    /* Only the builder's own scanner must get past the declaration. */
+    if (known && scanner != &builder->scanner) {
+        *operand = *known;
+        return 0;
+    }
     if (ptx_module_read_variable(scanner, builder->arena, &symbol, builder->error) < 0)
         return -1;
     if (known && symbol.kind != PTX_CALL_PARAMETER) {

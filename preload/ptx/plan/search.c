@@ -5,6 +5,7 @@
 
 #define MOST_FIRST 24
 #define MOST_NEAR 16
+#define MOST_FOR_LONG_KERNEL 5
 #define MOST_LENGTH 5000 /* Longer sources take too long to compile. */
 #define MOST_REPEATS 16
 #define RESIDENT_THREADS 2048
@@ -28,6 +29,8 @@ static struct search start_search(const struct ptx_kernel *kernel, const struct 
 {
     struct search search = {
         .kernel = kernel, .launch = launch, .plans = plans, .most = most, .threads = 1};
+    if (kernel->code.instruction_count > MOST_LENGTH)
+        search.most = MOST_FOR_LONG_KERNEL;
     for (int d = 0; d < 3; d++) {
         search.extent[d] = (uint64_t)launch->shape.grid[d] * launch->shape.block[d];
         if (__builtin_mul_overflow(search.threads, search.extent[d], &search.threads))
