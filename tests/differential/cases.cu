@@ -167,7 +167,7 @@ CASE(variable_read_beside_argument)
         first[X] += buffer0[X] + buffer1[k];
 }
 
-__device__ const unsigned primes[] = {2, 3, 5, 7, 11, 13, 17, 19};
+__device__ unsigned primes[] = {2, 3, 5, 7, 11, 13, 17, 19};
 __device__ const unsigned *initialised_pointer = buffer0 + 1;
 
 CASE(initialised_variables)
@@ -293,6 +293,16 @@ CASE(mathematics, NEEDS_GPU)
     float a = finite(reals[X]);
     sums[X] = sinf(a * 1e6f) + expf(a / 16) + __logf(fabsf(a) + 1) + rsqrtf(a * a + 1);
     sums[pitch + X] = pow(fabs(a) + 0.5, 1.7) + cos(a * 1e10) + erf(a) + tanhf(a);
+}
+
+/* The simulation does not list these among a module's variables. */
+__device__ const unsigned squares[] = {0, 1, 4, 9, 16, 25, 36, 49};
+static __constant__ short cubes[] = {0, 1, 8, 27, 64, 125, 216, 343};
+
+CASE(variables_without_linkage, NEEDS_GPU)
+{
+    static const unsigned char digits[] = {3, 1, 4, 1, 5, 9, 2, 6};
+    first[X] = squares[input[X] & 7] + cubes[X & 7] + digits[number & 7];
 }
 
 #ifndef KTUNE_SIM
