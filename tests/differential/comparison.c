@@ -1,5 +1,6 @@
 #include "tests/differential/comparison.h"
 
+#include "tests/differential/miscompilation.h"
 #include "tests/differential/program.h"
 #include "tests/differential/random.h"
 
@@ -20,6 +21,8 @@ struct comparison {
     bool tolerates_differences;
     bool is_second_pass;
     bool differs[MOST_CANDIDATES];
+    bool has_wrong_result; /* On this input. */
+    bool is_miscompiled;
 };
 
 static bool is_declared_written(const struct comparison *comparison, uint64_t allocation)
@@ -57,7 +60,7 @@ static int run_original(struct comparison *comparison, struct error *error)
     struct input *input = &comparison->input;
     struct device_launch launch = {comparison->original->function, input->shape, input->arguments};
     progress_set_plan(worker->progress, NULL);
-    progress_step(worker->progress, "running the original", true);
+    progress_step(worker->progress, STEP_OWN, "running the original");
     input_fill(input, comparison->kernel, worker->device.input_memory);
     comparison->original_has_run = true;
     if (device_run(&launch, input, &worker->device.expected, error))
@@ -95,7 +98,7 @@ static int run_candidate(struct comparison *comparison, unsigned index, struct e
     if (is_admitted && !comparison->original_has_run && run_original(comparison, error))
         return -1;
     progress_set_plan(worker->progress, strdup(candidate->plan));
-    progress_step(worker->progress, "running a candidate", true);
+    progress_step(worker->progress, STEP_OWN, "running a candidate");
     if (!is_admitted)
         return input->change == CHANGE_NOTHING
                    ? error_set(error, "its guards refuse the launch that it was made for")
@@ -105,7 +108,8 @@ static int run_candidate(struct comparison *comparison, unsigned index, struct e
     if (compare_outcomes(&worker->device, input, error) == 0)
         return 0;
     comparison->differs[index] = true;
-    return comparison->tolerates_differences ? 0 : -1;
+    comparison->has_wrong_result = !comparison->tolerates_differences;
+    return comparison->has_wrong_result ? -1 : 0;
 }
 
 static int find_variables(struct comparison *comparison, struct error *error)
@@ -123,7 +127,7 @@ static int run_inputs(struct comparison *comparison, enum fusing fusing, struct 
     struct worker *worker = comparison->worker;
     const struct test_kernel *kernel = comparison->kernel;
     progress_set_plan(worker->progress, NULL);
-    progress_step(worker->progress, "compiling the candidates", false);
+    progress_step(worker->progress, STEP_NVRTC, "compiling the candidates");
     if (program_load(&comparison->candidates, worker, fusing, error) ||
         find_variables(comparison, error))
         return -1;
@@ -152,7 +156,7 @@ static int settle_differences(struct comparison *comparison, struct error *error
         return 0;
     comparison->is_second_pass = true;
     comparison->tolerates_differences = false;
-    progress_step(worker->progress, "compiling the original without fusing", false);
+    progress_step(worker->progress, STEP_NVRTC, "compiling the original without fusing");
     if (original_load(comparison->original, worker, comparison->kernel, FUSING_NOT_BY_ASSEMBLER,
                       error) ||
         run_inputs(comparison, FUSING_NONE, error))
@@ -183,7 +187,7 @@ static int maybe_read_back(struct comparison *comparison, struct error *error)
     if (!worker->device.is_simulated || !random_chance(&random, percent))
         return 0;
     progress_set_plan(worker->progress, NULL);
-    progress_step(worker->progress, "reading the candidates back", false);
+    progress_step(worker->progress, STEP_NVRTC, "reading the candidates back");
     return program_read_back(&comparison->candidates, worker, &comparison->input, error);
 }
 
@@ -194,13 +198,28 @@ static int test_candidates(struct comparison *comparison, struct error *error)
     comparison->tolerates_differences =
         !worker->device.is_simulated && original_may_fuse(comparison->original);
     input_choose(&comparison->input, kernel, &comparison->original->placement, 0);
-    progress_step(worker->progress, "emitting a candidate", false);
+    progress_step(worker->progress, STEP_OWN, "emitting a candidate");
     if (candidates_emit(&comparison->candidates, worker, kernel, comparison->parsed,
                         &comparison->input, error) ||
         maybe_read_back(comparison, error) || run_inputs(comparison, FUSING_ALLOWED, error) ||
         settle_differences(comparison, error))
         return -1;
     count_candidates(&comparison->candidates, worker->tally);
+    return 0;
+}
+
+/* Gives -1 unless the failure lies with the original. */
+static int blame(struct comparison *comparison, const struct error *error)
+{
+    struct worker *worker = comparison->worker;
+    const struct test_kernel *kernel = comparison->kernel;
+    if (!comparison->has_wrong_result || !kernel->is_generated ||
+        !miscompilation_shows(worker, kernel, &comparison->input))
+        return -1;
+    comparison->is_miscompiled = true;
+    worker->tally->kernels_miscompiled++;
+    fprintf(stderr, "NVRTC miscompiles the original of %s: %s\n", kernel->replay,
+            error_text(error));
     return 0;
 }
 
@@ -211,11 +230,10 @@ static int parse_and_test(struct comparison *comparison, struct error *error)
     const struct blob *ptx = &comparison->original->ptx;
     if (worker->settings->prints_sources)
         fprintf(stderr, "%s\n%s\n", kernel->source, ptx->data);
-    progress_step(worker->progress, "analysing the PTX", false);
-    worker->tally->kernels++;
+    progress_step(worker->progress, STEP_OWN, "analysing the PTX");
     comparison->parsed = ptx_kernel_new(ptx, 1, kernel->symbol, error);
     if (comparison->parsed)
-        return test_candidates(comparison, error);
+        return test_candidates(comparison, error) ? blame(comparison, error) : 0;
     worker->tally->kernels_declined++;
     fprintf(stderr, "The compiler declined %s: %s\n", kernel->replay, error_text(error));
     return 0;
@@ -226,7 +244,7 @@ int comparison_run(struct worker *worker, const struct test_kernel *kernel,
 {
     progress_set_plan(worker->progress, NULL);
     progress_set_input(worker->progress, NULL);
-    progress_step(worker->progress, "compiling the original", false);
+    progress_step(worker->progress, STEP_NVRTC, "compiling the original");
     if (original_load(original, worker, kernel, kernel->may_fuse ? FUSING_ALLOWED : FUSING_NONE,
                       error))
         return -1;
@@ -235,6 +253,7 @@ int comparison_run(struct worker *worker, const struct test_kernel *kernel,
     comparison->kernel = kernel;
     comparison->original = original;
     int status = parse_and_test(comparison, error);
+    worker->tally->kernels += status == 0 && comparison->parsed && !comparison->is_miscompiled;
     candidates_clear(&comparison->candidates);
     if (comparison->parsed)
         ptx_kernel_free(comparison->parsed);

@@ -24,8 +24,9 @@ static const char usage[] =
     "  --no-cases         leaves the hand-written cases out\n"
     "  --plans N          for each kernel (4)\n"
     "  --jobs N           worker processes (one for each core)\n"
-    "  --deadline S       starts no kernel after so many seconds\n"
+    "  --deadline S       stops after so many seconds\n"
     "  --hang S           a launch hangs after so many seconds (20)\n"
+    "  --nvrtc-limit S    skips a kernel if one compilation takes so many seconds (60)\n"
     "  --most-failures N  starts no kernel after so many (10)\n"
     "  --seed N           replays one generated kernel, and prints all sources\n"
     "  --case NAME[:N]    the same for a case, with N as its seed\n"
@@ -40,6 +41,7 @@ static const struct option flags[] = {
     {"jobs", required_argument, NULL, 'j'},
     {"deadline", required_argument, NULL, 'd'},
     {"hang", required_argument, NULL, 'g'},
+    {"nvrtc-limit", required_argument, NULL, 'l'},
     {"most-failures", required_argument, NULL, 'm'},
     {"seed", required_argument, NULL, 's'},
     {"case", required_argument, NULL, 'C'},
@@ -104,6 +106,9 @@ static void read_flag(struct settings *settings, int flag, char *value)
     case 'g':
         settings->hang_seconds = read_number(value, 1, UINT_MAX);
         break;
+    case 'l':
+        settings->nvrtc_seconds = read_number(value, 1, UINT_MAX);
+        break;
     case 'm':
         settings->most_failures = read_number(value, 1, UINT_MAX);
         break;
@@ -132,6 +137,7 @@ int main(int argc, char **argv)
         .jobs = (unsigned)MIN(sysconf(_SC_NPROCESSORS_ONLN), MOST_JOBS),
         .most_failures = 10,
         .hang_seconds = 20,
+        .nvrtc_seconds = 60,
         .deadline_ms = CLOCK_NEVER,
         .toolkit = TOOLKIT,
     };

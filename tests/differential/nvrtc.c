@@ -11,8 +11,9 @@
     X(nvrtcVersion)                                                                                \
     X(nvrtcCreateProgram)                                                                          \
     X(nvrtcDestroyProgram)                                                                         \
-    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)    \
-        X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+    X(nvrtcCompileProgram)                                                                         \
+    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)          \
+        X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 
 struct nvrtc {
 #define MEMBER(name) __typeof__(name) *(name);
@@ -62,12 +63,14 @@ static nvrtcResult compile(const struct nvrtc *nvrtc, nvrtcProgram program,
     char architecture[32], include[PATH_MAX];
     snprintf(architecture, sizeof architecture, "-arch=%s_%d", job->cubin ? "sm" : "compute",
              job->architecture);
-    const char *options[6] = {architecture, "-default-device", "-w", fusing_options[job->fusing]};
+    const char *options[7] = {architecture, "-default-device", "-w", fusing_options[job->fusing]};
     int count = 4;
     if (job->include_path) {
         snprintf(include, sizeof include, "-I%s", job->include_path);
         options[count++] = include;
     }
+    if (job->is_unoptimised)
+        options[count++] = "-G";
     if (nvrtc->has_cache)
         options[count++] = "--no-cache";
     return nvrtc->nvrtcCompileProgram(program, count, options);

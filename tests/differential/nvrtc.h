@@ -23,6 +23,7 @@ struct nvrtc_job {
     const char *source;
     int architecture;
     enum fusing fusing;
+    bool is_unoptimised;
     const char *include_path; /* Or null. */
     /* Either may be null. Without a cubin, the assembler does not run. */
     struct blob *ptx;

@@ -16,8 +16,6 @@
 enum {
     /* A fault leaves the context unusable, so a worker ends at its first failure. */
     STATUS_REPORTED = 3,
-    /* A busy machine delays a compilation far more than a launch. */
-    COMPILING_PATIENCE = 10,
     POLL_US = 20000,
     /* From this many seeds on, a run that misses a transformation has stopped testing it. */
     SEEDS_FOR_COVERAGE = 20,
@@ -34,6 +32,7 @@ struct pool {
     struct shared *shared;
     pid_t workers[MOST_JOBS];
     int start_status; /* Of a worker that could not start. */
+    bool was_cut_short;
 };
 
 static uint64_t item_count(const struct settings *settings)
@@ -129,27 +128,47 @@ static void note_end(struct pool *pool, unsigned slot, int status)
         pool->start_status = code == STATUS_NO_GPU ? code : STATUS_CANNOT_START;
 }
 
-static bool hangs(const struct pool *pool, unsigned slot)
+static bool is_overdue(const struct pool *pool, const struct progress *progress)
 {
-    const struct progress *progress = &pool->shared->progress[slot];
-    double limit_ms = 1e3 * pool->settings->hang_seconds;
-    limit_ms *= progress->is_launch ? 1 : COMPILING_PATIENCE;
+    const struct settings *settings = pool->settings;
+    unsigned seconds =
+        progress->kind == STEP_OWN ? settings->hang_seconds : settings->nvrtc_seconds;
     double since_ms = progress->since_ms;
-    return since_ms > 0 && clock_now_ms() > since_ms + limit_ms;
+    return since_ms > 0 && clock_now_ms() > since_ms + 1e3 * seconds;
+}
+
+static void report_slow(struct pool *pool, const struct progress *progress)
+{
+    struct test_kernel kernel;
+    make_kernel(pool->settings, progress->item, &kernel);
+    fprintf(stderr, "NVRTC took too long over %s, while %s\n", kernel.replay, progress->step);
+    test_kernel_clear(&kernel);
+    pool->shared->tally.kernels_too_slow++;
+}
+
+static void stop_worker(struct pool *pool, unsigned slot)
+{
+    kill(pool->workers[slot], SIGKILL);
+    waitpid(pool->workers[slot], NULL, 0);
+    pool->workers[slot] = 0;
 }
 
 static void watch_worker(struct pool *pool, unsigned slot)
 {
+    const struct progress *progress = &pool->shared->progress[slot];
     int status;
-    pid_t child = pool->workers[slot];
-    if (waitpid(child, &status, WNOHANG) == child) {
+    if (waitpid(pool->workers[slot], &status, WNOHANG) > 0) {
         note_end(pool, slot, status);
         pool->workers[slot] = 0;
-    } else if (hangs(pool, slot)) {
-        kill(child, SIGKILL);
-        waitpid(child, &status, 0);
-        report_worker(pool, slot, "it hangs");
-        pool->workers[slot] = 0;
+    } else if (is_overdue(pool, progress)) {
+        stop_worker(pool, slot);
+        if (progress->kind == STEP_OWN)
+            report_worker(pool, slot, "it hangs");
+        else
+            report_slow(pool, progress);
+    } else if (clock_now_ms() > pool->settings->deadline_ms) {
+        stop_worker(pool, slot);
+        pool->was_cut_short = true;
     }
 }
 
@@ -170,11 +189,9 @@ static int conclude(const struct pool *pool)
 {
     const struct settings *settings = pool->settings;
     const struct tally *tally = &pool->shared->tally;
-    uint64_t started = pool->shared->next_item;
     tally_print(tally);
-    if (started < item_count(settings))
-        printf("STOPPED after %" PRIu64 " of %" PRIu64 " kernels.\n", started,
-               item_count(settings));
+    if (pool->was_cut_short || pool->shared->next_item < item_count(settings))
+        printf("STOPPED before all %" PRIu64 " kernels were tested.\n", item_count(settings));
     if (tally->failures > 0)
         return 1;
     const char *missing = tally_missing(tally);

@@ -8,11 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-void progress_step(struct progress *progress, const char *step, bool is_launch)
+void progress_step(struct progress *progress, enum step_kind kind, const char *step)
 {
     snprintf(progress->step, sizeof progress->step, "%s", step);
     progress->since_ms = clock_now_ms();
-    progress->is_launch = is_launch;
+    progress->kind = kind;
 }
 
 void progress_set_plan(struct progress *progress, char *text)

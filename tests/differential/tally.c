@@ -14,10 +14,14 @@ static const char *trait_name(unsigned trait)
 
 void tally_print(const struct tally *tally)
 {
-    printf("Kernels: %lu, of which the compiler declined %lu. SKIPPED for want of a GPU: %lu.\n",
-           tally->kernels, tally->kernels_declined, tally->kernels_skipped);
-    printf("Candidates run: %lu. Plans declined: %lu. SKIPPED for inline PTX: %lu.\n",
-           tally->candidates, tally->plans_declined, tally->candidates_skipped);
+    printf("Kernels that passed: %lu. Others:\n", tally->kernels);
+    printf("%9lu  declined by the compiler\n", tally->kernels_declined);
+    printf("%9lu  SKIPPED, for want of a GPU\n", tally->kernels_skipped);
+    printf("%9lu  SKIPPED, since NVRTC took too long\n", tally->kernels_too_slow);
+    printf("%9lu  SKIPPED, since NVRTC miscompiles the original\n", tally->kernels_miscompiled);
+    printf("Plans declined: %lu. Candidates SKIPPED for inline PTX: %lu.\n", tally->plans_declined,
+           tally->candidates_skipped);
+    printf("Candidates that ran: %lu. With:\n", tally->candidates);
     for (unsigned trait = 0; trait < TRAIT_COUNT; trait++)
         printf("%9lu  %s\n", tally->traits[trait], trait_name(trait));
     printf("%9s %8s  launches, by what changed\n", "compared", "refused");

@@ -15,7 +15,7 @@ enum trait {
 };
 
 struct tally {
-    atomic_ulong kernels, kernels_declined, kernels_skipped;
+    atomic_ulong kernels, kernels_declined, kernels_skipped, kernels_miscompiled, kernels_too_slow;
     atomic_ulong candidates, plans_declined, candidates_skipped, candidates_fused;
     atomic_ulong traits[TRAIT_COUNT];
     atomic_ulong admitted[CHANGE_COUNT], refused[CHANGE_COUNT];

@@ -94,6 +94,7 @@ struct test_kernel {
     char *source;
     char *own_source; /* Without what it shares with other kernels. */
     uint64_t seed;
+    bool is_generated;
     bool threads_cooperate;
     bool needs_gpu;     /* A host build of the source would give other results. */
     bool may_fuse;      /* Built without --fmad=false. */

@@ -16,6 +16,7 @@ struct settings {
     unsigned jobs;
     unsigned most_failures;
     unsigned hang_seconds;
+    unsigned nvrtc_seconds;
     double deadline_ms;
     const char *toolkit;
     const char *only_plan; /* Or null. */

@@ -77,7 +77,7 @@ static void declare_variable(struct draft *draft, unsigned index, const char *el
     text_append_format(&draft->declarations, "%s %s buffer%u[%zu];\n",
                        is_constant ? "__constant__" : "__device__", element, index,
                        buffer_length(buffer, draft->kernel->columns + MOST_PITCH_PADDING));
-    text_append_format(&draft->pointers, "auto *p%u = buffer%u;\n", index, index);
+    text_append_format(&draft->pointers, "auto *p%u = VARIABLE(%u);\n", index, index);
 }
 
 static void pass_in_memory(struct draft *draft, unsigned index, const char *element)

@@ -214,7 +214,7 @@ static char *finish_source(struct draft *draft)
 void generator_make(struct test_kernel *kernel, uint64_t seed)
 {
     struct draft draft = {.kernel = kernel, .random = random_stream(seed, 0)};
-    *kernel = (struct test_kernel){.symbol = "generated", .seed = seed};
+    *kernel = (struct test_kernel){.symbol = "generated", .seed = seed, .is_generated = true};
     snprintf(kernel->replay, sizeof kernel->replay, "--seed %" PRIu64, seed);
     choose_features(&draft);
     kernel->threads_cooperate = threads_cooperate(&draft);

@@ -2,6 +2,10 @@
 #define INLINED static __device__ __forceinline__
 #define NOT_INLINED __attribute__((noinline))
 
+#ifndef VARIABLE
+#define VARIABLE(n) buffer##n
+#endif
+
 #define USUAL_COORDINATE(axis) (blockIdx.axis * blockDim.axis + threadIdx.axis)
 #define WIDE_COORDINATE(axis) ((size_t)blockIdx.axis * blockDim.axis + threadIdx.axis)
 #define FIXED_COORDINATE(axis) (threadIdx.axis + block_##axis * blockIdx.axis)
