@@ -112,6 +112,27 @@ static int run_candidate(struct comparison *comparison, unsigned index, struct e
     return comparison->has_wrong_result ? -1 : 0;
 }
 
+static int check_other_blocks(struct comparison *comparison, struct error *error)
+{
+    struct worker *worker = comparison->worker;
+    struct input *input = &comparison->input;
+    struct device_launch launch = {comparison->original->function, input->shape, input->arguments};
+    if (ptx_kernel_facts(comparison->parsed)->shape_matters)
+        return 0;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        uint32_t parts = launch.shape.block[axis] % 2 ? launch.shape.block[axis] : 2;
+        launch.shape.block[axis] /= parts;
+        launch.shape.grid[axis] *= parts;
+    }
+    if (run_original(comparison, error))
+        return -1;
+    progress_step(worker->progress, STEP_OWN, "running the original in smaller blocks");
+    worker->tally->other_blocks++;
+    if (device_run(&launch, input, &worker->device.actual, error))
+        return -1;
+    return compare_outcomes(&worker->device, input, error);
+}
+
 static int find_variables(struct comparison *comparison, struct error *error)
 {
     const struct ptx_facts *facts = ptx_kernel_facts(comparison->parsed);
@@ -198,6 +219,9 @@ static int test_candidates(struct comparison *comparison, struct error *error)
     comparison->tolerates_differences =
         !worker->device.is_simulated && original_may_fuse(comparison->original);
     input_choose(&comparison->input, kernel, &comparison->original->placement, 0);
+    progress_set_input(worker->progress, input_describe(&comparison->input, kernel));
+    if (find_variables(comparison, error) || check_other_blocks(comparison, error))
+        return -1;
     progress_step(worker->progress, STEP_OWN, "emitting a candidate");
     if (candidates_emit(&comparison->candidates, worker, kernel, comparison->parsed,
                         &comparison->input, error) ||

@@ -28,6 +28,7 @@ void tally_print(const struct tally *tally)
     for (unsigned change = 0; change < CHANGE_COUNT; change++)
         printf("%9lu %8lu  %s\n", tally->admitted[change], tally->refused[change],
                change_names[change]);
+    printf("Originals compared in other blocks, as their facts allow: %lu.\n", tally->other_blocks);
     printf("Candidates that differ only by fused roundings: %lu.\n", tally->candidates_fused);
     printf("Failures: %lu.\n", tally->failures);
 }

@@ -19,6 +19,7 @@ struct tally {
     atomic_ulong candidates, plans_declined, candidates_skipped, candidates_fused;
     atomic_ulong traits[TRAIT_COUNT];
     atomic_ulong admitted[CHANGE_COUNT], refused[CHANGE_COUNT];
+    atomic_ulong other_blocks; /* Originals that also ran in other blocks. */
     atomic_ulong failures;
 };
 

@@ -31,13 +31,14 @@ enum feature {
     ODD_ADDRESSES = 1 << 20, /* Buffers that are not passed as plain pointers. */
     /* Without this, all results are atomic, and several threads may have the same column. */
     COLUMNS = 1 << 21,
+    PLACES = 1 << 22, /* Arithmetic on a thread's place, of which strides and ranges are known. */
     /* These follow from other choices. */
-    HAS_WEIGHTS = 1 << 22,
-    HAS_OPTIONAL = 1 << 23,
-    HAS_TABLE = 1 << 24,
-    WORD_ELEMENTS = 1 << 25, /* The main type is a 32-bit integer. */
-    FOUR_COLUMNS = 1 << 26,  /* A thread has the columns from i to i + 3. */
-    NESTS = 1 << 27,         /* The depth allows another level. */
+    HAS_WEIGHTS = 1 << 23,
+    HAS_OPTIONAL = 1 << 24,
+    HAS_TABLE = 1 << 25,
+    WORD_ELEMENTS = 1 << 26, /* The main type is a 32-bit integer. */
+    FOUR_COLUMNS = 1 << 27,  /* A thread has the columns from i to i + 3. */
+    NESTS = 1 << 28,         /* The depth allows another level. */
 };
 
 /* The sets of buffers that the grammar picks from. */

@@ -21,7 +21,7 @@ static const struct {
     {BRANCHES, 45},       {LOOPS, 50},        {RETURNS, 20}, {CALLS, 15},      {LOCAL_ARRAYS, 15},
     {POINTER_TRICKS, 20}, {MIXED_WIDTHS, 20}, {GATHERS, 25}, {ATOMICS, 12},    {VOLATILES, 3},
     {SHARED, 5},          {BARRIERS, 18},     {WARPS, 8},    {STRUCTS, 25},    {VARIABLES, 15},
-    {ODD_ADDRESSES, 20},  {COLUMNS, 95},
+    {ODD_ADDRESSES, 20},  {COLUMNS, 95},      {PLACES, 35},
 };
 
 static bool threads_cooperate(const struct draft *draft)

@@ -12,7 +12,7 @@ struct rule {
 /* A symbol that stands for any of some words. */
 struct word_list {
     const char *symbol;
-    const char *words[12]; /* Ends with null. */
+    const char *words[16]; /* Ends with null. */
 };
 
 /* Each of these ends with an item that has no symbol. */

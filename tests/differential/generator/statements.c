@@ -55,6 +55,8 @@ const struct rule statement_rules[] = {
     {"statement", 12, LOOPS | NESTS, "$loop {\n$block}\n"},
     {"statement", 5, LOOPS | BRANCHES | NESTS,
      "$loop {\n$statement\nif ($condition)\n$jump;\n$statement}\n"},
+    {"statement", 4, LOOPS | BRANCHES,
+     "{\nint k = 0;\nwhile (k < ROWS - 1 && $condition)\nk++;\n$u_name += k + $u;\n}\n"},
     {"statement", 6, RETURNS, "if ($condition)\nreturn;\n"},
 
     {"row_start", 3, 0, "i"},
