@@ -21,7 +21,7 @@ static const struct {
     {BRANCHES, 45},       {LOOPS, 50},        {RETURNS, 20}, {CALLS, 15},      {LOCAL_ARRAYS, 15},
     {POINTER_TRICKS, 20}, {MIXED_WIDTHS, 20}, {GATHERS, 25}, {ATOMICS, 12},    {VOLATILES, 3},
     {SHARED, 5},          {BARRIERS, 18},     {WARPS, 8},    {STRUCTS, 25},    {VARIABLES, 15},
-    {ODD_ADDRESSES, 20},  {COLUMNS, 95},
+    {ODD_ADDRESSES, 20},  {COLUMNS, 95},      {PLACES, 35},
 };
 
 static bool threads_cooperate(const struct draft *draft)
@@ -214,7 +214,7 @@ static char *finish_source(struct draft *draft)
 void generator_make(struct test_kernel *kernel, uint64_t seed)
 {
     struct draft draft = {.kernel = kernel, .random = random_stream(seed, 0)};
-    *kernel = (struct test_kernel){.symbol = "generated", .seed = seed};
+    *kernel = (struct test_kernel){.symbol = "generated", .seed = seed, .is_generated = true};
     snprintf(kernel->replay, sizeof kernel->replay, "--seed %" PRIu64, seed);
     choose_features(&draft);
     kernel->threads_cooperate = threads_cooperate(&draft);
