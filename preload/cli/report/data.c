@@ -341,7 +341,7 @@ int report_fill(struct report *report, const struct cache_listing *listing, bool
     json_object_put(memory);
     if (whole)
         qsort(report->entries, report->entry_count, sizeof *report->entries, compare_entries);
-    remark_on(report, "See the WARNING on", count_warned(report), "decision", ".");
+    remark_on(report, "See the WARNING on", whole ? count_warned(report) : 0, "decision", ".");
     remark_on(report, "The cache holds", captures, "capture",
               ". `ktune tune` tunes those that are undecided.");
     remark_on(report, "Left out:", report->outdated_left_out, "decision",
