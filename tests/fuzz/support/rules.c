@@ -125,14 +125,13 @@ static void try_arguments(const struct rule *rule, int64_t word)
 /* The cache must find the same candidate again from what it keeps. */
 static void try_candidate(const struct rule *rule, const struct candidate *candidate)
 {
-    json_object *record = json_object_new_object();
-    decision_put_candidate(record, "winner", candidate);
+    struct candidate_label label = label_of_candidate(candidate);
     struct candidate found;
-    fuzz_assert(decision_get_candidate(record, "winner", rule, &found));
+    fuzz_assert(label_find(label, rule, &found));
     fuzz_assert(found.variant == candidate->variant);
     for (size_t i = 0; i < found.variant->param_count; i++)
         fuzz_assert(found.numbers[i] == candidate->numbers[i]);
-    json_object_put(record);
+    json_object_put(label.params);
     check_label(candidate_text(candidate));
     if (candidate->variant->kernel)
         check_label(candidate_kernel(candidate));
