@@ -65,7 +65,9 @@ struct ptx_plan {
     unsigned block[2];     /* Without it, threads are merged within the original's blocks. */
     unsigned merged[2];    /* How many threads along x and y become one. */
     bool merged_adjacent;  /* Along x. Otherwise they lie a block's width apart. */
-    unsigned unroll;       /* Of the innermost loops. */
+    unsigned
+        packed; /* How many of the original's blocks along x become one, in place of `block`. */
+    unsigned unroll; /* Of the innermost loops. */
 };
 
 struct ptx_kernel;

@@ -108,7 +108,10 @@ static void find_loops(struct ptx_flow *flow)
         uint32_t first = flow->blocks[i].taken;
         if (!flow->blocks[i].is_reachable || first == PTX_NONE)
             continue;
-        flow->blocks[first].is_target = true;
+        struct ptx_block *target = &flow->blocks[first];
+        target->sources[0] = target->is_target ? target->sources[0] : i;
+        target->sources[1] = i;
+        target->is_target = true;
         if (first > i)
             continue;
         bool extends = first == latest_first && flow->blocks[first].loop_last == latest;

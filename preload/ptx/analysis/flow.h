@@ -12,8 +12,9 @@ struct ptx_block {
     uint32_t next;  /* Where it goes on otherwise, or PTX_NONE. */
     bool is_reachable;
     bool is_target;
-    bool stops;         /* It ends with a trap. */
-    uint32_t loop_last; /* The last block of the innermost loop that starts here, or PTX_NONE. */
+    uint32_t sources[2]; /* The first and the last block that branch to it, if it is a target. */
+    bool stops;          /* It ends with a trap. */
+    uint32_t loop_last;  /* The last block of the innermost loop that starts here, or PTX_NONE. */
     /* These are known only where the flow has details. */
     uint32_t rejoin;       /* The first block that every way from here to the exit passes. */
     bool encloses_barrier; /* One lies in its region. */

@@ -23,9 +23,13 @@ static struct ptx_value symbol_value(const struct ptx_lockstep *lockstep, uint32
     /* Each copy has a local array of its own. */
     if (symbol->kind == PTX_LOCAL_ARRAY)
         return varying(lockstep);
-    if (ptx_symbol_space(symbol) == PTX_SHARED && alignment < lockstep->shared_alignment)
+    bool is_shared = ptx_symbol_space(symbol) == PTX_SHARED;
+    if (is_shared && alignment < lockstep->shared_alignment)
         alignment = lockstep->shared_alignment;
-    return ptx_value_uniform((unsigned)__builtin_ctz(alignment), 0);
+    struct ptx_value start = ptx_value_uniform((unsigned)__builtin_ctz(alignment), 0);
+    if (is_shared && lockstep->packs_blocks)
+        start.has_step[0] = ptx_value_is_uniform_along(&lockstep->specials[PTX_CTAID][0], 0);
+    return start;
 }
 
 static struct ptx_value special_value(const struct ptx_lockstep *lockstep,

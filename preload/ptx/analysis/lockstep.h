@@ -17,7 +17,8 @@ struct ptx_lockstep {
     struct ptx_value global_indices[3];
     struct ptx_value lane;
     unsigned shared_alignment; /* The least that any shared array gets. */
-    /* The results. */
+    bool packs_blocks;         /* Copies of different blocks have different shared arrays. */
+                               /* The results. */
     struct ptx_value *registers;
     bool *may_part; /* For each basic block. */
     /* Room to work in. */

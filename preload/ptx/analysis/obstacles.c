@@ -48,7 +48,7 @@ static const char *against_reshape(const struct ptx_kernel *kernel)
 static bool is_whole_block_barrier(const struct ptx_instruction *barrier)
 {
     return barrier->operand_count == 1 && barrier->operands[0].kind == PTX_INTEGER &&
-           !barrier->guard.kind &&
+           barrier->operands[0].value == 0 && !barrier->guard.kind &&
            (ptx_has_modifiers(barrier, ".sync") || ptx_has_modifiers(barrier, ".sync.aligned"));
 }
 

@@ -33,12 +33,12 @@ static const char *element_type(const struct ptx_instruction *access)
     return ptx_type_name(access->type);
 }
 
-static const char *pack_type(struct ptx_writer *writer, const struct ptx_instruction *access,
-                             unsigned bytes)
+static const char *vector_type(struct ptx_writer *writer, const struct ptx_instruction *access,
+                               unsigned bytes)
 {
     unsigned count = bytes * 8 / access->type.bits;
     return count == 1 ? element_type(access)
-                      : ptx_format(writer, "pack<%s, %u>", element_type(access), count);
+                      : ptx_format(writer, "vector<%s, %u>", element_type(access), count);
 }
 
 static const char *load_text(struct ptx_writer *writer, const struct ptx_instruction *load,
@@ -46,7 +46,7 @@ static const char *load_text(struct ptx_writer *writer, const struct ptx_instruc
 {
     bool is_read_only = stays_read_only(writer, load) && bytes <= PTX_VECTOR_BYTES;
     return ptx_format(writer, "%s<%s>(%s)", is_read_only ? "load_read_only" : "load",
-                      pack_type(writer, load, bytes), pointer);
+                      vector_type(writer, load, bytes), pointer);
 }
 
 /* The copies of a join follow the current one. */
@@ -85,7 +85,7 @@ static void write_store(struct ptx_writer *writer, const struct ptx_instruction 
     writer->copy = copy;
     if (join.copies * count > 1)
         values = ptx_format(writer, "{{%s}}", values);
-    ptx_line(writer, "store<%s>(%s, %s);", pack_type(writer, store, join.bytes), pointer, values);
+    ptx_line(writer, "store<%s>(%s, %s);", vector_type(writer, store, join.bytes), pointer, values);
 }
 
 static void write_plain(struct ptx_writer *writer, const struct ptx_instruction *access,
@@ -98,7 +98,7 @@ static const char *run_name(struct ptx_writer *writer, uint32_t first, int copy)
 {
     int own = writer->copy;
     writer->copy = copy;
-    const char *name = ptx_own_name(writer, ptx_format(writer, "vector%u", first));
+    const char *name = ptx_own_name(writer, ptx_format(writer, "run%u", first));
     writer->copy = own;
     return name;
 }
@@ -109,7 +109,7 @@ void ptx_declare_runs(struct ptx_writer *writer)
     for (uint32_t i = 0; i < writer->code->instruction_count; i++)
         if (runs[i].bytes && runs[i].first == i)
             ptx_line(writer, "%s %s;",
-                     pack_type(writer, &writer->code->instructions[i], runs[i].bytes),
+                     vector_type(writer, &writer->code->instructions[i], runs[i].bytes),
                      run_name(writer, i, writer->copy));
 }
 
@@ -204,6 +204,15 @@ static const char *pointer_at(struct ptx_writer *writer, const struct ptx_instru
     return pointer;
 }
 
+static const char *unaligned_text(struct ptx_writer *writer, const struct ptx_instruction *load,
+                                  struct ptx_run run, const char *pointer)
+{
+    const struct ptx_operand *address = ptx_address_of(load);
+    return ptx_format(
+        writer, "load_unaligned<%s>(%s, (%s + %u) %% 8)", vector_type(writer, load, run.bytes),
+        pointer, ptx_read(writer, address, PTX_U32), (unsigned)((address->value - run.offset) % 8));
+}
+
 /* Copies that load from one address share the first one's vector. */
 static void write_run(struct ptx_writer *writer, const struct ptx_instruction *access,
                       struct ptx_run run, const unsigned copies[2])
@@ -218,7 +227,8 @@ static void write_run(struct ptx_writer *writer, const struct ptx_instruction *a
     for (unsigned i = 0; starts && i < owners[0] * owners[1]; i++) {
         const char *pointer = pointer_at(writer, access, i % owners[0], i / owners[0], run.offset);
         ptx_line(writer, "%s = %s;", run_name(writer, run.first, writer->copy),
-                 load_text(writer, access, run.bytes, pointer));
+                 run.is_unaligned ? unaligned_text(writer, access, run, pointer)
+                                  : load_text(writer, access, run.bytes, pointer));
     }
     for (unsigned i = 0; i < copies[0] * copies[1]; i++) {
         unsigned column = i % copies[0], row = i / copies[0];

@@ -14,7 +14,7 @@ unsigned ptx_plan_transformations(const struct ptx_plan *plan)
         [TRANSFORM_NO_ALIAS] = plan->no_alias,
         [TRANSFORM_REGISTERS] = plan->least_blocks > 0,
         [TRANSFORM_RESHAPE] = plan->block[0] || plan->block[1],
-        [TRANSFORM_MERGE] = plan->merged[0] > 1 || plan->merged[1] > 1,
+        [TRANSFORM_MERGE] = plan->merged[0] > 1 || plan->merged[1] > 1 || plan->packed > 1,
         [TRANSFORM_VECTORS] = plan->vectors,
         [TRANSFORM_UNROLL] = plan->unroll > 0,
     };

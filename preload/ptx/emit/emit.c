@@ -83,8 +83,10 @@ static void declare_shared(struct ptx_writer *writer)
         const struct ptx_symbol *symbol = &writer->code->symbols[i];
         unsigned alignment = symbol->alignment > least ? symbol->alignment : least;
         if (symbol->is_used && symbol->kind == PTX_SHARED_ARRAY)
-            ptx_line(writer, "__shared__ __align__(%u) char %s[%zu];", alignment,
-                     ptx_root_pointer(writer, i), symbol->size);
+            ptx_line(writer, "__shared__ __align__(%u) char shared%" PRIu32 "[%" PRIu64 "];",
+                     alignment, i,
+                     (writer->variant->packed - 1) * ptx_geometry_shared_pitch(symbol) +
+                         symbol->size);
         if (symbol->is_used && symbol->kind == PTX_DYNAMIC_SHARED && alignment > dynamic_alignment)
             dynamic_alignment = alignment;
     }
@@ -139,7 +141,7 @@ static bool needs_place(const struct ptx_variant *variant, int d)
 {
     const struct ptx_indices *indices = &variant->kernel->indices;
     return indices->is_read[PTX_TID][d] || indices->is_read[PTX_CTAID][d] ||
-           ptx_geometry_overshoots(variant, d);
+           ptx_geometry_overshoots(variant, d) || (d == 0 && variant->packed > 1);
 }
 
 /* The original's indices of one copy, which is that many from the first along the dimension. */

@@ -1,6 +1,7 @@
 #include "preload/ptx/emit/forms.h"
 
 #include "policy/base/chars.h"
+#include "preload/ptx/emit/geometry.h"
 
 #include <string.h>
 
@@ -127,7 +128,7 @@ static const struct form forms[] = {
 
     FORM(ADD, "", FLOAT, "ttt", "$1 + $2"),
     FORM(SUB, "", FLOAT, "ttt", "$1 - $2"),
-    FORM(MUL, "", FLOAT, "ttt", "$1 * $2"),
+    FORM(MUL, "", FLOAT, "ttt", "as_written($1 * $2)"),
     FORM(NEG, "", FLOAT, "tt", "-$1"),
     ROUNDED(ADD, "ttt", "__fadd_rn($1, $2)", "__dadd_rn($1, $2)"),
     ROUNDED(SUB, "ttt", "__fsub_rn($1, $2)", "__dsub_rn($1, $2)"),
@@ -215,6 +216,9 @@ static const struct form barrier_forms[] = {
     FORM(BAR_RED, ".or", PRED, "p4p", "__syncthreads_or($2)"),
 };
 
+static const struct form unaligned_barrier_form =
+    FORM(BARRIER, ".sync", UNTYPED, "4", "__barrier_sync(0)");
+
 /* These need operand 2 to be a constant below the width. */
 static const struct form shift_forms[] = {
     FORM(SHL, "", INTEGER, "uu4", "$1 << $2"),
@@ -280,12 +284,25 @@ static uint64_t constant_of(const struct ptx_writer *writer, const struct ptx_op
     return ptx_value_is_constant(&value) ? value.residue : UINT64_MAX;
 }
 
+/* Packed blocks may be at different barriers, or gone. An unaligned barrier counts a thread
+ * wherever it arrives, and each block gets to one or ends, so it only makes blocks wait longer. */
+static bool needs_unaligned_barrier(const struct ptx_variant *variant)
+{
+    const struct ptx_flow *flow = &variant->kernel->flow;
+    for (uint32_t i = 0; variant->packed > 1 && i < flow->block_count; i++)
+        if (ptx_block_forks(&flow->blocks[i]) && flow->blocks[i].encloses_barrier)
+            return true;
+    return ptx_geometry_overshoots(variant, 0);
+}
+
 static const struct form *find_form(const struct ptx_writer *writer,
                                     const struct ptx_instruction *instruction)
 {
     const struct ptx_operand *operands = instruction->operands;
     unsigned bits = instruction->type.bits, count = instruction->operand_count;
     const struct form *form;
+    if (instruction->effects & PTX_BARRIER && needs_unaligned_barrier(writer->variant))
+        return &unaligned_barrier_form;
     if ((form = find_in(barrier_forms, COUNT_OF(barrier_forms), instruction)))
         return constant_of(writer, &operands[instruction->result_count]) == 0 ? form : NULL;
     if ((form = find_in(shift_forms, COUNT_OF(shift_forms), instruction)) &&

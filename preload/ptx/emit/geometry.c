@@ -4,6 +4,7 @@
 #define MOST_RESIDENT_THREADS 2048
 #define MOST_RESIDENT_BLOCKS 32
 #define MOST_MERGED 16
+#define MOST_STATIC_SHARED (48 << 10)
 #define MOST_GRID_HEIGHT 65535
 
 static uint64_t threads_of(const uint32_t sizes[3])
@@ -41,7 +42,26 @@ static int choose_copies(struct ptx_variant *variant, struct error *error)
 static bool keeps_warps(const struct ptx_variant *variant)
 {
     return variant->recompiled.block[0] % PTX_WARP_SIZE == 0 &&
+           variant->recompiled.original_block[0] % PTX_WARP_SIZE == 0 &&
            (variant->copies[0] == 1 || !ptx_geometry_is_adjacent(variant, 0));
+}
+
+/* The size of dynamic shared memory is the launch's to say, so it cannot be repeated. */
+static int check_packing(const struct ptx_variant *variant, struct error *error)
+{
+    const struct ptx_code *code = &variant->kernel->code;
+    uint64_t bytes = 0;
+    if (variant->plan->block[0] || variant->plan->block[1] || variant->packed > MOST_BLOCK_THREADS)
+        return error_set(error, "packed blocks cannot have this shape");
+    for (uint32_t i = 0; i < code->symbol_count; i++) {
+        if (code->symbols[i].is_used && code->symbols[i].kind == PTX_DYNAMIC_SHARED)
+            return error_set(error, "blocks with dynamic shared memory cannot be packed");
+        if (code->symbols[i].is_used && code->symbols[i].kind == PTX_SHARED_ARRAY)
+            bytes += ptx_geometry_shared_pitch(&code->symbols[i]);
+    }
+    if (bytes > MOST_STATIC_SHARED / variant->packed)
+        return error_set(error, "the packed blocks' shared memory is too large");
+    return 0;
 }
 
 static int choose_block(struct ptx_variant *variant, struct error *error)
@@ -49,22 +69,28 @@ static int choose_block(struct ptx_variant *variant, struct error *error)
     const struct shape *shape = &variant->launch->shape;
     const unsigned *asked = variant->plan->block;
     struct recompiled *recompiled = &variant->recompiled;
-    variant->reshapes = asked[0] || asked[1];
+    bool is_asked = asked[0] || asked[1];
+    variant->packed = variant->plan->packed ? variant->plan->packed : 1;
+    variant->reshapes = is_asked || variant->packed > 1;
     if (variant->reshapes && (shape->cooperative || shape->cluster[0]))
         return error_set(error, "a cooperative launch, or one with clusters, keeps its blocks");
+    if (variant->packed > 1 && check_packing(variant, error) < 0)
+        return -1;
     for (int d = 0; d < 3; d++) {
-        if (!variant->reshapes && shape->block[d] % variant->copies[d])
+        uint32_t whole = shape->block[d] * (d ? 1 : variant->packed);
+        if (!is_asked && whole % variant->copies[d])
             return error_set(error, "the merged threads do not divide the block");
         recompiled->original_block[d] = shape->block[d];
-        if (!variant->reshapes)
-            recompiled->block[d] = shape->block[d] / variant->copies[d];
-        else
+        if (is_asked)
             recompiled->block[d] = d < 2 && asked[d] ? asked[d] : 1;
+        else
+            recompiled->block[d] = whole / variant->copies[d];
         recompiled->tile[d] = recompiled->block[d] * variant->copies[d];
     }
     if (!is_legal_block(shape->block) || !is_legal_block(recompiled->block))
         return error_set(error, "the block is empty or too large");
-    if (variant->copy_count > 1 && variant->kernel->effects & PTX_WARP && !keeps_warps(variant))
+    if ((variant->copy_count > 1 || variant->reshapes) && variant->kernel->effects & PTX_WARP &&
+        !keeps_warps(variant))
         return error_set(error,
                          "the threads of a warp work together, so only whole warps can merge");
     return 0;
@@ -118,6 +144,10 @@ int ptx_geometry_choose(struct ptx_variant *variant, struct error *error)
     if (choose_copies(variant, error) < 0 || choose_block(variant, error) < 0 ||
         choose_grids(variant, error) < 0)
         return -1;
+    /* At such an edge each copy runs by itself, which only independent threads can. */
+    if (ptx_geometry_splits_copies(variant, 0) &&
+        variant->kernel->facts.obstacles[TRANSFORM_RESHAPE])
+        return error_set(error, "the grid's edge could run between merged threads");
     variant->least_blocks = variant->plan->least_blocks;
     if (variant->least_blocks > MOST_RESIDENT_BLOCKS ||
         variant->least_blocks * threads_of(variant->recompiled.block) > MOST_RESIDENT_THREADS)
@@ -176,6 +206,7 @@ void ptx_geometry_describe_copies(const struct ptx_variant *variant, struct ptx_
     lockstep->copies[0] = frame.copies[0];
     lockstep->copies[1] = frame.copies[1];
     lockstep->lane = below(ptx_value_uniform(0, 0), PTX_WARP_SIZE);
+    lockstep->packs_blocks = variant->packed > 1;
     for (int d = 0; d < 3; d++)
         describe(
             variant, lockstep, d,

@@ -11,6 +11,13 @@ int ptx_geometry_choose(struct ptx_variant *variant, struct error *error);
 void ptx_geometry_describe_copies(const struct ptx_variant *variant, struct ptx_lockstep *lockstep);
 void ptx_geometry_describe_warp(const struct ptx_variant *variant, struct ptx_lockstep *lockstep);
 
+/* From one packed block's part of a shared array to the next. */
+static inline uint64_t ptx_geometry_shared_pitch(const struct ptx_symbol *array)
+{
+    return round_up(array->size,
+                    array->alignment > PTX_VECTOR_BYTES ? array->alignment : PTX_VECTOR_BYTES);
+}
+
 bool ptx_geometry_is_adjacent(const struct ptx_variant *variant, int dimension);
 
 /* Whether the new grid can reach past the original's threads, and whether that edge can run between

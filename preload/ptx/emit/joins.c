@@ -43,7 +43,7 @@ static uint64_t count_joins(struct ptx_variant *variant)
     for (uint32_t i = 0; i < code->instruction_count; i++) {
         const struct ptx_instruction *access = &code->instructions[i];
         variant->has_runs |= variant->runs[i].bytes > 0;
-        count += variant->runs[i].bytes;
+        count += variant->runs[i].is_unaligned ? 0 : variant->runs[i].bytes;
         for (unsigned column = 0; ptx_is_plain_access(access) && column < variant->copies[0];
              column++)
             count += ptx_join_from(variant, access, column).copies - 1;

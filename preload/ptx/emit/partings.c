@@ -3,6 +3,7 @@
 #include "preload/ptx/emit/geometry.h"
 
 #define MOST_MERGED_LENGTH 16000
+#define MOST_PREDICATED_LENGTH 12
 
 /* What some basic blocks hold. */
 struct contents {
@@ -71,6 +72,11 @@ static enum ptx_parting choose_parting(const struct chooser *chooser, uint32_t f
     if (is_independent && !chooser->has_written[fork] && !chooser->region[fork] &&
         chooser->flow->blocks[fork].rejoin == chooser->flow->exit)
         return PTX_RESTART;
+    /* The assembler predicates a short load. It can then move up, which it cannot across a check.
+     */
+    if (region.length <= MOST_PREDICATED_LENGTH && !region.has_loop &&
+        !(region.effects & PTX_WRITES))
+        return PTX_APART;
     bool gains = region.reaches_global || (region.has_loop && chooser->region[fork]);
     return gains ? PTX_CHECKED : PTX_APART;
 }

@@ -14,12 +14,13 @@ static const char basics[] =
     "#define HELPER static __device__ __forceinline__\n"
     "\n"
     "// PTX may read as one type what it wrote as another.\n"
-    "template <class T, int N> struct __attribute__((may_alias)) alignas(sizeof(T) * N) pack {\n"
+    "template <class T, int N> struct __attribute__((may_alias, aligned(sizeof(T) * N))) vector {\n"
     "    T at[N];\n"
     "};\n"
-    "template <class T> HELPER T load(const char *from) { return ((const pack<T, 1> "
+    "template <class T> HELPER T load(const char *from) { return ((const vector<T, 1> "
     "*)from)->at[0]; }\n"
-    "template <class T> HELPER void store(char *to, T value) { ((pack<T, 1> *)to)->at[0] = value; "
+    "template <class T> HELPER void store(char *to, T value) { ((vector<T, 1> *)to)->at[0] = "
+    "value; "
     "}\n";
 
 static const struct {
@@ -42,6 +43,34 @@ static const struct {
      "    else if constexpr (sizeof(T) == 4) return load_read_only_as<T, u32>(from);\n"
      "    else if constexpr (sizeof(T) == 2) return load_read_only_as<T, u16>(from);\n"
      "    else return load_read_only_as<T, u8>(from);\n"
+     "}\n"},
+    {"load_unaligned<",
+     "// It reads only aligned words that hold a wanted byte.\n"
+     "template <class T> HELPER T load_unaligned(const char *from, u32 skew)\n"
+     "{\n"
+     "    constexpr int count = sizeof(T) / 8;\n"
+     "    vector<u64, count> result;\n"
+     "    u64 low = load<u64>(from - skew);\n"
+     "    for (int i = 0; i < count; i++) {\n"
+     "        u64 high = i + 1 < count || skew ? load<u64>(from - skew + 8 * (i + 1)) : 0;\n"
+     "        result.at[i] = low >> 8 * skew | high << 1 << (63 - 8 * skew);\n"
+     "        low = high;\n"
+     "    }\n"
+     "    return load<T>((const char *)&result);\n"
+     "}\n"},
+    {"as_written(",
+     "// Only the assembler may fuse a product with a sum, as it did in the original.\n"
+     "HELPER float as_written(float product)\n"
+     "{\n"
+     "    u32 bits = __float_as_uint(product);\n"
+     "    asm(\"\" : \"+r\"(bits));\n"
+     "    return __uint_as_float(bits);\n"
+     "}\n"
+     "HELPER double as_written(double product)\n"
+     "{\n"
+     "    s64 bits = __double_as_longlong(product);\n"
+     "    asm(\"\" : \"+l\"(bits));\n"
+     "    return __longlong_as_double(bits);\n"
      "}\n"},
     {"high_product(", "HELPER u32 high_product(u32 a, u32 b) { return __umulhi(a, b); }\n"
                       "HELPER u32 high_product(s32 a, s32 b) { return __mulhi(a, b); }\n"

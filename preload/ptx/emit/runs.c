@@ -33,6 +33,7 @@ struct vector {
 
     unsigned bytes;
     unsigned skipped; /* Bytes before that access. */
+    bool is_unaligned;
 };
 
 static bool has_same_base(const struct ptx_instruction *a, const struct ptx_instruction *b)
@@ -114,14 +115,32 @@ static bool changes_base(const struct vector *vector, const struct ptx_instructi
     return false;
 }
 
+/* A run of loads may go on through blocks that can be entered only from its own, and left only
+ * forward. Gives the instruction at which it must end. */
+static uint32_t find_reach(const struct ptx_flow *flow, uint32_t first)
+{
+    uint32_t last = first, limit = flow->blocks[first].end + MOST_DISTANCE;
+    for (; last + 1 < flow->exit && flow->blocks[last].end < limit; last++) {
+        const struct ptx_block *next = &flow->blocks[last + 1];
+        if (flow->blocks[last].taken <= last ||
+            (next->is_target && (next->sources[0] < first || next->sources[1] > last)))
+            break;
+    }
+    return flow->blocks[last].end;
+}
+
 static bool try_run(struct ptx_variant *variant, const struct vector *vector, uint32_t end)
 {
     const struct ptx_instruction *instructions = variant->kernel->code.instructions;
     uint32_t first = (uint32_t)(vector->first - instructions), members[MOST_DISTANCE], count = 0;
     uint64_t covered = 0, overwritten = 0;
+    uint32_t skipped_until = 0; /* What a branch can skip is no part of the run. */
     bool is_load = vector->first->opcode == PTX_LD_OP;
     for (uint32_t i = first; i < end && i < first + MOST_DISTANCE; i++) {
-        uint64_t own = member_bytes(variant, vector, i);
+        if (instructions[i].opcode == PTX_BRA_OP &&
+            instructions[i].operands[0].index > skipped_until)
+            skipped_until = instructions[i].operands[0].index;
+        uint64_t own = i < skipped_until ? 0 : member_bytes(variant, vector, i);
         uint64_t touched = own ? 0 : touched_bytes(variant, vector, i);
         /* No load may move above a store of its bytes, and no store below an access of its. */
         if (own && !(is_load && own & overwritten)) {
@@ -132,17 +151,45 @@ static bool try_run(struct ptx_variant *variant, const struct vector *vector, ui
         if ((!is_load && touched & covered) || changes_base(vector, &instructions[i]))
             break;
     }
-    if ((unsigned)__builtin_popcountll(covered) <
-        ptx_least_wanted(vector->first, ptx_joinable_space(variant, vector->first), vector->bytes))
+    enum ptx_space space = ptx_joinable_space(variant, vector->first);
+    unsigned wanted = vector->is_unaligned ? vector->bytes
+                                           : ptx_least_wanted(vector->first, space, vector->bytes);
+    if ((unsigned)__builtin_popcountll(covered) < wanted)
         return false;
     for (uint32_t i = 0; i < count; i++)
         variant->runs[members[i]] = (struct ptx_run){
             .first = first,
             .bytes = (uint8_t)vector->bytes,
             .offset = (uint8_t)(vector->skipped + distance(vector, &instructions[members[i]])),
+            .is_unaligned = vector->is_unaligned,
             .is_last = i == count - 1,
         };
     return true;
+}
+
+/* Many small loads of any alignment become a few of the aligned words that they lie in. */
+static void start_unaligned_run(struct ptx_variant *variant, const struct ptx_instruction *load,
+                                uint32_t end)
+{
+    const struct ptx_instruction *instructions = variant->kernel->code.instructions;
+    struct vector vector = {.first = load, .is_unaligned = true};
+    unsigned size = ptx_access_size(load);
+    if (load->opcode != PTX_LD_OP || size > 2 || ptx_joinable_space(variant, load) != PTX_GLOBAL)
+        return;
+    for (const struct ptx_instruction *other = load;
+         other < instructions + end && other < load + MOST_DISTANCE; other++) {
+        if (other->opcode != PTX_LD_OP || !has_same_base(load, other) ||
+            variant->runs[other - instructions].bytes)
+            continue;
+        uint64_t before = -distance(&vector, other);
+        if (before < PTX_VECTOR_BYTES && before > vector.skipped && before % size == 0)
+            vector.skipped = (unsigned)before;
+    }
+    for (vector.bytes = PTX_VECTOR_BYTES; vector.bytes >= sizeof(uint64_t); vector.bytes /= 2) {
+        vector.skipped %= vector.bytes;
+        if (try_run(variant, &vector, end))
+            return;
+    }
 }
 
 static void start_run(struct ptx_variant *variant, const struct ptx_instruction *access,
@@ -160,6 +207,7 @@ static void start_run(struct ptx_variant *variant, const struct ptx_instruction 
             vector.skipped % ptx_access_size(access) == 0 && try_run(variant, &vector, end))
             return;
     }
+    start_unaligned_run(variant, access, end);
 }
 
 static void find_runs_of(struct ptx_variant *variant, enum ptx_opcode opcode)
@@ -170,7 +218,8 @@ static void find_runs_of(struct ptx_variant *variant, enum ptx_opcode opcode)
             const struct ptx_instruction *access = &flow->code->instructions[i];
             if (access->opcode == opcode && !variant->runs[i].bytes &&
                 ptx_joinable_space(variant, access) != PTX_GENERIC)
-                start_run(variant, access, flow->blocks[b].end);
+                start_run(variant, access,
+                          opcode == PTX_LD_OP ? find_reach(flow, b) : flow->blocks[b].end);
         }
     }
 }

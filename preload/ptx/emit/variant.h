@@ -30,6 +30,7 @@ struct ptx_run {
     uint32_t first; /* The instruction that starts it. */
     uint8_t bytes;  /* 0 for an instruction that is in no run. */
     uint8_t offset;
+    bool is_unaligned;
     bool is_last;
 };
 
@@ -43,7 +44,8 @@ struct ptx_variant {
 
     unsigned copies[3]; /* The original's threads in one new thread, along each dimension. */
     unsigned copy_count;
-    bool reshapes;
+    bool reshapes;   /* Also where it packs blocks. */
+    unsigned packed; /* The original's blocks in a new one, each with its own shared memory. */
 
     unsigned least_blocks;
 

@@ -1,5 +1,7 @@
 #include "preload/ptx/emit/writer.h"
 
+#include "preload/ptx/emit/geometry.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -85,7 +87,11 @@ const char *ptx_root_pointer(struct ptx_writer *writer, uint32_t root)
     case PTX_KERNEL_PARAMETER:
         return ptx_format(writer, "(char *)&argument%" PRIu32, root);
     case PTX_SHARED_ARRAY:
-        return ptx_format(writer, "shared%" PRIu32, root);
+        if (writer->variant->packed == 1)
+            return ptx_format(writer, "shared%" PRIu32, root);
+        return ptx_format(writer, "(shared%" PRIu32 " + %s %% %u * %" PRIu64 ")", root,
+                          ptx_index_name(writer, "block", 0), writer->variant->packed,
+                          ptx_geometry_shared_pitch(&writer->code->symbols[root]));
     case PTX_DYNAMIC_SHARED:
         return "dynamic_shared";
     case PTX_TABLE:

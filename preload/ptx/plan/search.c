@@ -49,7 +49,7 @@ static bool allows(const struct search *search, enum transformation transformati
 static bool is_same(const struct ptx_plan *a, const struct ptx_plan *b)
 {
     return a->constants == b->constants && a->no_alias == b->no_alias && a->vectors == b->vectors &&
-           a->least_blocks == b->least_blocks && a->unroll == b->unroll &&
+           a->least_blocks == b->least_blocks && a->unroll == b->unroll && a->packed == b->packed &&
            a->merged_adjacent == b->merged_adjacent &&
            memcmp(a->block, b->block, sizeof(a->block)) == 0 &&
            memcmp(a->merged, b->merged, sizeof(a->merged)) == 0;
@@ -70,6 +70,7 @@ static void tidy(const struct search *search, struct ptx_plan *plan)
         keeps_block &= plan->block[d] * (merges ? plan->merged[d] : 1) == block[d];
     }
     plan->merged_adjacent &= plan->merged[0] > 1;
+    plan->packed *= plan->packed > 1;
     if (keeps_block || !allows(search, TRANSFORM_RESHAPE))
         plan->block[0] = plan->block[1] = 0;
 }
@@ -131,6 +132,12 @@ static struct ptx_plan unrolled(struct ptx_plan plan, unsigned factor)
     return plan;
 }
 
+static struct ptx_plan packed(struct ptx_plan plan, unsigned count)
+{
+    plan.packed = count;
+    return plan;
+}
+
 /* As many blocks as make up that many threads. */
 static unsigned blocks_for(const struct search *search, const struct ptx_plan *plan,
                            unsigned threads)
@@ -138,8 +145,8 @@ static unsigned blocks_for(const struct search *search, const struct ptx_plan *p
     const uint32_t *block = search->launch->shape.block;
     uint64_t size = (uint64_t)plan->block[0] * plan->block[1];
     if (!size)
-        size = (uint64_t)block[0] * block[1] * block[2] / (plan->merged[0] + !plan->merged[0]) /
-               (plan->merged[1] + !plan->merged[1]);
+        size = (uint64_t)block[0] * block[1] * block[2] * (plan->packed + !plan->packed) /
+               (plan->merged[0] + !plan->merged[0]) / (plan->merged[1] + !plan->merged[1]);
     uint64_t count = size && size < threads ? threads / size : 1;
     return count < RESIDENT_BLOCKS ? (unsigned)count : RESIDENT_BLOCKS;
 }
@@ -217,13 +224,21 @@ static void offer_for_plane(struct search *search, struct ptx_plan plan)
                              shapes[i].merged[0], shapes[i].merged[1], shapes[i].is_adjacent));
 }
 
-static void offer_within_blocks(struct search *search, struct ptx_plan plan)
+/* Small blocks cannot fill a multiprocessor, since it holds only so many. */
+static void offer_for_tied_threads(struct search *search, struct ptx_plan plan)
 {
+    const uint32_t *block = search->launch->shape.block;
+    unsigned size = block[0] * block[1] * block[2];
+    for (unsigned threads = 64; size && threads <= 512; threads *= 2)
+        offer(search, packed(plan, threads / size));
     for (unsigned count = 2; count <= 8; count *= 2) {
+        unsigned blocks = size && size < 128 * count ? 128 * count / size : 1;
         offer(search, merged(plan, count, 1, false));
         offer(search, merged(plan, count, 1, true));
         offer(search, merged(plan, 1, count, false));
         offer(search, merged(plan, count, count, true));
+        if (!offer(search, packed(merged(plan, count, 1, true), blocks)))
+            offer(search, packed(merged(plan, count, 1, false), count));
     }
 }
 
@@ -242,7 +257,7 @@ size_t ptx_plans_first(const struct ptx_kernel *kernel, const struct ptx_launch 
     if (kernel->effects & PTX_ATOMIC && has_loop)
         offer_for_retries(&search, base);
     if (!allows(&search, TRANSFORM_RESHAPE))
-        offer_within_blocks(&search, base);
+        offer_for_tied_threads(&search, base);
     else if (search.extent[1] > count_repeats(&search))
         offer_for_plane(&search, base);
     else
@@ -269,6 +284,13 @@ static void offer_near_blocks(struct search *search, struct ptx_plan best)
         offer(search, reshaped(best, x * 2, y / 2));
         offer(search, reshaped(best, x, y / 2));
     }
+}
+
+static void offer_near_packings(struct search *search, struct ptx_plan best)
+{
+    best.least_blocks = best.least_blocks == 1;
+    offer(search, packed(best, best.packed ? best.packed * 2 : 2));
+    offer(search, packed(best, best.packed / 2));
 }
 
 static void offer_near_merges(struct search *search, struct ptx_plan best)
@@ -298,6 +320,8 @@ size_t ptx_plans_near(const struct ptx_kernel *kernel, const struct ptx_launch *
     offer_near_merges(&search, plan);
     if (allows(&search, TRANSFORM_RESHAPE))
         offer_near_blocks(&search, plan);
+    else
+        offer_near_packings(&search, plan);
     offer_bounds(&search, plan);
     plan.vectors = !plan.vectors;
     offer(&search, plan);

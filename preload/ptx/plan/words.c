@@ -32,6 +32,8 @@ char *ptx_plan_text(const struct ptx_plan *plan)
         text_append_format(&text, " merge=%ux%u%s", at_least_one(plan->merged[0]),
                            at_least_one(plan->merged[1]),
                            plan->merged_adjacent && plan->merged[0] > 1 ? " adjacent" : "");
+    if (plan->packed > 1)
+        text_append_format(&text, " pack=%u", plan->packed);
     if (plan->unroll)
         text_append_format(&text, " unroll=%u", plan->unroll);
     if (!text.length)
@@ -72,6 +74,7 @@ static const char *read_word(const char *text, struct ptx_plan *plan)
         (rest = read_flag(text, "adjacent", &plan->merged_adjacent)) ||
         (rest = read_number(text_after(text, "least_blocks="), &plan->least_blocks)) ||
         (rest = read_number(text_after(text, "unroll="), &plan->unroll)) ||
+        (rest = read_number(text_after(text, "pack="), &plan->packed)) ||
         (rest = read_pair(text_after(text, "block="), plan->block)) ||
         (rest = read_pair(text_after(text, "merge="), plan->merged)))
         return rest;
@@ -131,6 +134,11 @@ char *ptx_plan_explain(const struct ptx_plan *plan)
             at_least_one(plan->block[0]), at_least_one(plan->block[1]));
     if (merges(plan))
         explain_merge(plan, &text);
+    if (plan->packed > 1)
+        text_append_format(&text,
+                           "merge: one block does the work of %u. In the source, launch fewer and "
+                           "wider blocks, and give each part its own shared arrays.\n",
+                           plan->packed);
     if (plan->unroll)
         text_append_format(
             &text,
