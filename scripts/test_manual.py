@@ -72,7 +72,9 @@ def missing_words(help_text: str, page: str) -> list[str]:
 
 
 def check_man_page(ktune: Path) -> list[str]:
-    page = re.sub(r"\\f[BIRP]", "", (ROOT / "scripts/packaging/ktune.1").read_text()).replace(r"\-", "-")
+    page = re.sub(r"\\f[BIRP]", "", (ROOT / "scripts/packaging/ktune.1").read_text()).replace(
+        r"\-", "-"
+    )
     overview = run(ktune, "--help").stdout
     commands = re.findall(r"^  ([a-z]+) ", overview.partition("\nCommands")[2], re.MULTILINE)
     faults = [f"ktune.1 lacks {word}" for word in missing_words(overview, page)]
