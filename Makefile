@@ -39,6 +39,12 @@ CMOCKA_LIBRARIES := -lcmocka -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..'
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 
+# Sanitizers do not touch what nvcc builds, nor the twins. With REUSE=folder these are links into
+# that build, which must be finished.
+reused = $(patsubst $(BUILD)/%,$(REUSE)/%,$@)
+reuse_or = $(if $(REUSE),ln -sfr "$$(realpath -e $(reused))" $@,$(1))
+nvcc = $(call reuse_or,$(NVCC) $(1) $< -o $@)
+
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all setup test demo lint clean
@@ -53,7 +59,8 @@ $(CMOCKA):
 	cp -L "$$($(CC) -print-file-name=$(@F))" $@
 
 include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
-	tests/preload/preload.mk tests/fuzz/fuzz.mk tests/stress/stress.mk tests/tests.mk \
+	tests/preload/preload.mk tests/fuzz/fuzz.mk \
+	tests/stress/stress.mk tests/tests.mk \
 	scripts/overhead/overhead.mk scripts/tuning/tuning.mk scripts/packaging/packaging.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 

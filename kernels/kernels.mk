@@ -10,12 +10,12 @@ families: $(FAMILY_APPS) $(FAMILY_SIM_APPS) $(FAMILY_TWINS)
 
 $(BUILD)/objects/kernels/%/app.o: kernels/%/app.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
+	$(call nvcc,$(NVCC_FLAGS) -MMD -MP -c)
 
 $(FAMILY_APPS): $(BUILD)/kernels/%: $(BUILD)/objects/kernels/%/app.o
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) $< -o $@
+	$(call nvcc,$(NVCC_FLAGS))
 
 $(FAMILY_SIM_APPS): $(BUILD)/kernels/%-sim: $(BUILD)/objects/kernels/%/app.o
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) -cudart shared $< -o $@
+	$(call nvcc,$(NVCC_FLAGS) -cudart shared)

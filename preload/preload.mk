@@ -31,7 +31,7 @@ $(BUILD)/ktune: $(call objects,preload/cli/main.c) $(PROGRAM) $(SHARED)
 
 $(GPU_OPS).fatbin: $(addprefix preload/tuner/worker/,gpu_ops.cu gpu_ops_types.h)
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_COMMON) -arch=all-major -fatbin $< -o $@
+	$(call nvcc,$(NVCC_COMMON) -arch=all-major -fatbin)
 
 $(GPU_OPS).o: $(GPU_OPS).fatbin
 $(GPU_OPS).o: LANGUAGE += -Wa,-I$(dir $(GPU_OPS))

@@ -27,4 +27,4 @@ $(OVERHEAD)/overhead: $(call objects,scripts/overhead/main.c scripts/overhead/wo
 
 $(OVERHEAD)/kernels.fatbin: scripts/overhead/kernels.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) -fatbin $< -o $@
+	$(call nvcc,$(NVCC_FLAGS) -fatbin)

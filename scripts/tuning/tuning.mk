@@ -6,8 +6,8 @@ bench-programs: $(TUNING_PROGRAMS)
 
 $(BUILD)/objects/scripts/tuning/%.o: scripts/tuning/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
+	$(call nvcc,$(NVCC_FLAGS) -MMD -MP -c)
 
 $(TUNING_PROGRAMS): $(BUILD)/tests/tuning/%: $(BUILD)/objects/scripts/tuning/%.o
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) $< -o $@
+	$(call nvcc,$(NVCC_FLAGS))

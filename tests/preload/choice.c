@@ -16,7 +16,7 @@
         "F", "2") "+" AWAY("G", "4") "+" AWAY("H", "1") "+" AWAY("I", "3")
 
 const struct example choice_examples[] = {
-    {"coordinate descent finds the best of 10^9 candidates",
+    {"coordinate descent finds the best of 10^9 candidates", .whole_gpu = true,
      .runs = {{.rules = ADD("search: coordinate, budget_ms: 100000,", HUGE_SPACE(BOWL)),
                .app = "add add",
                .story = "original; tuned v A=3 B=1 C=2 D=0 E=7 F=2 G=4 H=1 I=3; v",
@@ -43,7 +43,7 @@ const struct example choice_examples[] = {
                .app = "every-size:1000",
                .output = "*",
                .decisions = "tuned reshape x41"}}},
-    {"the original wins ties",
+    {"the original wins ties", .whole_gpu = true,
      .runs = {{.rules = ADD("", "{params: {SAME: [1, 2, 3, 4]}, block: 64}"),
                .app = "add add",
                .story = "original; tuned original; original",

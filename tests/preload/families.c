@@ -4,7 +4,8 @@
 #define APPLICATION(name) "$BUILD/kernels/" name "$SIM --small"
 #define POLICY(name, file) "KTUNE_POLICY=$ROOT/kernels/" name "/" file
 
-/* `keys` is how many its small cases have. */
+/* `keys` is how many its small cases have. A busy machine may end a search early, so the winners
+ * of two directories may differ. The last run therefore takes the fast path on the same cache. */
 #define FAMILY(name, file, keys)                                                                   \
     {                                                                                              \
         name "/" file, .runs = {                                                                   \
@@ -20,6 +21,10 @@
              .environment = POLICY(name, file),                                                    \
              .output = "case=* check=ok *",                                                        \
              .decisions = "cached * x" #keys},                                                     \
+            {.command = APPLICATION(name),                                                         \
+             .environment = POLICY(name, file) " KTUNE_TRACE=",                                    \
+             .output = "case=* check=ok *",                                                        \
+             .launches_as_before = true},                                                          \
         }                                                                                          \
     }
 

@@ -54,9 +54,7 @@ const struct example interception_examples[] = {
               REDIRECTED("app", ""),
               REDIRECTED("unlinked-app", ""),
               REDIRECTED("unlinked-app", "ROUTE=cuGetProcAddress"),
-              REDIRECTED("unlinked-app", "ROUTE=cuGetProcAddress_v2"),
-              /* Without a trace, launches take the fast path. */
-              {.environment = "KTUNE_TRACE=", .app = EVERY_WAY, .output = TWENTY("256 ")}}},
+              REDIRECTED("unlinked-app", "ROUTE=cuGetProcAddress_v2")}},
     {"first sight works through every entry point", .simulation_only = HOST_LOGIC,
      .runs = {FIRST_SIGHT("function,packed"), FIRST_SIGHT("kernel,ptsz"),
               FIRST_SIGHT("kernel,config"), FIRST_SIGHT("function,config,ptsz"),

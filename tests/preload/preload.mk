@@ -37,13 +37,13 @@ $(PRELOAD)/images/application.fatbin: $(PRELOAD_KERNELS)/flawed.cu $(PRELOAD_KER
 
 $(PRELOAD)/images/%.fatbin: $(PRELOAD_KERNELS)/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) -fatbin $< -o $@
+	$(call nvcc,$(NVCC_FLAGS) -fatbin)
 
 $(PRELOAD)/images/%.ptx: $(PRELOAD_KERNELS)/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_COMMON) -arch=compute_$(firstword $(CUDA_ARCHITECTURES)) -ptx $< -o $@
+	$(call nvcc,$(NVCC_COMMON) -arch=compute_$(firstword $(CUDA_ARCHITECTURES)) -ptx)
 
 # A cubin runs on one generation only, so name the GPU under test last.
 $(PRELOAD)/images/%.cubin: $(PRELOAD_KERNELS)/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_COMMON) -arch=sm_$(lastword $(CUDA_ARCHITECTURES)) -cubin $< -o $@
+	$(call nvcc,$(NVCC_COMMON) -arch=sm_$(lastword $(CUDA_ARCHITECTURES)) -cubin)

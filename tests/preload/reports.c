@@ -9,10 +9,11 @@ const struct example report_examples[] = {
     {"a launch is traced as the application asked for it",
      .runs = {{.app = "way:function kernel:_Z12add_templateILi128EEvPfPKfS2_i add",
                .story = "original",
-               .after = "grep '\"kernel\":\"void add_template<128>(float\\*, float const\\*, ' "
-                        "trace.jsonl | grep -F '\"symbol\":\"_Z12add_templateILi128EEvPfPKfS2_i\"' "
-                        "| grep -F '\"grid\":[16,1,1],\"block\":[64,1,1],\"shared\":0,"
-                        "\"stream\":0,'"}}},
+               .after_trace =
+                   "grep '\"kernel\":\"void add_template<128>(float\\*, float const\\*, ' "
+                   "trace.jsonl | grep -F '\"symbol\":\"_Z12add_templateILi128EEvPfPKfS2_i\"' "
+                   "| grep -F '\"grid\":[16,1,1],\"block\":[64,1,1],\"shared\":0,"
+                   "\"stream\":0,'"}}},
     {"the log has a line per decision, or per launch and candidate", .simulation_only = HOST_LOGIC,
      .runs =
          {{.environment = "KTUNE_LOG=debug KTUNE_TRACE=",
@@ -25,8 +26,8 @@ const struct example report_examples[] = {
            .output = "64 256 ",
            .messages = {"ktune: info: bump *BLOCK=256 wins*"},
            .story = COLD "reshape",
-           .after = "grep -F '\"rule\":\"bump\",\"key\":\"n=1024 grid=16 block=64\"' "
-                    "trace.jsonl && tail -1 trace.jsonl | grep -F '\"block\":[64,1,1]'"},
+           .after_trace = "grep -F '\"rule\":\"bump\",\"key\":\"n=1024 grid=16 block=64\"' "
+                          "trace.jsonl && tail -1 trace.jsonl | grep -F '\"block\":[64,1,1]'"},
           {.environment = "KTUNE_LOG=info",
            .app = "increment",
            .output = "256 ",

@@ -54,7 +54,7 @@ const struct example result_examples[] = {
                .app = "add add add:in-place add:in-place",
                .story = "original; tuned add_in_two_steps; add_in_two_steps; " REJECTED,
                .candidates = {"add_in_two_steps mismatch*"}}}},
-    {"a winner that does not wait is not launched early",
+    {"a winner that does not wait is not launched early", .whole_gpu = true,
      .runs = {{.rules = INCREMENT("", "{kernel: increment_at_once}"),
                .app = "dependent dependent",
                .output = "64 1 ",

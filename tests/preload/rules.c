@@ -92,7 +92,7 @@ const struct example rule_examples[] = {
                .messages = {"ktune: warning: *`globals`*"},
                .story = "original x2; declined *; original"}}},
     {"code tells kernels of one name apart", .simulation_only = HOST_LOGIC,
-     .runs = {{.app = "increment", .output = "64 ", .story = "original"},
+     .runs = {{.app = "increment", .output = "64 ", .story = "original", .always_traced = true},
               {.rules = INCREMENT("code: HASH,", BLOCKS),
                .before =
                    "sed -i \"s/HASH/$(grep -o 'code\":\"[0-9a-f]*' trace.jsonl | cut -c8-)/\" "

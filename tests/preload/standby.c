@@ -11,10 +11,10 @@
         .app = "increment tuners:2 allocate:" way " tuners:0", .output = "64 ", .story = COLD      \
     }
 
-/* The simulated NVRTC starts g++. */
+/* Each compilation by the simulated NVRTC starts g++ -E once, even if it has the result already. */
 #define COUNT_COMPILES                                                                             \
-    "mkdir bin && printf '#!/bin/sh\\necho >> %s/compiles\\nexec %s \"$@\"' $PWD $(command -v "    \
-    "g++) > bin/g++ && chmod +x bin/g++"
+    "mkdir bin && printf '#!/bin/sh\\ncase $* in *\" -E \"*) echo >> %s/compiles; esac\\n"         \
+    "exec %s \"$@\"' $PWD $(command -v g++) > bin/g++ && chmod +x bin/g++"
 
 const struct example standby_examples[] = {
     {"a tuner and its worker serve one key after another",
@@ -88,7 +88,8 @@ const struct example standby_examples[] = {
               SHORT_OF_MEMORY("pool", "cuMemAllocFromPoolAsync:1"),
               /* The snapshot's pieces are the first two. */
               SHORT_OF_MEMORY("chunk", "cuMemCreate:3")}},
-    {"all memory can be had beside a waiting worker", .gpu_only = "simulated processes share none",
+    {"all memory can be had beside a waiting worker", .whole_gpu = true,
+     .gpu_only = "simulated processes share none",
      .runs = {{.rules = INCREMENT("", BLOCKS),
                .environment = PATIENT,
                .app = "note-free increment tuners:2 take-noted tuners:0",

@@ -25,7 +25,7 @@
     .starts_tuner = true
 
 const struct example survival_examples[] = {
-    {"flawed variants are named, and a good one still wins",
+    {"flawed variants are named, and a good one still wins", .whole_gpu = true,
      .runs = {{.rules = ADD("write_only: z, budget_ms: 100000,",
                             FLAWED("add_faulting") FLAWED("add_looping") FLAWED("add_half")
                                 FLAWED("add_past_end") FLAWED("add_trapping") FROM_SOURCE
@@ -40,7 +40,8 @@ const struct example survival_examples[] = {
                .candidates = {"add_faulting fault*", "add_trapping fault*", "add_looping timeout*",
                               "add_half mismatch*", "add_past_end mismatch*",
                               "broken compile_failed: *undeclared_name*", "compiled ok"}}}},
-    {"no process outlives an application that is killed while a trial hangs", .runs = {{KILLED}}},
+    {"no process outlives an application that is killed while a trial hangs", .whole_gpu = true,
+     .runs = {{KILLED}}},
     {"a key's lock ends with its killed holder", .simulation_only = HOST_LOGIC,
      .runs = {{KILLED}, {KILLED}}},
     {"graphs hold the winner once it is known, and are right before",

@@ -75,7 +75,7 @@ const struct example variant_examples[] = {
                .app = "add add",
                .messages = {"ktune: warning: *without: fault*"},
                .story = WITH_WINS}}},
-    {"dependent_launch lets a winner start early",
+    {"dependent_launch lets a winner start early", .whole_gpu = true,
      .gpu_only = "a simulated kernel never starts before its predecessor has ended",
      .runs = {{.rules = INCREMENT("", "{kernel: increment_waiting, dependent_launch: true}"),
                .app = "dependent dependent",

@@ -46,9 +46,13 @@ $(SIM_RUNTIME) $(SIM_NVRTC):
 $(SIM)/libnvrtc.so: $(SIM_NVRTC)
 	ln -sf $(<F) $@
 
-$(SIM)/compile-kernels: $(call sim_objects,compiler/*.c elf_file.c beside.c spawn.c)
+# Another compiler may build otherwise, so its cache starts empty.
+$(SIM)/compile-kernels: $(call sim_objects,compiler/*.c elf_file.c beside.c spawn.c) \
+		$(call objects,policy/base/hash.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ -lstdc++ $(SYSTEM_LIBRARIES)
+	rm -rf $(@D)/compiled
+	$(if $(REUSE),ln -sr $(REUSE)/sim/compiled,mkdir) $(@D)/compiled
 
 $(SIM)/include/%.h: tests/sim/shim/%.h
 	@mkdir -p $(@D)
@@ -56,10 +60,11 @@ $(SIM)/include/%.h: tests/sim/shim/%.h
 
 # The dependencies lie among the objects', where the Makefile reads them. Their first word after
 # the colon is the compiler's temporary input.
-$(BUILD)/sim/twins/%.so: %.cu $(SIM_COMPILER)
+build_twin = $(SIM)/compile-kernels $< $@ -I. $(SIM_TWIN_FLAGS) -MMD -MP -MT $@ -MF $@.d && \
+	sed 's|$@.table||' $@.d > $(BUILD)/objects/twins/$*.d && rm $@.d
+$(BUILD)/sim/twins/%.so: %.cu $(if $(REUSE),,$(SIM_COMPILER))
 	@mkdir -p $(@D) $(BUILD)/objects/twins/$(*D)
-	$(SIM)/compile-kernels $< $@ -I. $(SIM_TWIN_FLAGS) -MMD -MP -MT $@ -MF $@.d
-	@sed 's|$@.table||' $@.d > $(BUILD)/objects/twins/$*.d && rm $@.d
+	$(call reuse_or,$(build_twin))
 
 # One program checks the simulation and, where it finds the real driver, a GPU.
 CONFORMANCE := $(BUILD)/tests/conformance
@@ -71,7 +76,7 @@ $(CONFORMANCE): $(call sim_objects,conformance/*.c) $(CMOCKA) \
 
 $(CONFORMANCE_OBJECTS)/kernels.fatbin: tests/sim/conformance/kernels.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) -fatbin $< -o $@
+	$(call nvcc,$(NVCC_FLAGS) -fatbin)
 
 $(CONFORMANCE_OBJECTS)/gpu.o: $(CONFORMANCE_OBJECTS)/kernels.fatbin
 $(CONFORMANCE_OBJECTS)/gpu.o: LANGUAGE += -Wa,-I$(CONFORMANCE_OBJECTS)

@@ -1,9 +1,17 @@
-/* usage: stress-test [PATTERN], from the repository's root. A pattern is such as 'a_killed_*'. */
+/* usage: stress-test [--jobs=N] [PATTERN], from the repository's root. A pattern is such as
+ * 'a_trace_*'. */
+#include "tests/preload/harness/parallel.h"
 #include "tests/stress/scene.h"
 
 #include <err.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define MAX_TESTS 64
+
+static struct CMUnitTest chosen[MAX_TESTS];
+static size_t chosen_count;
 
 /* Takes the value over. */
 static void put_variable(char *assignment)
@@ -12,19 +20,20 @@ static void put_variable(char *assignment)
         err(1, "putenv");
 }
 
-static int run_group(const char *name, const struct CMUnitTest *tests)
+static void choose(const struct CMUnitTest *tests, const char *pattern)
 {
-    size_t count = 0;
-    while (tests[count].name)
-        count++;
-    return _cmocka_run_group_tests(name, tests, count, NULL, NULL);
+    for (; tests->name; tests++) {
+        assert_in_range(chosen_count, 0, MAX_TESTS - 1);
+        if (fnmatch(pattern, tests->name, FNM_EXTMATCH) == 0)
+            chosen[chosen_count++] = *tests;
+    }
 }
 
 int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
+    unsigned jobs = argc > 1 ? parallel_read_jobs(argv[1]) : 0;
+    const char *pattern = argv[jobs ? 2 : 1] ?: "*";
     world_start(false);
     put_variable(
         text_format("LD_LIBRARY_PATH=%s/tests/stress:%s", world.build, getenv("LD_LIBRARY_PATH")));
@@ -33,10 +42,15 @@ int main(int argc, char **argv)
     put_variable(text_format("KTUNE_SIM_L2=4K"));
     /* malloc would count the free blocks in its threads' caches as used. */
     put_variable(text_format("GLIBC_TUNABLES=glibc.malloc.tcache_count=0"));
-    int failed = run_group("threads", thread_tests) + run_group("traces", trace_tests);
-    /* The others count memory and instructions, or start MPI, which a sanitizer disturbs. */
-    if (!world.sanitizer)
-        failed += run_group("failures", failure_tests) + run_group("ranks", rank_tests) +
-                  run_group("soak", soak_tests);
-    return failed != 0;
+    /* These count memory and instructions, or start MPI, which a sanitizer disturbs. */
+    if (!world.sanitizer) {
+        choose(failure_tests, pattern);
+        choose(rank_tests, pattern);
+        choose(soak_tests, pattern);
+    }
+    choose(trace_tests, pattern);
+    choose(thread_tests, pattern);
+    if (!chosen_count)
+        errx(2, "no test fits %s", pattern);
+    return parallel_run("stress", chosen, chosen_count, jobs ?: parallel_default_jobs()) != 0;
 }

@@ -19,7 +19,9 @@ stress:
 	$(STRESS_TESTS)
 
 stress-threads: setup
-	@$(MAKE) -s $(PARALLEL) BUILD=$(THREADS_BUILD) SANITIZE=thread stress-programs preload-tests
+	@$(MAKE) -s $(PARALLEL) preload-tests
+	@$(MAKE) -s $(PARALLEL) BUILD=$(THREADS_BUILD) REUSE=$(BUILD) SANITIZE=thread \
+		stress-programs preload-tests
 	$(THREADS_BUILD)/tests/stress-test
 	$(THREADS_BUILD)/tests/preload-test $(THREADS_TESTS)
 
@@ -27,7 +29,7 @@ stress-programs: $(PRODUCTS) sim $(STRESS_TESTS) \
 	$(addprefix $(STRESS)/,stress-app original.cubin variants.cubin)
 
 $(STRESS_TESTS): $(call stress_objects,*.c) $(call objects,policy/base/text.c) $(CMOCKA) \
-		$(call preload_objects,harness/child.c harness/story.c harness/world.c)
+		$(call preload_objects,$(addprefix harness/,child.c parallel.c story.c world.c))
 	$(LINK) $(filter %.o,$^) -o $@ $(CMOCKA_LIBRARIES) $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 
 # It looks for twins beside itself.

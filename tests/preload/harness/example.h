@@ -2,6 +2,7 @@
  *
  * The runs of an example share a new directory, which is their working directory. It holds
  *   ktune.yaml, cache/, trace.jsonl
+ *   launches.txt   what the simulated driver ran for the application in the last run
  *   sources/   a link to tests/preload/kernels
  *   images/    a link to what nvcc built from those
  * Commands go through sh. $BUILD is the build folder, $ROOT the repository, and PATH has ktune and
@@ -9,6 +10,12 @@
  *
  * Every run must also end in time, leave no process and no sanitizer report behind, write only
  * well-formed events, and start a second process if it tunes, but none if it only uses the cache.
+ *
+ * A trace keeps every launch off the fast path that users run. So each example is carried out
+ * twice, with the trace and then without it, in a second directory. There, a run is judged by all
+ * but its events and candidates. That the winners ran shows in the marks that `increment` prints,
+ * and on the simulation in launches.txt, which must be what it was with the trace. Where a run has
+ * `decisions`, the order and number of launches may differ, and a `*` there leaves them open.
  *
  * Patterns are those of fnmatch, with @(this|that). */
 #ifndef KTUNE_TESTS_EXAMPLE_H
@@ -27,6 +34,8 @@ struct run {
     const char *app;         /* Steps for the scenario application; see app/app.h. */
     const char *command;     /* Or any other command. */
     const char *after;       /* Must succeed. Like `before`, it runs without the library. */
+    const char *after_trace; /* Likewise, but only where the run is traced. */
+    bool always_traced;      /* A later run reads its trace. */
 
     int status;         /* 128 + N stands for signal N. */
     const char *output; /* A pattern for standard output, which is otherwise empty. */
@@ -49,6 +58,8 @@ struct run {
     unsigned most_candidates;
     bool all_right; /* No candidate fails. */
 
+    bool launches_as_before; /* The simulated driver runs just what it ran in the last run. */
+
     bool starts_tuner; /* Although the trace shows no tuning. */
     bool adopts;       /* The tuner is its own child, and so not seen. */
     unsigned tuners;   /* If set, how many it starts. */
@@ -60,6 +71,7 @@ struct example {
     const char *simulation_only;
     const char *gpu_only;
     bool unsanitized_only;
+    bool whole_gpu;    /* It disturbs other examples on a GPU, or they disturb it. */
     const char *needs; /* A command. Where it fails, the machine cannot run the example. */
     struct run runs[MAX_RUNS];
 };

@@ -1,27 +1,38 @@
 #include "tests/preload/harness/child.h"
+#include "tests/preload/harness/parallel.h"
 #include "tests/preload/harness/run.h"
 #include "tests/preload/harness/world.h"
 
 #include <fnmatch.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
-#define MAX_TESTS 256
+#define MAX_TESTS 512
 #define SKIPPED 77
 
-static const char usage[] = "usage: preload-test [--gpu] [PATTERN...]\n"
-                            "Runs the tests whose names fit a pattern, such as 'cache/*'.\n";
+/* Processes take turns on a GPU, so more would gain little and disturb each other's timing. */
+#define GPU_JOBS 4
 
+static const char usage[] =
+    "usage: preload-test [--gpu] [--trace=on|off|both] [--jobs=N] [PATTERN...]\n"
+    "Runs the examples whose names fit a pattern, such as 'cache/*'.\n"
+    "  --gpu     on a GPU, in place of the simulated driver\n"
+    "  --trace   with the trace, without it, or both, which is the default and compares the two\n"
+    "  --jobs    examples at a time; by default the cores and one more, or 4 on a GPU\n";
+
+static struct {
+    bool on_gpu;
+    bool traced, untraced;
+    unsigned jobs;
+} settings = {.traced = true, .untraced = true};
+
+/* The slowest come first, so that no core is idle at the end. */
 static const struct {
     const char *name;
     const struct example *examples;
 } groups[] = {
+    {"families", family_examples},
     {"interception", interception_examples},
     {"hosts", host_examples},
     {"reports", report_examples},
@@ -34,7 +45,6 @@ static const struct {
     {"unmatched", unmatched_examples},
     {"trust", trust_examples},
     {"standby", standby_examples},
-    {"families", family_examples},
     {"launcher", launcher_examples},
     {"captures", capture_examples},
     {"reviewing", reviewing_examples},
@@ -61,6 +71,18 @@ static const char *reason_to_skip(const struct example *example)
     return "this machine does not allow it";
 }
 
+/* Gives how many passed before one failed. */
+static size_t carry_out(const struct run *runs, size_t count, bool traced, char **launches)
+{
+    size_t passed = 0;
+    world_enter();
+    world_list_launches();
+    while (passed < count && run_passes(&runs[passed], traced, &launches[passed]))
+        passed++;
+    world_leave();
+    return passed;
+}
+
 static void test_example(void **state)
 {
     const struct example *example = *state;
@@ -74,13 +96,16 @@ static void test_example(void **state)
     while (count < MAX_RUNS && (runs[count].app || runs[count].command))
         count++;
     assert_int_not_equal(count, 0);
-    size_t passed = 0;
-    world_enter();
-    while (passed < count && run_passes(&runs[passed]))
-        passed++;
-    world_leave();
+    char *launches[MAX_RUNS] = {0};
+    size_t passed = settings.traced ? carry_out(runs, count, true, launches) : count;
+    bool goes_on = settings.untraced && passed == count;
+    if (goes_on)
+        passed = carry_out(runs, count, false, launches);
+    for (size_t i = 0; i < count; i++)
+        free(launches[i]);
     if (passed < count)
-        fail_msg("run %zu of %zu failed", passed + 1, count);
+        fail_msg("run %zu of %zu failed, %s the trace", passed + 1, count,
+                 goes_on ? "without" : "with");
 }
 
 /* Any other failure of the application is left for the tests to show. */
@@ -97,37 +122,62 @@ static bool is_chosen(const char *name, char *const *patterns)
     return chosen;
 }
 
-static size_t choose_tests(struct CMUnitTest *tests, char *const *patterns)
+struct batch {
+    struct CMUnitTest tests[MAX_TESTS];
+    char names[MAX_TESTS][128];
+    size_t count;
+};
+
+static void choose_tests(struct batch *together, struct batch *alone, char *const *patterns)
 {
-    static char names[MAX_TESTS][128];
-    size_t count = 0;
     for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
         for (const struct example *example = groups[i].examples; example->name; example++) {
-            assert_in_range(count, 0, MAX_TESTS - 1);
-            snprintf(names[count], sizeof *names, "%s/%s", groups[i].name, example->name);
-            tests[count] = (struct CMUnitTest){
-                .name = names[count], .test_func = test_example, .initial_state = (void *)example};
-            count += is_chosen(names[count], patterns);
+            struct batch *batch = settings.on_gpu && example->whole_gpu ? alone : together;
+            assert_in_range(batch->count, 0, MAX_TESTS - 1);
+            char *name = batch->names[batch->count];
+            snprintf(name, sizeof *batch->names, "%s/%s", groups[i].name, example->name);
+            batch->tests[batch->count] = (struct CMUnitTest){
+                .name = name, .test_func = test_example, .initial_state = (void *)example};
+            batch->count += is_chosen(name, patterns);
         }
     }
-    return count;
+}
+
+static bool read_flag(const char *flag)
+{
+    if (strcmp(flag, "--gpu") == 0) {
+        settings.on_gpu = true;
+    } else if (fnmatch("--trace=@(on|off|both)", flag, FNM_EXTMATCH) == 0) {
+        settings.traced = strcmp(flag, "--trace=off") != 0;
+        settings.untraced = strcmp(flag, "--trace=on") != 0;
+    } else {
+        settings.jobs = parallel_read_jobs(flag);
+        return settings.jobs;
+    }
+    return true;
 }
 
 int main(int argc, char **argv)
 {
-    static struct CMUnitTest tests[MAX_TESTS];
-    bool on_gpu = argc > 1 && strcmp(argv[1], "--gpu") == 0;
-    size_t count = choose_tests(tests, argv + 1 + on_gpu);
-    if (!count) {
+    static struct batch together, alone;
+    int next = 1;
+    bool understood = true;
+    while (understood && next < argc && argv[next][0] == '-')
+        understood = read_flag(argv[next++]);
+    choose_tests(&together, &alone, argv + next);
+    if (!understood || !(together.count + alone.count)) {
         fputs(usage, stderr);
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
-    world_start(on_gpu);
-    if (on_gpu && !has_gpu()) {
+    world_start(settings.on_gpu);
+    if (settings.on_gpu && !has_gpu()) {
         puts("SKIPPED: the preload tests found no GPU");
         return SKIPPED;
     }
-    const char *title = on_gpu ? "preload, on a GPU" : "preload, on the simulated driver";
-    return _cmocka_run_group_tests(title, tests, count, NULL, NULL) != 0;
+    const char *title = settings.on_gpu ? "preload, on a GPU" : "preload, on the simulated driver";
+    unsigned jobs = settings.jobs ?: settings.on_gpu ? GPU_JOBS : parallel_default_jobs();
+    size_t failed = parallel_run(title, together.tests, together.count, jobs);
+    failed += parallel_run("preload, alone on a GPU", alone.tests, alone.count, 1);
+    return failed != 0;
 }

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TRACE "trace.jsonl"
 #define MOST_PRINTED_BYTES 6000
 #define MOST_PRINTED_LINES 40
 
@@ -62,21 +61,33 @@ static void print_text(const char *title, const char *text)
         printf("--- %s\n%.*s\n", title, MOST_PRINTED_BYTES, text);
 }
 
-bool run_passes(const struct run *run)
+bool run_passes(const struct run *run, bool traced, char **known_launches)
 {
     struct text_list faults = {0};
+    struct evidence evidence = {.traced = traced || run->always_traced};
+    char *last_launches = world_read(WORLD_LAUNCHES);
+    world_set_traced(evidence.traced);
     if (run->rules)
         write_policy(run->rules);
     run_aside(&faults, run->before);
-    remove(TRACE);
+    remove(WORLD_TRACE);
     struct child bare = run->as_if_bare ? run_bare(run) : (struct child){0};
+    remove(WORLD_LAUNCHES);
     char *command = command_line(run, run->preload ?: "$BUILD/libktune.so");
     struct child child = child_run(command);
-    char *trace = world_read(TRACE);
+    char *trace = world_read(WORLD_TRACE);
+    char *launches = world_read(WORLD_LAUNCHES);
     struct story story;
     story_read(&story, trace);
-    verdict_judge(&faults, run, &child, run->as_if_bare ? &bare : NULL, &story);
+    evidence.child = &child;
+    evidence.bare = run->as_if_bare ? &bare : NULL;
+    evidence.story = &story;
+    evidence.launches = launches;
+    evidence.known_launches = run->launches_as_before ? last_launches : *known_launches;
+    verdict_judge(&faults, run, &evidence);
     run_aside(&faults, run->after);
+    if (evidence.traced)
+        run_aside(&faults, run->after_trace);
 
     bool passed = !faults.count && !faults.failed;
     if (!passed) {
@@ -87,7 +98,12 @@ bool run_passes(const struct run *run)
         print_lines("story", &story.events);
         print_lines("candidates", &story.candidates);
         print_text("trace", trace);
+        print_text("launches", launches);
+        print_text("launches to compare with", evidence.known_launches ?: "");
     }
+    free(*known_launches);
+    *known_launches = launches;
+    free(last_launches);
     story_clear(&story);
     free(trace);
     child_clear(&child);

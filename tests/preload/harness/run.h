@@ -4,7 +4,9 @@
 
 #include "tests/preload/harness/example.h"
 
-/* Where it does not, this prints why, with the run's streams and trace. */
-bool run_passes(const struct run *run);
+/* Where it does not, this prints why, with the run's streams and trace. `known_launches` is what
+ * the simulated driver listed for this run with the trace, or null. The new list replaces it, and
+ * the caller frees the last one. */
+bool run_passes(const struct run *run, bool traced, char **known_launches);
 
 #endif

@@ -86,7 +86,6 @@ static void add_candidate(struct story *story, json_object *candidate)
 
 static void add_tuning(struct story *story, json_object *event)
 {
-    story->tunings++;
     json_object *list = json_object_object_get(event, "candidates");
     size_t count = json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
     for (size_t i = 0; i < count; i++)
@@ -106,7 +105,6 @@ static void add_event(struct story *story, const char *kind, json_object *event)
         return;
     }
     bool declined = strcmp(kind, "declined") == 0;
-    story->declines += declined;
     if (strcmp(kind, "tuned") == 0)
         add_tuning(story, event);
     char *label = label_of(event, declined ? "reason" : "winner");

@@ -9,8 +9,6 @@ struct story {
     struct text_list decisions; /* Sorted. */
     struct text_list candidates;
     struct text_list flaws; /* Where the trace departs from its documented form. */
-    unsigned tunings;
-    unsigned declines;
 };
 
 void story_read(struct story *story, const char *trace);

@@ -111,15 +111,59 @@ static void judge_trace(struct text_list *faults, const struct run *run, const s
                                           story->candidates.count, run->most_candidates));
 }
 
+static size_t count_events(const struct run *run, const char *pattern)
+{
+    struct text_list events = {0};
+    expand_story(&events, run->decisions ?: run->story ?: "");
+    size_t count = 0;
+    for (size_t i = 0; i < events.count; i++)
+        count += fits(pattern, events.items[i]);
+    text_list_clear(&events);
+    return count;
+}
+
+static bool has_every_line(const char *text, const char *lines)
+{
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+        if (!memmem(text, strlen(text), lines, (size_t)(end + 1 - lines)))
+            return false;
+    return true;
+}
+
+static bool launches_agree(const struct run *run, const char *launches, const char *known)
+{
+    if (!run->decisions)
+        return strcmp(launches, known) == 0;
+    return count_events(run, "@(tuned|cached) \\*") ||
+           (has_every_line(launches, known) && has_every_line(known, launches));
+}
+
+static void judge_launches(struct text_list *faults, const struct run *run,
+                           const struct evidence *evidence)
+{
+    /* Two lists that both lack launches would agree. */
+    size_t listed = 0;
+    for (const char *letter = evidence->launches; *letter; letter++)
+        listed += *letter == '\n';
+    size_t expected = count_events(run, "!(@(tuned|cached|declined|captured) *|* CUDA_ERROR*)");
+    if (listed < expected + (run->launches_as_before && !expected))
+        text_list_add(faults, text_format("the driver ran only %zu launches", listed));
+    if (evidence->known_launches &&
+        !launches_agree(run, evidence->launches, evidence->known_launches))
+        text_list_add(faults, strdup("the driver ran other launches than with the trace"));
+}
+
 static void judge_processes(struct text_list *faults, const struct run *run,
-                            const struct child *child, const struct story *story)
+                            const struct child *child)
 {
     if (child->trouble)
         text_list_add(faults, strdup(child->trouble));
-    bool only_cached = story->decisions.count && !story->tunings && !story->declines;
+    bool tunes = count_events(run, "tuned *");
+    bool only_cached =
+        count_events(run, "@(cached|captured) *") && !tunes && !count_events(run, "declined *");
     if (only_cached && child->orphans)
         text_list_add(faults, strdup("it started a second process, and had nothing to tune"));
-    if ((story->tunings || run->starts_tuner) && !run->adopts && !child->orphans)
+    if ((tunes || run->starts_tuner) && !run->adopts && !child->orphans)
         text_list_add(faults, strdup("it started no second process"));
     if (run->tuners && child->orphans != run->tuners)
         text_list_add(faults,
@@ -132,10 +176,11 @@ static void judge_processes(struct text_list *faults, const struct run *run,
     globfree(&reports);
 }
 
-void verdict_judge(struct text_list *faults, const struct run *run, const struct child *child,
-                   const struct child *bare, const struct story *story)
+void verdict_judge(struct text_list *faults, const struct run *run, const struct evidence *evidence)
 {
-    judge_streams(faults, run, child, bare);
-    judge_trace(faults, run, story);
-    judge_processes(faults, run, child, story);
+    judge_streams(faults, run, evidence->child, evidence->bare);
+    judge_trace(faults, evidence->traced ? run : &(struct run){0}, evidence->story);
+    if (!world.on_gpu)
+        judge_launches(faults, run, evidence);
+    judge_processes(faults, run, evidence->child);
 }

@@ -6,8 +6,17 @@
 #include "tests/preload/harness/example.h"
 #include "tests/preload/harness/story.h"
 
-/* Adds a line for each difference. `bare` is the run without the library, or null. */
-void verdict_judge(struct text_list *faults, const struct run *run, const struct child *child,
-                   const struct child *bare, const struct story *story);
+struct evidence {
+    bool traced;
+    const struct child *child;
+    const struct child *bare; /* The run without the library, or null. */
+    const struct story *story;
+    const char *launches;       /* As the simulated driver listed them. */
+    const char *known_launches; /* What they should be, or null. */
+};
+
+/* Adds a line for each difference. */
+void verdict_judge(struct text_list *faults, const struct run *run,
+                   const struct evidence *evidence);
 
 #endif

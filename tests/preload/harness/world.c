@@ -72,9 +72,6 @@ void world_start(bool on_gpu)
     prepend_path("PATH", "/tests/preload");
     if (!on_gpu)
         prepend_path("LD_LIBRARY_PATH", "/sim");
-    /* The processes that ktune hides from the application become ours, to count and to await. */
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
-        err(1, "prctl");
 }
 
 /* Beside ASan, gcc's UBSan ignores log_path. It aborts instead, and ASan logs that. */
@@ -99,8 +96,24 @@ void world_enter(void)
         err(1, "cannot make a directory for the test");
     free(images);
     set_variable("KTUNE_CACHE_DIR", strdup("cache"));
-    set_variable("KTUNE_TRACE", strdup("trace.jsonl"));
+    world_set_traced(true);
     catch_sanitizer_reports();
+    /* The processes that ktune hides from the application become ours, to count and to await. */
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        err(1, "prctl");
+}
+
+void world_set_traced(bool traced)
+{
+    if (traced)
+        set_variable("KTUNE_TRACE", strdup(WORLD_TRACE));
+    else
+        unsetenv("KTUNE_TRACE");
+}
+
+void world_list_launches(void)
+{
+    set_variable("KTUNE_SIM_LAUNCH_LOG", text_path(directory, WORLD_LAUNCHES));
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

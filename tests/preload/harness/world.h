@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+#define WORLD_TRACE "trace.jsonl"
+#define WORLD_LAUNCHES "launches.txt"
+
 struct world {
     bool on_gpu;
     char *build;
@@ -19,6 +22,12 @@ void world_start(bool on_gpu);
 /* Makes a new directory and goes there. `world_leave` removes it. */
 void world_enter(void);
 void world_leave(void);
+
+/* Sets or unsets KTUNE_TRACE for later children. A new directory begins with it set. */
+void world_set_traced(bool traced);
+
+/* Has the simulated driver list what later children run, in WORLD_LAUNCHES. */
+void world_list_launches(void);
 
 /* A missing file reads as empty. The caller frees the text. */
 char *world_read(const char *path);

@@ -1,8 +1,12 @@
-/* compile-kernels SOURCE OUTPUT [g++ options]: builds device code for the simulated driver.
+/* compile-kernels [--cache] SOURCE OUTPUT [g++ options]: builds device code for the simulated
+ * driver.
  *
  * C++ cannot list a file's functions, so g++ runs twice. A quick survey shows which kernels there
- * are; the real build adds a table that describes them. */
+ * are; the real build adds a table that describes them.
+ *
+ * --cache reuses the build of an equal source. The options may then steer only the preprocessor. */
 #include "tests/sim/beside.h"
+#include "tests/sim/compiler/cache.h"
 #include "tests/sim/compiler/table.h"
 #include "tests/sim/spawn.h"
 
@@ -38,6 +42,13 @@ static const char *const common_options[] = {
 static const char *const survey_options[] = {
     "-c",
     "-ffunction-sections",
+    ("-DSIM_SURVEY=" TEXT(TABLE_KERNEL_ALIGNMENT)),
+};
+
+/* Without file names, and with the launch bounds, which only the survey sees. */
+static const char *const preprocess_options[] = {
+    "-E",
+    "-P",
     ("-DSIM_SURVEY=" TEXT(TABLE_KERNEL_ALIGNMENT)),
 };
 
@@ -112,10 +123,35 @@ static bool write_table(const struct job *job)
     return written;
 }
 
+static bool build(const struct job *job)
+{
+    return run_compiler(job, "/dev/null", job->survey, survey_options, COUNT(survey_options)) &&
+           write_table(job) &&
+           run_compiler(job, job->table, job->output, build_options, COUNT(build_options));
+}
+
+static bool build_or_reuse(const struct job *job)
+{
+    char entry[PATH_MAX];
+    if (!run_compiler(job, "/dev/null", job->survey, preprocess_options,
+                      COUNT(preprocess_options)) ||
+        !cache_name_entry(entry, job->survey))
+        return false;
+    if (cache_copy(entry, job->output))
+        return true;
+    if (!build(job))
+        return false;
+    cache_copy(job->output, entry);
+    return true;
+}
+
 int main(int argc, char **argv)
 {
+    bool caches = argc > 1 && strcmp(argv[1], "--cache") == 0;
+    argc -= caches;
+    argv += caches;
     if (argc < 3) {
-        fputs("usage: compile-kernels SOURCE OUTPUT [g++ options]\n", stderr);
+        fputs("usage: compile-kernels [--cache] SOURCE OUTPUT [g++ options]\n", stderr);
         return 2;
     }
     struct job job = {.source = argv[1],
@@ -125,10 +161,7 @@ int main(int argc, char **argv)
     sim_beside(job.shim, "include");
     snprintf(job.survey, sizeof job.survey, "%s.survey", job.output);
     snprintf(job.table, sizeof job.table, "%s.table", job.output);
-    bool built =
-        run_compiler(&job, "/dev/null", job.survey, survey_options, COUNT(survey_options)) &&
-        write_table(&job) &&
-        run_compiler(&job, job.table, job.output, build_options, COUNT(build_options));
+    bool built = caches ? build_or_reuse(&job) : build(&job);
     unlink(job.survey);
     unlink(job.table);
     return built ? 0 : 1;

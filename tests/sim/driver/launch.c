@@ -4,9 +4,11 @@
 #include "tests/sim/driver/entry.h"
 #include "tests/sim/driver/library.h"
 #include "tests/sim/driver/module.h"
+#include "tests/sim/driver/settings.h"
 #include "tests/sim/driver/stream.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -176,6 +178,23 @@ static CUresult queue_launch(CUstream stream, CUfunction function, struct sim_gr
     return sim_stream_submit(stream, work);
 }
 
+/* The module's size tells kernels of one name apart. The file is opened each time, since a program
+ * may close all its descriptors. How often the profiler's own kernel runs depends on real time. */
+static void log_launch(CUfunction function, const struct request *request)
+{
+    const char *path = sim_settings()->launch_log;
+    bool is_wanted = *path && strcmp(function->code->name, "ktune_profile_pause") != 0;
+    FILE *log = is_wanted ? fopen(path, "ae") : NULL;
+    if (!log)
+        return;
+    struct sim_index grid = request->grid.size, block = request->grid.block_size;
+    fprintf(log, "%s module_kernels=%zu grid=%ux%ux%u block=%ux%ux%u shared=%u cluster=%zu%s\n",
+            function->code->name, function->module->program.kernel_count, grid.x, grid.y, grid.z,
+            block.x, block.y, block.z, request->dynamic_shared, sim_index_volume(request->cluster),
+            request->grid.cooperative ? " cooperative" : "");
+    fclose(log);
+}
+
 CUresult sim_launch_configured(const CUlaunchConfig *config, CUfunction function, void **values,
                                void **extra)
 {
@@ -192,6 +211,8 @@ CUresult sim_launch_configured(const CUlaunchConfig *config, CUfunction function
         result = check_shape(function, &request);
     if (!result)
         result = queue_launch(stream, function, request.grid, values, extra);
+    if (!result)
+        log_launch(function, &request);
     return result || !request.event ? result : sim_event_record(request.event, stream);
 }
 

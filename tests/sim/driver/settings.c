@@ -87,6 +87,9 @@ const struct sim_settings *sim_settings(void)
         .seed = read_number("KTUNE_SIM_SEED", 1),
     };
     snprintf(settings.name, sizeof settings.name, "%s", name && *name ? name : "Simulated GPU");
+    /* A tuner's trials are not the application's launches. */
+    if (strcmp(program_invocation_short_name, "ktune") != 0)
+        snprintf(settings.launch_log, PATH_MAX, "%s", getenv("KTUNE_SIM_LAUNCH_LOG") ?: "");
     read_failures();
     return &settings;
 }

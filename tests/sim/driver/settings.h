@@ -3,6 +3,7 @@
 #define KTUNE_SIM_SETTINGS_H
 
 #include <cuda.h>
+#include <limits.h>
 #include <stdbool.h>
 
 struct sim_settings {
@@ -15,6 +16,7 @@ struct sim_settings {
     bool mps;
     bool eager_loading;
     uint64_t seed;
+    char launch_log[PATH_MAX]; /* Empty if there is none. */
 };
 
 /* Read once, by the first driver call. */

@@ -78,9 +78,9 @@ static void run_compiler(const struct workshop *workshop, nvrtcProgram program,
     char compiler[PATH_MAX], name[PATH_MAX];
     sim_beside(compiler, "compile-kernels");
     snprintf(name, sizeof name, "%s", program->name);
-    const char *fixed[] = {compiler,         workshop->source,   workshop->object,
-                           "-nostdinc",      "-D__CUDACC_RTC__", "-I",
-                           workshop->folder, "-iquote",          dirname(name)};
+    const char *fixed[] = {
+        compiler,           "--cache", workshop->source, workshop->object, "-nostdinc",
+        "-D__CUDACC_RTC__", "-I",      workshop->folder, "-iquote",        dirname(name)};
     size_t count = sizeof fixed / sizeof *fixed;
     const char **command = calloc(count + options->count + 1, sizeof *command);
     if (!command)
