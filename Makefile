@@ -59,7 +59,7 @@ $(CMOCKA):
 	cp -L "$$($(CC) -print-file-name=$(@F))" $@
 
 include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.mk \
-	tests/preload/preload.mk tests/fuzz/fuzz.mk \
+	tests/preload/preload.mk tests/compatibility/compatibility.mk tests/fuzz/fuzz.mk \
 	tests/stress/stress.mk tests/tests.mk \
 	scripts/overhead/overhead.mk scripts/tuning/tuning.mk scripts/packaging/packaging.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

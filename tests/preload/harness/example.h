@@ -80,6 +80,7 @@ struct example {
 extern const struct example interception_examples[], host_examples[], report_examples[],
     result_examples[], survival_examples[], rule_examples[], variant_examples[], choice_examples[],
     cache_examples[], family_examples[], launcher_examples[], capture_examples[],
-    reviewing_examples[], unmatched_examples[], trust_examples[], standby_examples[];
+    reviewing_examples[], unmatched_examples[], trust_examples[], standby_examples[],
+    compatibility_examples[];
 
 #endif

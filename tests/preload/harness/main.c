@@ -48,6 +48,7 @@ static const struct {
     {"launcher", launcher_examples},
     {"captures", capture_examples},
     {"reviewing", reviewing_examples},
+    {"compatibility", compatibility_examples},
 };
 
 static int status_of(const char *command)

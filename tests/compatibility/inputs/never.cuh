@@ -1,0 +1,1 @@
+/* The hash of a source covers its headers. */
