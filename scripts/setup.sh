@@ -40,6 +40,9 @@ if ((EUID != 0)); then
     fi
     as_root=(sudo)
 fi
+# apt-get fails while another is running, and .ci/run sets up for two stages at once.
+exec {lock}<"$0"
+flock "$lock"
 echo "Installing ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
