@@ -106,18 +106,24 @@ const char *scene_struck(void)
     return struck;
 }
 
+/* Line by line, since under TSan a list of all events would be copied for each new one. */
 size_t scene_count(const char *pattern)
 {
-    char *trace = world_read("trace.jsonl");
-    struct story story;
-    story_read(&story, trace);
-    free(trace);
-    if (story.flaws.count)
-        scene_expect(false, story.flaws.items[0]);
+    FILE *trace = fopen("trace.jsonl", "re");
+    if (!trace)
+        return 0;
     size_t count = 0;
-    for (size_t i = 0; i < story.events.count; i++)
-        count += fnmatch(pattern, story.events.items[i], FNM_EXTMATCH) == 0;
-    story_clear(&story);
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, trace) > 0;) {
+        struct story story;
+        story_read(&story, line);
+        if (story.flaws.count)
+            scene_expect(false, story.flaws.items[0]);
+        count += story.events.count && fnmatch(pattern, story.events.items[0], FNM_EXTMATCH) == 0;
+        story_clear(&story);
+    }
+    free(line);
+    fclose(trace);
     return count;
 }
 

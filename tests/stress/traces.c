@@ -2,6 +2,7 @@
 #include "tests/stress/app/tracing.h"
 #include "tests/stress/scene.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,8 +27,10 @@ static size_t expect_series(size_t count)
 {
     assert_true(scene_count("@(right|original*)") >= count * LAUNCHES);
     struct series all[MOST_SERIES] = {0};
-    char *trace = world_read("trace.jsonl");
-    for (char *rest = trace, *line; (line = strtok_r(rest, "\n", &rest));) {
+    FILE *trace = fopen("trace.jsonl", "re");
+    assert_non_null(trace);
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, trace) > 0;) {
         char *end = line;
         long place = number_after(line, "\"grid\":[", &end);
         long number = place ? strtol(end + 1, NULL, 10) : 1;
@@ -37,7 +40,8 @@ static size_t expect_series(size_t count)
             all[number].process = number_after(line, "\"pid\":", NULL);
         }
     }
-    free(trace);
+    free(line);
+    fclose(trace);
     size_t processes = 1;
     for (size_t i = 2; i < 2 + count; i++) {
         assert_int_equal(all[i].launches, LAUNCHES);
