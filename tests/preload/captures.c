@@ -40,7 +40,7 @@ const struct example capture_examples[] = {
               {TUNE, .output = "*BLOCK=256 wins*x (decided earlier)\n", WRITES_NOTHING},
               {.rules = INCREMENT("key: bucket(n),", FROM_SOURCE), TUNE, WINS("compiled")},
               {.app = "n:1008 increment", .output = "1 ", .story = "cached compiled; compiled"}}},
-    {"a large capture holds whole allocations and variables",
+    {"a large capture holds whole allocations and variables", .whole_cpu = true,
      .runs = {{.rules = PLAIN("add_constant"), CAPTURES_ADD("n:1000000 constant-bias:3 add")},
               {TUNE, .output = "* wins, *"},
               {.app = "n:1000000 constant-bias:4 add", .story = "cached *; *"}}},

@@ -64,7 +64,7 @@ const struct example result_examples[] = {
                .app = "add add",
                .story = REJECTED,
                .candidates = {"add_past_end mismatch: *past the end of `z`*"}}}},
-    {"large inputs are read in place, and no variant gets to change them",
+    {"large inputs are read in place, and no variant gets to change them", .whole_cpu = true,
      .runs =
          {{.rules = ADD("budget_ms: 100000,",
                         "{source: sources/flawed.cu, kernel: add_scribbling}, "

@@ -7,8 +7,9 @@ STRESS_DRIVER := $(STRESS)/libcuda.so.1
 STRESS_WRAPPED := sim_settings_failure sim_launch sim_launch_configured
 
 THREADS_BUILD = $(BUILD)/threads
-# The families' applications are slow, add no threads, and are not built for TSan.
-THREADS_TESTS ?= '!(families/*|launcher/*matrix product)'
+# The families' applications are slow, add no threads, and are not built for TSan. The released
+# capture has addresses that TSan keeps for itself.
+THREADS_TESTS ?= '!(families/*|launcher/*matrix product|compatibility/*capture is tuned*)'
 
 stress_objects = $(call objects,$(addprefix tests/stress/,$(1)))
 

@@ -72,6 +72,7 @@ struct example {
     const char *gpu_only;
     bool unsanitized_only;
     bool whole_gpu;    /* It disturbs other examples on a GPU, or they disturb it. */
+    bool whole_cpu;    /* Simulated trials take so long that others would make them time out. */
     const char *needs; /* A command. Where it fails, the machine cannot run the example. */
     struct run runs[MAX_RUNS];
 };

@@ -133,7 +133,8 @@ static void choose_tests(struct batch *together, struct batch *alone, char *cons
 {
     for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
         for (const struct example *example = groups[i].examples; example->name; example++) {
-            struct batch *batch = settings.on_gpu && example->whole_gpu ? alone : together;
+            bool is_alone = settings.on_gpu ? example->whole_gpu : example->whole_cpu;
+            struct batch *batch = is_alone ? alone : together;
             assert_in_range(batch->count, 0, MAX_TESTS - 1);
             char *name = batch->names[batch->count];
             snprintf(name, sizeof *batch->names, "%s/%s", groups[i].name, example->name);
@@ -179,6 +180,6 @@ int main(int argc, char **argv)
     const char *title = settings.on_gpu ? "preload, on a GPU" : "preload, on the simulated driver";
     unsigned jobs = settings.jobs ?: settings.on_gpu ? GPU_JOBS : parallel_default_jobs();
     size_t failed = parallel_run(title, together.tests, together.count, jobs);
-    failed += parallel_run("preload, alone on a GPU", alone.tests, alone.count, 1);
+    failed += parallel_run("preload, those that run alone", alone.tests, alone.count, 1);
     return failed != 0;
 }
