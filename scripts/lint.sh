@@ -25,5 +25,5 @@ echo ruff
 echo mypy
 "$tools/bin/mypy" scripts
 echo clang-tidy
-files '*.c' | xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" 2>&1 |
+files '*.c' | xargs -0 -P "$(nproc)" -I {} scripts/tidy_file.sh {} "$@" 2>&1 |
     { grep -v ' generated\.$' || true; }
