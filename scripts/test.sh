@@ -36,6 +36,7 @@ if ! $only_gpu; then
         run scripts/test_shipped.sh "$build/ktune" kernels --arch $architecture
     done
     run tests/ptx/run.sh "$build/tests/ptx-tool"
+    run "$build/tests/ptx-value-test"
     run scripts/test_manual.py "$build/ktune"
     run env LD_LIBRARY_PATH="$build/sim" "$build/tests/conformance"
     run "$build/tests/preload-test"

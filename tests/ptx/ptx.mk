@@ -1,11 +1,13 @@
-# The program that tests/ptx/run.sh drives, and what the fuzzer of the PTX compiler needs.
+# The programs that test the PTX compiler, and what its fuzzer needs.
 
-PTX_TOOL := $(BUILD)/tests/ptx-tool
 PTX_OBJECTS := $(call objects,preload/ptx/*.c preload/ptx/*/*.c)
+PTX_TESTS := $(BUILD)/tests/ptx-tool $(BUILD)/tests/ptx-value-test
 
-test-programs: $(PTX_TOOL)
+test-programs: $(PTX_TESTS)
 
-$(PTX_TOOL): $(call objects,tests/ptx/ptx_tool.c) $(PTX_OBJECTS) $(call objects,policy/base/*.c policy/recompiled.c)
+$(BUILD)/tests/ptx-tool: $(call objects,tests/ptx/ptx_tool.c)
+$(BUILD)/tests/ptx-value-test: $(call objects,tests/ptx/value_test.c)
+$(PTX_TESTS): $(PTX_OBJECTS) $(call objects,policy/base/*.c policy/recompiled.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@ $(SYSTEM_LIBRARIES)
 
