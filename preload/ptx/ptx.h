@@ -61,10 +61,10 @@ struct ptx_plan {
     bool constants;
     bool no_alias;
     bool vectors;          /* One thread's adjacent accesses are joined. */
+    bool merged_adjacent;  /* Along x. Otherwise they lie a block's width apart. */
     unsigned least_blocks; /* On a multiprocessor, for the launch bounds. */
     unsigned block[2];     /* Without it, threads are merged within the original's blocks. */
     unsigned merged[2];    /* How many threads along x and y become one. */
-    bool merged_adjacent;  /* Along x. Otherwise they lie a block's width apart. */
     unsigned
         packed; /* How many of the original's blocks along x become one, in place of `block`. */
     unsigned unroll; /* Of the innermost loops. */

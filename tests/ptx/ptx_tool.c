@@ -11,6 +11,7 @@
  *   first | near PLAN       prints plans
  *   explain PLAN
  *   guards PLAN             prints the guards, the shape and the added arguments
+ *   admits                  whether the last plan's guards admit the launch
  *   source PLAN             prints the source
  *   lines TEXT: PLAN        prints its lines that hold the text, without the prelude's
  *   save FILE: PLAN         writes it to a file
@@ -30,9 +31,12 @@
 static struct blob texts[MOST_TEXTS];
 static size_t text_count;
 static struct ptx_kernel *kernel;
-static struct ptx_launch launch;
-static unsigned char storage[MOST_PARAMETERS][MOST_PARAMETER_BYTES];
 static void *arguments[MOST_PARAMETERS];
+static struct ptx_launch launch;
+static struct recompiled emitted;
+static const struct scope scope = {.arguments = arguments, .shape = &launch.shape};
+static unsigned char storage[MOST_PARAMETERS][MOST_PARAMETER_BYTES];
+
 static uint64_t allocations[RECOMPILED_MAX_POINTERS];
 static struct argument_field changing[MOST_PARAMETERS];
 
@@ -190,7 +194,6 @@ static void print_sizes(const char *name, const uint32_t sizes[3])
 
 static void print_guards(const struct recompiled *recompiled)
 {
-    struct scope scope = {.arguments = arguments, .shape = &launch.shape};
     struct shape shape;
     print_sizes("grid from ", recompiled->least_grid);
     print_sizes(" to ", recompiled->most_grid);
@@ -219,13 +222,12 @@ static void print_lines(char *source, const char *wanted)
 
 static void emit(const char *command, const char *detail, const struct ptx_plan *plan)
 {
-    struct recompiled recompiled;
     struct error error = {0};
-    char *source = ptx_emit(kernel, &launch, plan, &recompiled, &error);
+    char *source = ptx_emit(kernel, &launch, plan, &emitted, &error);
     if (!source)
         printf("refused: %s\n", error_text(&error));
     else if (strcmp(command, "guards") == 0)
-        print_guards(&recompiled);
+        print_guards(&emitted);
     else if (strcmp(command, "lines") == 0)
         print_lines(source, detail);
     else if (strcmp(command, "save") != 0)
@@ -266,6 +268,8 @@ static void run(char *line)
         print_facts();
     else if (strcmp(command, "launch") == 0)
         set_launch(line);
+    else if (strcmp(command, "admits") == 0)
+        printf("%s\n", recompiled_admits(&emitted, &scope) ? "yes" : "no");
     else if (strcmp(command, "first") == 0)
         print_plans(NULL);
     else

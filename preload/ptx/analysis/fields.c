@@ -2,6 +2,7 @@
 
 #define AS_NUMBER (PTX_USED_AS_INTEGER | PTX_USED_AS_FLOAT)
 #define AS_ADDRESS (PTX_USED_IN_ADDRESS | PTX_USED_AS_POINTER)
+#define AS_WHOLE_ADDRESS (AS_ADDRESS | PTX_USED_AS_GLOBAL)
 #define MAY_POINT (1U << 7) /* A mark that says how a register is made, and does not spread. */
 #define MOST_PASSES 16
 
@@ -76,9 +77,9 @@ static void follow(struct ptx_marks *marks, const struct ptx_instruction *defini
         ptx_marks_add(marks, &sources[1], marked);
     if (definition->type.bits != 64 && !ptx_has_modifiers(definition, ".wide"))
         return;
-    marked &= ~(unsigned)AS_NUMBER;
+    marked &= AS_ADDRESS;
     if (definition->opcode == PTX_CVTA_OP && marked)
-        ptx_marks_add(marks, &sources[0], definition->space == PTX_GLOBAL ? AS_ADDRESS : 0);
+        ptx_marks_add(marks, &sources[0], definition->space == PTX_GLOBAL ? AS_WHOLE_ADDRESS : 0);
     if (definition->opcode == PTX_MAD_OP)
         ptx_marks_add(marks, &sources[2], marked);
     if (definition->opcode == PTX_ADD_OP || definition->opcode == PTX_SUB_OP ||
@@ -93,7 +94,7 @@ static unsigned use_by(const struct ptx_instruction *instruction, const struct p
 {
     if (ptx_is_address(source)) {
         bool is_global = ptx_space_of(instruction, source) <= PTX_GLOBAL;
-        return is_global && !(instruction->effects & PTX_ELSEWHERE) ? AS_ADDRESS : 0;
+        return is_global && !(instruction->effects & PTX_ELSEWHERE) ? AS_WHOLE_ADDRESS : 0;
     }
     if (!ptx_type_is_integer(instruction->type))
         return PTX_USED_AS_FLOAT;
@@ -111,7 +112,7 @@ static void add_field(struct ptx_fields *fields, struct argument_field place, un
         return;
     fields->count += i == fields->count;
     fields->items[i].place = place;
-    fields->items[i].uses |= uses & (place.size == 8 ? AS_NUMBER | AS_ADDRESS : AS_NUMBER);
+    fields->items[i].uses |= uses & (place.size == 8 ? AS_NUMBER | AS_WHOLE_ADDRESS : AS_NUMBER);
 }
 
 int ptx_fields_find(const struct ptx_definitions *definitions, struct arena *arena,
@@ -139,5 +140,13 @@ int ptx_fields_find(const struct ptx_definitions *definitions, struct arena *are
                       ptx_type_is_integer(load->type) ? marks.of[load->operands[0].index]
                                                       : PTX_USED_AS_FLOAT);
     }
+    return 0;
+}
+
+unsigned ptx_field_uses(const struct ptx_fields *fields, struct argument_field place)
+{
+    for (size_t i = 0; i < fields->count; i++)
+        if (ptx_same_field(fields->items[i].place, place))
+            return fields->items[i].uses;
     return 0;
 }

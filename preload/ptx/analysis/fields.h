@@ -11,6 +11,7 @@ enum ptx_use {
     PTX_USED_AS_FLOAT = 1 << 1,
     PTX_USED_IN_ADDRESS = 1 << 2, /* As one term of a sum. */
     PTX_USED_AS_POINTER = 1 << 3, /* As the only term that can be a pointer. */
+    PTX_USED_AS_GLOBAL = 1 << 4,  /* By itself, so the source code declares it a pointer. */
 };
 
 struct ptx_field {
@@ -26,5 +27,7 @@ struct ptx_fields {
 
 int ptx_fields_find(const struct ptx_definitions *definitions, struct arena *arena,
                     struct ptx_fields *fields);
+
+unsigned ptx_field_uses(const struct ptx_fields *fields, struct argument_field place);
 
 #endif

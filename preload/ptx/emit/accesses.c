@@ -233,7 +233,8 @@ static void write_run(struct ptx_writer *writer, const struct ptx_instruction *a
     for (unsigned i = 0; i < copies[0] * copies[1]; i++) {
         unsigned column = i % copies[0], row = i / copies[0];
         const char *pointer = pointer_at(writer, access, column, row, run.offset);
-        write_run_part(writer, access, run, copy_at(writer, column % owners[0], row % owners[1]));
+        write_run_part(writer, access, run,
+                       copy_at(writer, owners[0] > 1 ? column : 0, owners[1] > 1 ? row : 0));
         if (!is_load && run.is_last)
             ptx_line(writer, "store(%s, %s);", pointer, run_name(writer, run.first, writer->copy));
     }

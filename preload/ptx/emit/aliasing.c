@@ -26,12 +26,13 @@ static void group_by_allocation(struct ptx_variant *variant, unsigned *group_cou
  * in no allocation stays an integer, so an address made of it is of unknown origin. */
 static void group_null_pointers(struct ptx_variant *variant, unsigned *group_count)
 {
-    const struct ptx_origins *sure = &variant->kernel->origins;
+    const struct ptx_kernel *kernel = variant->kernel;
     const struct ptx_launch *launch = variant->launch;
     struct recompiled *recompiled = &variant->recompiled;
-    for (size_t i = 0; i < sure->pointer_count; i++) {
-        struct argument_field field = sure->pointers[i].field;
-        if (launch->allocations[sure->pointers[i].group] || ptx_launch_changes(launch, field) ||
+    for (size_t i = 0; i < kernel->facts.pointer_count; i++) {
+        struct argument_field field = kernel->facts.pointers[i].field;
+        if (!(ptx_field_uses(&kernel->fields, field) & PTX_USED_AS_GLOBAL) ||
+            launch->allocations[i] || ptx_launch_changes(launch, field) ||
             recompiled_field_value(launch->arguments, field))
             continue;
         recompiled->values[recompiled->value_count++] = (struct value_guard){field, UINT64_MAX, 0};

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#define MOST_UNROLLED_LENGTH 3000
+#define MOST_UNROLLED_LENGTH 2000
 #define MOST_REMAINDER_LENGTH 24
 
 /* Some basic blocks, written in their order. */

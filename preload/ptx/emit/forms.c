@@ -34,20 +34,20 @@ enum {
  * In the text $1 is operand 1, $c the carry, and $t, $u and $d are those types. */
 struct form {
     enum ptx_opcode opcode;
-    const char *modifiers;
     unsigned types;
+    unsigned result_types; /* For a conversion. */
+    const char *modifiers;
     const char *signature;
     const char *text;
-    unsigned result_types; /* For a conversion. */
 };
 
 #define FORM(name, modifiers, types, signature, text)                                              \
     {                                                                                              \
-        PTX_##name##_OP, modifiers, types, signature, text, 0                                      \
+        PTX_##name##_OP, types, 0, modifiers, signature, text                                      \
     }
 #define CONVERSION(modifiers, to, from, text)                                                      \
     {                                                                                              \
-        PTX_CVT_OP, modifiers, from, "dt", text, to                                                \
+        PTX_CVT_OP, from, to, modifiers, "dt", text                                                \
     }
 
 /* These intrinsics are never fused with their neighbours. */
