@@ -61,6 +61,7 @@ static unsigned find_traits(const struct ptx_plan *plan, const struct recompiled
         [TRANSFORM_VECTORS] = plan->vectors && is_aligned,
         [TRANSFORM_UNROLL] = plan->unroll > 0,
         [TRAIT_JOINED] = merges && is_aligned && !plan->vectors,
+        [TRAIT_PACKED] = plan->packed > 1,
         [TRAIT_COOPERATES] = kernel->threads_cooperate && (restricts || merges),
     };
     unsigned traits = 0;

@@ -20,6 +20,13 @@ static void change_block(struct ptx_plan *plan, struct random *random)
     const unsigned *block = RANDOM_ITEM(random, blocks);
     plan->block[0] = block[0];
     plan->block[1] = block[1];
+    plan->packed = 0;
+}
+
+static void change_packing(struct ptx_plan *plan, struct random *random)
+{
+    plan->block[0] = plan->block[1] = 0;
+    plan->packed = 2 + random_below(random, 7);
 }
 
 static void change_merge(struct ptx_plan *plan, struct random *random)
@@ -48,6 +55,8 @@ struct ptx_plan plans_choose(const struct ptx_kernel *kernel, const struct ptx_l
         plan.least_blocks = random_below(random, 9);
     if (random_chance(random, 35))
         change_block(&plan, random);
+    else if (random_chance(random, 10))
+        change_packing(&plan, random);
     if (random_chance(random, 35))
         change_merge(&plan, random);
     return plan;

@@ -10,10 +10,11 @@
 /* The host can run an empty statement. */
 static bool has_inline_ptx(const char *source)
 {
-    for (const char *at = source; (at = strstr(at, "asm")); at++)
-        if (text_after(at, "asm(") ||
-            (text_after(at, "asm volatile(") && !text_after(at, "asm volatile(\"\")")))
-            return true;
+    static const char *const openings[] = {"asm(\"", "asm volatile(\""};
+    for (size_t i = 0; i < COUNT_OF(openings); i++)
+        for (const char *at = source; (at = strstr(at, openings[i])); at++)
+            if (at[strlen(openings[i])] != '"')
+                return true;
     return false;
 }
 

@@ -6,6 +6,7 @@ static const char *trait_name(unsigned trait)
 {
     static const char *const names[TRAIT_COUNT] = {
         [TRAIT_JOINED] = "merge with joined accesses",
+        [TRAIT_PACKED] = "packed blocks",
         [TRAIT_COOPERATES] = "no_alias or merge of cooperating threads",
         [TRAIT_READ_BACK] = "read back from NVRTC's PTX",
     };

@@ -9,6 +9,7 @@
 /* What a candidate really does. The transformations come first. */
 enum trait {
     TRAIT_JOINED = TRANSFORM_COUNT,
+    TRAIT_PACKED,
     TRAIT_COOPERATES, /* It restricts or merges a kernel whose threads are not independent. */
     TRAIT_READ_BACK,
     TRAIT_COUNT,

@@ -79,9 +79,9 @@ static unsigned choose_grid(struct draft *draft)
 /* Gives the distance between the columns of two threads. */
 static unsigned choose_stride(struct draft *draft)
 {
-    if (threads_cooperate(draft) || random_chance(&draft->random, 85))
+    if (threads_cooperate(draft) || random_chance(&draft->random, 75))
         return 1;
-    if (random_chance(&draft->random, 30))
+    if (random_chance(&draft->random, 20))
         return 2;
     draft->features |= FOUR_COLUMNS;
     return 4;

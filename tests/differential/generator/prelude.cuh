@@ -111,6 +111,14 @@ template <typename T> INLINED unsigned sum_of_four(const T *first)
            7 * as_unsigned(first[3]);
 }
 
+template <int LENGTH> INLINED unsigned sum_of_bytes(const unsigned char *first)
+{
+    unsigned sum = 0;
+    for (int i = 0; i < LENGTH; i++)
+        sum = 3 * sum + first[i];
+    return sum;
+}
+
 template <typename T> INLINED void add_by_exchange(T *to, unsigned value)
 {
     T seen = *to, expected;

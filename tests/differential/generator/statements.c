@@ -20,6 +20,9 @@ const struct rule statement_rules[] = {
      "{\nauto &sum = $target;\nfor (int k = 0; k < count; k++)\nadd(sum, $owned[$own]);\n}\n"},
     {"statement", 25, COLUMNS | FOUR_COLUMNS,
      "for (int c = 0; c < 4; c++)\nput($written[i + c], $owned[c + $row_start]);\n"},
+    {"statement", 40, COLUMNS | FOUR_COLUMNS,
+     "{\nauto *near = $main + i, *far = $main + $row_start;\n"
+     "$nearby$nearby$nearby$nearby$nearby$nearby$nearby$nearby}\n"},
     {"statement", 8, HAS_OPTIONAL, "if ($optional)\nadd($optional[$own], $value);\n"},
     {"statement", 8, COLUMNS | MIXED_WIDTHS, "put_part<$narrow_type>($target, $digit, $u);\n"},
     {"statement", 5, COLUMNS | CALLS, "add_by_call(&$target, $u);\n"},
@@ -59,6 +62,18 @@ const struct rule statement_rules[] = {
      "{\nint k = 0;\nwhile (k < ROWS - 1 && $condition)\nk++;\n$u_name += k + $u;\n}\n"},
     {"statement", 6, RETURNS, "if ($condition)\nreturn;\n"},
 
+    /* Accesses that could become one vector, and what must keep them apart. */
+    {"nearby", 4, 0, "u0 = 3 * u0 + as_unsigned(near[$digit]);\n"},
+    {"nearby", 3, 0, "u1 += as_unsigned(near[0]) + 3 * as_unsigned(near[1]);\n"},
+    {"nearby", 2, 0, "u1 += sum_of_four(near);\n"},
+    {"nearby", 5, 0, "put(near[$digit], u0 + u1);\n"},
+    {"nearby", 2, 0, "put(near[2], u0);\nput(near[3], u1);\n"},
+    {"nearby", 3, 0, "u0 += as_unsigned(far[$digit]);\n"},
+    {"nearby", 3, 0, "put(far[$digit], u1 ^ number);\n"},
+    {"nearby", 2, MIXED_WIDTHS, "put_part<$narrow_type>(near[$digit], $digit, u0);\n"},
+    {"nearby", 2, ATOMICS | WORD_ELEMENTS, "atomicAdd(near + $digit, 5);\n"},
+    {"nearby", 3, BRANCHES | NESTS, "if ($condition) {\n$nearby}\n"},
+
     {"row_start", 3, 0, "i"},
     {"row_start", 1, 0, "k * pitch + i"},
     {"row_start", 1, 0, "pitch + i"},
@@ -93,6 +108,10 @@ const struct rule statement_rules[] = {
     {"together", 3, BARRIERS | SHARED,
      "tile[t] = $u;\n__syncthreads();\nif (t < threads / 4 * 4)\n"
      "$u_name += sum_of_four(tile + (t & ~3u));\n__syncthreads();\n"},
+    {"together", 3, BARRIERS | SHARED,
+     "tile[t] = $u;\n__syncthreads();\nu0 += tile[0];\n__syncthreads();\ntile[t] = $u;\n"
+     "__syncthreads();\nu1 += block_x * block_y < 8 ? 0 : tile[1] + 3 * tile[2] + 5 * tile[3];\n"
+     "__syncthreads();\n"},
     {"together", 4, BARRIERS | COLUMNS,
      "put($written[i], $value);\n__syncthreads();\n"
      "u0 += as_unsigned($owned[i - threadIdx.x + (threadIdx.x + 1) % blockDim.x]);\n"
