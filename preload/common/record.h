@@ -65,9 +65,9 @@ struct record_member {
         RECORD_TRIPLE,
         RECORD_OBJECT,
     } type;
+    unsigned parts; /* It is written with any of these parts of the struct; with 0, always. */
     size_t offset;
     size_t size;
-    unsigned parts; /* It is written with any of these parts of the struct; with 0, always. */
 };
 
 /* Among a member's parts: it is left out while it is zero. */
@@ -75,7 +75,7 @@ struct record_member {
 
 #define RECORD_MEMBER_AS(type, name, holder, member, parts)                                        \
     {                                                                                              \
-        name, type, offsetof(struct holder, member), sizeof(((struct holder *)0)->member), parts   \
+        name, type, parts, offsetof(struct holder, member), sizeof(((struct holder *)0)->member)   \
     }
 #define RECORD_MEMBER(name, holder, member, parts)                                                 \
     RECORD_MEMBER_AS(_Generic(((struct holder *)0)->member, const char *: RECORD_TEXT, bool: RECORD_FLAG, int: RECORD_INT, double: RECORD_TIME, uint32_t *: RECORD_TRIPLE, json_object *: RECORD_OBJECT, default: RECORD_INTEGER), name, holder, member, parts)

@@ -1,6 +1,6 @@
 /* Shows what the PTX compiler makes of a kernel. It reads commands, one a line, and prints each
- * with its answer. Lines that do not start with "> " are left out, so a transcript is its own
- * input.
+ * with its answer. Lines that start with neither "> " nor "# " are left out, so a transcript is
+ * its own input.
  *
  *   kernel NAME [FILE...]   parses it; without files, from the previous ones
  *   code | facts            prints the instructions, or the facts
@@ -166,6 +166,8 @@ static void print_facts(void)
                facts->variables[i].is_written ? " written" : "");
     printf("%s%s%s", facts->reads_elsewhere ? "reads elsewhere\n" : "",
            facts->writes_elsewhere ? "writes elsewhere\n" : "", facts->prints ? "prints\n" : "");
+    if (facts->may_keep_running)
+        printf("may keep running\n");
     for (int i = 0; i < TRANSFORM_COUNT; i++)
         if (facts->obstacles[i] && i != TRANSFORM_UNROLL)
             printf("no %s: %s\n", transformation_names[i], facts->obstacles[i]);
@@ -280,11 +282,14 @@ int main(void)
 {
     char *line = NULL;
     size_t capacity = 0;
+    bool follows_gap = false;
     for (size_t i = 0; i < MOST_PARAMETERS; i++)
         arguments[i] = storage[i];
     while (getline(&line, &capacity, stdin) > 0) {
-        if (line[0] == '#' || line[0] == '\n' || text_after(line, "> "))
-            printf("%s", line);
+        bool is_kept = text_after(line, "# ") || text_after(line, "> ");
+        if (is_kept)
+            printf("%s%s", follows_gap ? "\n" : "", line);
+        follows_gap = line[0] == '\n';
         line[strcspn(line, "\n")] = '\0';
         if (text_after(line, "> "))
             run(line + 2);

@@ -98,6 +98,8 @@ STREAM_ENTRY(_ptsz, cuMemFreeAsync, , 11020, DRIVER, sim_memory_free_async, 2, (
 ENTRY(cuMemAllocHost, _v2, 3020, CONTEXT, sim_pinned_allocate, 2, (void **, size_t))
 ENTRY(cuMemHostAlloc, , 2020, CONTEXT, sim_pinned_allocate_with_flags, 3, (void **, size_t, unsigned))
 ENTRY(cuMemFreeHost, , 2000, CONTEXT, sim_pinned_free, 1, (void *))
+ENTRY(cuMemHostUnregister, , 4000, CONTEXT, sim_pinned_unregister, 1, (void *))
+ENTRY(cuIpcCloseMemHandle, , 4010, CONTEXT, sim_memory_close_imported, 1, (CUdeviceptr))
 ENTRY(cuMemHostGetDevicePointer, _v2, 3020, CONTEXT, sim_pinned_device_pointer, 3, (CUdeviceptr *, void *, unsigned))
 ENTRY(cuMemGetInfo, _v2, 3020, CONTEXT, sim_device_memory, 2, (size_t *, size_t *))
 ENTRY(cuMemGetAddressRange, _v2, 3020, CONTEXT, sim_pointer_range, 3, (CUdeviceptr *, size_t *, CUdeviceptr))

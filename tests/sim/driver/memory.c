@@ -269,3 +269,16 @@ CUresult sim_pinned_free(void *pointer)
 {
     return free_when_idle((CUdeviceptr)pointer, true);
 }
+
+/* The simulation can neither register memory nor open another process's, so there is none. */
+CUresult sim_pinned_unregister(void *pointer)
+{
+    (void)pointer;
+    return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+}
+
+CUresult sim_memory_close_imported(CUdeviceptr address)
+{
+    (void)address;
+    return CUDA_ERROR_INVALID_VALUE;
+}
