@@ -75,10 +75,21 @@ static void tidy(const struct search *search, struct ptx_plan *plan)
         plan->block[0] = plan->block[1] = 0;
 }
 
+/* Threads along a dimension that the kernel never looks at all do the same. If they update memory
+ * in place, that is a race which programs get away with because a block's threads start together.
+ */
+static bool parts_repeats(const struct search *search, const struct ptx_variant *variant, int d)
+{
+    return !search->kernel->indices.is_read[PTX_TID][d] &&
+           variant->recompiled.tile[d] % search->launch->shape.block[d];
+}
+
 static bool is_worthwhile(const struct search *search, const struct ptx_variant *variant)
 {
-    for (int d = 0; d < 2; d++)
-        if (variant->recompiled.tile[d] >= 2 * search->extent[d] && variant->recompiled.tile[d] > 1)
+    const uint32_t *tile = variant->recompiled.tile;
+    for (int d = 0; d < 3; d++)
+        if (parts_repeats(search, variant, d) ||
+            (d < 2 && tile[d] >= 2 * search->extent[d] && tile[d] > 1))
             return false;
     return variant->copy_count == 1 || variant->length <= MOST_LENGTH;
 }
@@ -158,8 +169,7 @@ static void offer_bounds(struct search *search, struct ptx_plan plan)
     offer(search, bounded(plan, blocks_for(search, &plan, RESIDENT_THREADS * 5 / 8)));
 }
 
-/* Threads along a dimension that the kernel never looks at all do the same, so one can stand for
- * them. Gives how many do. */
+/* How many threads along y do the same, so that one can stand for them. */
 static unsigned count_repeats(const struct search *search)
 {
     const struct ptx_indices *indices = &search->kernel->indices;
