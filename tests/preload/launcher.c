@@ -143,6 +143,14 @@ const struct example launcher_examples[] = {
                .decisions = "tuned recompile *",
                .after_trace = "[ $(grep -c 'launch.*\"variant\":\"recompile\"' trace.jsonl) = 2 ]",
                .all_right = true}}},
+    {"init's rules load early where a kernel may keep running",
+     .runs =
+         {{SHELL("ktune init app start-poller increment stop-poller > /dev/null 2> said"),
+           .story = "original x3",
+           .after =
+               "grep -q 'may keep running' said && grep -q 'running: mirror' ktune.yaml "
+               "&& [ $(grep -c '^ *load: early' ktune.yaml) = $(grep -c match: ktune.yaml) ] && "
+               "ktune check"}}},
     {"init without NVRTC offers no reshape where the shape can matter",
      .simulation_only = SHAPED_MACHINE,
      .runs = {{SHELL(INIT_WITHOUT_NVRTC NAIVE "weigh weigh > /dev/null"), .status = 1,

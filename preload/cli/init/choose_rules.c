@@ -91,6 +91,24 @@ static struct policy *load_pytorch(const struct profile_totals *totals,
     return policy;
 }
 
+/* Loading a winner waits for all running kernels, so even one that takes no time counts. */
+static const char *find_waiting_kernel(const struct profile_totals *totals)
+{
+    for (const struct kernel_totals *kernel = totals->kernels; kernel; kernel = kernel->hh.next) {
+        struct error error = {0};
+        struct ptx_kernel *read =
+            kernel->groups ? read_kernel(kernel->groups->facts, &error) : NULL;
+        error_clear(&error);
+        if (!read)
+            continue;
+        bool waits = ptx_kernel_facts(read)->may_keep_running;
+        ptx_kernel_free(read);
+        if (waits)
+            return kernel->name;
+    }
+    return NULL;
+}
+
 static void list_hottest(struct rule_choices *choices, const struct profile_totals *totals)
 {
     struct text_list names = {0};
@@ -124,6 +142,8 @@ int choose_rules(struct rule_choices *choices, const struct profile_totals *tota
         choices->rule_count += choice->kind == RULE_RECOMPILE || choice->kind == RULE_RESHAPE;
     }
     policy_free(included);
+    if (choices->rule_count && !choices->nvrtc_absence)
+        choices->waiting_kernel = find_waiting_kernel(totals);
     return 0;
 }
 

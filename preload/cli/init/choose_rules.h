@@ -30,6 +30,7 @@ struct rule_choices {
     size_t count;
     size_t rule_count; /* Those to be written. */
     bool includes_pytorch;
+    const char *waiting_kernel; /* One that may keep running, so that the rules load early. */
     struct text_list labels;
 };
 

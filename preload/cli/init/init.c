@@ -46,6 +46,10 @@ static void summarize(const struct rule_choices *choices, const char *name)
                 choices->count - MOST_LISTED);
     if (choices->nvrtc_absence)
         fprintf(stderr, COMMAND ": only block shapes are offered: %s\n", choices->nvrtc_absence);
+    if (choices->waiting_kernel)
+        fputs(COMMAND ": a kernel may keep running, so the rules have `load: early`, and a winner "
+                      "is used from the run after its tuning\n",
+              stderr);
     fprintf(stderr, COMMAND ": wrote %s: %s%s", strcmp(name, "-") == 0 ? "the policy" : name,
             format_count(choices->rule_count, "rule").text,
             choices->includes_pytorch ? " and the policy `" PYTORCH_POLICY

@@ -109,10 +109,12 @@ static void write_variants(struct text_builder *rule, const struct rule_choice *
 }
 
 static int write_rule(FILE *stream, const struct profile_totals *totals,
-                      const struct rule_choice *choice, struct error *error)
+                      const struct rule_choice *choice, bool loads_early, struct error *error)
 {
     struct text_builder rule = {0};
     write_match(&rule, totals, choice);
+    if (loads_early)
+        text_append_format(&rule, "  load: early\n");
     write_variants(&rule, choice);
     char *text = text_finish(&rule);
     if (!text)
@@ -156,11 +158,16 @@ int write_policy(FILE *stream, const struct rule_choices *choices,
     if (choices->includes_pytorch)
         fputs(pytorch_lines, stream);
     fputs("\nkernels:", stream);
+    if (choices->waiting_kernel) {
+        fputc('\n', stream);
+        write_comment(stream, "`load: early` prevents a hang, as this kernel may keep running: ",
+                      choices->waiting_kernel, "");
+    }
     for (size_t i = 0; i < choices->count; i++) {
         const struct rule_choice *choice = &choices->items[i];
         introduce(stream, choice);
         if ((choice->kind == RULE_RECOMPILE || choice->kind == RULE_RESHAPE) &&
-            write_rule(stream, totals, choice, error) < 0)
+            write_rule(stream, totals, choice, choices->waiting_kernel, error) < 0)
             return -1;
     }
     return 0;
