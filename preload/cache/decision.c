@@ -29,7 +29,7 @@ static const struct record_member members[] = {
     RECORD_MEMBER("lessons", decision, lessons, DECISION_LAUNCH),
     RECORD_MEMBER("inconclusive", decision, inconclusive, DECISION_LAUNCH | RECORD_OPTIONAL),
     RECORD_MEMBER("attempts", decision, attempts, DECISION_LAUNCH | RECORD_OPTIONAL),
-    RECORD_MEMBER_AS(RECORD_HASH, "scalars", decision, scalars, DECISION_LAUNCH | RECORD_OPTIONAL),
+    RECORD_MEMBER_AS(RECORD_HASH, "inputs", decision, inputs, DECISION_LAUNCH | RECORD_OPTIONAL),
     RECORD_MEMBER("restarts", decision, restarts, DECISION_LAUNCH | RECORD_OPTIONAL),
     RECORD_MEMBER("lasting", decision, lasting, DECISION_PASSING),
     RECORD_MEMBER_AS(RECORD_HASH, "sources", decision, sources, DECISION_PASSING),

@@ -56,10 +56,10 @@ struct decision {
     const char *declined; /* The reason. */
     bool inconclusive;    /* A later launch may prove more. */
     bool quiet;           /* The user has nothing to mend. */
-    /* Of an inconclusive one: how many launches were tried, a hash of the first one's scalars, and
-     * how often other scalars have made the tries begin again. */
+    /* Of an inconclusive one: how many launches were tried, a hash of the first one's inputs, and
+     * how often other inputs have made the tries begin again. */
     unsigned attempts;
-    uint64_t scalars;
+    uint64_t inputs;
     unsigned restarts;
     struct candidate_label winner;
     const char *function; /* The winner's symbol, unless it is the original's own function. */

@@ -21,10 +21,10 @@ const struct example recompile_examples[] = {
                .all_right = true,
                .after = KEY_IS("blocks<=16384 block=32 pointers=0,1,2")},
               {NAIVE("weights=5 weigh"), .story = CACHED "recompile"},
-              /* These may fail a winner's guards, and so be tuned again. */
-              {.environment = "KTUNE_MODE=apply KTUNE_LOG=error",
-               NAIVE("weights=5 weigh step=9 weigh n=262143 weigh offset=1 weigh n=262144 weigh"),
-               .decisions = "*"}}},
+              /* Which of these fail the guards depends on the winner, so no story is fixed. */
+              {.environment = "KTUNE_MODE=apply KTUNE_LOG=error KTUNE_TRACE=",
+               NAIVE(
+                   "weights=5 weigh step=9 weigh n=262143 weigh offset=1 weigh n=262144 weigh")}}},
     {"a changing scalar makes no new key",
      .runs = {{.rules = RESHAPES("weigh"),
                NAIVE("weigh step=1 weigh step=2 weigh n=200001 weigh offset=3 weigh"),

@@ -38,7 +38,7 @@ struct key_state {
     /* The busy thread's: */
     unsigned attempts;
     unsigned restarts; /* As in a decision, as is the next. */
-    uint64_t scalars;
+    uint64_t inputs;
     unsigned launches_to_skip;
     unsigned wanted_launch; /* The one to capture, or 0 until that is known. */
     bool missed_cache;

@@ -9,13 +9,15 @@
 #include "preload/library/tuning/save_capture.h"
 #include "preload/library/tuning/tuner_client.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Launches 1, 2, 4 and 8 of a key may be tried. */
 #define MAX_ATTEMPTS 4
 
-/* How often a run with other scalars tries a key again whose launches have proved nothing. Some
- * scalars differ in every run. */
+/* How often a run with other inputs tries a key again whose launches have proved nothing. Some
+ * inputs differ in every run. */
 #define MAX_RESTARTS 2
 
 struct attempt {
@@ -91,11 +93,23 @@ static void launch_ahead(struct undecided_launch *undecided, const struct decisi
         undecided_launch_run(undecided);
 }
 
-/* Addresses differ from run to run, and say nothing of the data. */
-static uint64_t hash_scalars(const struct undecided_launch *undecided)
+static uint64_t hash_command_line(void)
+{
+    char words[4096];
+    int descriptor = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return 0;
+    ssize_t size = read(descriptor, words, sizeof words);
+    close(descriptor);
+    return size > 0 ? hash_bytes(0, words, (size_t)size) : 0;
+}
+
+/* What hints at the launch's data without a wait for the GPU: the command line and the scalars.
+ * Addresses differ from run to run, and say nothing of the data. */
+static uint64_t hash_inputs(const struct undecided_launch *undecided)
 {
     const struct parameter_layout *layout = undecided->loaded->original.layout;
-    uint64_t hash = 0;
+    uint64_t hash = hash_command_line();
     for (size_t i = 0; i < layout->count; i++) {
         for (size_t at = 0; at < layout->sizes[i]; at += sizeof hash) {
             uint64_t word = 0;
@@ -117,7 +131,7 @@ static bool resume_attempts(struct attempt *attempt, const struct decision *deci
     if (key_state->attempts >= decision->attempts || options_get()->mode == MODE_CAPTURE)
         return false;
     key_state->restarts = decision->restarts;
-    if (key_state->scalars != decision->scalars && decision->restarts < MAX_RESTARTS) {
+    if (key_state->inputs != decision->inputs && decision->restarts < MAX_RESTARTS) {
         key_state->restarts++;
         return false;
     }
@@ -173,7 +187,7 @@ static void tune(struct attempt *attempt, struct cache_lock *lock)
     json_object_put(neighbours);
     if (decision.inconclusive) {
         decision.attempts = key_state->attempts + 1;
-        decision.scalars = key_state->scalars;
+        decision.inputs = key_state->inputs;
         decision.restarts = key_state->restarts;
         decision.lasting = true;
     }
@@ -219,7 +233,7 @@ static void make_attempt(struct attempt *attempt)
     struct key_state *key_state = attempt->undecided->key_state;
     struct context *context = attempt->undecided->loaded->context;
     if (!key_state->attempts)
-        key_state->scalars = hash_scalars(attempt->undecided);
+        key_state->inputs = hash_inputs(attempt->undecided);
     if (!key_state->missed_cache && adopt_cached(attempt))
         return;
     key_state->missed_cache = true;
