@@ -6,6 +6,7 @@
 #include "policy/scope.h"
 
 #include <stddef.h>
+#include <string.h>
 
 #define RECOMPILED_MAX_VALUES 96
 #define RECOMPILED_MAX_POINTERS 48
@@ -70,21 +71,86 @@ struct recompiled {
 
 /* None of these takes a lock or allocates. */
 
-uint64_t recompiled_field_value(void *const *arguments, struct argument_field field);
+/* Copies of a fixed size compile to single loads. */
+static inline uint64_t recompiled_field_value(void *const *arguments, struct argument_field field)
+{
+    const unsigned char *bytes = (const unsigned char *)arguments[field.parameter] + field.offset;
+    if (field.size == sizeof(uint32_t)) {
+        uint32_t word;
+        memcpy(&word, bytes, sizeof(word));
+        return word;
+    }
+    if (field.size == sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, bytes, sizeof(word));
+        return word;
+    }
+    return field.size == 1 ? bytes[0] : bytes[0] | (uint64_t)bytes[1] << 8;
+}
+
+static inline bool recompiled_keeps_blocks(const struct recompiled *recompiled)
+{
+    return memcmp(recompiled->tile, recompiled->original_block, sizeof(recompiled->tile)) == 0;
+}
 
 /* Whether the launch passes all guards but those in `pointers`, which need the driver's help.
  * Other blocks than the original's also need a launch that is not cooperative and sets no cluster.
  */
-bool recompiled_admits(const struct recompiled *recompiled, const struct scope *scope);
+static inline bool recompiled_admits(const struct recompiled *recompiled, const struct scope *scope)
+{
+    const struct shape *shape = scope->shape;
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++)
+        if (shape->block[i] != recompiled->original_block[i] ||
+            shape->grid[i] < recompiled->least_grid[i] || shape->grid[i] > recompiled->most_grid[i])
+            return false;
+    if ((shape->cooperative || shape->cluster[0]) && !recompiled_keeps_blocks(recompiled))
+        return false;
+    for (size_t i = 0; i < recompiled->value_count; i++) {
+        const struct value_guard *guard = &recompiled->values[i];
+        if ((recompiled_field_value(scope->arguments, guard->field) & guard->mask) != guard->value)
+            return false;
+    }
+    return true;
+}
 
 /* For a launch that it admits. */
-void recompiled_shape(const struct recompiled *recompiled, const struct shape *original,
-                      struct shape *shape);
+static inline void recompiled_shape(const struct recompiled *recompiled,
+                                    const struct shape *original, struct shape *shape)
+{
+    *shape = *original;
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++) {
+        uint32_t tile = recompiled->tile[i];
+        /* Where the tile differs, the guards keep the count of threads below 2^31. */
+        uint32_t threads = original->grid[i] * original->block[i] + tile - 1;
+        if (tile != original->block[i])
+            shape->grid[i] = tile & (tile - 1) ? threads / tile : threads >> __builtin_ctz(tile);
+        shape->block[i] = recompiled->block[i];
+    }
+}
 
-size_t recompiled_argument_count(const struct recompiled *recompiled);
+static inline size_t recompiled_argument_count(const struct recompiled *recompiled)
+{
+    return recompiled->parameter_count + recompiled->base_count + recompiled->variable_count +
+           recompiled->takes_grid;
+}
 
 /* Fills that many pointers. They lead into the scope and into `variables`, the addresses. */
-void recompiled_arguments(const struct recompiled *recompiled, const struct scope *scope,
-                          const uint64_t *variables, void **arguments);
+static inline void recompiled_arguments(const struct recompiled *recompiled,
+                                        const struct scope *scope, const uint64_t *variables,
+                                        void **arguments)
+{
+    for (size_t i = 0; i < recompiled->parameter_count; i++)
+        *arguments++ = scope->arguments[i];
+    for (size_t i = 0; i < recompiled->base_count; i++) {
+        struct argument_field field = recompiled->bases[i];
+        *arguments++ = (char *)scope->arguments[field.parameter] + field.offset;
+    }
+    for (size_t i = 0; i < recompiled->variable_count; i++)
+        *arguments++ = (void *)&variables[i];
+    if (recompiled->takes_grid)
+        *arguments = (void *)scope->shape->grid;
+}
 
 #endif

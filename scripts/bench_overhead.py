@@ -48,7 +48,10 @@ SITUATIONS = [
     Situation("With `KTUNE_TRACE`", traced=True, summarise=mean),
 ]
 # These time the driver's own code too, so the simulated one would mislead.
-WITH_CONTEXT = Situation("A `CUkernel`", ("-k",))
+WITH_DRIVER = [
+    Situation("A stream other than the default one", ("-q",)),
+    Situation("A `CUkernel`", ("-k",)),
+]
 REAL = Situation("Real launches of a `CUkernel`", ("-k", "-r"))
 
 
@@ -135,11 +138,11 @@ def main() -> None:
     print_titles("Nanoseconds added", *titles)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(build, Path(folder), variables)
-        for situation in SITUATIONS + ([WITH_CONTEXT, REAL] if on_gpu else []):
+        for situation in SITUATIONS + ([*WITH_DRIVER, REAL] if on_gpu else []):
             bench.print_situation(situation)
         bench.print_start()
     if not on_gpu:
-        print("SKIPPED, for want of a GPU: `CUkernel` handles and real launches")
+        print("SKIPPED, for want of a GPU: other streams, `CUkernel` handles and real launches")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define USAGE                                                                                      \
-    "usage: overhead [-t THREADS] [-m MODULES] [-b BUFFERS] [-s SIZES] [-a] [-k] [-r] "            \
+    "usage: overhead [-t THREADS] [-m MODULES] [-b BUFFERS] [-s SIZES] [-a] [-k] [-q] [-r] "       \
     "IMAGE plain|ruled|softmax"
 
 #define MAX_THREADS 64
@@ -68,7 +68,7 @@ static int read_arguments(int argc, char **argv, struct plan *plan)
 {
     int threads = 1;
     *plan = (struct plan){.modules = 1, .buffers = 1, .sizes = 1};
-    for (int flag; (flag = getopt(argc, argv, "t:m:b:s:akr")) != -1;) {
+    for (int flag; (flag = getopt(argc, argv, "t:m:b:s:akqr")) != -1;) {
         if (flag == '?')
             errx(2, USAGE);
         threads = flag == 't' ? read_count(optarg, MAX_THREADS) : threads;
@@ -77,6 +77,7 @@ static int read_arguments(int argc, char **argv, struct plan *plan)
         plan->sizes = flag == 's' ? read_count(optarg, WORKLOAD_MAX_SIZES) : plan->sizes;
         plan->in_turn |= flag == 'a';
         plan->as_kernels |= flag == 'k';
+        plan->own_stream |= flag == 'q';
         is_real |= flag == 'r';
     }
     if (argc - optind != 2)

@@ -40,8 +40,8 @@ void workload_run(const struct workload *workload, PFN_cuLaunchKernel_v4000 laun
     size_t turn = done % own.operand_count;
     while (launches-- > 0) {
         now = own.operands[turn];
-        results |=
-            launch(own.functions[function], now.grid, 1, 1, BLOCK, 1, 1, 0, NULL, arguments, NULL);
+        results |= launch(own.functions[function], now.grid, 1, 1, BLOCK, 1, 1, 0, own.stream,
+                          arguments, NULL);
         function = function + 1 < own.count ? function + 1 : 0;
         turn = turn + 1 < own.operand_count ? turn + 1 : 0;
     }
@@ -135,6 +135,8 @@ void workload_start(struct workload *workload, const struct plan *plan)
     CHECK(cuInit(0));
     CHECK(cuDevicePrimaryCtxRetain(&workload->context, 0));
     CHECK(cuCtxSetCurrent(workload->context));
+    if (plan->own_stream)
+        CHECK(cuStreamCreate(&workload->stream, CU_STREAM_DEFAULT));
     make_operands(workload, plan, is_softmax);
     for (int i = 0; i < plan->modules; i++)
         add_module(workload, plan, is_softmax);

@@ -13,6 +13,7 @@ struct plan {
     int modules;      /* Copies of the image. Every kernel in them is launched once. */
     bool in_turn;     /* All kernels of the kind are timed, not just one. */
     bool as_kernels;  /* Handles are CUkernels, as the CUDA runtime passes them. */
+    bool own_stream;  /* Otherwise they go to the legacy stream. */
     int buffers;      /* How many pairs of pointers take turns. */
     int sizes;        /* Likewise, up to WORKLOAD_MAX_SIZES. They all have one key. */
 };
@@ -26,6 +27,7 @@ struct operands {
 
 struct workload {
     CUcontext context;
+    CUstream stream;
     CUfunction *functions;
     size_t count;
     struct operands *operands; /* Only the first are fit for a real launch. */

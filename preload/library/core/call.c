@@ -43,13 +43,6 @@ bool call_unpack_rest(struct call *call, const struct parameter_layout *layout,
     return call->parameters || !layout->count;
 }
 
-bool call_is_captured(const struct call *call)
-{
-    CUstreamCaptureStatus status;
-    return driver.stream_is_capturing(call->launch.stream, &status) != CUDA_SUCCESS ||
-           status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 CUresult call_forward(const struct call *call)
 {
     if (!real_driver_ready())

@@ -53,7 +53,18 @@ static inline bool call_unpack(struct call *call, const struct parameter_layout 
 }
 
 /* Also true where the driver will not say. */
-bool call_is_captured(const struct call *call);
+static inline bool call_is_captured(const struct call *call)
+{
+    CUstreamCaptureStatus status;
+    return driver.stream_is_capturing(call->launch.stream, &status) != CUDA_SUCCESS ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+/* Whether the launch may become a graph's node. The legacy stream cannot be captured. */
+static inline bool call_may_join_graph(const struct call *call)
+{
+    return call->launch.stream && call->launch.stream != CU_STREAM_LEGACY && call_is_captured(call);
+}
 
 /* The application's own launch, through the entry point that it chose. */
 CUresult call_forward(const struct call *call);

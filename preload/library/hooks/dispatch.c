@@ -22,7 +22,7 @@ launch_chosen(const struct call *call, const struct launch_choice *choice,
         return events_launch_original(call);
     const struct variant_launch *prepared = &winner->prepared;
     if (!choice->fits || variant_launch_check_zeroing(prepared, scope) ||
-        (!prepared->graphs && call_is_captured(call)) ||
+        (!prepared->graphs && call_may_join_graph(call)) ||
         variant_launch_issue(prepared, &call->launch, &choice->shape, scope) != CUDA_SUCCESS)
         return events_launch_original(call);
     if (process_state.reporting)

@@ -16,7 +16,7 @@ KERNEL weigh(unsigned *y, const unsigned *x, const unsigned *weights, int n, uns
 KERNEL accumulate(unsigned *y, const unsigned *x, const unsigned *, int n, unsigned step)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
-    for (unsigned round = 0; i < n && round < 24; round++)
+    for (unsigned round = 0; i < n && round < 3; round++)
         y[i] += x[i] * (round + step) >> 3;
 }
 
