@@ -89,6 +89,9 @@ size_t ptx_plans_first(const struct ptx_kernel *kernel, const struct ptx_launch 
 size_t ptx_plans_near(const struct ptx_kernel *kernel, const struct ptx_launch *launch,
                       const struct ptx_plan *best, struct ptx_plan plans[PTX_MAX_PLANS]);
 
+/* The set of transformations that a plan uses. */
+unsigned ptx_plan_transformations(const struct ptx_plan *plan);
+
 /* One short line, such as "constants no_alias block=32x4 merge=4x1". The caller frees it. */
 char *ptx_plan_text(const struct ptx_plan *plan);
 bool ptx_plan_parse(const char *text, struct ptx_plan *plan);

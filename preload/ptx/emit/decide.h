@@ -4,9 +4,6 @@
 
 #include "preload/ptx/emit/variant.h"
 
-/* The set of transformations that a plan uses. */
-unsigned ptx_plan_transformations(const struct ptx_plan *plan);
-
 /* Without `is_final` it is quicker, and may leave more guards than are needed. */
 int ptx_decide(struct ptx_variant *variant, bool is_final, struct error *error);
 

@@ -59,13 +59,51 @@ static size_t add_general(struct candidate_set *set, const struct candidate_stat
     return add_plans(set, state->candidate.variant, &plan, 1);
 }
 
+static bool regroups_threads(const struct candidate_state *state)
+{
+    const struct recompiled_source *source = state->recompiled;
+    return source && ptx_plan_transformations(&source->plan) &
+                         (1U << TRANSFORM_RESHAPE | 1U << TRANSFORM_MERGE);
+}
+
+/* As by a fused rounding. */
+static bool differs_without_regrouping(const struct candidate_set *set,
+                                       const struct candidate_state *regrouped)
+{
+    const struct ptx_plan *own = &regrouped->recompiled->plan;
+    for (const struct candidate_state *state = set->states; state; state = state->hh.next)
+        if (state->recompiled && state->status == STATUS_MISMATCH && !regroups_threads(state) &&
+            state->recompiled->plan.constants == own->constants &&
+            state->recompiled->plan.no_alias == own->no_alias)
+            return true;
+    return false;
+}
+
+/* If the grouping of threads changes the results, the kernel may have a data race. Other groupings
+ * would then have matched only by luck. */
+static void try_plans(struct candidate_set *set)
+{
+    candidate_set_try_all(set);
+    bool may_race = false;
+    for (const struct candidate_state *state = set->states; state; state = state->hh.next)
+        may_race |= regroups_threads(state) && state->status == STATUS_MISMATCH &&
+                    !differs_without_regrouping(set, state);
+    for (struct candidate_state *state = set->states; may_race && state; state = state->hh.next) {
+        if (!regroups_threads(state) || state->status != STATUS_OK)
+            continue;
+        state->status = STATUS_SKIPPED;
+        error_format(&state->detail, "another grouping of the threads gave other results, so the "
+                                     "kernel may have a data race");
+    }
+}
+
 static void refine(struct candidate_set *set, const struct variant *variant)
 {
     const struct recompiler *recompiler = &set->recompiler;
     struct ptx_plan plans[PTX_MAX_PLANS];
     double us = INFINITY;
     for (int round = 0;; round++) {
-        candidate_set_try_all(set);
+        try_plans(set);
         const struct candidate_state *best = find_best(set, variant, false);
         if (!best)
             return;
@@ -96,11 +134,13 @@ void search_plans(struct candidate_set *set, const struct variant *variant)
         added +=
             add_plans(set, variant, plans,
                       added && count > PLANS_BESIDE_NEIGHBOURS ? PLANS_BESIDE_NEIGHBOURS : count);
-        if (added)
+        if (added) {
             refine(set, variant);
-        else if (candidate_set_goes_on(set))
+            try_plans(set);
+        } else if (candidate_set_goes_on(set)) {
             candidate_set_exclude(set, variant,
                                   "none of its transformations applies to this kernel");
+        }
     }
     error_clear(&error);
 }

@@ -51,3 +51,11 @@ KERNEL add_step(unsigned *y, const unsigned *, const unsigned *, int n, unsigned
     if (i < n)
         y[i] += step;
 }
+
+/* It has a data race, which shows only where threads are merged. */
+KERNEL add_previous(unsigned *y, const unsigned *, const unsigned *, int n, unsigned step)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i > 0 && i < n)
+        y[i] += y[i - 1] + step;
+}
