@@ -54,6 +54,29 @@ CASE(difference_of_products)
         sums[k * pitch + X] = a * c + (k & number ? b * b : c);
 }
 
+/* The assembler would work these out more exactly than the GPU does. */
+CASE(approximations_of_constants, NEEDS_GPU)
+{
+    for (int k = 0; k < count; k++)
+        sums[k * pitch + X] =
+            __fadd_rn(__fdividef(finite(reals[X]), nx + 2),
+                      __fadd_rn(rsqrtf(nx + 6), __fadd_rn(__sinf(k + 1), __log2f(blockDim.x + 3))));
+}
+
+/* A reduction whose last steps rely on a warp's threads running together. */
+CASE(unsynchronised_warp, COOPERATES, NEEDS_GPU)
+{
+    __shared__ unsigned parts[1024];
+    parts[threadIdx.x] = input[X];
+    __syncthreads();
+#pragma unroll
+    for (unsigned half = 16; half; half /= 2)
+        if (threadIdx.x < half)
+            parts[threadIdx.x] += parts[threadIdx.x + half];
+    if (threadIdx.x == 0)
+        first[X] = parts[0];
+}
+
 CASE(sum_in_place)
 {
     for (int k = 0; k < count; k++)

@@ -121,6 +121,10 @@ static int analyse(struct ptx_kernel *kernel, struct error *error)
         return error_no_memory(error);
     if (find_accesses(kernel, error) < 0)
         return -1;
+    if (kernel->uses_shared &&
+        ptx_unsynchronised_find(&kernel->flow, &kernel->definitions, &kernel->origins, arena,
+                                &kernel->unsynchronised) < 0)
+        return error_no_memory(error);
     return ptx_obstacles_find(kernel, error);
 }
 

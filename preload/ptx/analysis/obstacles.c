@@ -56,6 +56,9 @@ static const char *against_merge(const struct ptx_kernel *kernel)
 {
     if (!kernel->flow.has_details)
         return "The kernel is too long.";
+    if (kernel->unsynchronised)
+        return "Shared memory is read after a write with no barrier between, so a warp's threads "
+               "may rely on running together.";
     if (kernel->waiting.reloads)
         return "A loop reads one address again and again, so it may be waiting for another thread.";
     for (uint32_t i = 0; i < kernel->code.instruction_count; i++) {

@@ -143,26 +143,38 @@ static void write_argument(struct ptx_writer *writer, const struct ptx_instructi
         ptx_write(writer, load->operands, ptx_field_text(writer, field), bits);
 }
 
+/* A vector goes element by element. The results may overwrite the address. */
 static void write_volatile(struct ptx_writer *writer, const struct ptx_instruction *access)
 {
-    const char *place = ptx_format(writer, "*(volatile %s *)(%s)", element_type(access),
-                                   ptx_pointer(writer, access, 0));
-    if (access->opcode == PTX_LD_OP)
-        ptx_write(writer, access->operands, place, access->type);
-    else
-        ptx_line(writer, "%s = %s;", place, ptx_read(writer, values_of(access), access->type));
+    const char *type = element_type(access);
+    const char *start =
+        ptx_format(writer, "(volatile %s *)(%s)", type, ptx_pointer(writer, access, 0));
+    unsigned count = access->operand_count - 1;
+    if (count > 1) {
+        ptx_line(writer, "{");
+        ptx_line(writer, "volatile %s *elements = %s;", type, start);
+    }
+    for (unsigned i = 0; i < count; i++) {
+        const char *place =
+            count > 1 ? ptx_format(writer, "elements[%u]", i) : ptx_format(writer, "*%s", start);
+        if (access->opcode == PTX_LD_OP)
+            ptx_write(writer, &access->operands[i], place, access->type);
+        else
+            ptx_line(writer, "%s = %s;", place,
+                     ptx_read(writer, &values_of(access)[i], access->type));
+    }
+    if (count > 1)
+        ptx_line(writer, "}");
 }
 
 bool ptx_write_access(struct ptx_writer *writer, const struct ptx_instruction *access)
 {
-    bool is_polling =
-        writer->variant->kernel->waiting.is_polling[access - writer->code->instructions];
     if (access->opcode != PTX_LD_OP && access->opcode != PTX_ST_OP)
         return false;
-    if (ptx_has_modifiers(access, ".volatile") || (is_polling && ptx_is_plain_access(access))) {
-        if (access->operand_count == 2)
-            write_volatile(writer, access);
-        return access->operand_count == 2;
+    if ((ptx_has_modifiers(access, ".volatile") && access->operand_count == 2) ||
+        ptx_kernel_needs_volatile(writer->variant->kernel, access)) {
+        write_volatile(writer, access);
+        return true;
     }
     if (!ptx_is_plain_access(access))
         return false;

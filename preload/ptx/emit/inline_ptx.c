@@ -1,6 +1,9 @@
 #include "preload/ptx/emit/inline_ptx.h"
 
+#include "preload/ptx/analysis/constancy.h"
+
 #include <inttypes.h>
+#include <string.h>
 
 #define ORDERS_MEMORY                                                                              \
     (PTX_READS | PTX_WRITES | PTX_FENCE | PTX_BARRIER | PTX_DEPENDENCY | PTX_STOPS)
@@ -12,6 +15,7 @@ struct statement {
     const char *after;
     const char *lists[2]; /* The inputs and the outputs. */
     unsigned count;
+    bool is_approximate;
 };
 
 static struct ptx_type own_type(const struct ptx_writer *writer, const struct ptx_operand *operand)
@@ -37,6 +41,10 @@ static const char *bind(struct ptx_writer *writer, struct statement *statement,
     unsigned number = statement->count++;
     const char *value =
         is_result ? ptx_format(writer, "out%u", number) : ptx_read(writer, operand, type);
+    /* The assembler works out an approximation of a constant itself, and rounds it otherwise. */
+    if (statement->is_approximate && !is_result &&
+        ptx_may_become_constant(&writer->variant->kernel->definitions, operand))
+        value = ptx_format(writer, "at_run_time<%s>(%s)", ptx_type_name(type), value);
     const char **list = &statement->lists[is_result];
     *list =
         ptx_format(writer, "%s%s\"%s%c\"(%s%s)", *list, **list ? ", " : " ", is_result ? "=" : "",
@@ -99,7 +107,9 @@ static bool can_be_inline(const struct ptx_writer *writer,
 
 void ptx_write_inline(struct ptx_writer *writer, const struct ptx_instruction *instruction)
 {
-    struct statement statement = {"", "", "", {"", ""}, 0};
+    struct statement statement = {"", "", "", {"", ""}, 0, false};
+    statement.is_approximate =
+        strstr(instruction->modifiers, ".approx") || strstr(instruction->modifiers, ".full");
     if (!can_be_inline(writer, instruction))
         writer->refused = instruction;
     ptx_line(writer, "{");

@@ -105,6 +105,17 @@ static const struct {
                      "{\n"
                      "    return count < sizeof(T) * 8 ? a >> count : a < 0 ? (T)-1 : 0;\n"
                      "}\n"},
+    {"at_run_time<",
+     "template <class T> HELPER T at_run_time(T value)\n"
+     "{\n"
+     "    u32 zero;\n"
+     "    u64 bits = 0;\n"
+     "    asm(\"{ mov.u32 %0, %%nctaid.z; shr.u32 %0, %0, 31; }\" : \"=r\"(zero));\n"
+     "    memcpy(&bits, &value, sizeof value);\n"
+     "    bits |= zero;\n"
+     "    memcpy(&value, &bits, sizeof value);\n"
+     "    return value;\n"
+     "}\n"},
     {"insert_bits<",
      "template <class T> HELPER T insert_bits(T bits, T into, u32 start, u32 count)\n"
      "{\n"

@@ -10,7 +10,7 @@ enum ptx_space ptx_joinable_space(const struct ptx_variant *variant,
     const struct ptx_code *code = &variant->kernel->code;
     if (!ptx_is_plain_access(access) || access->guard.kind ||
         ptx_access_size(access) >= PTX_VECTOR_BYTES ||
-        variant->kernel->waiting.is_polling[access - code->instructions])
+        ptx_kernel_needs_volatile(variant->kernel, access))
         return PTX_GENERIC;
     uint32_t root = ptx_root_of(&variant->origins, access, ptx_address_of(access));
     enum ptx_space space = root == PTX_NONE ? PTX_GENERIC : ptx_root_space(code, root);
