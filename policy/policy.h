@@ -112,7 +112,8 @@ struct rule {
     uint32_t max_keys;
     bool load_early;
     bool graphs;
-    bool recompiles; /* Some variant does. */
+    bool deterministic; /* It also serves in deterministic mode. */
+    bool recompiles;    /* Some variant does. */
     const struct variant *variants;
     size_t variant_count;
 };

@@ -6,6 +6,7 @@ kernels:
     reset_to_zero: [totals]
     # The blocks add in any order, which rounds differently once a total has a fraction.
     tolerance: {rtol: 1e-6}
+    deterministic: false
     variants:
       - name: fetched
         source: inlining.cu

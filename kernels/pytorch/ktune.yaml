@@ -25,6 +25,7 @@ kernels:
                  &whole-packs n % $W == 0, &row-class "(grid.x >= 32) + (grid.x >= 512)"]
     write_only: [out]
     tolerance: &softmax-tolerance {rtol: $RTOL, atol: $ATOL}
+    deterministic: false
     search: exhaustive
     variants: &softmax-variants
       - &softmax-held
@@ -73,6 +74,7 @@ kernels:
     key: *shape
     write_only: [out]
     tolerance: *softmax-tolerance
+    deterministic: false
     search: exhaustive
     variants: *softmax-variants
 
@@ -87,6 +89,7 @@ kernels:
     key: [*octave, *steps, *whole-packs, "(rows >= 512) + (rows >= 8192)"]
     write_only: [out]
     tolerance: *softmax-tolerance
+    deterministic: false
     search: exhaustive
     variants:
       - <<: *softmax-held
@@ -116,6 +119,7 @@ kernels:
       out: &norm-tolerance {rtol: $RTOL, atol: 1e-5}
       mean: &mean-tolerance {rtol: 1e-5, atol: 1e-5}
       rstd: &rstd-tolerance {rtol: 1e-5}
+    deterministic: false
     search: exhaustive
     variants:
       - name: held
@@ -146,6 +150,7 @@ kernels:
     key: &coarse-shape [*octave, *row-class]
     write_only: [mean, rstd]
     tolerance: {mean: *mean-tolerance, rstd: *rstd-tolerance}
+    deterministic: false
     search: exhaustive
     variants:
       - name: streamed
@@ -178,6 +183,7 @@ kernels:
     key: *coarse-shape
     write_only: [out]
     tolerance: {out: *norm-tolerance}
+    deterministic: false
     search: exhaustive
     variants:
       - name: streamed

@@ -7,6 +7,7 @@ kernels:
     write_only: [sums]
     # Terms of about 1 may cancel. atol is above the rounding of millions, and well below one term.
     tolerance: {rtol: 1e-5, atol: 2e-2}
+    deterministic: false
     search: exhaustive
     variants:
       - name: store

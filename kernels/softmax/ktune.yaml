@@ -7,6 +7,7 @@ kernels:
     write_only: [out]
     # Probabilities can be tiny, so atol excuses only those near underflow.
     tolerance: {rtol: 1e-5, atol: 1e-30}
+    deterministic: false
     # The row's length ties LANES to PACKS, so changing one param at a time leads nowhere.
     search: exhaustive
     variants:

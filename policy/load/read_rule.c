@@ -251,6 +251,9 @@ static int read_settings(const struct reader *reader, const struct node *map, st
         return -1;
     rule->search = (enum search_method)search;
     rule->load_early = load == 1;
+    rule->deterministic = true;
+    if (value_boolean(reader, node_find(map, "deterministic"), &rule->deterministic) < 0)
+        return -1;
     return value_boolean(reader, node_find(map, "graphs"), &rule->graphs);
 }
 

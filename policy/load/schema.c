@@ -16,7 +16,7 @@ static const struct level {
                      KEYS("match", "resembles", "code", "for", "name", "args", "sizes", "when",
                           "key", "reset_to_zero", "restore_value", "write_only", "ignore",
                           "while_tuning", "globals", "tolerance", "search", "budget_ms", "max_keys",
-                          "load", "graphs", "variants")},
+                          "load", "graphs", "deterministic", "variants")},
     [SCHEMA_VARIANT] = {"a key of a variant",
                         KEYS("name", "params", "when", "source", "kernel", "options", "block",
                              "grid", "cluster", "shared", "pass", "zero_before_launch",

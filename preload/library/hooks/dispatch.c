@@ -3,6 +3,7 @@
 #include "preload/library/hooks/dispatch.h"
 
 #include "preload/common/log.h"
+#include "preload/common/options.h"
 #include "preload/library/core/stream_use.h"
 #include "preload/library/hooks/startup.h"
 #include "preload/library/objects/subkeys.h"
@@ -105,6 +106,7 @@ __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
     struct key_table *table = &loaded->key_tables[rule_index];
     struct key key;
     if (rule_index == call->kernel->rule_count || !table->rule->variant_count ||
+        (!table->rule->deterministic && options_get()->deterministic) ||
         !key_evaluate(table->rule, scope, &key))
         return choose(call, loaded, NULL, scope, inputs);
     struct key_state *key_state = key_table_find(table, &key);
