@@ -1,10 +1,9 @@
 #!/bin/bash
-# Runs a naive matrix product bare, and then twice with ktune preloaded.
+# Runs a naive matrix product bare, has `ktune init` write its policy, and runs it twice with that.
 # usage: demo.sh [BUILD]
 set -euo pipefail
 
 build=$(realpath -e "${1:-build}")
-policy=kernels/matmul/ktune.yaml
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -18,26 +17,28 @@ and the checks are the real ones. The times come from a made-up cost model and s
 any GPU.
 
 END
-    app=(env LD_LIBRARY_PATH="$build/sim" "$build/kernels/matmul-sim" --small)
+    export LD_LIBRARY_PATH=$build/sim
+    app=("$build/kernels/matmul-sim" --small)
     "${app[@]}" >"$scratch/bare"
 elif ((status != 0)); then
     cat "$scratch/bare" "$scratch/errors" >&2
     exit "$status"
 fi
 
-preloaded() {
-    KTUNE_POLICY=$policy KTUNE_CACHE_DIR=$scratch/cache KTUNE_LOG=$1 \
-        LD_PRELOAD=$build/libktune.so "${app[@]}" 2>&1 | tee "$scratch/$2" | grep -v ': launch '
-}
+cd "$scratch"
+export KTUNE_POLICY=$scratch/ktune.yaml KTUNE_CACHE_DIR=$scratch/cache
 
-echo "The policy, $policy:"
-sed 's/^/    /' "$policy"
-printf '\n1. The application, bare:\n'
-cat "$scratch/bare"
-printf '\n2. With LD_PRELOAD=libktune.so. The first launch is tuned:\n'
-preloaded debug cold
-printf '\n3. Again. The winner comes from the cache:\n'
-preloaded info warm
+echo '1. The application, bare:'
+cat bare
+printf '\n2. ktune init profiles it, and writes a policy:\n'
+KTUNE_POLICY='' "$build/ktune" init -- "${app[@]}" >/dev/null 2>errors || { cat errors >&2 && exit 1; }
+sed 's/^./    &/' ktune.yaml
+printf '\n3. ktune run. The first launch waits while its kernel is recompiled and tuned:\n'
+"$build/ktune" run -q -- "${app[@]}"
+printf '\n4. Again. The winner comes from the cache:\n'
+"$build/ktune" run -q -- "${app[@]}" | tee warm
+printf '\n5. ktune report says what the winner changed:\n'
+"$build/ktune" report
 
 echo
 grep '^case=' "$scratch/warm" | paste -d ' ' "$scratch/bare" - |
