@@ -178,7 +178,7 @@ static bool get_memory(struct capture *capture, json_object *record)
         record_read_list(record, "allocations", range_members, sizeof *capture->allocations,
                          &capture->allocation_count);
     bool whole = capture->buffers && capture->regions && capture->allocations;
-    for (size_t i = 0; i < capture->region_count; i++) {
+    for (size_t i = 0; capture->regions && i < capture->region_count; i++) {
         char **variable = &capture->regions[i].variable;
         whole &= !*variable || (*variable = strdup(*variable));
     }

@@ -255,7 +255,9 @@ void *record_read_list(json_object *record, const char *name, const struct recor
 {
     size_t length = record_length(record_get(record, name));
     void *items = calloc(length + 1, size);
-    record_read_array(record, name, members, items, size, items ? length : 0, count);
+    *count = 0;
+    if (items)
+        record_read_array(record, name, members, items, size, length, count);
     return items;
 }
 

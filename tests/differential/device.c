@@ -9,14 +9,25 @@
 #include <unistd.h>
 
 /* cuda.h's macros give each name its version. */
-#define FUNCTIONS(X)                                                                               \
-    X(cuInit)                                                                                      \
-    X(cuGetErrorName)                                                                              \
-    X(cuDeviceGetName)                                                                             \
-    X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuMemAlloc)           \
-        X(cuMemAllocHost) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)             \
-            X(cuModuleGetGlobal) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuLaunchKernel)       \
-                X(cuCtxSynchronize)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(cuInit) \
+    X(cuGetErrorName) \
+    X(cuDeviceGetName) \
+    X(cuDeviceGetAttribute) \
+    X(cuDevicePrimaryCtxRetain) \
+    X(cuCtxSetCurrent) \
+    X(cuMemAlloc) \
+    X(cuMemAllocHost) \
+    X(cuModuleLoadData) \
+    X(cuModuleUnload) \
+    X(cuModuleGetFunction) \
+    X(cuModuleGetGlobal) \
+    X(cuMemcpyHtoDAsync) \
+    X(cuMemcpyDtoHAsync) \
+    X(cuLaunchKernel) \
+    X(cuCtxSynchronize)
+/* clang-format on */
 #define TEXT_OF(name) #name
 
 static struct {

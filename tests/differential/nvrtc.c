@@ -7,13 +7,19 @@
 #include <nvrtc.h>
 #include <stdlib.h>
 
-#define FUNCTIONS(X)                                                                               \
-    X(nvrtcVersion)                                                                                \
-    X(nvrtcCreateProgram)                                                                          \
-    X(nvrtcDestroyProgram)                                                                         \
-    X(nvrtcCompileProgram)                                                                         \
-    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)          \
-        X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(nvrtcVersion) \
+    X(nvrtcCreateProgram) \
+    X(nvrtcDestroyProgram) \
+    X(nvrtcCompileProgram) \
+    X(nvrtcGetProgramLogSize) \
+    X(nvrtcGetProgramLog) \
+    X(nvrtcGetCUBINSize) \
+    X(nvrtcGetCUBIN) \
+    X(nvrtcGetPTXSize) \
+    X(nvrtcGetPTX)
+/* clang-format on */
 
 struct nvrtc {
 #define MEMBER(name) __typeof__(name) *(name);

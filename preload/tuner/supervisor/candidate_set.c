@@ -266,8 +266,10 @@ struct candidate_state *candidate_set_add_plan(struct candidate_set *set,
     uint64_t hash = hash_bytes(hash_text(0, source->text), launch->tile, sizeof launch->tile);
     struct candidate candidate = {variant,
                                   .group = hash_bytes(hash, launch->block, sizeof launch->block)};
-    struct candidate_state *state;
-    HASH_FIND(hh, set->states, &candidate, sizeof candidate, state);
+    struct candidate_state *state = set->states;
+    while (state &&
+           (state->candidate.variant != variant || state->candidate.group != candidate.group))
+        state = state->hh.next;
     if (!state && (state = add_state(set, &candidate))) {
         state->recompiled = source;
         start(set, state);

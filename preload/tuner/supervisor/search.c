@@ -12,7 +12,7 @@
 #define MAX_STARTS 4
 
 /* Enough for both ways along the longest axis, and for all pairs of params. */
-#define MAX_BATCH (2 * POLICY_MAX_PARAMS * POLICY_MAX_PARAMS)
+#define MAX_BATCH ((size_t)2 * POLICY_MAX_PARAMS * POLICY_MAX_PARAMS)
 
 struct descent {
     struct candidate_set *set;
