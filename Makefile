@@ -1,7 +1,7 @@
 # make           the library and the ktune program
 # make setup     the Debian packages that building and testing need
 # make test      everything that can be tested on this machine
-# make demo      a sample application, bare and then preloaded
+# make demo      a sample application, bare and then recompiled
 # make bench     the host time that ktune adds; on a GPU, also what tuning costs and picks
 # make lint      formatting and static analysis
 # make fuzz      the readers under libFuzzer, briefly
@@ -13,7 +13,7 @@ BUILD ?= build
 CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(firstword \
 	$(realpath $(shell command -v nvcc) /usr/local/cuda/bin/nvcc)))
 NVCC ?= $(CUDA_HOME)/bin/nvcc
-CFLAGS ?= -O2 -g
+CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	$(if $(WERROR),-Werror)
@@ -75,7 +75,7 @@ setup:
 test: setup
 	@echo 'Building the tests...'
 	@$(MAKE) -s $(PARALLEL) test-programs
-	@scripts/test.sh $(BUILD)
+	@scripts/test.sh $(BUILD) $(if $(SANITIZE),--trace=on)
 
 demo: setup
 	@echo 'Building the demo...'

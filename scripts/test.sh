@@ -1,12 +1,19 @@
 #!/bin/bash
 # Runs the tests of a finished build, from the repository's root.
-# usage: test.sh [BUILD] [--gpu]      --gpu: only those that need a GPU
+# usage: test.sh [BUILD] [--gpu] [--trace=on|off]
+#   --gpu      only those that need a GPU
+#   --trace    runs the preload tests only with, or only without, the trace
 set -uo pipefail
 
 only_gpu=false
 build=build
+trace=--trace=both
 for argument; do
-    if [[ $argument == --gpu ]]; then only_gpu=true; else build=$argument; fi
+    case $argument in
+    --gpu) only_gpu=true ;;
+    --trace=*) trace=$argument ;;
+    *) build=$argument ;;
+    esac
 done
 build=$(realpath -e "$build") || exit 2
 failed=()
@@ -39,11 +46,11 @@ if ! $only_gpu; then
     run "$build/tests/ptx-value-test"
     run scripts/test_manual.py "$build/ktune"
     run env LD_LIBRARY_PATH="$build/sim" "$build/tests/conformance"
-    run "$build/tests/preload-test"
+    run "$build/tests/preload-test" "$trace"
     run env LD_LIBRARY_PATH="$build/sim" "$build/tests/differential" --count 30
 fi
 run "$build/tests/conformance"
-run "$build/tests/preload-test" --gpu
+run "$build/tests/preload-test" --gpu "$trace"
 run "$build/tests/differential" --count 500
 run_pytest
 

@@ -62,7 +62,7 @@ try_installation "$scratch/unpacked"
 
 echo "From a clone that is gone"
 git clone -q . "$scratch/clone"
-in_clone=(make -s --no-print-directory -C "$scratch/clone" BUILD=build)
+in_clone=(make -s --no-print-directory -C "$scratch/clone" BUILD=build CFLAGS=-O0)
 "${in_clone[@]}" -j"$(nproc)" install PREFIX="$scratch/installed" >/dev/null
 
 staged=(DESTDIR="$scratch/staging area" PREFIX=/opt/ktune)

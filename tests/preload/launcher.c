@@ -164,8 +164,7 @@ const struct example launcher_examples[] = {
                             "*only block shapes are offered: no NVRTC*",
                             "*wrote ktune.yaml: 1 rule; 1 kernel left out", "*next*"},
                .story = "original x2", .after = "ktune check"},
-              {.command =
-                   NAIVE "add_step step=9 add_step n=262143 add_step weigh n=262080 add_step",
+              {.command = NAIVE "add_step step=9 add_step fewer=1 add_step weigh fewer=64 add_step",
                .as_if_bare = true,
                .output = "*",
                .story = "original; tuned reshape X=*; reshape x2; original x2; tuned reshape X=64",

@@ -11,7 +11,7 @@
 
 #define TUNED "original; tuned recompile plan=*; "
 #define CACHED "cached recompile plan=*; "
-#define KEY_IS(key) "grep -qF '\"key\":\"" key "\"' cache/decisions/*/*.json"
+#define KEY_IS(key) "grep -q '\"key\":\"blocks<=[0-9]* " key "\"' cache/decisions/*/*.json"
 
 const struct example recompile_examples[] = {
     {"a winner is right when the data changes",
@@ -19,42 +19,41 @@ const struct example recompile_examples[] = {
                NAIVE("weigh weigh weights=3 weigh"),
                .story = TUNED "recompile x2",
                .all_right = true,
-               .after = KEY_IS("blocks<=16384 block=32 pointers=0,1,2")},
+               .after = KEY_IS("block=32 pointers=0,1,2")},
               {NAIVE("weights=5 weigh"), .story = CACHED "recompile"},
               /* Which of these fail the guards depends on the winner, so no story is fixed. */
               {.environment = "KTUNE_MODE=apply KTUNE_LOG=error KTUNE_TRACE=",
-               NAIVE(
-                   "weights=5 weigh step=9 weigh n=262143 weigh offset=1 weigh n=262144 weigh")}}},
+               NAIVE("weights=5 weigh step=9 weigh fewer=1 weigh offset=1 weigh fewer=0 weigh")}}},
     {"a changing scalar makes no new key",
      .runs = {{.rules = RESHAPES("weigh"),
-               NAIVE("weigh step=1 weigh step=2 weigh n=200001 weigh offset=3 weigh"),
+               NAIVE("weigh step=1 weigh step=2 weigh fewer=4001 weigh offset=3 weigh"),
                .story = TUNED "recompile x4"}}},
     {"pointers that come to alias get a decision of their own",
      .runs = {{.rules = RESHAPES("accumulate"),
                NAIVE("accumulate accumulate alias=1 accumulate accumulate alias=0 accumulate"),
                .story = TUNED "recompile; " TUNED "recompile x2",
                .all_right = true,
-               .after = KEY_IS("blocks<=16384 block=32 pointers=0&1,2")},
+               .after = KEY_IS("block=32 pointers=0&1,2")},
               {NAIVE("alias=1 accumulate alias=0 accumulate"),
                .story = CACHED "recompile; " CACHED "recompile"}}},
     {"the groups of pointers are checked again after a free",
      .runs = {{.rules = RESHAPES("accumulate"),
                NAIVE("accumulate accumulate join accumulate accumulate"),
                .story = TUNED "recompile; " TUNED "recompile",
-               .after = KEY_IS("blocks<=16384 block=32 pointers=0&1,2")}}},
+               .after = KEY_IS("block=32 pointers=0&1,2")}}},
     {"a folded value that changes is tuned again without it",
      .gpu_only = "constants make nothing faster in the simulation",
      .runs = {{.rules = RECOMPILE("divide", "[constants, reshape]"),
                NAIVE("divide divide step=9 divide divide step=11 divide"),
                .story =
                    "original; tuned recompile plan=constants*; recompile; " TUNED "recompile x2",
-               .after = KEY_IS("blocks<=16384 block=32 pointers=0,1,2 changing=4")},
+               .after = KEY_IS("block=32 pointers=0,1,2 changing=4")},
               {NAIVE("divide step=13 divide step=15 divide"),
                .story = CACHED "recompile; " CACHED "recompile x2"}}},
     {"no grouping of threads wins where one gives other results",
      .simulation_only = "on a GPU the race shows in the original too",
      .runs = {{.rules = RECOMPILE("add_previous", "[reshape, merge]"),
-               NAIVE("n=4096 add_previous add_previous"),
+               NAIVE("add_previous add_previous"),
                .story = "original; tuned original; original",
                .candidates = {"recompile plan=*merge=* mismatch*",
                               "recompile plan=block=256x1 skipped*data race"}}}},
@@ -91,11 +90,11 @@ const struct example recompile_examples[] = {
      .runs = {{.rules = RECOMPILE("add_step", "[reshape, merge]"),
                NAIVE("add_step"),
                .story = "original; tuned recompile plan=*"},
-              {NAIVE("n=65536 add_step"), .story = "original; tuned recompile plan=*",
+              {NAIVE("fewer=8192 add_step"), .story = "original; tuned recompile plan=*",
                .after = "plans=$(sed 's/.*\"candidates\":.{[^}]*\"plan\":\"\\([^\"]*\\).*/\\1/' "
-                        "$(grep -l 'blocks<=4096' cache/decisions/*/*.json)) && grep -q "
+                        "$(grep -l 'blocks<=256' cache/decisions/*/*.json)) && grep -q "
                         "\"winner.:.recompile.,.params.:{.plan.:.$plans\\\"\" "
-                        "$(grep -l 'blocks<=16384' cache/decisions/*/*.json)"}}},
+                        "$(grep -l 'blocks<=1024' cache/decisions/*/*.json)"}}},
     {"launches that prove nothing start no tuner in a warm run",
      .runs = {{.rules = RESHAPES("add_step"),
                NAIVE("step=0 add_step add_step add_step"),

@@ -24,7 +24,7 @@ stress-threads: setup
 	@$(MAKE) -s $(PARALLEL) BUILD=$(THREADS_BUILD) REUSE=$(BUILD) SANITIZE=thread \
 		stress-programs preload-tests
 	$(THREADS_BUILD)/tests/stress-test
-	$(THREADS_BUILD)/tests/preload-test $(THREADS_TESTS)
+	$(THREADS_BUILD)/tests/preload-test --trace=on $(THREADS_TESTS)
 
 stress-programs: $(PRODUCTS) sim $(STRESS_TESTS) \
 	$(addprefix $(STRESS)/,stress-app original.cubin variants.cubin)

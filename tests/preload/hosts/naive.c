@@ -12,22 +12,32 @@
 
 /* So small that a GPU spends its time on starting blocks, and any other shape wins. */
 #define BLOCK 32
-#define COUNT (1 << 18)
-#define ROOM (COUNT + 64)
 
-enum { Y, X, WEIGHTS, BUFFERS };
+/* The simulation is slow, and its clock has so little noise that fewer elements show a gain. */
+#define MOST_COUNT (1 << 18)
+#define SIMULATED_COUNT (1 << 14)
+#define SPARE 64
+
+enum {
+    Y,
+    X,
+    WEIGHTS,
+    BUFFERS
+};
 
 static CUmodule module;
 static CUstream stream;
 static CUdeviceptr buffers[BUFFERS];
-static unsigned host[ROOM];
+static unsigned count;
+static unsigned host[MOST_COUNT + SPARE];
+static size_t size; /* Of a buffer. */
 static struct {
-    unsigned n;
+    unsigned fewer; /* Elements than the buffers have. */
     unsigned step;
     unsigned offset; /* Of `x` and `y`, in elements. */
     unsigned alias;  /* Then `x` is `y`. */
     unsigned graph;  /* Then a launch is captured into a graph, and replayed. */
-} settings = {COUNT, 7, 0, 0, 0};
+} settings = {.step = 7};
 
 static void check(CUresult result, const char *call)
 {
@@ -37,9 +47,9 @@ static void check(CUresult result, const char *call)
 
 static void fill(CUdeviceptr buffer, unsigned first, unsigned stride)
 {
-    for (unsigned i = 0; i < ROOM; i++)
+    for (unsigned i = 0; i < count + SPARE; i++)
         host[i] = first + i * stride;
-    CHECK(cuMemcpyHtoD(buffer, host, sizeof host));
+    CHECK(cuMemcpyHtoD(buffer, host, size));
     CHECK(cuCtxSynchronize());
 }
 
@@ -48,8 +58,8 @@ static void print_hash(void)
     uint64_t hash = 0;
     CHECK(cuStreamSynchronize(stream));
     for (int i = 0; i < BUFFERS; i++) {
-        CHECK(cuMemcpyDtoH(host, buffers[i], sizeof host));
-        for (unsigned j = 0; j < ROOM; j++)
+        CHECK(cuMemcpyDtoH(host, buffers[i], size));
+        for (unsigned j = 0; j < count + SPARE; j++)
             hash = hash * 1099511628211ULL + host[j];
     }
     printf("%016" PRIx64 "\n", hash);
@@ -71,11 +81,12 @@ static void launch(const char *name)
     CHECK(cuModuleGetFunction(&function, module, name));
     CUdeviceptr y = buffers[Y] + settings.offset * sizeof *host;
     CUdeviceptr x = settings.alias ? y : buffers[X] + settings.offset * sizeof *host;
-    void *arguments[] = {&y, &x, &buffers[WEIGHTS], &settings.n, &settings.step};
+    unsigned n = count - settings.fewer;
+    void *arguments[] = {&y, &x, &buffers[WEIGHTS], &n, &settings.step};
     if (settings.graph)
         CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    CHECK(cuLaunchKernel(function, (settings.n + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream,
-                         arguments, NULL));
+    CHECK(cuLaunchKernel(function, (n + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream, arguments,
+                         NULL));
     if (settings.graph) {
         CUgraph graph;
         CHECK(cuStreamEndCapture(stream, &graph));
@@ -87,8 +98,7 @@ static void launch(const char *name)
 static void set_gain(unsigned gain)
 {
     CUdeviceptr address;
-    size_t size;
-    CHECK(cuModuleGetGlobal(&address, &size, module, "gain"));
+    CHECK(cuModuleGetGlobal(&address, NULL, module, "gain"));
     CHECK(cuMemcpyHtoD(address, &gain, sizeof gain));
     CHECK(cuCtxSynchronize());
 }
@@ -98,8 +108,8 @@ static void join_buffers(void)
 {
     CHECK(cuMemFree(buffers[X]));
     CHECK(cuMemFree(buffers[Y]));
-    CHECK(cuMemAlloc(&buffers[Y], 2 * sizeof host));
-    buffers[X] = buffers[Y] + sizeof host;
+    CHECK(cuMemAlloc(&buffers[Y], 2 * size));
+    buffers[X] = buffers[Y] + size;
     fill(buffers[Y], 5, 3);
     fill(buffers[X], 11, 17);
 }
@@ -122,7 +132,8 @@ static void take_step(const char *word)
         set_gain(value);
     else if (strcmp(word, "join") == 0)
         join_buffers();
-    else if (!is_setting(word, "n", &settings.n) && !is_setting(word, "step", &settings.step) &&
+    else if (!is_setting(word, "fewer", &settings.fewer) &&
+             !is_setting(word, "step", &settings.step) &&
              !is_setting(word, "offset", &settings.offset) &&
              !is_setting(word, "alias", &settings.alias) &&
              !is_setting(word, "graph", &settings.graph))
@@ -133,6 +144,9 @@ int main(int argc, char **argv)
 {
     if (argc < 2)
         errx(2, "usage: naive IMAGE [STEP...]");
+    const char *simulated = getenv("SIM");
+    count = simulated && *simulated ? SIMULATED_COUNT : MOST_COUNT;
+    size = (count + SPARE) * sizeof *host;
     CUdevice device;
     CUcontext context;
     CHECK(cuInit(0));
@@ -142,7 +156,7 @@ int main(int argc, char **argv)
     CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     CHECK(cuModuleLoad(&module, argv[1]));
     for (unsigned i = 0; i < BUFFERS; i++) {
-        CHECK(cuMemAlloc(&buffers[i], sizeof host));
+        CHECK(cuMemAlloc(&buffers[i], size));
         fill(buffers[i], 1, i == WEIGHTS ? 0 : 2654435761U + i);
     }
     for (int i = 2; i < argc; i++)
