@@ -49,6 +49,13 @@
     X(host_free, "cuMemFreeHost", PFN_cuMemFreeHost_v2000, false)                                  \
     X(host_unregister, "cuMemHostUnregister", PFN_cuMemHostUnregister_v4000, false)                \
     X(ipc_close, "cuIpcCloseMemHandle", PFN_cuIpcCloseMemHandle_v4010, false)                      \
+    X(capture_begin_v1, "cuStreamBeginCapture", driver_begin_capture_v1, false)                    \
+    X(capture_begin_v1_ptsz, "cuStreamBeginCapture_ptsz", driver_begin_capture_v1, false)          \
+    X(capture_begin, "cuStreamBeginCapture_v2", PFN_cuStreamBeginCapture_v10010, false)            \
+    X(capture_begin_ptsz, "cuStreamBeginCapture_v2_ptsz", PFN_cuStreamBeginCapture_v10010, false)  \
+    X(capture_into, "cuStreamBeginCaptureToGraph", PFN_cuStreamBeginCaptureToGraph_v12030, false)  \
+    X(capture_into_ptsz, "cuStreamBeginCaptureToGraph_ptsz",                                       \
+      PFN_cuStreamBeginCaptureToGraph_v12030, false)                                               \
     X(texture_create, "cuTexObjectCreate", PFN_cuTexObjectCreate_v5000, false)                     \
     X(surface_create, "cuSurfObjectCreate", PFN_cuSurfObjectCreate_v5000, false)                   \
     X(green_destroy, "cuGreenCtxDestroy", PFN_cuGreenCtxDestroy_v12040, false)                     \
@@ -60,6 +67,9 @@
     X(primary_release, "cuDevicePrimaryCtxRelease_v2", PFN_cuDevicePrimaryCtxRelease_v11000, true) \
     X(primary_reset_v1, "cuDevicePrimaryCtxReset", PFN_cuDevicePrimaryCtxReset_v11000, false)      \
     X(primary_reset, "cuDevicePrimaryCtxReset_v2", PFN_cuDevicePrimaryCtxReset_v11000, true)
+
+/* The toolkit keeps this type to itself. */
+typedef CUresult (*driver_begin_capture_v1)(CUstream stream);
 
 /* Toolkits before 12.5 lack this type. */
 typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kernel);

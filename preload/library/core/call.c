@@ -2,6 +2,8 @@
 
 #include "preload/library/core/real_driver.h"
 
+atomic_bool call_expects_graphs;
+
 static bool unpack_extra(void *const *extra, const struct parameter_layout *layout, void **spread)
 {
     void *packed = NULL;

@@ -4,6 +4,8 @@
 
 #include "preload/cuda/launch.h"
 
+#include <stdatomic.h>
+
 #define CALL_MAX_GRID_YZ 65535
 
 struct kernel;
@@ -60,10 +62,14 @@ static inline bool call_is_captured(const struct call *call)
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+/* The application has begun a graph capture, or its driver may have unknown ways to do so. */
+extern atomic_bool call_expects_graphs;
+
 /* Whether the launch may become a graph's node. The legacy stream cannot be captured. */
 static inline bool call_may_join_graph(const struct call *call)
 {
-    return call->launch.stream && call->launch.stream != CU_STREAM_LEGACY && call_is_captured(call);
+    return call_expects_graphs && call->launch.stream && call->launch.stream != CU_STREAM_LEGACY &&
+           call_is_captured(call);
 }
 
 /* The application's own launch, through the entry point that it chose. */

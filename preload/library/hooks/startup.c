@@ -1,6 +1,7 @@
 #include "preload/library/hooks/startup.h"
 
 #include "preload/common/log.h"
+#include "preload/library/core/call.h"
 #include "preload/library/core/close_on_fork.h"
 #include "preload/library/core/object_lock.h"
 #include "preload/library/core/real_driver.h"
@@ -12,6 +13,9 @@
 
 #include <errno.h>
 #include <pthread.h>
+
+/* Up to this version, every call that begins a graph capture has a hook. */
+#define LAST_KNOWN_DRIVER 13000
 
 /* Before the application can change its directory or its environment. */
 __attribute__((constructor)) static void read_options(void)
@@ -55,6 +59,9 @@ static void configure(const struct options *options)
                  driver.missing);
         return;
     }
+    int version;
+    if (tuning && (driver.get_version(&version) != CUDA_SUCCESS || version > LAST_KNOWN_DRIVER))
+        call_expects_graphs = true;
     process_state.profiling = profiling;
     if (tuning || (profiling && options->policy))
         load_policy(options);

@@ -109,7 +109,10 @@ static uint64_t hash_command_line(void)
 static uint64_t hash_inputs(const struct undecided_launch *undecided)
 {
     const struct parameter_layout *layout = undecided->loaded->original.layout;
-    uint64_t hash = hash_command_line();
+    static _Atomic uint64_t command_line;
+    if (!command_line)
+        command_line = hash_command_line();
+    uint64_t hash = command_line;
     for (size_t i = 0; i < layout->count; i++) {
         for (size_t at = 0; at < layout->sizes[i]; at += sizeof hash) {
             uint64_t word = 0;

@@ -156,6 +156,20 @@ CUresult sim_capture_begin(CUstream stream, CUstreamCaptureMode mode)
     return CUDA_SUCCESS;
 }
 
+CUresult sim_capture_begin_globally(CUstream stream)
+{
+    return sim_capture_begin(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+/* A simulated graph is one list of work, to which nothing can be added later. */
+CUresult sim_capture_begin_into(CUstream stream, CUgraph graph, const CUgraphNode *dependencies,
+                                const CUgraphEdgeData *edges, size_t count,
+                                CUstreamCaptureMode mode)
+{
+    (void)stream, (void)graph, (void)dependencies, (void)edges, (void)count, (void)mode;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 static void stop_capturing(CUgraph graph)
 {
     for (CUstream stream = NULL; (stream = sim_stream_next(graph->origin->context, stream));)

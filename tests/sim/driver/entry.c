@@ -123,6 +123,7 @@ static CUresult enter(const char *name, int version, enum needs needs, bool per_
 typedef PFN_cuDevicePrimaryCtxRelease_v11000 PFN_cuDevicePrimaryCtxRelease_v7000;
 typedef PFN_cuDevicePrimaryCtxReset_v11000 PFN_cuDevicePrimaryCtxReset_v7000;
 typedef PFN_cuCtxDestroy_v4000 PFN_cuCtxDestroy_v2000;
+typedef CUresult (*PFN_cuStreamBeginCapture_v10000)(CUstream stream);
 #define ENTRY(name, suffix, version, needs, function, count, types)                                \
     _Static_assert(_Generic(function, PFN_##name##_v##version : 1, default : 0), #name);
 #define STREAM_ENTRY(flavour, name, suffix, version, needs, function, count, types)                \

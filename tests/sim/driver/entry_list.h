@@ -140,7 +140,9 @@ STREAM_ENTRY(_ptsz, cuStreamWaitEvent, , 3020, DRIVER, sim_event_await, 3, (CUst
 STREAM_ENTRY(_ptsz, cuStreamWaitValue32, _v2, 11070, DRIVER, sim_stream_await_value, 4, (CUstream, CUdeviceptr, cuuint32_t, unsigned))
 
 STREAM_ENTRY(_ptsz, cuStreamIsCapturing, , 10000, DRIVER, sim_capture_status, 2, (CUstream, CUstreamCaptureStatus *))
+STREAM_ENTRY(_ptsz, cuStreamBeginCapture, , 10000, DRIVER, sim_capture_begin_globally, 1, (CUstream))
 STREAM_ENTRY(_ptsz, cuStreamBeginCapture, _v2, 10010, DRIVER, sim_capture_begin, 2, (CUstream, CUstreamCaptureMode))
+STREAM_ENTRY(_ptsz, cuStreamBeginCaptureToGraph, , 12030, DRIVER, sim_capture_begin_into, 6, (CUstream, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode))
 STREAM_ENTRY(_ptsz, cuStreamEndCapture, , 10000, DRIVER, sim_capture_end, 2, (CUstream, CUgraph *))
 ENTRY(cuThreadExchangeStreamCaptureMode, , 10010, DRIVER, sim_capture_exchange_mode, 1, (CUstreamCaptureMode *))
 ENTRY(cuGraphInstantiateWithFlags, , 11040, CONTEXT, sim_graph_instantiate, 3, (CUgraphExec *, CUgraph, unsigned long long))
