@@ -34,6 +34,7 @@ struct ptx_facts {
     const struct ptx_variable *variables; /* In the order in which the new kernel takes them. */
     size_t variable_count;
     bool prints;
+    bool retries;          /* It repeats a compare-and-swap until no other thread gets ahead. */
     bool may_keep_running; /* It may wait in a loop for the host, or for another kernel. */
     /* Null where the transformation is allowed, or a sentence for the user on why it is not. */
     const char *obstacles[TRANSFORM_COUNT];

@@ -31,6 +31,7 @@ enum order {
     ORDER_VERIFY,  /* From the trial state, against the original. */
     ORDER_TIME,    /* Only what has been verified. */
     ORDER_CONFIRM, /* The further checks of a winner. */
+    ORDER_REPEAT,  /* One time, of a launch that starts from its own results. */
     ORDER_RELEASE, /* Free the job's memory. The next message is another request. */
 };
 

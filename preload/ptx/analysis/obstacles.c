@@ -193,6 +193,7 @@ int ptx_obstacles_find(struct ptx_kernel *kernel, struct error *error)
     obstacles[TRANSFORM_MERGE] = against_merge(kernel);
     obstacles[TRANSFORM_VECTORS] = kernel->flow.has_details ? NULL : "The kernel is too long.";
     obstacles[TRANSFORM_UNROLL] = against_unroll(kernel);
+    kernel->facts.retries = kernel->waiting.swaps && !kernel->waiting.may_wait;
     kernel->facts.may_keep_running = kernel->waiting.may_wait_for_grid;
     kernel->facts.shape_matters = why_shape_matters(kernel);
     return check_translatable(kernel, error);

@@ -1,5 +1,7 @@
 #include "preload/ptx/analysis/waiting.h"
 
+#include <string.h>
+
 #define MOST_RETRY_LENGTH 200
 
 /* Every cycle through an instruction has a backward branch that spans it. */
@@ -162,6 +164,8 @@ int ptx_waiting_find(const struct ptx_definitions *definitions, struct arena *ar
             continue;
         bool reloads = is_reload(definitions, instruction, spans[i], feeds_branch.of);
         waiting->reloads |= reloads;
+        waiting->swaps |=
+            instruction->opcode == PTX_ATOM_OP && strstr(instruction->modifiers, ".cas");
         waiting->is_polling[i] = reloads && only_loads(code, spans[i]);
         if (waiting->is_polling[i] || observes_others(definitions, i, spans[i])) {
             waiting->may_wait = true;

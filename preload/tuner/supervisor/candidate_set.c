@@ -118,6 +118,8 @@ static void read_answer(struct candidate_state *state, enum order order, json_ob
         double us = json_object_get_double(json_object_array_get_idx(times, i));
         if (order == ORDER_TIME)
             samples_add(&state->samples, us);
+        else if (order == ORDER_REPEAT)
+            state->repeated_us = us;
         else
             state->rough_us = us;
     }

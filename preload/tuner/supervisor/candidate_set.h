@@ -21,6 +21,7 @@ struct candidate_state {
     int registers;
     int spill_bytes;
     double rough_us; /* Decides how many samples the next order takes. */
+    double repeated_us;
     struct samples samples;
     UT_hash_handle hh;
 };

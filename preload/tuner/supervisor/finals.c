@@ -2,7 +2,10 @@
 
 #include "policy/base/clock.h"
 
+#include <stdlib.h>
+
 #define MAX_FINALISTS 8
+#define REPEATED_NOISE 0.05
 
 #define MAX_PAIRED_ROUNDS 6
 #define LEAST_PAIRED_SAMPLES 3
@@ -93,6 +96,34 @@ static bool beats_original(struct candidate_set *set, struct candidate_state *ch
     return samples_beat(&challenger->samples, &set->original.samples);
 }
 
+/* Threads contend for a maximum only until it is reached. Tiny blocks ease that on the first
+ * launch, and make all later ones slower. */
+static bool holds_when_repeated(struct candidate_set *set, struct candidate_state *challenger)
+{
+    if (!challenger->recompiled || !ptx_kernel_facts(set->recompiler.kernel)->retries)
+        return true;
+    /* Its own results may be no fit input for the original, which is nothing against it. */
+    struct candidate_state original = {.build.code = MESSAGE_EMPTY};
+    bool is_timed = candidate_set_order(set, &original, ORDER_REPEAT);
+    error_clear(&original.detail);
+    free(original.function);
+    if (!is_timed)
+        return true;
+    if (candidate_set_order(set, challenger, ORDER_REPEAT) &&
+        challenger->repeated_us > original.repeated_us * (1 + REPEATED_NOISE)) {
+        challenger->status = STATUS_SKIPPED;
+        error_format(&challenger->detail,
+                     "it is slower than the original when the launch is repeated");
+    }
+    return challenger->status == STATUS_OK;
+}
+
+bool finals_confirm(struct candidate_set *set, struct candidate_state *challenger)
+{
+    return holds_when_repeated(set, challenger) &&
+           candidate_set_order(set, challenger, ORDER_CONFIRM);
+}
+
 const struct candidate_state *finals_run(struct candidate_set *set)
 {
     struct candidate_state *original = &set->original;
@@ -105,7 +136,7 @@ const struct candidate_state *finals_run(struct candidate_set *set)
                                        (best = find_best(set, NULL, 0));) {
         if (candidate_us(best) > candidate_us(original) * (1 + CLEAR_GAP))
             break;
-        if (candidate_set_order(set, best, ORDER_CONFIRM) && beats_original(set, best))
+        if (finals_confirm(set, best) && beats_original(set, best))
             return best;
         if (best->status == STATUS_OK)
             break;

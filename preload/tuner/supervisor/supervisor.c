@@ -45,7 +45,7 @@ static const struct candidate_state *choose_general(struct candidate_set *set,
     struct candidate_state *general = search_plans_best_general(set, special->candidate.variant);
     if (!general ||
         candidate_us(general) >= candidate_us(&set->original) * (1 - SAMPLES_LEAST_GAIN) ||
-        !candidate_set_order(set, general, ORDER_CONFIRM))
+        !finals_confirm(set, general))
         return NULL;
     if (candidate_us(special) < candidate_us(general) * (1 - LEAST_FOLDING_GAIN))
         return general;

@@ -11,6 +11,14 @@
  * driver has made the host wait for the GPU. */
 #define GATE_US 2000
 
+#define REPEATS 3
+
+enum sampling {
+    SAMPLING_ROUGH,
+    SAMPLING_REFRESHED, /* Each starts from the trial state. */
+    SAMPLING_REPEATED,
+};
+
 static CUresult queue_sample(struct sandbox *sandbox, const struct variant_launch *prepared,
                              const struct shape *shape, size_t sample)
 {
@@ -69,7 +77,8 @@ static enum status read_samples(struct sandbox *sandbox, size_t samples, double 
 }
 
 static enum status take_samples(struct sandbox *sandbox, const struct variant_launch *prepared,
-                                size_t samples, bool is_timed, double *us, struct error *error)
+                                size_t samples, enum sampling sampling, double *us,
+                                struct error *error)
 {
     struct shape shape = sandbox->launch.shape;
     const char *obstacle =
@@ -84,14 +93,14 @@ static enum status take_samples(struct sandbox *sandbox, const struct variant_la
     size_t queued = 0;
     /* All samples are queued before the first runs, so that no time includes a wait for the host.
      */
-    if (is_timed)
+    if (sampling != SAMPLING_ROUGH)
         gpu_ops_close_gate(&sandbox->ops, GATE_US);
     while (refusal == CUDA_SUCCESS && queued < samples) {
-        if (is_timed)
+        if (sampling == SAMPLING_REFRESHED)
             memory_state_refresh(sandbox);
         refusal = queue_sample(sandbox, prepared, &shape, queued++);
     }
-    if (is_timed)
+    if (sampling != SAMPLING_ROUGH)
         gpu_ops_open_gate(&sandbox->ops);
     enum status status = await_samples(sandbox, queued, limit_ms(sandbox, prepared), error);
     if (status != STATUS_OK)
@@ -109,7 +118,7 @@ enum status trial_run(struct sandbox *sandbox, const struct variant_launch *prep
     if (memory_state_restore(sandbox, state, error) < 0)
         return STATUS_DECLINED;
     sandbox->is_tidy = false;
-    return take_samples(sandbox, prepared, 1, false, us, error);
+    return take_samples(sandbox, prepared, 1, SAMPLING_ROUGH, us, error);
 }
 
 enum status trial_time(struct sandbox *sandbox, const struct variant_launch *prepared,
@@ -118,5 +127,17 @@ enum status trial_time(struct sandbox *sandbox, const struct variant_launch *pre
     if (!sandbox->is_tidy && memory_state_restore(sandbox, STATE_TRIAL, error) < 0)
         return STATUS_DECLINED;
     sandbox->is_tidy = true;
-    return take_samples(sandbox, prepared, samples, true, us, error);
+    return take_samples(sandbox, prepared, samples, SAMPLING_REFRESHED, us, error);
+}
+
+enum status trial_repeat(struct sandbox *sandbox, const struct variant_launch *prepared, double *us,
+                         struct error *error)
+{
+    double times[REPEATS] = {0};
+    enum status status = trial_run(sandbox, prepared, STATE_TRIAL, us, error);
+    if (status == STATUS_OK)
+        status = take_samples(sandbox, prepared, REPEATS, SAMPLING_REPEATED, times, error);
+    for (size_t i = 0; i < REPEATS; i++)
+        *us = i ? fmin(*us, times[i]) : times[i];
+    return status;
 }

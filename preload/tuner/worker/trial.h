@@ -12,4 +12,8 @@ enum status trial_run(struct sandbox *sandbox, const struct variant_launch *prep
 enum status trial_time(struct sandbox *sandbox, const struct variant_launch *prepared,
                        size_t samples, double *us, struct error *error);
 
+/* The least time of a few launches that each start from the previous one's results. */
+enum status trial_repeat(struct sandbox *sandbox, const struct variant_launch *prepared, double *us,
+                         struct error *error);
+
 #endif

@@ -62,6 +62,9 @@ static enum status run_order(const struct message *order, json_object *answer, s
             (size_t)fmin((double)record_integer(order->record, "samples"), PROTOCOL_MAX_SAMPLES);
         status = trial_time(&sandbox, prepared, samples, us, error);
         break;
+    case ORDER_REPEAT:
+        status = trial_repeat(&sandbox, prepared, us, error);
+        break;
     default:
         return verify_winner(&sandbox, prepared, error);
     }

@@ -59,3 +59,16 @@ KERNEL add_previous(unsigned *y, const unsigned *, const unsigned *, int n, unsi
     if (i > 0 && i < n)
         y[i] += y[i - 1] + step;
 }
+
+/* Only the first launch contends for the maximum. */
+KERNEL raise_maximum(unsigned *y, const unsigned *, const unsigned *, int, unsigned)
+{
+    unsigned own = blockIdx.x * blockDim.x + threadIdx.x + 2;
+    unsigned seen = *y, expected;
+    do {
+        if (seen >= own)
+            return;
+        expected = seen;
+        seen = atomicCAS(y, expected, own);
+    } while (seen != expected);
+}
