@@ -241,6 +241,21 @@ CASE(return_before_barrier, COOPERATES)
     first[X] = tile[63 - threadIdx.x];
 }
 
+/* All threads take the branch, but nothing proves it. Merged threads that took it one after another
+ * would read what the later ones have not yet written. */
+CASE(barrier_in_branch, COOPERATES)
+{
+    __shared__ unsigned tile[128];
+    unsigned value = input[X];
+    tile[threadIdx.x] = 0;
+    if (zeros[threadIdx.x % 64] == 0) {
+        tile[threadIdx.x] = value;
+        __syncthreads();
+        value += tile[127 - threadIdx.x];
+    }
+    first[X] = value;
+}
+
 CASE(shuffle_in_part_of_warp, COOPERATES)
 {
     unsigned value = input[X], mask = __ballot_sync(~0U, value & 1);
