@@ -63,6 +63,21 @@ CASE(approximations_of_constants, NEEDS_GPU)
                       __fadd_rn(rsqrtf(nx + 6), __fadd_rn(__sinf(k + 1), __log2f(blockDim.x + 3))));
 }
 
+/* The block's size becomes a constant. A minimum in place of the choice would keep the -0. */
+CASE(choice_against_constant_zero, NEEDS_GPU)
+{
+    float zero = (int)blockDim.x - 128, value = __fmul_rn(finite(reals[X]), 0);
+    sums[X] = value < zero ? value : zero;
+}
+
+/* A saturation would give 0 for the NaN, and a scaled product would be rounded only once. */
+CASE(clamp_and_scale_by_constants, NEEDS_GPU)
+{
+    float value = input[X] & 1 ? __uint_as_float(input[X] | 0x7fc00000) : finite(reals[X]);
+    sums[X] = fmaxf(fminf(value, blockDim.x / 128), 0);
+    sums[pitch + X] = finite(reals[X]) * 1e-40f * (blockDim.x / 32);
+}
+
 /* A reduction whose last steps rely on a warp's threads running together. */
 CASE(unsynchronised_warp, COOPERATES, NEEDS_GPU)
 {

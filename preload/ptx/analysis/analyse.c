@@ -1,5 +1,6 @@
 #include "preload/ptx/analysis/kernel.h"
 
+#include "preload/ptx/analysis/constancy.h"
 #include "preload/ptx/analysis/obstacles.h"
 #include "preload/ptx/parse/parse.h"
 
@@ -124,6 +125,8 @@ static int analyse(struct ptx_kernel *kernel, struct error *error)
     if (kernel->uses_shared &&
         ptx_unsynchronised_find(&kernel->flow, &kernel->definitions, &kernel->origins, arena,
                                 &kernel->unsynchronised) < 0)
+        return error_no_memory(error);
+    if (ptx_constancy_find(kernel) < 0)
         return error_no_memory(error);
     return ptx_obstacles_find(kernel, error);
 }

@@ -1,11 +1,11 @@
-/* Whether a compiler can know a value. */
+/* Finds the operands that must not become constants, because the assembler would then compute
+ * another result. */
 #ifndef KTUNE_PTX_ANALYSIS_CONSTANCY_H
 #define KTUNE_PTX_ANALYSIS_CONSTANCY_H
 
-#include "preload/ptx/analysis/definitions.h"
+#include "preload/ptx/analysis/kernel.h"
 
-/* Whether a recompiled kernel may have a constant here, where the original has none. */
-bool ptx_may_become_constant(const struct ptx_definitions *definitions,
-                             const struct ptx_operand *operand);
+/* Fills the kernel's `hidden_operands`. It needs the facts about its pointers. */
+int ptx_constancy_find(struct ptx_kernel *kernel);
 
 #endif

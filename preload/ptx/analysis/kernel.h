@@ -21,7 +21,8 @@ struct ptx_kernel {
     struct ptx_origins origins; /* Each field that is used as a pointer is a group of its own. */
     unsigned effects;           /* Of all instructions. */
     bool uses_shared;
-    uint64_t unsynchronised; /* A set of shared arrays. */
+    uint64_t unsynchronised;  /* A set of shared arrays. */
+    uint8_t *hidden_operands; /* For each instruction, a bit for each of its first operands. */
     struct ptx_facts facts;
 };
 

@@ -68,7 +68,9 @@ struct form {
     CONVERSION(modifiers, F32, F32, function "f($1)"),                                             \
         CONVERSION(modifiers, F64, F64, function "($1)")
 
-/* Integers are computed without signs, so that they wrap as in PTX. */
+/* Integers are computed without signs, so that they wrap as in PTX. Given a constant, the compiler
+ * would make a product of a double's quotient, and a float's sum of a double's that is narrowed.
+ * Both could then be fused. It would also take x < 0 ? x : 0 for a minimum, which keeps -0. */
 static const struct form forms[] = {
     FORM(MOV, "", ANY, "tt", "$1"),
     FORM(SELP, "", ANY, "tttp", "$3 ? $1 : $2"),
@@ -133,7 +135,7 @@ static const struct form forms[] = {
     ROUNDED(ADD, "ttt", "__fadd_rn($1, $2)", "__dadd_rn($1, $2)"),
     ROUNDED(SUB, "ttt", "__fsub_rn($1, $2)", "__dsub_rn($1, $2)"),
     ROUNDED(MUL, "ttt", "__fmul_rn($1, $2)", "__dmul_rn($1, $2)"),
-    ROUNDED(DIV, "ttt", "__fdiv_rn($1, $2)", "__ddiv_rn($1, $2)"),
+    ROUNDED(DIV, "ttt", "__fdiv_rn($1, $2)", "__ddiv_rn($1, as_written($2))"),
     ROUNDED(FMA, "tttt", "__fmaf_rn($1, $2, $3)", "__fma_rn($1, $2, $3)"),
     ROUNDED(MAD, "tttt", "__fmaf_rn($1, $2, $3)", "__fma_rn($1, $2, $3)"),
     ROUNDED(RCP, "tt", "__frcp_rn($1)", "__drcp_rn($1)"),
@@ -148,29 +150,33 @@ static const struct form forms[] = {
     FORM(COPYSIGN, "", F64, "ttt", "copysign($2, $1)"),
 
     FORM(SETP, ".eq", INTEGER | FLOAT, "ptt", "$1 == $2"),
-    FORM(SETP, ".lt", INTEGER | FLOAT, "ptt", "$1 < $2"),
-    FORM(SETP, ".le", INTEGER | FLOAT, "ptt", "$1 <= $2"),
-    FORM(SETP, ".gt", INTEGER | FLOAT, "ptt", "$1 > $2"),
-    FORM(SETP, ".ge", INTEGER | FLOAT, "ptt", "$1 >= $2"),
+    FORM(SETP, ".lt", INTEGER, "ptt", "$1 < $2"),
+    FORM(SETP, ".le", INTEGER, "ptt", "$1 <= $2"),
+    FORM(SETP, ".gt", INTEGER, "ptt", "$1 > $2"),
+    FORM(SETP, ".ge", INTEGER, "ptt", "$1 >= $2"),
     FORM(SETP, ".ne", INTEGER, "ptt", "$1 != $2"),
     FORM(SETP, ".lo", UNSIGNED, "ptt", "$1 < $2"),
     FORM(SETP, ".ls", UNSIGNED, "ptt", "$1 <= $2"),
     FORM(SETP, ".hi", UNSIGNED, "ptt", "$1 > $2"),
     FORM(SETP, ".hs", UNSIGNED, "ptt", "$1 >= $2"),
+    FORM(SETP, ".lt", FLOAT, "ptt", "as_written($1) < $2"),
+    FORM(SETP, ".le", FLOAT, "ptt", "as_written($1) <= $2"),
+    FORM(SETP, ".gt", FLOAT, "ptt", "as_written($1) > $2"),
+    FORM(SETP, ".ge", FLOAT, "ptt", "as_written($1) >= $2"),
     FORM(SETP, ".ne", FLOAT, "ptt", "($1 < $2) | ($1 > $2)"),
     FORM(SETP, ".equ", FLOAT, "ptt", "!(($1 < $2) | ($1 > $2))"),
     FORM(SETP, ".neu", FLOAT, "ptt", "$1 != $2"),
-    FORM(SETP, ".ltu", FLOAT, "ptt", "!($1 >= $2)"),
-    FORM(SETP, ".leu", FLOAT, "ptt", "!($1 > $2)"),
-    FORM(SETP, ".gtu", FLOAT, "ptt", "!($1 <= $2)"),
-    FORM(SETP, ".geu", FLOAT, "ptt", "!($1 < $2)"),
+    FORM(SETP, ".ltu", FLOAT, "ptt", "!(as_written($1) >= $2)"),
+    FORM(SETP, ".leu", FLOAT, "ptt", "!(as_written($1) > $2)"),
+    FORM(SETP, ".gtu", FLOAT, "ptt", "!(as_written($1) <= $2)"),
+    FORM(SETP, ".geu", FLOAT, "ptt", "!(as_written($1) < $2)"),
     FORM(SETP, ".num", FLOAT, "ptt", "($1 == $1) & ($2 == $2)"),
     FORM(SETP, ".nan", FLOAT, "ptt", "($1 != $1) | ($2 != $2)"),
 
     CONVERSION("", INTEGER, INTEGER, "$1"),
     CONVERSION(".rn", FLOAT, INTEGER, "($d)$1"),
     CONVERSION("", F64, F32, "($d)$1"),
-    CONVERSION(".rn", F32, F64, "($d)$1"),
+    CONVERSION(".rn", F32, F64, "($d)as_written($1)"),
     CONVERSION(".sat", F32, F32, "__saturatef($1)"),
     TO_INTEGERS(".rzi", "rz"),
     TO_INTEGERS(".rni", "rn"),
@@ -350,7 +356,8 @@ static const char *operand_text(struct ptx_writer *writer,
     if (letter == 'a')
         return ptx_format(writer, "(%s *)(%s)", ptx_type_name(type),
                           ptx_pointer(writer, instruction, 0));
-    const char *text = is_held ? ptx_held(writer, operand, type) : ptx_read(writer, operand, type);
+    const char *text = is_held ? ptx_held(writer, operand, type)
+                               : ptx_read_source(writer, instruction, operand, type);
     if (letter == 'x')
         return ptx_format(writer, "(%s)%s", ptx_type_name(type_for(instruction, 'w')), text);
     return text;

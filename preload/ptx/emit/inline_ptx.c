@@ -1,9 +1,6 @@
 #include "preload/ptx/emit/inline_ptx.h"
 
-#include "preload/ptx/analysis/constancy.h"
-
 #include <inttypes.h>
-#include <string.h>
 
 #define ORDERS_MEMORY                                                                              \
     (PTX_READS | PTX_WRITES | PTX_FENCE | PTX_BARRIER | PTX_DEPENDENCY | PTX_STOPS)
@@ -15,7 +12,7 @@ struct statement {
     const char *after;
     const char *lists[2]; /* The inputs and the outputs. */
     unsigned count;
-    bool is_approximate;
+    const struct ptx_instruction *instruction;
 };
 
 static struct ptx_type own_type(const struct ptx_writer *writer, const struct ptx_operand *operand)
@@ -39,12 +36,8 @@ static const char *bind(struct ptx_writer *writer, struct statement *statement,
 {
     struct ptx_type type = own_type(writer, operand);
     unsigned number = statement->count++;
-    const char *value =
-        is_result ? ptx_format(writer, "out%u", number) : ptx_read(writer, operand, type);
-    /* The assembler works out an approximation of a constant itself, and rounds it otherwise. */
-    if (statement->is_approximate && !is_result &&
-        ptx_may_become_constant(&writer->variant->kernel->definitions, operand))
-        value = ptx_format(writer, "at_run_time<%s>(%s)", ptx_type_name(type), value);
+    const char *value = is_result ? ptx_format(writer, "out%u", number)
+                                  : ptx_read_source(writer, statement->instruction, operand, type);
     const char **list = &statement->lists[is_result];
     *list =
         ptx_format(writer, "%s%s\"%s%c\"(%s%s)", *list, **list ? ", " : " ", is_result ? "=" : "",
@@ -107,9 +100,7 @@ static bool can_be_inline(const struct ptx_writer *writer,
 
 void ptx_write_inline(struct ptx_writer *writer, const struct ptx_instruction *instruction)
 {
-    struct statement statement = {"", "", "", {"", ""}, 0, false};
-    statement.is_approximate =
-        strstr(instruction->modifiers, ".approx") || strstr(instruction->modifiers, ".full");
+    struct statement statement = {"", "", "", {"", ""}, 0, instruction};
     if (!can_be_inline(writer, instruction))
         writer->refused = instruction;
     ptx_line(writer, "{");

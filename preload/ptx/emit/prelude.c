@@ -59,16 +59,16 @@ static const struct {
      "    return load<T>((const char *)&result);\n"
      "}\n"},
     {"as_written(",
-     "// Only the assembler may fuse a product with a sum, as it did in the original.\n"
-     "HELPER float as_written(float product)\n"
+     "// The compiler cannot see through this. Only the assembler may fuse, as in the original.\n"
+     "HELPER float as_written(float value)\n"
      "{\n"
-     "    u32 bits = __float_as_uint(product);\n"
+     "    u32 bits = __float_as_uint(value);\n"
      "    asm(\"\" : \"+r\"(bits));\n"
      "    return __uint_as_float(bits);\n"
      "}\n"
-     "HELPER double as_written(double product)\n"
+     "HELPER double as_written(double value)\n"
      "{\n"
-     "    s64 bits = __double_as_longlong(product);\n"
+     "    s64 bits = __double_as_longlong(value);\n"
      "    asm(\"\" : \"+l\"(bits));\n"
      "    return __longlong_as_double(bits);\n"
      "}\n"},
@@ -105,17 +105,17 @@ static const struct {
                      "{\n"
                      "    return count < sizeof(T) * 8 ? a >> count : a < 0 ? (T)-1 : 0;\n"
                      "}\n"},
-    {"at_run_time<",
-     "template <class T> HELPER T at_run_time(T value)\n"
-     "{\n"
-     "    u32 zero;\n"
-     "    u64 bits = 0;\n"
-     "    asm(\"{ mov.u32 %0, %%nctaid.z; shr.u32 %0, %0, 31; }\" : \"=r\"(zero));\n"
-     "    memcpy(&bits, &value, sizeof value);\n"
-     "    bits |= zero;\n"
-     "    memcpy(&value, &bits, sizeof value);\n"
-     "    return value;\n"
-     "}\n"},
+    {"at_run_time<", "// The assembler does not know that the grid's depth is small.\n"
+                     "template <class T> HELPER T at_run_time(T value)\n"
+                     "{\n"
+                     "    u32 depth = gridDim.z;\n"
+                     "    u64 bits = 0;\n"
+                     "    asm(\"\" : \"+r\"(depth));\n"
+                     "    memcpy(&bits, &value, sizeof value);\n"
+                     "    bits |= depth >> 31;\n"
+                     "    memcpy(&value, &bits, sizeof value);\n"
+                     "    return value;\n"
+                     "}\n"},
     {"insert_bits<",
      "template <class T> HELPER T insert_bits(T bits, T into, u32 start, u32 count)\n"
      "{\n"

@@ -254,6 +254,17 @@ const char *ptx_read(struct ptx_writer *writer, const struct ptx_operand *operan
     return convert(writer, convert(writer, number, PTX_U64, own), own, type);
 }
 
+const char *ptx_read_source(struct ptx_writer *writer, const struct ptx_instruction *instruction,
+                            const struct ptx_operand *operand, struct ptx_type type)
+{
+    const char *text = ptx_read(writer, operand, type);
+    uint64_t hidden =
+        writer->variant->kernel->hidden_operands[instruction - writer->code->instructions];
+    if (hidden >> (operand - instruction->operands) & 1)
+        return ptx_format(writer, "at_run_time<%s>(%s)", ptx_type_name(type), text);
+    return text;
+}
+
 static const char *plus(struct ptx_writer *writer, const char *text, uint64_t offset)
 {
     bool is_negative = (int64_t)offset < 0;

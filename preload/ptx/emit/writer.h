@@ -45,6 +45,10 @@ const char *ptx_held(struct ptx_writer *writer, const struct ptx_operand *operan
 const char *ptx_read(struct ptx_writer *writer, const struct ptx_operand *operand,
                      struct ptx_type type);
 
+/* Reads one of the instruction's operands, and hides it from the assembler where that is needed. */
+const char *ptx_read_source(struct ptx_writer *writer, const struct ptx_instruction *instruction,
+                            const struct ptx_operand *operand, struct ptx_type type);
+
 /* A `char *` to an address in brackets, plus some bytes. */
 const char *ptx_pointer(struct ptx_writer *writer, const struct ptx_instruction *instruction,
                         int64_t displacement);
