@@ -67,10 +67,12 @@ static bool is_approximate(const struct ptx_instruction *instruction)
     return strstr(instruction->modifiers, ".approx") || strstr(instruction->modifiers, ".full");
 }
 
-static bool is_single(const struct ptx_instruction *instruction, enum ptx_opcode opcode)
+/* The assembler combines no instructions on doubles in the ways below. */
+static bool is_short_float(const struct ptx_instruction *instruction, enum ptx_opcode opcode)
 {
-    return instruction->opcode == opcode && instruction->type.kind == PTX_FLOAT &&
-           instruction->type.bits == 32;
+    struct ptx_type type = instruction->type;
+    return instruction->opcode == opcode &&
+           (type.kind == PTX_NARROW_FLOAT || (type.kind == PTX_FLOAT && type.bits == 32));
 }
 
 static bool is_same(const struct ptx_operand *a, const struct ptx_operand *b)
@@ -83,10 +85,10 @@ static bool is_limit(const struct ptx_kernel *kernel, const struct ptx_instructi
                      enum ptx_opcode opcode)
 {
     if (instruction->opcode != PTX_SELP_OP)
-        return is_single(instruction, opcode);
+        return is_short_float(instruction, opcode);
     const struct ptx_operand *own = instruction->operands;
     const struct ptx_instruction *test = ptx_only_definition(&kernel->definitions, &own[3]);
-    if (!test || !is_single(test, PTX_SETP_OP))
+    if (!test || !is_short_float(test, PTX_SETP_OP))
         return false;
     const struct ptx_operand *compared = test->operands + test->result_count;
     return (is_same(&compared[0], &own[1]) && is_same(&compared[1], &own[2])) ||
@@ -100,7 +102,7 @@ static void hide_in_pair(struct ptx_kernel *kernel, const struct ptx_instruction
                          const struct ptx_instruction *outer, unsigned other_place)
 {
     if (outer->opcode == PTX_MUL_OP) {
-        if ((is_single(inner, PTX_MUL_OP) || is_single(inner, PTX_DIV_OP)) &&
+        if ((is_short_float(inner, PTX_MUL_OP) || is_short_float(inner, PTX_DIV_OP)) &&
             !strstr(inner->modifiers, ".r"))
             hide(kernel, outer, other_place);
     } else if (is_limit(kernel, inner, PTX_MIN_OP)) {
@@ -111,7 +113,8 @@ static void hide_in_pair(struct ptx_kernel *kernel, const struct ptx_instruction
     }
 }
 
-/* Follows a value that `outer` has at that place back through copies and choices. */
+/* Follows a value that `outer` has at that place back through copies, choices, and differences
+ * that may take zero away. */
 static void keep_apart(struct ptx_kernel *kernel, const struct ptx_instruction *outer,
                        unsigned place, const struct ptx_operand *value, unsigned *steps)
 {
@@ -123,7 +126,8 @@ static void keep_apart(struct ptx_kernel *kernel, const struct ptx_instruction *
         const struct ptx_instruction *inner =
             &kernel->code.instructions[definitions->instructions[i]];
         hide_in_pair(kernel, inner, outer, 3 - place);
-        if (ptx_is_copy(inner) || inner->opcode == PTX_SELP_OP)
+        if (ptx_is_copy(inner) || inner->opcode == PTX_SELP_OP ||
+            (inner->opcode == PTX_SUB_OP && constancy_at(kernel, inner, 2) == MAYBE_CONSTANT))
             keep_apart(kernel, outer, place, &inner->operands[1], steps);
         if (inner->opcode == PTX_SELP_OP)
             keep_apart(kernel, outer, place, &inner->operands[2], steps);
@@ -143,7 +147,7 @@ int ptx_constancy_find(struct ptx_kernel *kernel)
             /* The assembler works out an approximation of a constant, and rounds it otherwise. */
             if (is_approximate(instruction))
                 hide(kernel, instruction, place);
-            else if (is_single(instruction, PTX_MUL_OP) ||
+            else if (is_short_float(instruction, PTX_MUL_OP) ||
                      is_limit(kernel, instruction, PTX_MAX_OP))
                 keep_apart(kernel, instruction, place, &instruction->operands[place], &steps);
         }
