@@ -9,6 +9,13 @@
 #define PTX_ENTRY_NAME "recompiled"
 #define PTX_MAX_PLANS 64
 
+/* The options that the emitted source needs. NVRTC's two passes of strength reduction get some
+ * loops wrong: one ends a loop too early, and the other adds an offset twice. The checked launch
+ * may not reach such a loop. NVRTC keeps these options for the rest of the process. */
+#define PTX_NVRTC_OPTIONS                                                                          \
+    "-Xnvvm=-Xllc", "-Xnvvm=-disable-lsr=1", "-Xnvvm=-Xllc",                                       \
+        "-Xnvvm=-do-base-address-strength-reduce=0"
+
 /* A __device__ or __constant__ variable of the application's that the kernel reaches. */
 struct ptx_variable {
     const char *symbol;

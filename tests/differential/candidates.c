@@ -110,10 +110,11 @@ int candidates_emit(struct candidates *candidates, const struct worker *worker,
     struct random random = random_stream(kernel->seed, 1);
     struct emission emission = {.worker = worker, .parsed = parsed};
     describe_launch(&emission, kernel, input, &random);
-    if (settings->only_plan) {
+    const char *only_plan = settings->only_plan ? settings->only_plan : kernel->plan;
+    if (*only_plan) {
         struct ptx_plan plan;
-        if (!ptx_plan_parse(settings->only_plan, &plan))
-            return error_set(error, "'%s' is no plan", settings->only_plan);
+        if (!ptx_plan_parse(only_plan, &plan))
+            return error_set(error, "'%s' is no plan", only_plan);
         try_plan(candidates, &emission, kernel, &plan);
         return 0;
     }

@@ -106,6 +106,10 @@ void cases_make(struct test_kernel *kernel, unsigned index, uint64_t seed)
     kernel->own_source = required(strndup(text, (size_t)(strstr(text, "\n}\n") + 3 - text)));
     snprintf(kernel->symbol, sizeof kernel->symbol, "%.*s", (int)strcspn(text, ",)"), text);
     snprintf(kernel->replay, sizeof kernel->replay, "--case %s:%" PRIu64, kernel->symbol, seed);
+    const char *quote = memchr(text, '"', strcspn(text, ")"));
+    if (quote)
+        snprintf(kernel->plan, sizeof kernel->plan, "%.*s", (int)strcspn(quote + 1, "\""),
+                 quote + 1);
     kernel->seed = hash_text(seed, kernel->symbol);
     add_parameters(kernel);
 }

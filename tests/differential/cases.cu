@@ -3,7 +3,8 @@
  *
  * `first`, `second`, `sums`, `buffer0` and `*addresses` have a column for each thread. All but
  * `sums` may overlap each other. A launch has blocks of 128 threads, or of 16 by 4 with
- * TWO_DIMENSIONS. NEEDS_GPU marks a kernel whose host build would give other results. */
+ * TWO_DIMENSIONS. NEEDS_GPU marks a kernel whose host build would give other results. A case that
+ * names a plan gets only that one, and the simulation runs what NVRTC makes of it. */
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -78,18 +79,41 @@ CASE(clamp_and_scale_by_constants, NEEDS_GPU)
     sums[pitch + X] = finite(reals[X]) * 1e-40f * (blockDim.x / 32);
 }
 
-/* A reduction whose last steps rely on a warp's threads running together. */
+/* A reduction whose last steps rely on a warp's threads running together. Once the loop is
+ * unrolled, the assembler may move a step's load ahead of the previous step's store. */
 CASE(unsynchronised_warp, COOPERATES, NEEDS_GPU)
 {
     __shared__ unsigned parts[1024];
     parts[threadIdx.x] = input[X];
     __syncthreads();
-#pragma unroll
-    for (unsigned half = 16; half; half /= 2)
+    for (unsigned half = blockDim.x / 8; half; half /= 2)
         if (threadIdx.x < half)
             parts[threadIdx.x] += parts[threadIdx.x + half];
     if (threadIdx.x == 0)
         first[X] = parts[0];
+}
+
+/* NVRTC's reduction of addresses would add the 4 twice, in what is left after the unrolled loop. */
+CASE(remainder_of_a_nested_loop, "no_alias")
+{
+    long long i = X + (long long)(number & 1) + 4;
+#pragma unroll 1
+    for (int round = 0; round < count; round++)
+        for (int k = 0; k < count; k++)
+            sums[i] += __uint_as_float(input[k * pitch + i] & 0x3fffffff);
+}
+
+/* NVRTC's reduction of loops would stop after the first of the threads that start again. */
+CASE(loop_from_the_thread_index, "constants no_alias block=16x1 merge=4x1 adjacent")
+{
+    size_t x = blockIdx.x * blockDim.x + threadIdx.x;
+    if (x >= (unsigned)(nx / 4 * 4 - 1))
+        return;
+    int three = blockDim.x / 42;
+    for (int round = x % 4; round < three; round++)
+        for (int k = 0; k < three; k++)
+            first[x] += first[k * (unsigned)pitch + x];
+    first[x] ^= input[x];
 }
 
 CASE(sum_in_place)

@@ -130,7 +130,8 @@ static int check_other_blocks(struct comparison *comparison, struct error *error
     worker->tally->other_blocks++;
     if (device_run(&launch, input, &worker->device.actual, error))
         return -1;
-    return compare_outcomes(&worker->device, input, error);
+    comparison->has_wrong_result = compare_outcomes(&worker->device, input, error) != 0;
+    return comparison->has_wrong_result ? -1 : 0;
 }
 
 static int find_variables(struct comparison *comparison, struct error *error)
@@ -203,8 +204,9 @@ static void count_candidates(const struct candidates *candidates, struct tally *
 static int maybe_read_back(struct comparison *comparison, struct error *error)
 {
     const struct worker *worker = comparison->worker;
-    struct random random = random_stream(comparison->kernel->seed, 2);
-    unsigned percent = comparison->kernel->threads_cooperate ? 75 : 25;
+    const struct test_kernel *kernel = comparison->kernel;
+    struct random random = random_stream(kernel->seed, 2);
+    unsigned percent = *kernel->plan ? 100 : kernel->threads_cooperate ? 75 : 25;
     if (!worker->device.is_simulated || !random_chance(&random, percent))
         return 0;
     progress_set_plan(worker->progress, NULL);

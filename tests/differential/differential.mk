@@ -8,7 +8,7 @@ test-programs: $(DIFFERENTIAL)
 $(DIFFERENTIAL): $(call objects,tests/differential/*.c tests/differential/*/*.c) \
 		$(PROGRAM) $(SHARED) | sim
 	@mkdir -p $(@D)
-	$(LINK) $^ -o $@ $(SYSTEM_LIBRARIES)
+	$(LINK) $^ -o $@ $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 
 $(DIFFERENTIAL_OBJECTS)/main.o: LANGUAGE += -DTOOLKIT='"$(CUDA_HOME)"'
 $(DIFFERENTIAL_OBJECTS)/cases.o: tests/differential/cases.cu

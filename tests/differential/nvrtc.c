@@ -1,11 +1,16 @@
 #include "tests/differential/nvrtc.h"
 
+#include "policy/base/clock.h"
+#include "preload/common/process.h"
+#include "preload/ptx/ptx.h"
 #include "tests/differential/test_kernel.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <nvrtc.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -66,11 +71,15 @@ static nvrtcResult compile(const struct nvrtc *nvrtc, nvrtcProgram program,
         [FUSING_NONE] = "--fmad=false",
         [FUSING_NOT_BY_ASSEMBLER] = "--ptxas-options=--fmad=false",
     };
+    static const char *const for_candidates[] = {PTX_NVRTC_OPTIONS};
     char architecture[32], include[PATH_MAX];
     snprintf(architecture, sizeof architecture, "-arch=%s_%d", job->cubin ? "sm" : "compute",
              job->architecture);
-    const char *options[7] = {architecture, "-default-device", "-w", fusing_options[job->fusing]};
+    const char *options[7 + COUNT_OF(for_candidates)] = {architecture, "-default-device", "-w",
+                                                         fusing_options[job->fusing]};
     int count = 4;
+    for (size_t i = 0; job->is_candidate && i < COUNT_OF(for_candidates); i++)
+        options[count++] = for_candidates[i];
     if (job->include_path) {
         snprintf(include, sizeof include, "-I%s", job->include_path);
         options[count++] = include;
@@ -82,7 +91,7 @@ static nvrtcResult compile(const struct nvrtc *nvrtc, nvrtcProgram program,
     return nvrtc->nvrtcCompileProgram(program, count, options);
 }
 
-int nvrtc_compile(const struct nvrtc *nvrtc, const struct nvrtc_job *job, struct error *error)
+static int compile_here(const struct nvrtc *nvrtc, const struct nvrtc_job *job, struct error *error)
 {
     nvrtcProgram program;
     if (nvrtc->nvrtcCreateProgram(&program, job->source, "kernel.cu", 0, NULL, NULL))
@@ -102,4 +111,37 @@ int nvrtc_compile(const struct nvrtc *nvrtc, const struct nvrtc_job *job, struct
         fetch(program, nvrtc->nvrtcGetCUBINSize, nvrtc->nvrtcGetCUBIN, job->cubin);
     nvrtc->nvrtcDestroyProgram(&program);
     return result ? -1 : 0;
+}
+
+/* NVRTC would keep the candidates' options for the next original. */
+static int compile_in_child(const struct nvrtc *nvrtc, const struct nvrtc_job *job,
+                            struct error *error)
+{
+    struct blob *code = job->cubin ? job->cubin : job->ptx;
+    struct child child = {0};
+    struct message answer = MESSAGE_EMPTY;
+    int cause = child_fork(&child);
+    if (cause)
+        return error_set(error, "cannot start the compiler: %s", strerror(cause));
+    if (!child.process) {
+        answer.record = json_object_new_object();
+        if (compile_here(nvrtc, job, error))
+            record_put_text(answer.record, "failure", error_text(error));
+        answer.blob = *code;
+        channel_send(&child.channel, &answer, CLOCK_NEVER);
+        _exit(0);
+    }
+    bool has_answered = channel_receive(&child.channel, &answer, CLOCK_NEVER) == CHANNEL_OK;
+    child_stop(&child, CLOCK_NEVER);
+    const char *failure = has_answered ? record_text(answer.record, "failure") : "NVRTC crashed";
+    int status = failure ? error_set(error, "%s", failure) : 0;
+    *code = answer.blob;
+    answer.blob = (struct blob){0};
+    message_clear(&answer);
+    return status;
+}
+
+int nvrtc_compile(const struct nvrtc *nvrtc, const struct nvrtc_job *job, struct error *error)
+{
+    return (job->is_candidate ? compile_in_child : compile_here)(nvrtc, job, error);
 }

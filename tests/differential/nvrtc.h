@@ -24,6 +24,7 @@ struct nvrtc_job {
     int architecture;
     enum fusing fusing;
     bool is_unoptimised;
+    bool is_candidate;        /* Gets the tuner's options, and gives PTX or a cubin but not both. */
     const char *include_path; /* Or null. */
     /* Either may be null. Without a cubin, the assembler does not run. */
     struct blob *ptx;

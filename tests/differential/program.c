@@ -86,6 +86,7 @@ int program_read_back(struct candidates *candidates, const struct worker *worker
     struct nvrtc_job job = {.source = source,
                             .architecture = worker->device.architecture,
                             .fusing = FUSING_NONE,
+                            .is_candidate = true,
                             .ptx = &ptx};
     int status = nvrtc_compile(worker->real_nvrtc, &job, error);
     if (status == 0 && worker->settings->prints_sources)
@@ -130,6 +131,7 @@ int program_load(struct candidates *candidates, const struct worker *worker, enu
     struct nvrtc_job job = {.source = source,
                             .architecture = worker->device.architecture,
                             .fusing = fusing,
+                            .is_candidate = true,
                             .cubin = &cubin};
     device_unload(candidates->module);
     candidates->module = NULL;

@@ -91,6 +91,7 @@ struct field {
 struct test_kernel {
     char symbol[NAME_SIZE];
     char replay[NAME_SIZE + 32]; /* The flag that runs this kernel alone. */
+    char plan[2 * NAME_SIZE];    /* The only one to try, or empty. */
     char *source;
     char *own_source; /* Without what it shares with other kernels. */
     uint64_t seed;

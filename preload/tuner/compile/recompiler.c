@@ -21,8 +21,9 @@ static void list_options(struct text_list *options, const struct found_ptx *foun
 {
     static const char *const caching[] = {"dlcm", "def-load-cache",  "flcm", "force-load-cache",
                                           "dscm", "def-store-cache", "fscm", "force-store-cache"};
-    text_list_add(options, strdup("-std=c++17"));
-    text_list_add(options, strdup("-w"));
+    static const char *const always[] = {"-std=c++17", "-w", PTX_NVRTC_OPTIONS};
+    for (size_t i = 0; i < COUNT_OF(always); i++)
+        text_list_add(options, strdup(always[i]));
     if (found->is_specific)
         text_list_add(options, text_format("-arch=sm_%da", (int)cc));
     if (text_equals(stored_value(&found->options, "fmad"), "false"))

@@ -49,6 +49,7 @@ static const char *const ignored_with_values[] = {
     "prec-sqrt",
     "ptxas-options",
     "Xptxas",
+    "Xnvvm",
     "relocatable-device-code",
     "rdc",
     "dopt",
