@@ -148,7 +148,7 @@ static int read_line(const struct capture_file *file, uint64_t *length, struct e
 
 static int read_record(struct capture_file *file, uint64_t file_size, struct error *error)
 {
-    uint64_t offset;
+    uint64_t offset = 0;
     struct header header;
     if (read_line(file, &offset, error) < 0 || get(file, offset, &header, sizeof header, error) < 0)
         return -1;
