@@ -1,4 +1,4 @@
-/* A long trace has each launch once and in order, however the application or its scribe ends. */
+/* A long trace has each launch once and in order, however the application or its writer ends. */
 #include "tests/stress/app/tracing.h"
 #include "tests/stress/scene.h"
 
@@ -70,7 +70,7 @@ static void a_trace_is_whole_after_a_kill(void **state)
     expect_series(1);
 }
 
-static void a_trace_is_whole_and_in_order_without_its_scribe(void **state)
+static void a_trace_is_whole_and_in_order_without_its_writer(void **state)
 {
     (void)state;
     run_quietly("trace-bereft", 0);
@@ -115,7 +115,7 @@ static void a_trace_that_outgrows_a_limit_gets_one_warning(void **state)
 const struct CMUnitTest trace_tests[] = {
     SCENE_TEST(a_trace_is_whole_after_an_exit),
     SCENE_TEST(a_trace_is_whole_after_a_kill),
-    SCENE_TEST(a_trace_is_whole_and_in_order_without_its_scribe),
+    SCENE_TEST(a_trace_is_whole_and_in_order_without_its_writer),
     SCENE_TEST(a_trace_gives_a_subreaper_no_child),
     SCENE_TEST(a_trace_takes_threads),
     SCENE_TEST(a_trace_takes_a_forked_child),

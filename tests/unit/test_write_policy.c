@@ -14,18 +14,18 @@
         .state = SAMPLE_TIMED, .group = (number), .us = (time)                                     \
     }
 
-static void free_census(void *totals)
+static void free_totals(void *totals)
 {
     totals_clear(totals);
     free(totals);
 }
 
-static struct profile_totals *read_census(const char *groups, const struct journal_sample *samples,
+static struct profile_totals *read_totals(const char *groups, const struct journal_sample *samples,
                                           size_t count)
 {
     unit_write("one" JOURNAL_GROUPS, groups);
     unit_write_bytes("one" JOURNAL_SAMPLES, samples, count * sizeof *samples);
-    struct profile_totals *totals = unit_defer(free_census, calloc(1, sizeof *totals));
+    struct profile_totals *totals = unit_defer(free_totals, calloc(1, sizeof *totals));
     assert_int_equal(totals_read(totals, unit_folder(), NULL, NULL, &(struct error){0}), 0);
     return totals;
 }
@@ -82,7 +82,7 @@ static const char *draft_of(const struct profile_totals *totals, enum compiler c
 /* Later facts take the place of earlier ones of that name. */
 static const char *draft_for(const char *name, const char *facts, enum compiler compiler)
 {
-    return draft_of(read_census(group(1, name, facts), &(struct journal_sample)TIMED(1, 50), 1),
+    return draft_of(read_totals(group(1, name, facts), &(struct journal_sample)TIMED(1, 50), 1),
                     compiler);
 }
 
@@ -113,7 +113,7 @@ static void the_events_cost_and_waits_for_the_host_are_taken_off(void **state)
         {.state = SAMPLE_UNUSED, .group = 1},
     };
     const struct profile_totals *totals =
-        read_census(group(1, "k", ""), samples, COUNT_OF(samples));
+        read_totals(group(1, "k", ""), samples, COUNT_OF(samples));
     assert_int_equal(tally_launches(&totals->tally), 4);
     assert_int_equal(lround(totals->tally.us), 20 + 20 + 100);
 }
@@ -124,7 +124,7 @@ static void only_the_hottest_kernels_get_rules(void **state)
     const char *groups =
         unit_format("%s%s%s", group(1, "warm", ""), group(2, "cold", ""), group(3, "hot", ""));
     const struct journal_sample samples[] = {TIMED(1, 200), TIMED(2, 20), TIMED(3, 780)};
-    const char *text = draft_of(read_census(groups, samples, COUNT_OF(samples)), WITH_NVRTC);
+    const char *text = draft_of(read_totals(groups, samples, COUNT_OF(samples)), WITH_NVRTC);
     assert_string_equal(load_names(load_text(text)), "hot warm");
 }
 
@@ -137,7 +137,7 @@ static void there_is_no_limit_on_their_number(void **state)
         groups = unit_format("%s%s", groups, group((int)i + 1, unit_format("k%zu", i), ""));
         samples[i] = (struct journal_sample)TIMED(i + 1, 10);
     }
-    const char *text = draft_of(read_census(groups, samples, COUNT_OF(samples)), WITH_NVRTC);
+    const char *text = draft_of(read_totals(groups, samples, COUNT_OF(samples)), WITH_NVRTC);
     assert_int_equal(load_text(text)->rule_count, 143);
 }
 
@@ -245,7 +245,7 @@ static void namesakes_are_told_apart(void **state)
     const char *groups = unit_format("%s%s", group(1, "k", "\"code\":\"00000000000000aa\""),
                                      group(2, "k", "\"code\":\"00000000000000bb\""));
     const struct journal_sample samples[] = {TIMED(1, 60), TIMED(2, 40)};
-    const struct policy *policy = load_text(draft_of(read_census(groups, samples, 2), WITH_NVRTC));
+    const struct policy *policy = load_text(draft_of(read_totals(groups, samples, 2), WITH_NVRTC));
     assert_string_equal(load_names(policy), "k k-2");
     assert_string_equal(policy->rules[1].patterns[0], "s2");
     assert_int_equal(policy->rules[1].code, 0xbb);

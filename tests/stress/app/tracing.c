@@ -19,7 +19,7 @@
 #define FIRST_SERIES 2
 #define POLL_US 5000
 
-/* Enough for ktune to start the scribe. */
+/* Enough for ktune to start the trace writer. */
 #define FIRST_LAUNCHES 1000
 
 static struct lane lane;
@@ -52,24 +52,24 @@ static unsigned long find_memory(const char *maps)
 }
 
 /* Only the process that shares this one's memory counts, since other tests may be running. */
-static pid_t await_scribe(void)
+static pid_t await_writer(void)
 {
     unsigned long memory = find_memory("/proc/self/maps");
     if (!memory)
         errx(1, "the trace has no shared memory");
-    pid_t scribe = 0;
-    while (!scribe) {
+    pid_t writer = 0;
+    while (!writer) {
         glob_t lists = {0};
         glob("/proc/[0-9]*/maps", 0, NULL, &lists);
         for (size_t i = 0; i < lists.gl_pathc; i++) {
             pid_t process = (pid_t)strtol(lists.gl_pathv[i] + strlen("/proc/"), NULL, 10);
             if (process != getpid() && find_memory(lists.gl_pathv[i]) == memory)
-                scribe = process;
+                writer = process;
         }
         globfree(&lists);
         usleep(POLL_US);
     }
-    return scribe;
+    return writer;
 }
 
 static void prepare(void)
@@ -79,7 +79,7 @@ static void prepare(void)
     lane_launch(&lane, code, 0);
 }
 
-/* The scribe must not keep a pipe of the application's open. */
+/* The trace writer must not keep a pipe of the application's open. */
 static pid_t begin_series(unsigned series)
 {
     int ends[2];
@@ -87,10 +87,10 @@ static pid_t begin_series(unsigned series)
     if (pipe(ends) < 0)
         err(1, "pipe");
     launch_range(series, 1, FIRST_LAUNCHES);
-    pid_t scribe = await_scribe();
+    pid_t writer = await_writer();
     if (close(ends[1]) < 0 || read(ends[0], &byte, 1) != 0 || close(ends[0]) < 0)
         err(1, "the pipe did not end");
-    return scribe;
+    return writer;
 }
 
 static void run_series(unsigned series, long count)
@@ -143,7 +143,7 @@ static void *run_thread(void *count)
     launch_range(own, 1, FIRST_LAUNCHES);
     while (!find_memory("/proc/self/maps"))
         usleep(POLL_US);
-    await_scribe();
+    await_writer();
     launch_range(own, FIRST_LAUNCHES + 1, *(long *)count);
     return NULL;
 }
