@@ -25,5 +25,9 @@ echo ruff
 echo mypy
 "$tools/bin/mypy" scripts
 echo clang-tidy
-files '*.c' | xargs -0 -P "$(nproc)" -I {} scripts/tidy_file.sh {} "$@" 2>&1 |
+tool=$({
+    clang-tidy --version
+    files '*.clang-tidy' | xargs -0 sha256sum
+} | sha256sum)
+files '*.c' | xargs -0 -P "$(nproc)" -I {} scripts/tidy_file.sh "$tool" {} "$@" 2>&1 |
     { grep -v ' generated\.$' || true; }
