@@ -1,4 +1,4 @@
-# Real images for tests/unit/test_find_ptx.c, which also seed the fuzzer.
+# Real images for the unit tests, which also seed the fuzzer.
 
 IMAGES := $(BUILD)/tests/images
 gencode = -gencode arch=compute_$(1),code=$(2)
@@ -11,6 +11,7 @@ IMAGE_FLAGS_lz4.fatbin = -arch=sm_90 $(call compression,speed) $(COMPRESS_ALL)
 IMAGE_FLAGS_zstd.fatbin = -arch=sm_90 $(call compression,size)
 IMAGE_FLAGS_plain.fatbin = -arch=sm_80 --no-compress
 IMAGE_FLAGS_options.fatbin = -arch=sm_90 -Xptxas --fmad=false -maxrregcount=40
+IMAGE_FLAGS_caching.fatbin = -arch=sm_90 -Xptxas -dlcm=cg -Xptxas --def-store-cache=wt
 IMAGE_FLAGS_specific.fatbin = -arch=sm_90a
 IMAGE_FLAGS_no_ptx.fatbin = $(call gencode,80,sm_90)
 IMAGE_FLAGS_other_target.fatbin = $(call gencode,90,sm_90) $(call gencode,80,compute_80)
@@ -48,6 +49,8 @@ $(BUILD)/tests/unit/test_find_ptx: $(LINKED_OBJECTS) $(IMAGE_NAMES:%=$(IMAGES)/%
 	$(call objects,preload/library/objects/image.c)
 $(BUILD)/tests/unit/test_find_ptx: private SYSTEM_LIBRARIES += \
 	-Wl,--wrap=__cudaRegisterFatBinary -L$(CUDA_HOME)/lib64 -lcudart_static -lrt -lstdc++
+
+$(BUILD)/tests/unit/test_recompiler: $(IMAGE_NAMES:%=$(IMAGES)/%)
 
 $(BUILD)/fuzz_fatbin: $(FATBIN_OBJECTS)
 fuzz-programs: $(IMAGE_NAMES:%=$(BUILD)/seeds/fatbin/%)

@@ -8,7 +8,6 @@
 
 #include <cuda.h>
 #include <elf.h>
-#include <libgen.h>
 #include <stdlib.h>
 
 #define HEAD ".version 8.0\n.target sm_80\n"
@@ -40,15 +39,6 @@ void **__wrap___cudaRegisterFatBinary(void *wrapper)
 /* In the order of the link. */
 #define RDC_WRAPPER (wrappers[0])
 #define LTO_WRAPPER (wrappers[1])
-
-static struct blob load(const char *name)
-{
-    char *program = unit_defer(free, realpath("/proc/self/exe", NULL));
-    struct blob image;
-    assert_int_equal(file_read(unit_format("%s/../images/%s", dirname(program), name), &image), 0);
-    unit_defer(free, image.data);
-    return image;
-}
 
 static struct blob text_image(const char *text)
 {
@@ -117,7 +107,7 @@ static void the_text_is_that_of_the_code_that_runs(void **state)
         {"text.ptx", 120, 90, false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const struct found_ptx *found = find(load(cases[i].name), "scale", cases[i].gpu);
+        const struct found_ptx *found = find(unit_image(cases[i].name), "scale", cases[i].gpu);
         assert_int_equal(found->text_count, 1);
         assert_int_equal(found->architecture, cases[i].architecture);
         assert_int_equal(found->is_specific, cases[i].is_specific);
@@ -131,8 +121,8 @@ static void both_compressions_are_among_the_images(void **state)
 {
     (void)state;
     static const char zstd_frame[] = "\x28\xb5\x2f\xfd";
-    struct blob lz4 = load("lz4.fatbin");
-    struct blob zstd = load("zstd.fatbin");
+    struct blob lz4 = unit_image("lz4.fatbin");
+    struct blob zstd = unit_image("zstd.fatbin");
     struct span entries;
     assert_true(fatbin_take(&(struct span){lz4.data, lz4.size}, &entries));
     for (struct fatbin_entry entry; fatbin_take_entry(&entries, &entry);) {
@@ -160,13 +150,14 @@ static void a_decline_says_what_to_change(void **state)
         {"text.ptx", 80, "is for sm_90, and this GPU is sm_80"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        unit_assert_contains(decline(load(cases[i].name), "scale", cases[i].gpu), cases[i].message);
+        unit_assert_contains(decline(unit_image(cases[i].name), "scale", cases[i].gpu),
+                             cases[i].message);
 }
 
 static void a_specific_cubin_does_not_take_plain_ptx(void **state)
 {
     (void)state;
-    struct blob image = load("specific.fatbin");
+    struct blob image = unit_image("specific.fatbin");
     change_kind(image, FATBIN_PTX, TARGET_EXACT, 0);
     unit_assert_contains(decline(image, "scale", 90), "arch=compute_90a,code=compute_90a");
 }
@@ -182,7 +173,7 @@ static void a_family_stays_within_its_major_version(void **state)
 static void a_cubin_of_cuda_12_has_its_source_in_its_flags(void **state)
 {
     (void)state;
-    struct blob image = load("older_source.fatbin");
+    struct blob image = unit_image("older_source.fatbin");
     char *cubin = memmem(image.data, image.size, ELFMAG, SELFMAG);
     assert_non_null(cubin);
     cubin[EI_ABIVERSION] = 7;
@@ -195,11 +186,11 @@ static void a_cubin_of_cuda_12_has_its_source_in_its_flags(void **state)
 static void stored_options_are_words(void **state)
 {
     (void)state;
-    assert_string_equal(options_of(find(load("options.fatbin"), "scale", 90)),
+    assert_string_equal(options_of(find(unit_image("options.fatbin"), "scale", 90)),
                         "[--fmad=false][-maxrregcount=40]");
-    assert_string_equal(options_of(find(load("zstd.fatbin"), "scale", 90)), "");
+    assert_string_equal(options_of(find(unit_image("zstd.fatbin"), "scale", 90)), "");
     if (CUDA_VERSION >= 13000)
-        assert_string_equal(options_of(find(load("line_info.cubin"), "scale", 90)),
+        assert_string_equal(options_of(find(unit_image("line_info.cubin"), "scale", 90)),
                             "[-lineinfo][-fmad][false]");
 }
 
@@ -217,7 +208,7 @@ static void only_a_definition_of_the_whole_name_counts(void **state)
 static void a_cut_image_is_declined(void **state)
 {
     (void)state;
-    struct blob image = load("zstd.fatbin");
+    struct blob image = unit_image("zstd.fatbin");
     while (image.size--)
         unit_assert_contains(decline(image, "scale", 90), "damaged");
 }
@@ -227,7 +218,7 @@ static void a_wrong_expanded_size_is_declined(void **state)
     (void)state;
     static const char *const names[] = {"lz4.fatbin", "zstd.fatbin"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct blob image = load(names[i]);
+        struct blob image = unit_image(names[i]);
         memcpy(image.data + EXPANDED_SIZE, &(uint64_t){100}, sizeof(uint64_t));
         unit_assert_contains(decline(image, "scale", 90), "damaged");
         memcpy(image.data + EXPANDED_SIZE, &(uint64_t){UINT64_MAX}, sizeof(uint64_t));
@@ -308,7 +299,7 @@ static void an_object_without_ptx_matters_only_to_its_own_kernels(void **state)
 {
     (void)state;
     struct wrapper wrapper = *LTO_WRAPPER;
-    wrapper.objects = (const void *[]){load("no_ptx.fatbin").data, LTO_WRAPPER->objects[0],
+    wrapper.objects = (const void *[]){unit_image("no_ptx.fatbin").data, LTO_WRAPPER->objects[0],
                                        LTO_WRAPPER->objects[1], NULL};
     const struct image *image = keep(&wrapper, true);
     assert_linked(image, "lto", 90, 90);
@@ -319,14 +310,15 @@ static void a_kernel_from_objects_of_two_targets_is_declined(void **state)
 {
     (void)state;
     struct wrapper wrapper = *LTO_WRAPPER;
-    wrapper.objects = (const void *[]){load("plain.fatbin").data, load("zstd.fatbin").data, NULL};
+    wrapper.objects =
+        (const void *[]){unit_image("plain.fatbin").data, unit_image("zstd.fatbin").data, NULL};
     unit_assert_contains(decline(*image_bytes(keep(&wrapper, true)), "scale", 90), "cannot tell");
 }
 
 static void lto_ir_for_another_target_is_declined(void **state)
 {
     (void)state;
-    struct blob image = load("other_target.fatbin");
+    struct blob image = unit_image("other_target.fatbin");
     change_kind(image, FATBIN_CUBIN, TARGET_PLAIN, FATBIN_LTO_IR);
     unit_assert_contains(decline(image, "scale", 90), "cannot tell");
 }

@@ -4,6 +4,7 @@
 #include "policy/base/text.h"
 
 #include <ftw.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -144,4 +145,13 @@ const char *unit_read(const char *path)
     if (file_read(path, &contents) < 0)
         unit_fail("cannot read %s", path);
     return unit_keep(contents.data);
+}
+
+struct blob unit_image(const char *name)
+{
+    char *program = unit_defer(free, realpath("/proc/self/exe", NULL));
+    struct blob image;
+    assert_int_equal(file_read(unit_format("%s/../images/%s", dirname(program), name), &image), 0);
+    unit_defer(free, image.data);
+    return image;
 }

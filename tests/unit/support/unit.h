@@ -4,6 +4,7 @@
 
 #include "policy/base/chars.h"
 #include "policy/base/error.h"
+#include "policy/base/file.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -41,5 +42,8 @@ const char *unit_write(const char *name, const char *text);
 const char *unit_write_bytes(const char *name, const void *bytes, size_t size);
 
 const char *unit_read(const char *path);
+
+/* One of the images that tests/fatbin/fatbin.mk has nvcc make. */
+struct blob unit_image(const char *name);
 
 #endif
