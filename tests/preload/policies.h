@@ -16,6 +16,13 @@
 #define INCREMENT(keys, variants) RULE("increment", INCREMENT_ARGS, "ignore: seen, " keys, variants)
 #define SUM(keys, variants) RULE("sum", SUM_ARGS, keys, variants)
 
+/* A busy machine needs more than the default budget to compile the plans. A search that ends early
+ * may have another winner, and the runs with and without the trace would then differ. */
+#define RECOMPILE_WITH(match, keys, transformations)                                               \
+    "- {match: " match ", budget_ms: 100000, " keys " variants: [{recompile: " transformations     \
+    "}]}\n"
+#define RECOMPILE(match, transformations) RECOMPILE_WITH(match, "", transformations)
+
 /* A rule that declares nothing. */
 #define PLAIN(match) "- {match: " match ", variants: [" BLOCKS "]}\n"
 

@@ -1,8 +1,6 @@
 /* Variants that recompile. Each run must print what it prints without ktune. */
 #include "tests/preload/policies.h"
 
-#define RECOMPILE(match, transformations)                                                          \
-    "- {match: " match ", variants: [{recompile: " transformations "}]}\n"
 #define NAIVE(steps)                                                                               \
     .command = "naive images/naive.fatbin " steps, .output = "?*", .as_if_bare = true
 
@@ -72,7 +70,7 @@ const struct example recompile_examples[] = {
      .runs = {{.rules = RESHAPES("weigh"),
                NAIVE("weigh weigh graph=1 weigh"),
                .story = TUNED "recompile; original"},
-              {.rules = "- {match: weigh, graphs: true, variants: [{recompile: reshape}]}\n",
+              {.rules = RECOMPILE_WITH("weigh", "graphs: true,", "reshape"),
                NAIVE("weigh graph=1 weigh"),
                .story = TUNED "recompile"}}},
     {"a kernel without PTX is declined once, with the flag that adds it",

@@ -34,7 +34,7 @@
     "decisions/0123456789abcdef/1123456789abcdef.lock; do echo '{\"mine\":1}' > $f; done"
 
 #define NAIVE(image, kernel) .command = "naive images/naive." image " " kernel " > /dev/null"
-#define RECOMPILES "- {match: weigh, variants: [{recompile: [reshape, unroll]}]}\n"
+#define RECOMPILES RECOMPILE("weigh", "[reshape, unroll]")
 
 #define INSTALL_APART "mkdir bin lib && cp $BUILD/ktune bin && "
 
