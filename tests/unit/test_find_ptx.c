@@ -71,10 +71,7 @@ static const char *decline(struct blob image, const char *symbol, unsigned archi
 
 static const char *options_of(const struct found_ptx *found)
 {
-    const char *line = "";
-    for (size_t i = 0; i < found->options.count; i++)
-        line = unit_format("%s[%s]", line, found->options.items[i]);
-    return line;
+    return unit_join(&found->options, "[", "]");
 }
 
 static void change_kind(struct blob image, unsigned kind, enum target_kind target, char new_kind)

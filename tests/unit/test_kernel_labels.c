@@ -32,9 +32,7 @@ static void labels_are_short_and_tell_kernels_apart(void **state)
         for (const char *const *name = rows[i].names; *name; name++)
             text_list_add(&names, strdup(*name));
         kernel_labels_add(&labels, &names);
-        const char *joined = "";
-        for (size_t j = 0; j < labels.count; j++)
-            joined = unit_format("%s%s ", joined, labels.items[j]);
+        const char *joined = unit_join(&labels, "", " ");
         text_list_clear(&names);
         text_list_clear(&labels);
         assert_string_equal(joined, rows[i].labels);

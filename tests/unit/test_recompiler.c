@@ -23,9 +23,7 @@ static const char *options_for(const char *image)
     struct error error = {0};
     if (recompiler_open(&recompiler, job, &error) < 0)
         unit_fail("declined: %s", error_text(&error));
-    const char *line = "";
-    for (size_t i = 0; i < recompiler.inputs.options.count; i++)
-        line = unit_format("%s[%s]", line, recompiler.inputs.options.items[i]);
+    const char *line = unit_join(&recompiler.inputs.options, "[", "]");
     recompiler_clear(&recompiler);
     return line;
 }

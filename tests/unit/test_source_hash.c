@@ -12,10 +12,7 @@ static uint64_t hash_of(const struct rule *rule)
 
 static const char *joined(const struct text_list *list)
 {
-    const char *text = "";
-    for (size_t i = 0; i < list->count; i++)
-        text = unit_format("%s%s ", text, list->items[i]);
-    return unit_replace(text, unit_folder(), "HERE");
+    return unit_replace(unit_join(list, "", " "), unit_folder(), "HERE");
 }
 
 static void a_recipe_sorts_options_and_makes_paths_absolute(void **state)

@@ -101,6 +101,14 @@ const char *unit_replace(const char *text, const char *old, const char *new)
     return unit_keep(text_finish(&result));
 }
 
+const char *unit_join(const struct text_list *list, const char *before, const char *after)
+{
+    const char *text = "";
+    for (size_t i = 0; i < list->count; i++)
+        text = unit_format("%s%s%s%s", text, before, list->items[i], after);
+    return text;
+}
+
 const char *unit_repeat(const char *piece, size_t count)
 {
     struct text_builder result = {0};

@@ -5,6 +5,7 @@
 #include "policy/base/chars.h"
 #include "policy/base/error.h"
 #include "policy/base/file.h"
+#include "policy/base/text.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -29,6 +30,9 @@ void unit_assert_contains(const char *text, const char *part);
 const char *unit_keep(char *text);
 const char *unit_format(const char *format, ...) PRINTF_LIKE(1);
 const char *unit_replace(const char *text, const char *old, const char *new);
+
+/* All the items in one text, each between `before` and `after`. */
+const char *unit_join(const struct text_list *list, const char *before, const char *after);
 
 /* The piece `count` times, with each # in it replaced by the number of the repetition, from 1. */
 const char *unit_repeat(const char *piece, size_t count);
