@@ -41,6 +41,8 @@ static const struct {
     {"trust", trust_examples},         {"standby", standby_examples},
     {"launcher", launcher_examples},   {"captures", capture_examples},
     {"reviewing", reviewing_examples}, {"compatibility", compatibility_examples},
+    {"messages", message_examples},    {"compilers", compiler_examples},
+    {"sandbox", sandbox_examples},     {"variables", variable_examples},
 };
 
 static int status_of(const char *command)
