@@ -23,7 +23,7 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -I. $(addprefix -isystem ,$(filter-out /usr/i
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) \
 	-fPIC -fvisibility=hidden -MMD -MP
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS)
-STATIC_LIBRARIES := -l:libyaml.a -l:libjson-c.a
+STATIC_LIBRARIES := -l:libyaml.a -l:libjson-c.a -l:libsupc++.a
 SYSTEM_LIBRARIES := -pthread -ldl -lm
 
 # The simulated driver knows an image by the names in it, so images are not compressed.

@@ -94,5 +94,13 @@ const struct example host_examples[] = {
               {.command = "nm -D --defined-only $BUILD/libktune.so | cut -d' ' -f3 | "
                           "sed 's/^cu[A-Z].*/cu/' | sort -u",
                .output = "cu\ndlsym\n"}}},
+    /* A plug-in that brings its own, newer libstdc++ would otherwise get the system's. */
+    {"the library loads no other library into a C program", .simulation_only = HOST_LOGIC,
+     .runs = {{.environment = "LD_DEBUG=files LD_DEBUG_OUTPUT=loaded",
+               .app = "increment",
+               .output = "64 ",
+               .story = "original",
+               .after = "grep -q 'calling init: .*libktune' loaded.* && "
+                        "! grep 'dynamically loaded by .*libktune' loaded.*"}}},
     {0},
 };

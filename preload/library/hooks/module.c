@@ -1,6 +1,5 @@
 /* The entry points that load and unload code, and those that look into it. */
 #include "preload/library/objects/module.h"
-#include "preload/common/demangle.h"
 #include "preload/library/core/real_driver.h"
 #include "preload/library/core/state.h"
 #include "preload/library/hooks/startup.h"
@@ -22,7 +21,6 @@ static void note_load(void *handle, struct origin origin)
     if (!startup_ensure())
         return;
     int saved_errno = errno;
-    demangle_prepare();
     struct image image = {0};
     if (origin.code)
         image_keep(&image, origin.code, origin.preserved);
