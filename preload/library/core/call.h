@@ -28,9 +28,14 @@ struct call {
 };
 
 /* The stream, in a form that means the same to every entry point. */
+static inline CUstream stream_resolve(CUstream stream, bool per_thread)
+{
+    return per_thread && !stream ? CU_STREAM_PER_THREAD : stream;
+}
+
 static inline CUstream call_stream(const struct call *call)
 {
-    return call->per_thread && !call->stream ? CU_STREAM_PER_THREAD : call->stream;
+    return stream_resolve(call->stream, call->per_thread);
 }
 
 /* The part of call_unpack that few launches need. */

@@ -4,7 +4,6 @@
 
 #include "preload/common/log.h"
 #include "preload/common/options.h"
-#include "preload/library/core/stream_use.h"
 #include "preload/library/hooks/startup.h"
 #include "preload/library/objects/subkeys.h"
 #include "preload/library/profile/profile.h"
@@ -183,6 +182,6 @@ CUresult dispatch(struct call *call)
         (!process_state.loads_early || load_early_is_done(call->stream)))
         call->kernel = kernel_index_find(call->launch.function);
     CUresult result = call->kernel ? route(call) : dispatch_slowly(call);
-    stream_use_note(call);
+    stream_use_note(call_stream(call));
     return result;
 }

@@ -4,13 +4,16 @@
 
 #include "preload/library/core/call.h"
 #include "preload/library/core/state.h"
+#include "preload/library/core/stream_use.h"
 #include "preload/library/objects/kernel_index.h"
 
-static inline bool dispatch_has_nothing_to_do(CUfunction function)
+/* The stream is as stream_resolve gives it. */
+static inline bool dispatch_has_nothing_to_do(CUfunction function, CUstream stream)
 {
     if (atomic_load_explicit(&process_state.slow_path_reasons, memory_order_acquire))
         return false;
-    return !process_state.tracking || kernel_index_read(function) & KERNEL_INDEX_RULELESS;
+    return !process_state.tracking ||
+           ((kernel_index_read(function) & KERNEL_INDEX_PASSES) && stream_use_is_noted(stream));
 }
 
 /* Runs the launch exactly once, and gives what the application is to see. */

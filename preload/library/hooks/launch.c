@@ -72,7 +72,8 @@ static CUresult take_ex(bool per_thread, const CUlaunchConfig *config, CUfunctio
     struct call call;
     start(&call, CALL_EX, per_thread, function, parameters, extra);
     call.config = config;
-    if (dispatch_has_nothing_to_do(function) || !config || (config->numAttrs && !config->attrs))
+    if (!config || (config->numAttrs && !config->attrs) ||
+        dispatch_has_nothing_to_do(function, stream_resolve(config->hStream, per_thread)))
         return call_forward(&call);
     call.stream = config->hStream;
     call.launch.shape = (struct shape){
@@ -87,7 +88,7 @@ static CUresult take_ex(bool per_thread, const CUlaunchConfig *config, CUfunctio
 CUresult hook_launch_kernel(CUfunction function, SHAPE, CUstream stream, void **parameters,
                             void **extra)
 {
-    if (dispatch_has_nothing_to_do(function))
+    if (dispatch_has_nothing_to_do(function, stream))
         return real_driver.launch_kernel(function, GEOMETRY_VALUES, stream, parameters, extra);
     return take_plain(function, GEOMETRY_VALUES, stream, parameters, extra);
 }
@@ -95,7 +96,7 @@ CUresult hook_launch_kernel(CUfunction function, SHAPE, CUstream stream, void **
 CUresult hook_launch_kernel_ptsz(CUfunction function, SHAPE, CUstream stream, void **parameters,
                                  void **extra)
 {
-    if (dispatch_has_nothing_to_do(function))
+    if (dispatch_has_nothing_to_do(function, stream_resolve(stream, true)))
         return real_driver.launch_kernel_ptsz(function, GEOMETRY_VALUES, stream, parameters, extra);
     return take_ptsz(function, GEOMETRY_VALUES, stream, parameters, extra);
 }

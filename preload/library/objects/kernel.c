@@ -142,7 +142,8 @@ static struct kernel *publish(struct kernel *kernel)
     if (!kernel->hh.tbl)
         return NULL;
     LL_PREPEND(kernel->module->kernels, kernel);
-    kernel_index_add(kernel->handle, kernel, kernel->rule_count > 0);
+    /* Any kernel's launch may be the first in a context, which early loading has to precede. */
+    kernel_index_add(kernel->handle, kernel, !kernel->rule_count && !process_state.loads_early);
     return kernel;
 }
 

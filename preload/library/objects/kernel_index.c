@@ -2,11 +2,11 @@
 
 struct kernel_slot kernel_index[(1 << KERNEL_INDEX_BITS) + KERNEL_INDEX_PROBES];
 
-void kernel_index_add(void *handle, struct kernel *kernel, bool has_rules)
+void kernel_index_add(void *handle, struct kernel *kernel, bool passes_through)
 {
     struct kernel_slot *slot = kernel_index_slot(handle, NULL);
     if (slot) {
-        slot->kernel = (uintptr_t)kernel | (has_rules ? 0 : KERNEL_INDEX_RULELESS);
+        slot->kernel = (uintptr_t)kernel | (passes_through ? KERNEL_INDEX_PASSES : 0);
         slot->handle = handle;
     }
 }

@@ -12,8 +12,9 @@
 #define KERNEL_INDEX_BITS 18
 #define KERNEL_INDEX_PROBES 16
 
-/* Whether a kernel has rules is in its slot, so that a launch without touches no other memory. */
-#define KERNEL_INDEX_RULELESS ((uintptr_t)1)
+/* The slot says whether a kernel's launches go straight to the driver, so that they touch no other
+ * memory. */
+#define KERNEL_INDEX_PASSES ((uintptr_t)1)
 
 struct kernel;
 
@@ -42,11 +43,11 @@ static inline uintptr_t kernel_index_read(const void *handle)
 
 static inline struct kernel *kernel_index_find(const void *handle)
 {
-    return (struct kernel *)(kernel_index_read(handle) & ~KERNEL_INDEX_RULELESS);
+    return (struct kernel *)(kernel_index_read(handle) & ~KERNEL_INDEX_PASSES);
 }
 
 /* Both under the object lock. */
-void kernel_index_add(void *handle, struct kernel *kernel, bool has_rules);
+void kernel_index_add(void *handle, struct kernel *kernel, bool passes_through);
 void kernel_index_remove(const void *handle);
 
 #endif

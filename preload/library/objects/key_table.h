@@ -35,11 +35,11 @@ struct key_state {
     atomic_int progress;
     struct winner *winner; /* Read once settled. Null for the original. */
     atomic_bool noted_graph;
+    atomic_uint launches_to_skip; /* Before the next one is tried. */
     /* The busy thread's: */
     unsigned attempts;
     unsigned restarts; /* As in a decision, as is the next. */
     uint64_t inputs;
-    unsigned launches_to_skip;
     unsigned wanted_launch; /* The one to capture, or 0 until that is known. */
     bool missed_cache;
     int64_t words[];

@@ -13,8 +13,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Launches 1, 2, 4 and 8 of a key may be tried. */
-#define MAX_ATTEMPTS 4
+/* Launches 1, 2, 4, 8 and so on of a key are tried. The user is told once the first four have
+ * failed. */
+#define MAX_ATTEMPTS 31
+#define QUIET_ATTEMPTS 4
 
 /* How often a run with other inputs tries a key again whose launches have proved nothing. Some
  * inputs differ in every run. */
@@ -36,11 +38,16 @@ static enum log_level decline_level(const struct rule *rule, const char *reason)
     return level;
 }
 
-static void decline(struct attempt *attempt, const char *reason, bool quiet)
+static void report_decline(const struct attempt *attempt, const char *reason, bool quiet)
 {
     const struct rule *rule = attempt->key.rule;
     events_declined(attempt->undecided->loaded->kernel, rule, attempt->key.key, reason,
                     quiet ? LOG_INFO : decline_level(rule, reason));
+}
+
+static void decline(struct attempt *attempt, const char *reason, bool quiet)
+{
+    report_decline(attempt, reason, quiet);
     attempt->decided = true;
 }
 
@@ -50,12 +57,13 @@ static void note(const struct attempt *attempt, const char *reason)
         cache_note_decline(&attempt->key, reason);
 }
 
-static void try_later(struct attempt *attempt, const char *reason)
+static void try_later(struct attempt *attempt, const char *reason, bool quiet)
 {
     struct key_state *key_state = attempt->undecided->key_state;
     key_state->launches_to_skip = (1u << key_state->attempts) - 1;
-    if (++key_state->attempts == MAX_ATTEMPTS)
-        decline(attempt, reason, false);
+    attempt->decided = ++key_state->attempts == MAX_ATTEMPTS;
+    if (key_state->attempts == QUIET_ATTEMPTS)
+        report_decline(attempt, reason, quiet);
     else
         log_line(LOG_DEBUG, "%s [%s]: a later launch will be tried: %s", attempt->key.rule->name,
                  attempt->key.key, reason);
@@ -88,8 +96,8 @@ static void adopt(struct attempt *attempt, const struct decision *decision, bool
 static void launch_ahead(struct undecided_launch *undecided, const struct decision *decision)
 {
     if (!undecided->launched && !undecided->rule->load_early &&
-        stream_use_is_elsewhere(undecided->call) && !call_is_captured(undecided->call) &&
-        winner_needs_loading(undecided->loaded, decision))
+        stream_use_is_elsewhere(call_stream(undecided->call)) &&
+        !call_is_captured(undecided->call) && winner_needs_loading(undecided->loaded, decision))
         undecided_launch_run(undecided);
 }
 
@@ -138,10 +146,11 @@ static bool resume_attempts(struct attempt *attempt, const struct decision *deci
         key_state->restarts++;
         return false;
     }
-    if (decision->attempts >= MAX_ATTEMPTS) {
-        decline(attempt, text_or_empty(decision->declined), true);
+    if (decision->attempts >= QUIET_ATTEMPTS && key_state->attempts < QUIET_ATTEMPTS)
+        report_decline(attempt, text_or_empty(decision->declined), true);
+    attempt->decided = decision->attempts >= MAX_ATTEMPTS || options_get()->mode == MODE_APPLY;
+    if (attempt->decided)
         return true;
-    }
     unsigned launch = 1U << key_state->attempts;
     key_state->attempts = decision->attempts;
     key_state->launches_to_skip = (1U << decision->attempts) - launch - 1;
@@ -177,7 +186,8 @@ static void await_other_process(struct attempt *attempt, struct cache_lock *lock
     if (!adopt_cached(attempt) && !has_lock) {
         const char *reason = "another process that is tuning this key has not finished";
         note(attempt, reason);
-        try_later(attempt, reason);
+        try_later(attempt, reason, false);
+        attempt->decided |= attempt->undecided->key_state->attempts >= QUIET_ATTEMPTS;
     }
 }
 
@@ -199,7 +209,7 @@ static void tune(struct attempt *attempt, struct cache_lock *lock)
         note(attempt, decision.declined);
     close_on_fork_lock_close(lock, stored && !decision.inconclusive);
     if (decision.inconclusive && decision.declined)
-        try_later(attempt, decision.declined);
+        try_later(attempt, decision.declined, decision.quiet);
     else if (decision.declined || decision.winner.variant)
         adopt(attempt, &decision, false);
     decision_clear(&decision);
@@ -290,9 +300,20 @@ static void note_graph(const struct undecided_launch *undecided)
     free(text);
 }
 
+static bool skip_launch(struct key_state *key_state)
+{
+    unsigned left = key_state->launches_to_skip;
+    while (left && !atomic_compare_exchange_weak(&key_state->launches_to_skip, &left, left - 1))
+        continue;
+    return left;
+}
+
 void decide_key(struct undecided_launch *undecided)
 {
     struct key_state *key_state = undecided->key_state;
+    bool is_skipped = skip_launch(key_state);
+    if (is_skipped && !call_may_join_graph(undecided->call))
+        return;
     CUcontext context = undecided->loaded->context->handle;
     int open = KEY_UNDECIDED;
     struct context_guard guard;
@@ -300,11 +321,9 @@ void decide_key(struct undecided_launch *undecided)
     if (context_of_stream(undecided->call->launch.stream) != context ||
         !context_enter(&guard, context))
         return;
-    if (atomic_compare_exchange_strong(&key_state->progress, &open, KEY_DECIDING)) {
-        bool skipped = key_state->launches_to_skip > 0;
-        key_state->launches_to_skip -= skipped;
-        key_state->progress = !skipped && decide(undecided) ? KEY_DECIDED : KEY_UNDECIDED;
-    }
+    if (!is_skipped && atomic_compare_exchange_strong(&key_state->progress, &open, KEY_DECIDING))
+        key_state->progress =
+            !skip_launch(key_state) && decide(undecided) ? KEY_DECIDED : KEY_UNDECIDED;
     if (key_state->progress != KEY_DECIDED)
         note_graph(undecided);
     context_leave(&guard);

@@ -97,6 +97,14 @@ static const struct candidate_state *find_unfit(const struct candidate_set *set)
     return NULL;
 }
 
+static bool has_absolute_tolerance(const struct signature *signature)
+{
+    for (size_t i = 0; i < signature->field_count; i++)
+        if (signature->fields[i].buffer.tolerance.atol > 0)
+            return true;
+    return false;
+}
+
 static void set_decline(struct decision *decision, const struct candidate_set *set, bool had_finals,
                         struct error *reason)
 {
@@ -104,6 +112,8 @@ static void set_decline(struct decision *decision, const struct candidate_set *s
     if (set->status != STATUS_OK) {
         error_format(reason, "%s", error_text(&set->reason));
         decision->inconclusive = set->status == STATUS_INCONCLUSIVE;
+        decision->quiet =
+            decision->inconclusive && !has_absolute_tolerance(&set->job->rule->signature);
         /* Under another rule the user has something to mend, which need not be the rule itself. */
         bool is_inherent = set->status == STATUS_NOT_DETERMINISTIC ||
                            (set->status == STATUS_NOT_REPRODUCED && set->job->rule->recompiles);
