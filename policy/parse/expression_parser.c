@@ -2,12 +2,14 @@
 
 #include "policy/base/chars.h"
 #include "policy/base/text.h"
+#include "policy/parse/power.h"
 #include "policy/parse/specifier.h"
 #include "policy/simplify.h"
 #include "policy/yaml/value.h"
 
 #define BUCKET_ALONE "bucket() can only be a whole entry of `key`"
-#define RELATIONAL 7 /* The precedence of < and its like. */
+#define EQUALITY 6   /* The precedence of == and !=. */
+#define RELATIONAL 7 /* That of < and its like. */
 
 struct parser {
     struct cursor cursor;
@@ -15,6 +17,7 @@ struct parser {
     struct instruction *code;
     size_t count;
     unsigned depth;
+    const char *operand; /* Of the last primary, if that is one name or number. */
 };
 
 /* A token comes before those that it starts with. */
@@ -28,8 +31,8 @@ static const struct binary {
     {"|", 3, OP_OR},
     {"^", 4, OP_XOR},
     {"&", 5, OP_AND},
-    {"==", 6, OP_EQUAL},
-    {"!=", 6, OP_NOT_EQUAL},
+    {"==", EQUALITY, OP_EQUAL},
+    {"!=", EQUALITY, OP_NOT_EQUAL},
     {"<<", 8, OP_SHIFT_LEFT},
     {">>", 8, OP_SHIFT_RIGHT},
     {"<=", RELATIONAL, OP_LESS_EQUAL},
@@ -162,7 +165,7 @@ static int parse_call(struct parser *parser, unsigned slot)
     return node_error_unknown(cursor->reader, cursor->node, &nearest, "a function");
 }
 
-static int parse_primary(struct parser *parser, unsigned slot)
+static int parse_value(struct parser *parser, unsigned slot)
 {
     struct cursor *cursor = &parser->cursor;
     if (cursor_take(cursor, "("))
@@ -171,9 +174,20 @@ static int parse_primary(struct parser *parser, unsigned slot)
     if (length && *chars_skip_spaces(cursor->at + length) == '(')
         return parse_call(parser, slot);
     struct instruction load;
+    parser->operand = cursor->at;
     if (operand_parse(cursor, parser->vocabulary, &load) < 0)
         return -1;
     return emit_instruction(parser, load, slot);
+}
+
+static int parse_primary(struct parser *parser, unsigned slot)
+{
+    size_t start = parser->count;
+    parser->operand = NULL;
+    int result = parse_value(parser, slot);
+    if (parser->count != start + 1)
+        parser->operand = NULL;
+    return result;
 }
 
 /* Every way to recurse passes through here, so this bounds both the stack and the slots. */
@@ -233,6 +247,9 @@ static int parse_binary(struct parser *parser, unsigned precedence, unsigned slo
         /* C accepts 0 < n < 64, and it always holds: a guard that guards nothing. */
         if (last == RELATIONAL && binary->precedence == RELATIONAL)
             return cursor_error(&parser->cursor, "comparisons do not chain; write a < b && b < c");
+        struct left_operand left = {parser->operand, last == EQUALITY || last == RELATIONAL};
+        if (power_check(&parser->cursor, left) < 0)
+            return -1;
         last = binary->precedence;
         cursor_take(&parser->cursor, binary->token);
         if (binary->opcode == OP_JUMP_IF_ZERO || binary->opcode == OP_JUMP_UNLESS_ZERO) {

@@ -41,7 +41,7 @@ static const struct form {
     {LOGICAL_OR, "L || R", NULL},
     {LOGICAL_AND, "L && R", NULL},
     {BIT_OR, "L | R", NULL},
-    {BIT_XOR, "L ^ R", NULL},
+    {BIT_XOR, "L ^ + R", NULL}, /* Without the sign, 2 ^ 5 is refused as a power. */
     {BIT_AND, "L & R", NULL},
     {EQUALITY, "L == R", NULL},
     {EQUALITY, "L != R", NULL},

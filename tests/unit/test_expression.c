@@ -222,11 +222,48 @@ static void mistakes_are_shown_at_their_column(void **state)
     assert_refusals(in_when, rows);
 }
 
+static void a_power_is_refused(void **state)
+{
+    (void)state;
+    static const struct refusal rows[] = {
+        {"n < 2@^10", "write (1 << 10)"},
+        {"n < 2 @^ 10", "write (1 << 10)"},
+        {"2@^20 > n", "write (1 << 20)"},
+        {"n % (4 * 2@^8) == 0", "write (1 << 8)"},
+        {"n < (2)@^10u", "write (1 << 10u)"},
+        {"n == 2@^grid.x", "write (1 << grid.x)"},
+        {"n == 2@^(m + 1)", "(1 << k)"},
+        {"n > 10@^6", "not a power"},
+        {"n > (1024 @^ 2)", "not a power"},
+        {"n > (3@^5)", "not a power"},
+        {"min(n@^2, m)", "not a power"},
+        {"(n + 1)@^3", "not a power"},
+        {"n @^ 2 < m", "not a power"},
+        {"n == m @^ 4", "not a power"},
+        {"n < 2@**10", "no operator **; write (1 << 10)"},
+        {"n @** 2", "write a product"},
+    };
+    assert_refusals(in_when, rows);
+}
+
+static void an_exclusive_or_is_no_power(void **state)
+{
+    (void)state;
+    static const struct row rows[] = {
+        {"0x2^10", 8},           {"2 ^ 0xa", 8},       {"n^1", 1001},        {"n ^ 2", 1002},
+        {"n^0x2", 1002},         {"(n^8) == 992", 1},  {"6 ^ 3", 5},         {"(n + 2) ^ n", 2},
+        {"min(n, 2) ^ n", 1002}, {"n > 0 ^ m > 0", 1}, {"n > 2 ^ m > 2", 1}, {"n ^ 3 << 1", 1006},
+    };
+    assert_values(rows, COUNT_OF(rows));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         UNIT_TEST(operators_compute_as_in_c),
         UNIT_TEST(precedence_is_that_of_c),
+        UNIT_TEST(a_power_is_refused),
+        UNIT_TEST(an_exclusive_or_is_no_power),
         UNIT_TEST(numbers_have_several_spellings),
         UNIT_TEST(names_read_the_launch_and_the_device),
         UNIT_TEST(functions_give_their_values),
