@@ -2,6 +2,7 @@
 
 #include "policy/base/chars.h"
 #include "policy/base/number.h"
+#include "policy/base/text.h"
 #include "policy/candidate.h"
 
 static const struct builtin {
@@ -59,14 +60,19 @@ static int parse_number(struct cursor *cursor, struct instruction *load)
 static int load_argument(const struct cursor *cursor, struct symbol *symbol,
                          struct instruction *load)
 {
-    if (!symbol_is_integer(symbol) && !symbol_is_pointer(symbol)) {
-        enum field_kind kind = symbol->type->kind;
+    enum field_kind kind = symbol->type->kind;
+    const char *next = chars_skip_spaces(cursor->at + strlen(symbol->name));
+    if (kind == FIELD_POINTER && (text_after(next, "->") || *next == '['))
+        return symbol_refuse_part(cursor->reader, cursor->node, cursor->at, symbol);
+    if (kind == FIELD_OPAQUE && !symbol->type->members)
+        return cursor_error(cursor,
+                            "'%s' has an unknown type; in `args`, declare an enum as an integer, "
+                            "and a struct with its members",
+                            symbol->name);
+    if (!symbol_is_integer(symbol) && !symbol_is_pointer(symbol))
         return cursor_error(cursor, "'%s' %s, and expressions take only integers and pointers",
                             symbol->name,
-                            kind == FIELD_FLOAT    ? "is floating-point"
-                            : kind == FIELD_OPAQUE ? "has an unknown type"
-                                                   : "is not a single number");
-    }
+                            kind == FIELD_FLOAT ? "is floating-point" : "is not a single number");
     symbol->is_used = true;
     *load = symbol_load(symbol);
     return 0;
@@ -103,8 +109,12 @@ static int refuse_name(const struct cursor *cursor, const struct vocabulary *voc
         suggestion_offer(&nearest, variant->param_names[i]);
     for (size_t i = 0; vocabulary->has_globals && i < vocabulary->rule->global_count; i++)
         suggestion_offer(&nearest, vocabulary->rule->globals[i]);
+    /* A built-in name that is merely the nearest says nothing about a missing declaration. */
+    struct suggestion with_builtins = nearest;
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
-        suggestion_offer(&nearest, builtins[i].name);
+        suggestion_offer(&with_builtins, builtins[i].name);
+    if (suggestion_is_close(&with_builtins))
+        nearest = with_builtins;
     return node_error_unknown(cursor->reader, cursor->node, &nearest,
                               variant ? "declared in `args` or `params`"
                                       : "declared in `args` (only a variant can use params)");

@@ -108,6 +108,38 @@ struct instruction symbol_load(const struct symbol *symbol)
                                 .operand = (int64_t)symbol->offset};
 }
 
+int symbol_refuse_part(const struct reader *reader, const struct node *place, const char *name,
+                       const struct symbol *whole)
+{
+    if (symbol_is_pointer(whole))
+        return node_error_at(reader, place, name,
+                             "'%s' is a pointer, and a policy cannot read the memory that it "
+                             "points to",
+                             whole->name);
+    if (whole->type->kind != FIELD_OPAQUE)
+        return node_error_at(reader, place, name, "'%s' is a number, and has no members",
+                             whole->name);
+    const char *member = text_after(name + strlen(whole->name), ".");
+    size_t length = member ? chars_identifier_length(member) : 0;
+    const char *dot = strrchr(whole->name, '.');
+    return node_error_at(reader, place, name,
+                         "'%s' has an unknown type; declare the struct's members in `args`, in "
+                         "order from the first, as in `struct { float *data; int %.*s; } %s`",
+                         whole->name, length ? (int)length : 1, length ? member : "n",
+                         dot ? dot + 1 : whole->name);
+}
+
+/* What the longest declared start of a name such as `p.rows` or `p[2]` stands for, or null. */
+static const struct symbol *find_whole(const struct symbols *symbols, const char *name,
+                                       size_t length)
+{
+    const struct symbol *whole = NULL;
+    for (size_t stem = length; !whole && stem-- > 0;)
+        if (chars_is_one_of(name[stem], ".[-"))
+            whole = name_table_find(symbols->table, name, stem);
+    return whole;
+}
+
 int symbol_check_typed(const struct reader *reader, const struct symbols *symbols,
                        const struct node *place, const char *name, size_t length)
 {
@@ -119,6 +151,9 @@ int symbol_check_typed(const struct reader *reader, const struct symbols *symbol
                                  "`int %s` or `float *%s`",
                                  type, type, type);
     }
+    const struct symbol *whole = find_whole(symbols, name, length);
+    if (whole && whole->type->kind != FIELD_PLAIN && !whole->type->members)
+        return symbol_refuse_part(reader, place, name, whole);
     return 0;
 }
 

@@ -44,8 +44,13 @@ bool symbol_is_pointer(const struct symbol *symbol);
 /* The instruction that reads an integer or a pointer. */
 struct instruction symbol_load(const struct symbol *symbol);
 
+/* Fails, and says why the name that starts with this symbol's cannot reach into it. */
+int symbol_refuse_part(const struct reader *reader, const struct node *place, const char *name,
+                       const struct symbol *whole);
+
 /* Fails if the name, which points into the place's text, stands in `args` without a type, and so
- * was taken for the type of a parameter without a name. */
+ * was taken for the type of a parameter without a name. Fails too if it names a part of something
+ * whose type has no known parts. */
 int symbol_check_typed(const struct reader *reader, const struct symbols *symbols,
                        const struct node *place, const char *name, size_t length);
 
