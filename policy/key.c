@@ -1,8 +1,12 @@
 #include "policy/key.h"
 
+#include "policy/base/number.h"
 #include "policy/base/text.h"
+#include "policy/name_parts.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
 
 /* A bucket's word has its divisor in the low bits. Above them is 0 for a value below 1, and else
  * one more than the power of two's exponent. */
@@ -97,6 +101,33 @@ bool key_evaluate(const struct rule *rule, const struct scope *scope, struct key
     return true;
 }
 
+static double half_value(uint16_t bits)
+{
+    int exponent = bits >> 10 & 0x1f;
+    int fraction = bits & 0x3ff;
+    double size = exponent == 0x1f ? (fraction ? NAN : INFINITY)
+                  : exponent       ? ldexp(0x400 | fraction, exponent - 25)
+                                   : ldexp(fraction, -24);
+    return bits >> 15 ? -size : size;
+}
+
+/* A NaN shows its bits, since those tell keys apart. */
+static struct spelled_real spell_float(int64_t word, enum float_format format)
+{
+    union {
+        uint32_t bits;
+        float value;
+    } single = {(uint32_t)word << (format == FLOAT_BF16 ? 16 : 0)};
+    double value = format == FLOAT_F16 ? half_value((uint16_t)word) : single.value;
+    if (format == FLOAT_F64)
+        memcpy(&value, &word, sizeof value);
+    if (!isnan(value))
+        return number_spell_real(value, format != FLOAT_F64);
+    struct spelled_real spelled;
+    snprintf(spelled.text, sizeof spelled.text, "nan(%#" PRIx64 ")", (uint64_t)word);
+    return spelled;
+}
+
 /* Each of the describe functions puts a space after what it writes. */
 static void describe_part(struct text_builder *text, const struct key_plan *plan, size_t index,
                           int64_t word)
@@ -105,6 +136,8 @@ static void describe_part(struct text_builder *text, const struct key_plan *plan
     enum key_part_kind kind = plan->parts[index].kind;
     if (kind == KEY_EXPRESSION || kind == KEY_INTEGER) {
         text_append_format(text, "%s=%" PRId64 " ", name, word);
+    } else if (kind == KEY_FLOAT) {
+        text_append_format(text, "%s=%s ", name, spell_float(word, plan->parts[index].format).text);
     } else if (kind == KEY_BUCKET) {
         int64_t rank = word >> BUCKET_SHIFT;
         text_append_format(text, "%s=%" PRIu64 "/%" PRId64 " ", name,
@@ -163,4 +196,44 @@ const char *key_word_name(const struct rule *rule, size_t word)
         "cluster.z", "cooperative", "grid.x",  "grid.y", "grid.z"};
     const struct key_plan *plan = rule->key;
     return word < plan->part_count ? plan->parts[word].name : shape_names[word - plan->part_count];
+}
+
+/* The kernel's own type for a part that is one whole parameter, where that is float or double. */
+static enum float_format true_format(const struct key_part *part, const char *kernel)
+{
+    if (part->expression && part->expression->written_count != 1)
+        return FLOAT_NONE;
+    const struct instruction *load = part->expression ? part->expression->written : &part->load;
+    uint8_t size = load->operand ? 0 : instruction_argument_size(load);
+    if (size == sizeof(double) && name_has_parameter(kernel, load->index, "double"))
+        return FLOAT_F64;
+    return size == sizeof(float) && name_has_parameter(kernel, load->index, "float") ? FLOAT_F32
+                                                                                     : FLOAT_NONE;
+}
+
+#define LEAVE_OUT "leave it out of `key` unless a variant relies on its value"
+#define COARSER "give a coarser `key`, as with bucket()"
+
+char *key_advice(const struct rule *rule, const struct key *key, size_t word, const char *kernel)
+{
+    const struct key_plan *plan = rule->key;
+    if (word >= plan->part_count + KEY_GRID)
+        return strdup(COARSER);
+    if (word >= plan->first_pointer)
+        return strdup("every key holds that, so raise `max_keys`");
+    const struct key_part *part = &plan->parts[word];
+    if (part->is_constant)
+        return strdup("take it out of `constants`, or raise `max_keys`");
+    if (part->kind == KEY_FLOAT)
+        return strdup(LEAVE_OUT);
+    enum float_format format = true_format(part, kernel);
+    if (!format)
+        return strdup(part->kind == KEY_BUCKET || part->kind == KEY_DIVISOR
+                          ? "leave it out of `key`, or raise `max_keys`"
+                          : COARSER);
+    const char *type = format == FLOAT_F64 ? "double" : "float";
+    if (part->kind == KEY_BUCKET || part->kind == KEY_DIVISOR)
+        return text_format("it is a %s, so declare it as one, and " LEAVE_OUT, type);
+    return text_format("it is the %s %s, so declare it as one, and " LEAVE_OUT, type,
+                       spell_float(key->words[word], format).text);
 }

@@ -14,13 +14,16 @@ enum key_part_kind {
     KEY_INTEGER,
     KEY_DIVISOR,
     KEY_POINTER,
+    KEY_FLOAT, /* Its word is the argument's bits. */
 };
 
 struct key_part {
     enum key_part_kind kind;
     const char *name;
-    const struct expression *expression; /* For the first two kinds. */
+    const struct expression *expression; /* For an entry of `key` or `constants`. */
     struct instruction load;             /* For the others. */
+    enum float_format format;
+    bool is_constant;
 };
 
 /* The words that follow those of the parts. The grid's are there only in a default key. */
@@ -57,5 +60,9 @@ char *key_text(const struct rule *rule, const int64_t *words);
 
 /* What a word stands for, such as "cols" or "grid.x". */
 const char *key_word_name(const struct rule *rule, size_t word);
+
+/* What would make fewer keys, where that word of this one keeps changing. It takes the kernel's
+ * demangled name. The caller frees it. */
+char *key_advice(const struct rule *rule, const struct key *key, size_t word, const char *kernel);
 
 #endif

@@ -77,6 +77,19 @@ struct name_parts name_split(const char *name)
     return parts;
 }
 
+bool name_has_parameter(const char *name, size_t index, const char *type)
+{
+    const char *at = name + find_parameters(name);
+    if (*at++ != '(')
+        return false;
+    for (long depth = 0, angles; *at && index; depth += angles) {
+        index -= depth == 0 && *at == ',';
+        at += token_length(at, &angles);
+    }
+    const char *rest = text_after(chars_skip_spaces(at), type);
+    return rest && chars_is_one_of(*rest, ",)");
+}
+
 /* Of a cast such as (unsigned int) that comes before a number, else 0. */
 static size_t cast_length(const char *text)
 {

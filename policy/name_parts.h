@@ -2,6 +2,7 @@
 #ifndef KTUNE_POLICY_NAME_PARTS_H
 #define KTUNE_POLICY_NAME_PARTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Offsets into the name, each at or after the one before:
@@ -18,6 +19,9 @@ struct name_parts {
 };
 
 struct name_parts name_split(const char *name);
+
+/* Whether the name shows a parameter of just that type at that index. */
+bool name_has_parameter(const char *name, size_t index, const char *type);
 
 /* These two change the text in place, and never lengthen it. */
 

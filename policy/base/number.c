@@ -3,8 +3,10 @@
 #include "policy/base/base.h"
 #include "policy/base/chars.h"
 
+#include <float.h>
 #include <locale.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,6 +107,26 @@ enum number_status number_real(const char *text, double *value)
     *value = strtod_l(copy, &end, plain);
     freelocale(plain);
     return *end ? NUMBER_MALFORMED : isfinite(*value) ? NUMBER_OK : NUMBER_OUT_OF_RANGE;
+}
+
+/* The digits are written and read back in the application's locale, whose point is then replaced.
+ */
+struct spelled_real number_spell_real(double value, bool is_single)
+{
+    struct spelled_real spelled;
+    char *text = spelled.text;
+    for (int digits = FLT_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof spelled.text, "%.*g", digits, value);
+        if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == value)
+            break;
+    }
+    char *point = text + strspn(text, "-0123456789");
+    if (isfinite(value) && *point && *point != 'e') {
+        const char *fraction = point + strcspn(point, "0123456789");
+        *point = '.';
+        memmove(point + 1, fraction, strlen(fraction) + 1);
+    }
+    return spelled;
 }
 
 enum number_status number_whole(const char *text, struct integer *value)

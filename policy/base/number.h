@@ -30,6 +30,14 @@ enum number_status number_real(const char *text, double *value);
 /* An integer, also where it is written as 1e4 or 64.0. */
 enum number_status number_whole(const char *text, struct integer *value);
 
+/* Returned by value, to be used within the expression. */
+struct spelled_real {
+    char text[32];
+};
+
+/* The fewest digits that tell it from every other double, or with `is_single` every other float. */
+struct spelled_real number_spell_real(double value, bool is_single);
+
 /* true, yes and on, or their opposites, in any case. */
 bool number_truth(const char *text, bool *value);
 

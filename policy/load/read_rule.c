@@ -18,11 +18,8 @@ static int add_entries(const struct reader *reader, const struct list *entries,
                        const struct vocabulary *vocabulary, struct key_part *parts)
 {
     for (size_t i = 0; i < entries->count; i++) {
-        bool is_bucket;
-        if (expression_parse_key_entry(reader, entries->items[i], vocabulary, &parts[i].expression,
-                                       &is_bucket) < 0)
+        if (expression_parse_key_entry(reader, entries->items[i], vocabulary, &parts[i]) < 0)
             return -1;
-        parts[i].kind = is_bucket ? KEY_BUCKET : KEY_EXPRESSION;
         parts[i].name = expression_text(parts[i].expression);
     }
     return 0;
@@ -40,7 +37,7 @@ static size_t add_symbols(const struct symbols *symbols, bool (*test)(const stru
                                   : symbol->is_used         ? KEY_INTEGER
                                                             : KEY_DIVISOR;
         if (parts)
-            parts[count] = (struct key_part){kind, symbol->name, NULL, symbol_load(symbol)};
+            parts[count] = (struct key_part){kind, symbol->name, .load = symbol_load(symbol)};
         count++;
     }
     return count;
@@ -60,13 +57,14 @@ static bool only_recompiles(const struct rule *rule)
     return rule->recompiles;
 }
 
-static bool has_value(const struct key_part *parts, size_t count, const char *text)
+/* Gives the count where no part has that value. */
+static size_t find_value(const struct key_part *parts, size_t count, const char *text)
 {
     for (size_t i = 0; i < count; i++)
         if ((parts[i].kind == KEY_EXPRESSION || parts[i].kind == KEY_INTEGER) &&
             strcmp(parts[i].name, text) == 0)
-            return true;
-    return false;
+            return i;
+    return count;
 }
 
 /* A winner has its constants compiled in, so it is right only for launches that agree in them.
@@ -77,9 +75,11 @@ static size_t add_constants(const struct rule *rule, struct key_part *parts, siz
         const struct variant *variant = &rule->variants[i];
         for (size_t j = 0; j < variant->constant_count && count < KEY_MAX_WORDS; j++) {
             const struct expression *value = variant->constants[j].value;
-            if (!has_value(parts, count, expression_text(value)))
+            size_t index = find_value(parts, count, expression_text(value));
+            if (index == count)
                 parts[count++] =
                     (struct key_part){KEY_EXPRESSION, expression_text(value), .expression = value};
+            parts[index].is_constant = true;
         }
     }
     return count;

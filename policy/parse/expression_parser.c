@@ -319,13 +319,24 @@ int expression_parse(const struct reader *reader, const struct node *node,
 }
 
 int expression_parse_key_entry(const struct reader *reader, const struct node *node,
-                               const struct vocabulary *vocabulary,
-                               const struct expression **expression, bool *is_bucket)
+                               const struct vocabulary *vocabulary, struct key_part *part)
 {
     struct parser parser = {.cursor = {reader, node, node->text}, .vocabulary = vocabulary};
     struct cursor *cursor = &parser.cursor;
-    *is_bucket = cursor_take(cursor, "bucket") && cursor_take(cursor, "(");
-    if (!*is_bucket)
+    const struct expression **expression = &part->expression;
+    size_t length = strlen(node->text);
+    struct symbol *symbol;
+    if (symbol_find(reader, vocabulary->symbols, node, node->text, length, &symbol) < 0)
+        return -1;
+    if (symbol && symbol->type->kind == FIELD_FLOAT) {
+        *part = (struct key_part){KEY_FLOAT, .format = symbol->type->format};
+        cursor_skip(cursor, length);
+        return emit_instruction(&parser, symbol_load(symbol), 0) < 0 ? -1
+                                                                     : finish(&parser, expression);
+    }
+    bool is_bucket = cursor_take(cursor, "bucket") && cursor_take(cursor, "(");
+    *part = (struct key_part){.kind = is_bucket ? KEY_BUCKET : KEY_EXPRESSION};
+    if (!is_bucket)
         return expression_parse(reader, node, vocabulary, expression);
     if (parse_conditional(&parser, 0) < 0 || cursor_expect(cursor, ")") < 0)
         return -1;

@@ -41,7 +41,7 @@ int symbol_find(const struct reader *reader, struct symbols *symbols, const stru
 bool symbol_is_integer(const struct symbol *symbol);
 bool symbol_is_pointer(const struct symbol *symbol);
 
-/* The instruction that reads an integer or a pointer. */
+/* The instruction that reads an integer, a pointer, or the bits of a float. */
 struct instruction symbol_load(const struct symbol *symbol);
 
 /* Fails, and says why the name that starts with this symbol's cannot reach into it. */

@@ -62,6 +62,67 @@ static void a_bucket_is_a_power_of_two_and_a_divisor(void **state)
     }
 }
 
+static void a_floating_point_argument_is_shown_as_a_number(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *type;
+        uint64_t bits;
+        const char *text;
+    } rows[] = {
+        {"double", 0x3feb333333333333, "0.85"},
+        {"double", 0x3feb333333333334, "0.8500000000000001"},
+        {"double", 0x4059000000000000, "100"},
+        {"double", 0x8000000000000000, "-0"},
+        {"double", 0xffefffffffffffff, "-1.7976931348623157e+308"},
+        {"double", 0x7ff8000000000001, "nan(0x7ff8000000000001)"},
+        {"float", 0xbdcccccd, "-0.1"},
+        {"float", 0x3dccccce, "0.10000001"},
+        {"float", 0x7f800000, "inf"},
+        {"half", 0xbe00, "-1.5"},
+        {"half", 0x0001, "5.9604645e-08"},
+        {"half", 0x7e00, "nan(0x7e00)"},
+        {"bfloat16", 0x4020, "2.5"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const struct rule *rule =
+            load_rule(unit_format("args: struct { %s dt; } p\nkey: p.dt", rows[i].type));
+        struct sample *sample = sample_new();
+        uint64_t bits = rows[i].bits;
+        sample->arguments[0] = &bits;
+        assert_string_equal(text_of(rule, sample),
+                            unit_format("p.dt=%s block=256x2 shared=512", rows[i].text));
+    }
+}
+
+static void the_advice_suits_what_keeps_changing(void **state)
+{
+    (void)state;
+    static const char *const rows[][3] = {
+        {"key: n", "n", "give a coarser `key`, as with bucket()"},
+        {"", "grid.x", "give a coarser `key`, as with bucket()"},
+        {"key: bucket(n)", "bucket(n)", "leave it out of `key`, or raise"},
+        {"key: alpha", "alpha", "leave it out of `key` unless"},
+        {"args: long, long, int, int, long, int bits\nkey: bits", "bits", "it is the float 0.85,"},
+        {"args: long, long, int, int, long, int bits", "bits", "it is a float, so declare"},
+        {"key: n", "shared", "every key holds that"},
+        {"key: n", "raw", "every key holds that"},
+        {"variants: [{source: k.cu, constants: {N: n}}]", "n", "out of `constants`"},
+    };
+    struct sample *sample = sample_new();
+    sample->alpha = 0.85F;
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const struct rule *rule = load_rule(rows[i][0]);
+        struct key key = key_of(rule, sample);
+        size_t word = key.count - 1;
+        while (word && strcmp(key_word_name(rule, word), rows[i][1]) != 0)
+            word--;
+        const char *kernel =
+            "void k<1, 2>(pair<int, float>*, int (*)(int, int), int, int, T*, float)";
+        unit_assert_contains(unit_keep(key_advice(rule, &key, word, kernel)), rows[i][2]);
+    }
+}
+
 static void a_thousand_sizes_share_five_keys(void **state)
 {
     (void)state;
@@ -134,6 +195,7 @@ static void mistakes_are_refused(void **state)
     static const struct refusal rows[] = {
         {"key: n, @bucket(n) + 1", "only be a whole entry"},
         {"key: @buckets(n)", "did you mean 'bucket'?"},
+        {"key: bucket(@alpha)", "is floating-point"},
         {"key: n,@, m", "a value is missing"},
         {"key: @BLOCK", "only a variant can use params"},
     };
@@ -147,6 +209,8 @@ int main(void)
         UNIT_TEST(any_expression_uses_an_integer_but_handing_it_on_does_not),
         UNIT_TEST(a_given_key_replaces_the_grid_and_the_integers),
         UNIT_TEST(a_bucket_is_a_power_of_two_and_a_divisor),
+        UNIT_TEST(a_floating_point_argument_is_shown_as_a_number),
+        UNIT_TEST(the_advice_suits_what_keeps_changing),
         UNIT_TEST(a_thousand_sizes_share_five_keys),
         UNIT_TEST(pointers_count_as_null_equal_or_aligned),
         UNIT_TEST(clusters_and_cooperation_are_always_in_the_key),
