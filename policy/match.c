@@ -1,5 +1,6 @@
 #include "policy/match.h"
 
+#include "policy/base/name_table.h"
 #include "policy/name_parts.h"
 
 #include <stdlib.h>
@@ -147,4 +148,104 @@ bool match_rule(const struct rule *rule, const struct kernel_names *names)
 bool match_lookalike(const struct rule *rule, const struct kernel_names *names)
 {
     return match_any(rule->lookalikes, rule->lookalike_count, names);
+}
+
+/* A pattern is filed under its start, which is what comes before its first wildcard, up to this
+ * many bytes. */
+#define LONGEST_START 255
+
+struct indexed_pattern {
+    const char *rest; /* Normalized, as is the start. */
+    const struct rule *rule;
+    const struct indexed_pattern *next; /* With the same start. */
+};
+
+struct pattern_index {
+    struct name_table *starts;
+    bool has_length[LONGEST_START + 1]; /* Whether any start is that long. */
+};
+
+static int index_pattern(struct pattern_index *index, struct arena *arena, const struct rule *rule,
+                         const char *pattern)
+{
+    char *normal = arena_string(arena, pattern);
+    struct indexed_pattern *added = arena_array(arena, 1, sizeof(*added));
+    if (!normal || !added)
+        return -1;
+    name_normalize(normal);
+    size_t length = strcspn(normal, "*?");
+    length = length < LONGEST_START ? length : LONGEST_START;
+    *added = (struct indexed_pattern){normal + length, rule,
+                                      name_table_find(index->starts, normal, length)};
+    index->has_length[length] = true;
+    const char *start = normal[length] ? arena_copy(arena, normal, length) : normal;
+    return start ? name_table_set(&index->starts, arena, start, added) : -1;
+}
+
+int match_index_policy(struct policy *policy, struct arena *arena)
+{
+    struct pattern_index *patterns = arena_array(arena, 1, sizeof(*patterns));
+    struct pattern_index *lookalikes = arena_array(arena, 1, sizeof(*lookalikes));
+    if (!patterns || !lookalikes)
+        return -1;
+    policy->patterns = patterns;
+    policy->lookalikes = lookalikes;
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        const struct rule *rule = &policy->rules[i];
+        for (size_t j = 0; j < rule->pattern_count; j++)
+            if (index_pattern(patterns, arena, rule, rule->patterns[j]) < 0)
+                return -1;
+        for (size_t j = 0; j < rule->lookalike_count; j++)
+            if (index_pattern(lookalikes, arena, rule, rule->lookalikes[j]) < 0)
+                return -1;
+    }
+    return 0;
+}
+
+static int add_rule(struct rule_list *list, const struct rule *rule)
+{
+    const struct rule **items = reallocarray(list->items, list->count + 1, sizeof(*items));
+    if (!items)
+        return -1;
+    list->items = items;
+    items[list->count++] = rule;
+    return 0;
+}
+
+static int find_by_form(const struct pattern_index *index, const char *form,
+                        struct rule_list *found)
+{
+    size_t longest = strnlen(form, LONGEST_START);
+    for (size_t length = 0; length <= longest; length++) {
+        const struct indexed_pattern *pattern =
+            index->has_length[length] ? name_table_find(index->starts, form, length) : NULL;
+        for (; pattern; pattern = pattern->next)
+            if (glob(pattern->rest, form + length) && add_rule(found, pattern->rule) < 0)
+                return -1;
+    }
+    return 0;
+}
+
+static int compare_rules(const void *one, const void *other)
+{
+    const struct rule *left = *(const struct rule *const *)one;
+    const struct rule *right = *(const struct rule *const *)other;
+    return (left > right) - (left < right);
+}
+
+int match_find_rules(const struct pattern_index *index, const struct kernel_names *names,
+                     struct rule_list *found)
+{
+    for (size_t i = 0; i < names->form_count; i++)
+        if (find_by_form(index, names->forms[i], found) < 0)
+            return -1;
+    if (!found->count)
+        return 0;
+    qsort(found->items, found->count, sizeof(*found->items), compare_rules);
+    size_t kept = 1;
+    for (size_t i = 1; i < found->count; i++)
+        if (found->items[i] != found->items[kept - 1])
+            found->items[kept++] = found->items[i];
+    found->count = kept;
+    return 0;
 }

@@ -2,6 +2,7 @@
 #ifndef KTUNE_POLICY_MATCH_H
 #define KTUNE_POLICY_MATCH_H
 
+#include "policy/base/arena.h"
 #include "policy/policy.h"
 
 struct kernel_names;
@@ -22,5 +23,19 @@ bool match_rule(const struct rule *rule, const struct kernel_names *names);
 
 /* By `resembles`. */
 bool match_lookalike(const struct rule *rule, const struct kernel_names *names);
+
+/* Makes the indexes of a policy that has its rules. Fails only when out of memory. */
+int match_index_policy(struct policy *policy, struct arena *arena);
+
+/* Starts as {0}. Its owner frees the items. */
+struct rule_list {
+    const struct rule **items;
+    size_t count;
+};
+
+/* Gives the rules that have a matching pattern in the index, in the policy's order, and looks only
+ * at patterns that start as a name does. Fails only when out of memory. */
+int match_find_rules(const struct pattern_index *index, const struct kernel_names *names,
+                     struct rule_list *found);
 
 #endif

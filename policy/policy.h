@@ -118,9 +118,13 @@ struct rule {
     size_t variant_count;
 };
 
+struct pattern_index;
+
 struct policy {
     const struct rule *rules; /* In the order in which they are tried. */
     size_t rule_count;
+    const struct pattern_index *patterns;   /* Those of all rules' `match`. */
+    const struct pattern_index *lookalikes; /* Those in `resembles`. */
 };
 
 struct policy_places {

@@ -4,6 +4,7 @@
 #include "policy/load/files.h"
 #include "policy/load/read_rule.h"
 #include "policy/load/schema.h"
+#include "policy/match.h"
 #include "policy/yaml/document.h"
 #include "policy/yaml/list.h"
 #include "policy/yaml/value.h"
@@ -273,6 +274,9 @@ struct policy *policy_new(const char *list, const struct policy_places *places, 
     struct loader loader = {.reader = {&loaded->arena, &scratch, error, &expanded},
                             .shipped = places->shipped};
     int result = load_list(&loader, list, places->base);
+    loaded->policy = (struct policy){.rules = loader.rules, .rule_count = loader.rule_count};
+    if (result == 0)
+        result = match_index_policy(&loaded->policy, &loaded->arena);
     if (result < 0 && (loaded->arena.is_full || scratch.is_full || loader.rule_scratch.is_full))
         error_format(error, "the policy is over the limit of %d MiB of memory", ARENA_MAX_MIB);
     arena_clear(&scratch);
@@ -281,7 +285,6 @@ struct policy *policy_new(const char *list, const struct policy_places *places, 
         policy_free(&loaded->policy);
         return NULL;
     }
-    loaded->policy = (struct policy){loader.rules, loader.rule_count};
     return &loaded->policy;
 }
 

@@ -2,6 +2,8 @@
 #include "preload/common/demangle.h"
 #include "tests/unit/support/load.h"
 
+#include <stdlib.h>
+
 #define BLUR "_ZN3img4blurIfLj4EEEvPT_i" /* void img::blur<float, 4u>(float*, int) */
 #define FLAGS "_Z4copyILb1ELs2EEvv"      /* void copy<true, (short)2>() */
 #define HIDDEN "_ZN12_GLOBAL__N_14fillEPfi"
@@ -127,6 +129,90 @@ static void a_comma_beside_a_wildcard_belongs_to_the_pattern(void **state)
     assert_true(match_rule(rule, names_of(BLUR)));
 }
 
+/* Gives how many rules match. */
+static size_t assert_index_agrees(const struct policy *policy, const struct pattern_index *index,
+                                  bool (*matches)(const struct rule *, const struct kernel_names *),
+                                  const char *symbol)
+{
+    const struct kernel_names *names = names_of(symbol);
+    struct rule_list found = {0};
+    assert_int_equal(match_find_rules(index, names, &found), 0);
+    if (found.count)
+        unit_defer(free, found.items);
+    size_t count = 0;
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        const struct rule *rule = &policy->rules[i];
+        if (matches(rule, names) && (count == found.count || found.items[count++] != rule))
+            unit_fail("the index misses %s for %s", rule->name, symbol);
+    }
+    assert_int_equal(count, found.count);
+    return count;
+}
+
+static void the_index_finds_what_a_plain_search_finds(void **state)
+{
+    (void)state;
+    const char *stem = unit_repeat("a", 254);
+    const char *symbols[] = {BLUR,
+                             FLAGS,
+                             HIDDEN,
+                             NESTED,
+                             "k1",
+                             "k12",
+                             "k123",
+                             "other",
+                             stem,
+                             unit_format("%sb", stem),
+                             unit_format("%sbc", stem),
+                             unit_format("%sbd", stem)};
+    const char *patterns[] = {"*",
+                              "blur",
+                              "img :: blur<float, 4u>",
+                              "blur<*>",
+                              "b?ur",
+                              "*::blur",
+                              "void img::blur<float, 4>(float*, int)",
+                              "copy<(bool)1, 2>",
+                              "copy<(int*)1*",
+                              "fill",
+                              "(anonymous namespace)::fill",
+                              "at::*Add*",
+                              "_Z*",
+                              NESTED,
+                              "k1",
+                              "k1*",
+                              "k1?",
+                              "k12",
+                              "k",
+                              "absent",
+                              stem,
+                              unit_format("%sb", stem),
+                              unit_format("%sbc", stem),
+                              unit_format("%sb?", stem)};
+    struct text_builder text = {0};
+    text_append_format(&text, "kernels:\n");
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        for (size_t j = 0; j < COUNT_OF(patterns); j++)
+            text_append_format(&text, "- {match: ['%s', '%s'], resembles: ['%s'], variants: []}\n",
+                               patterns[i], patterns[j], patterns[j]);
+    const struct policy *policy = load_text(unit_keep(text_finish(&text)));
+    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
+        assert_in_range(assert_index_agrees(policy, policy->patterns, match_rule, symbols[i]), 1,
+                        policy->rule_count - 1);
+        assert_index_agrees(policy, policy->lookalikes, match_lookalike, symbols[i]);
+    }
+}
+
+static void the_index_finds_one_rule_among_thousands(void **state)
+{
+    (void)state;
+    const struct policy *policy =
+        load_text(unit_format("kernels:\n%s", unit_repeat("- {match: k#, variants: []}\n", 16000)));
+    assert_int_equal(assert_index_agrees(policy, policy->patterns, match_rule, "k1234"), 1);
+    assert_int_equal(assert_index_agrees(policy, policy->patterns, match_rule, "k16001"), 0);
+    assert_int_equal(assert_index_agrees(policy, policy->lookalikes, match_lookalike, "k1"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +223,8 @@ int main(void)
         UNIT_TEST(long_names_and_many_stars_are_matched_quickly),
         UNIT_TEST(plain_and_instance_names_are_as_in_the_source),
         UNIT_TEST(a_rule_matches_by_any_of_its_patterns),
+        UNIT_TEST(the_index_finds_what_a_plain_search_finds),
+        UNIT_TEST(the_index_finds_one_rule_among_thousands),
         UNIT_TEST(a_comma_beside_a_wildcard_belongs_to_the_pattern),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
