@@ -75,17 +75,16 @@ static bool add_rule(struct kernel *kernel, const struct rule *rule)
 static void note_lookalike(const struct kernel *kernel, const struct kernel_names *names,
                            const struct policy *policy)
 {
-    for (const struct rule *rule = policy->rules; rule < policy->rules + policy->rule_count;
-         rule++) {
-        if (match_lookalike(rule, names)) {
-            unused_rules_note_match(rule);
-            log_line(log_warn_once(rule, kernel_names_plain(names)),
-                     "%s:%u: the policy knows no kernel with this signature or code, so the "
-                     "original runs: %s",
-                     rule->file, rule->line, kernel->name);
-            return;
-        }
+    struct rule_list found = {0};
+    if (match_find_rules(policy->lookalikes, names, &found) == 0 && found.count) {
+        const struct rule *rule = found.items[0];
+        unused_rules_note_match(rule);
+        log_line(log_warn_once(rule, kernel_names_plain(names)),
+                 "%s:%u: the policy knows no kernel with this signature or code, so the "
+                 "original runs: %s",
+                 rule->file, rule->line, kernel->name);
     }
+    free(found.items);
 }
 
 static bool match_rules(struct kernel *kernel, const struct policy *policy)
@@ -93,11 +92,10 @@ static bool match_rules(struct kernel *kernel, const struct policy *policy)
     struct kernel_names *names = kernel_names_new(kernel->symbol, kernel->name);
     const struct rule *misfit = NULL;
     struct error error = {0};
-    bool whole = names != NULL;
-    for (size_t i = 0; whole && i < policy->rule_count; i++) {
-        const struct rule *rule = &policy->rules[i];
-        if (!match_rule(rule, names))
-            continue;
+    struct rule_list found = {0};
+    bool whole = names && match_find_rules(policy->patterns, names, &found) == 0;
+    for (size_t i = 0; whole && i < found.count; i++) {
+        const struct rule *rule = found.items[i];
         if (rule->has_code && rule->code != module_code(kernel->module)) {
             kernel->passed_over = rule;
             unused_rules_note_other_code(rule);
@@ -109,6 +107,7 @@ static bool match_rules(struct kernel *kernel, const struct policy *policy)
         else
             kernel->passed_over = misfit = rule;
     }
+    free(found.items);
     /* Overloads have a rule each, so a misfit beside a rule that fits is no mistake. */
     if (misfit)
         log_line(kernel->rule_count ? LOG_DEBUG : log_warn_once(misfit, kernel->symbol),
