@@ -337,10 +337,13 @@ void decide_decline_past_max_keys(const struct loaded_kernel *loaded, const stru
         return;
     const struct rule *rule = table->rule;
     char *text = key_text(rule, key->words);
+    size_t word = key_table_most_varying_word(table, key);
+    char *advice = key_advice(rule, key, word, loaded->kernel->name);
     char *reason =
         text_format("`max_keys` (%u) is reached, as `%s` keeps changing, so further keys "
-                    "run the original; give a coarser `key`, as with bucket()",
-                    rule->max_keys, key_word_name(rule, key_table_most_varying_word(table, key)));
+                    "run the original; %s",
+                    rule->max_keys, key_word_name(rule, word), text_or_empty(advice));
+    free(advice);
     struct cache_key cache_key;
     if (text && reason) {
         events_declined(loaded->kernel, rule, text, reason, log_warn_once(rule, "max_keys"));
