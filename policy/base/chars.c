@@ -83,6 +83,25 @@ unsigned chars_code_point(const char *text, size_t length)
     return point;
 }
 
+size_t chars_utf8_length(const char *text)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
+        return 0;
+    /* The second byte rules out long forms, surrogates and what lies beyond Unicode. */
+    unsigned least = bytes[0] == 0xe0 ? 0xa0 : bytes[0] == 0xf0 ? 0x90 : 0x80;
+    unsigned most = bytes[0] == 0xed ? 0x9f : bytes[0] == 0xf4 ? 0x8f : 0xbf;
+    if (bytes[1] < least || bytes[1] > most)
+        return 0;
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    for (size_t i = 2; i < length; i++)
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+    return length;
+}
+
 size_t chars_control_length(const char *text)
 {
     const unsigned char *bytes = (const unsigned char *)text;
@@ -90,7 +109,9 @@ size_t chars_control_length(const char *text)
         return 1;
     if (bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0)
         return 2;
-    return text_after(text, "\u2028") || text_after(text, "\u2029") ? 3 : 0;
+    /* The separators of lines and paragraphs, and what changes the direction of writing. */
+    unsigned point = chars_utf8_length(text) == 3 ? chars_code_point(text, 3) : 0;
+    return (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ? 3 : 0;
 }
 
 bool chars_has_control(const char *text)
@@ -130,12 +151,28 @@ bool chars_find_mention(const char *text, bool bare, struct mention *mention)
 
 void chars_print(FILE *stream, const char *text, size_t length, const char *new_line)
 {
-    for (const char *at = text; at && at < text + length;) {
-        size_t control = chars_control_length(at);
+    for (size_t done = 0; text && done < length;) {
+        const char *at = text + done;
+        size_t size = chars_utf8_length(at);
+        size = size <= length - done ? size : 0;
         if (*at == '\n')
             fputs(new_line, stream);
+        else if (!size)
+            fputc('?', stream);
+        else if (!*at || chars_control_length(at))
+            fputc(' ', stream);
         else
-            fputc(control ? ' ' : *at, stream);
-        at += control ? control : 1;
+            fwrite(at, 1, size, stream);
+        done += size ? size : 1;
+    }
+}
+
+void chars_clean(char *text)
+{
+    while (*text) {
+        memset(text, ' ', chars_control_length(text));
+        if (!chars_utf8_length(text))
+            *text = '?';
+        text += chars_utf8_length(text);
     }
 }

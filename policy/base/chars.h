@@ -25,15 +25,25 @@ int chars_index(const char *text, size_t length, const char *const *words);
 /* Of a UTF-8 character of one to three bytes. */
 unsigned chars_code_point(const char *text, size_t length);
 
-/* The bytes of the character that starts the text if it could break a line of a log, else 0. */
+#define CHARS_MAX_BYTES 4
+
+/* The bytes of the character that starts the text, or 0 if they are not valid UTF-8. */
+size_t chars_utf8_length(const char *text);
+
+/* The bytes of the character that starts the text if it could break or reorder a line of a log, or
+ * steer a terminal, else 0. */
 size_t chars_control_length(const char *text);
 bool chars_has_control(const char *text);
 
-/* Prints that many bytes with a space for each such character, and `new_line` for a line break. */
-void chars_print(FILE *stream, const char *text, size_t length, const char *new_line);
-
 /* The same for what word processors and input methods put in place of ASCII. */
 size_t chars_lookalike_length(const char *text);
+
+/* Prints that many bytes of a string, with a space for each control character, `new_line` for a
+ * line break, and ? for each byte that is not valid UTF-8. */
+void chars_print(FILE *stream, const char *text, size_t length, const char *new_line);
+
+/* The same in place, with a space for each byte of a control character or a line break. */
+void chars_clean(char *text);
 
 /* A $NAME or ${NAME}. */
 struct mention {

@@ -40,10 +40,10 @@ uint64_t cache_checksum(json_object *record)
                                         "params", "function", "image"};
     uint64_t hash = 0;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *text = record_print(record_get(record, names[i]));
+        const char *text = record_print_raw(record_get(record, names[i]));
         hash = hash_text(hash, text ? text : "");
     }
-    const char *recompiled = record_print(record_get(record, "recompiled"));
+    const char *recompiled = record_print_raw(record_get(record, "recompiled"));
     return recompiled ? hash_text(hash, recompiled) : hash;
 }
 

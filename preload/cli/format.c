@@ -64,12 +64,11 @@ static struct phrase shorten(const char *text, size_t length, size_t width)
     if (width >= sizeof phrase.text)
         width = sizeof phrase.text - 1;
     size_t kept = length <= width ? length : width - strlen(ELLIPSIS);
-    while (kept && (text[kept] & 0xc0) == 0x80)
+    while (kept && kept < length && (text[kept] & 0xc0) == 0x80)
         kept--;
     snprintf(phrase.text, sizeof phrase.text, "%.*s%s", (int)kept, text,
              kept < length ? ELLIPSIS : "");
-    for (char *at = phrase.text; *at; at++)
-        memset(at, ' ', chars_control_length(at));
+    chars_clean(phrase.text);
     return phrase;
 }
 

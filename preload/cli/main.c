@@ -2,6 +2,7 @@
 #include "preload/capture/request.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
+#include "preload/cli/text_streams.h"
 #include "preload/common/process.h"
 #include "preload/common/trace_ring.h"
 #include "preload/tuner/protocol.h"
@@ -84,6 +85,10 @@ static char **read_common_flags(char **argv, int *status)
 
 int main(int argc, char **argv)
 {
+    if (text_streams_install() < 0) {
+        perror("ktune");
+        return 1;
+    }
     /* `ktune help [COMMAND]` is `ktune [COMMAND] --help`. */
     char *asking[] = {argv[0], argc > 2 ? argv[2] : "--help", "--help", NULL};
     int status = 2;

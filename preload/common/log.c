@@ -51,8 +51,10 @@ static int open_log(FILE *stream)
     if (!path)
         return -1;
     int descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-    if (descriptor < 0 && log_warn_once(NULL, "log file") == LOG_WARN)
+    if (descriptor < 0 && log_warn_once(NULL, "log file") == LOG_WARN) {
+        chars_clean(path);
         fprintf(stream, "ktune: warning: cannot open KTUNE_LOG_FILE %s: %m\n", path);
+    }
     free(path);
     return descriptor;
 }

@@ -1,5 +1,6 @@
 #include "preload/common/record.h"
 
+#include "policy/base/chars.h"
 #include "policy/base/hash.h"
 #include "policy/scope.h"
 
@@ -145,13 +146,68 @@ size_t record_length(json_object *list)
     return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
 }
 
-const char *record_print(json_object *record)
+const char *record_print_raw(json_object *record)
 {
     int plainly = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
     return record ? json_object_to_json_string_ext(record, plainly) : NULL;
 }
 
-json_object *record_parse(const char *text)
+/* A byte that is not valid UTF-8 is written as the escape of a private-use character, \uef80 to
+ * \uefff. Such a character itself is never escaped, so reading gives the very bytes back. */
+#define BYTE_ESCAPE "\\uef"
+
+static size_t plain_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] && chars_utf8_length(text + length) && !chars_control_length(text + length))
+        length += chars_utf8_length(text + length);
+    return length;
+}
+
+static char *escape_bytes(const char *text)
+{
+    struct text_builder escaped = {0};
+    for (size_t length; *text; text += length) {
+        if ((length = plain_length(text)))
+            text_append(&escaped, text, length);
+        else if ((length = chars_control_length(text)))
+            text_append_format(&escaped, "\\u%04x", chars_code_point(text, length));
+        else
+            text_append_format(&escaped, BYTE_ESCAPE "%02x", (unsigned char)*text++);
+    }
+    return text_finish(&escaped);
+}
+
+static char *restore_bytes(const char *text)
+{
+    char *restored = strdup(text);
+    for (char *end = restored; end; end++) {
+        const char *digits = text_after(text, BYTE_ESCAPE);
+        if (digits && chars_is_one_of(digits[0], "89abcdef") &&
+            chars_is_one_of(digits[1], "0123456789abcdef")) {
+            *end = (char)strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16);
+            text = digits + 2;
+            continue;
+        }
+        if (text_after(text, "\\\\"))
+            *end++ = *text++;
+        if (!(*end = *text++))
+            break;
+    }
+    return restored;
+}
+
+const char *record_print(json_object *record)
+{
+    const char *text = record_print_raw(record);
+    if (!text || !text[plain_length(text)])
+        return text;
+    char *escaped = escape_bytes(text);
+    json_object_set_userdata(record, escaped, json_object_free_userdata);
+    return escaped;
+}
+
+static json_object *parse_raw(const char *text)
 {
     json_tokener *tokener = json_tokener_new();
     if (!tokener)
@@ -163,6 +219,16 @@ json_object *record_parse(const char *text)
         return record;
     json_object_put(record);
     return NULL;
+}
+
+json_object *record_parse(const char *text)
+{
+    if (!strstr(text, BYTE_ESCAPE))
+        return parse_raw(text);
+    char *restored = restore_bytes(text);
+    json_object *record = restored ? parse_raw(restored) : NULL;
+    free(restored);
+    return record;
 }
 
 union member_value {

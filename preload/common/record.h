@@ -46,8 +46,11 @@ double record_time(json_object *record, const char *name);
 
 size_t record_length(json_object *list);
 
-/* On one line. The record owns the text. */
+/* On one line, in valid UTF-8 without control characters. The record owns the text. */
 const char *record_print(json_object *record);
+
+/* With the strings' bytes as they are, for checksums. */
+const char *record_print_raw(json_object *record);
 
 /* Null unless the text is one whole JSON object. */
 json_object *record_parse(const char *text);

@@ -1,5 +1,6 @@
 #include "preload/cli/profile/print.h"
 
+#include "policy/base/chars.h"
 #include "preload/cli/format.h"
 
 #include <inttypes.h>
@@ -70,8 +71,7 @@ static void print_details(FILE *stream, const struct kernel_totals *kernel, bool
 static void print_name(FILE *stream, const char *name, bool all)
 {
     if (all)
-        for (const char *at = name; *at; at++)
-            fputc((unsigned char)*at < ' ' ? ' ' : *at, stream);
+        chars_print(stream, name, strlen(name), " ");
     fprintf(stream, "%s\n", all ? "" : format_kernel(name, NAME_WIDTH).text);
 }
 

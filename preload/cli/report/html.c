@@ -1,4 +1,5 @@
 /* A report as one HTML page, which has no scripts and loads nothing. */
+#include "policy/base/chars.h"
 #include "policy/base/hash.h"
 #include "preload/cli/format.h"
 #include "preload/cli/report/data.h"
@@ -128,11 +129,12 @@ static const char head[] =
 static void write_text(FILE *stream, const char *markup, const char *text)
 {
     fputs(markup, stream);
-    for (; text && *text; text++) {
-        if (strchr("<>&\"'", *text))
-            fprintf(stream, "&#%d;", *text);
-        else
-            fputc(*text, stream);
+    while (text && *text) {
+        size_t length = strcspn(text, "<>&\"'");
+        chars_print(stream, text, length, "\n");
+        text += length;
+        if (*text)
+            fprintf(stream, "&#%d;", *text++);
     }
 }
 
