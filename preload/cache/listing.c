@@ -14,6 +14,7 @@
 
 #define HASH_DIGITS 16
 #define LONGEST_START 16
+#define AS_FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 static void note_fault(struct cache_listing *listing, const char *path)
 {
@@ -39,11 +40,16 @@ static void list_folder(struct cache_listing *listing, const char *folder, struc
     free(directory);
 }
 
+static bool starts_with_hash(const char *name)
+{
+    return strspn(name, "0123456789abcdef") == HASH_DIGITS;
+}
+
 /* What follows the hash that the file's name begins with, or null. */
 static const char *after_hash(const char *path, uint64_t *hash)
 {
     const char *name = strrchr(path, '/') + 1;
-    if (strspn(name, "0123456789abcdef") != HASH_DIGITS)
+    if (!starts_with_hash(name))
         return NULL;
     *hash = strtoull(name, NULL, 16);
     return name + HASH_DIGITS;
@@ -143,6 +149,40 @@ int cache_listing_read(struct cache_listing *listing, struct error *error)
     add_files(listing, "code", 0, "code");
     add_rules(listing);
     return listing->faults.failed || listing->folders.failed ? error_no_memory(error) : 0;
+}
+
+/* Closes the descriptor. `depth` is how many levels of folders below it count too. */
+static uint64_t folder_size(int descriptor, unsigned depth)
+{
+    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+    uint64_t size = 0;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        struct stat status;
+        if (!starts_with_hash(entry->d_name) ||
+            fstatat(descriptor, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        if (S_ISREG(status.st_mode))
+            size += (uint64_t)status.st_size;
+        else if (S_ISDIR(status.st_mode) && depth)
+            size += folder_size(openat(descriptor, entry->d_name, AS_FOLDER), depth - 1);
+    }
+    if (folder)
+        closedir(folder);
+    else if (descriptor >= 0)
+        close(descriptor);
+    return size;
+}
+
+uint64_t cache_size(const char *root)
+{
+    int top = open(root, AS_FOLDER);
+    if (top < 0)
+        return 0;
+    uint64_t size = folder_size(openat(top, "captures", AS_FOLDER), 0) +
+                    folder_size(openat(top, "code", AS_FOLDER), 0) +
+                    folder_size(openat(top, "decisions", AS_FOLDER), 1);
+    close(top);
+    return size;
 }
 
 int cache_listing_complain(const struct cache_listing *listing, const char *command)

@@ -33,6 +33,9 @@ struct cache_listing {
 int cache_listing_read(struct cache_listing *listing, struct error *error);
 void cache_listing_clear(struct cache_listing *listing);
 
+/* The bytes of the files that have ktune's names. It opens none of them. */
+uint64_t cache_size(const char *root);
+
 /* Prints the faults to standard error, and gives the exit status that they call for. */
 int cache_listing_complain(const struct cache_listing *listing, const char *command);
 

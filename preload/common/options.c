@@ -1,5 +1,6 @@
 #include "preload/common/options.h"
 
+#include "policy/base/chars.h"
 #include "policy/base/file.h"
 #include "policy/base/number.h"
 
@@ -17,7 +18,8 @@
 
 #define DEFAULT_POLICY "ktune.yaml"
 
-static struct options current = {.log_level = LOG_WARN, .budget_s = 300, .linger_s = 5};
+static struct options current = {
+    .log_level = LOG_WARN, .budget_s = 300, .linger_s = 5, .max_cache = UINT64_C(4) << 30};
 
 static bool parse_word(const char *value, const char *const *words, unsigned *choice)
 {
@@ -113,7 +115,7 @@ static bool parse_linger(struct options *options, const char *value)
     return parse_seconds(value, &options->linger_s);
 }
 
-static bool parse_max_memory(struct options *options, const char *value)
+static bool parse_size(const char *value, uint64_t *size)
 {
     static const char *const units[] = {"",    "B", "B",  "K",   "KB", "KiB", "M",   "MB",
                                         "MiB", "G", "GB", "GiB", "T",  "TB",  "TiB", NULL};
@@ -125,8 +127,18 @@ static bool parse_max_memory(struct options *options, const char *value)
     double bytes = ldexp(number, (int)(unit / 3 * 10));
     if (bytes < 1 || bytes >= 0x1p63)
         return false;
-    options->max_memory = (uint64_t)bytes;
+    *size = (uint64_t)bytes;
     return true;
+}
+
+static bool parse_max_memory(struct options *options, const char *value)
+{
+    return parse_size(value, &options->max_memory);
+}
+
+static bool parse_max_cache(struct options *options, const char *value)
+{
+    return parse_size(value, &options->max_cache);
 }
 
 #define FILE_NAME "a file name, in which % begins %p, %h, %q{VAR} or %%"
@@ -145,6 +157,8 @@ const struct option option_table[] = {
      OPTION_FILE, "trace", "FILE"},
     {"KTUNE_CACHE_DIR", FILE_NAME, "decisions and compiled kernels (~/.cache/ktune)",
      parse_cache_dir, true, OPTION_FILE, "cache-dir", "DIR"},
+    {"KTUNE_MAX_CACHE", "a size such as 8G", "the cache's size past which nothing is captured (4G)",
+     parse_max_cache, true, OPTION_VALUE, "max-cache", "SIZE"},
     {"KTUNE_DETERMINISTIC", "0 or 1", "1: only bit-identical variants win (0)", parse_deterministic,
      true, OPTION_SWITCH, "deterministic", NULL},
     {"KTUNE_BUDGET_S", "a number of seconds", "seconds that a process may wait for tuning (300)",
@@ -155,6 +169,17 @@ const struct option option_table[] = {
      parse_linger, true, OPTION_VALUE, "linger-s", "SECONDS"},
     {0},
 };
+
+bool options_parse_age(const char *value, double *seconds)
+{
+    static const char *const units[] = {"s", "m", "h", "d", "", "w", NULL};
+    static const double lengths[] = {1, 60, 3600, 86400, 86400, 7 * 86400};
+    const char *rest = parse_number(value, seconds);
+    int unit = rest ? chars_index(rest, strlen(rest), units) : -1;
+    if (unit >= 0)
+        *seconds *= lengths[unit];
+    return unit >= 0;
+}
 
 bool options_accept(const struct option *option, const char *value)
 {

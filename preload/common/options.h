@@ -43,6 +43,7 @@ struct options {
     double budget_s;
     double linger_s;
     uint64_t max_memory; /* 0: half of what is free. */
+    uint64_t max_cache;
     struct policy_places places;
     const char *home; /* The directory of the library or program that is running. */
     /* What was wrong with the variables. A process that never uses CUDA keeps quiet about it. */
@@ -71,6 +72,9 @@ struct option {
 extern const struct option option_table[];
 
 const struct options *options_get(void);
+
+/* Reads the like of 90m or 2w. A number alone counts days. */
+bool options_parse_age(const char *value, double *seconds);
 
 /* Whether the variable may have this value. */
 bool options_accept(const struct option *option, const char *value);

@@ -64,6 +64,22 @@ static void variables_are_read(void **state)
     }
 }
 
+static void an_age_has_a_unit_or_counts_days(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        int seconds; /* Or -1 where it is refused. */
+    } rows[] = {{"45s", 45},   {"2m", 120},    {"1.5h", 5400}, {"2d", 172800},
+                {"2", 172800}, {"1w", 604800}, {"0", 0},       {"-1d", -1},
+                {"d", -1},     {"3M", -1},     {"3ms", -1},    {"inf", -1}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        double seconds;
+        assert_int_equal(options_parse_age(rows[i].text, &seconds) ? (int)seconds : -1,
+                         rows[i].seconds);
+    }
+}
+
 static void a_bad_value_stops_tuning_only_if_results_depend_on_it(void **state)
 {
     (void)state;
@@ -73,6 +89,7 @@ static void a_bad_value_stops_tuning_only_if_results_depend_on_it(void **state)
         {"KTUNE_BUDGET_S=-1", "mode=observe", "a number of seconds"},
         {"KTUNE_LINGER_S=soon", "mode=observe", "a number of seconds"},
         {"KTUNE_BUDGET_S=1,5", "mode=observe", "a number of seconds"},
+        {"KTUNE_MAX_CACHE=lots", "mode=observe", "a size such as 8G"},
         {"KTUNE_MAX_MEMORY=8X", "mode=observe", "a size such as 8G"},
         {"KTUNE_MAX_MEMORY=1e30;KTUNE_MODE=off", "mode=off", "a size such as 8G"},
         {"KTUNE_LOG=loud", "mode=tune log=warn", "ignored"},
@@ -133,6 +150,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         UNIT_TEST(an_empty_variable_is_as_an_absent_one),
         UNIT_TEST(variables_are_read),
+        UNIT_TEST(an_age_has_a_unit_or_counts_days),
         UNIT_TEST(a_bad_value_stops_tuning_only_if_results_depend_on_it),
         UNIT_TEST(the_default_policy_is_the_users_own),
         UNIT_TEST(file_names_expand_and_start_from_the_first_folder),

@@ -1,6 +1,7 @@
 #include "preload/cli/commands.h"
 
 #include "preload/cache/listing.h"
+#include "preload/capture/request.h"
 #include "preload/cli/check/compile_check.h"
 #include "preload/cli/doctor/checks.h"
 #include "preload/cli/doctor/child_checks.h"
@@ -113,8 +114,14 @@ static void describe_contents(struct checks *checks, const struct cache_listing 
         decisions += file->kind == CACHE_FILE_DECISION && file->entry.rule;
         damaged += file->kind == CACHE_FILE_DECISION && !file->entry.rule;
     }
-    checks_print(checks, HEALTH_OK, "cache", "%s, with %s", listing->root,
-                 format_count(decisions, "decision").text);
+    uint64_t size = cache_size(listing->root);
+    uint64_t bound = options_get()->max_cache;
+    checks_print(checks, HEALTH_OK, "cache", "%s, with %s, in %llu of %llu MiB", listing->root,
+                 format_count(decisions, "decision").text, REQUEST_MIB(size), REQUEST_MIB(bound));
+    if (size >= bound)
+        checks_print(checks, HEALTH_WARNING, "cache",
+                     "it has reached KTUNE_MAX_CACHE, so nothing more is captured; raise that, or "
+                     "see `ktune clear --older-than`");
     if (damaged)
         checks_print(checks, HEALTH_WARNING, "cache",
                      "%s, or of another version of ktune; see `ktune clear`",

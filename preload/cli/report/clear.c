@@ -3,6 +3,7 @@
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
 #include "preload/cli/format.h"
+#include "preload/common/options.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,9 +28,12 @@ static const char help[] =
 struct clearing {
     const char *rule; /* Null for all. */
     const char *with_captures;
+    const char *age; /* Null for any. */
+    double age_s;
     struct cache_listing listing;
     size_t removed[CACHE_FILE_KIND_COUNT];
     size_t captures_kept;
+    size_t too_young;
     bool failed;
 };
 
@@ -50,6 +54,20 @@ static bool is_chosen(const struct clearing *clearing, const struct cache_entry 
     return !clearing->rule || text_equals(entry->rule, clearing->rule);
 }
 
+/* For a file that would go but for its age. */
+static void remove_if_old(struct clearing *clearing, struct cache_file *file)
+{
+    if (!clearing->age || difftime(time(NULL), file->status.st_mtime) >= clearing->age_s)
+        remove_file(clearing, file);
+    else
+        clearing->too_young++;
+}
+
+static bool takes_captures(const struct clearing *clearing)
+{
+    return clearing->with_captures || clearing->age;
+}
+
 static void clear_capture(struct clearing *clearing, struct cache_file *file)
 {
     struct capture_file contents;
@@ -58,8 +76,8 @@ static void clear_capture(struct clearing *clearing, struct cache_file *file)
     bool chosen = is_chosen(clearing, &contents.entry);
     capture_file_close(&contents);
     error_clear(&error);
-    if (chosen && clearing->with_captures)
-        remove_file(clearing, file);
+    if (chosen && takes_captures(clearing))
+        remove_if_old(clearing, file);
     else
         clearing->captures_kept += chosen;
 }
@@ -80,7 +98,7 @@ static bool is_unwanted(const struct clearing *clearing, const struct cache_file
     if (file->kind == CACHE_FILE_PARTIAL)
         return !clearing->rule && time(NULL) - file->status.st_mtime > PARTIAL_LIFE_S;
     if (file->kind == CACHE_FILE_WANTED_LAUNCH)
-        return clearing->with_captures && is_chosen(clearing, &file->entry);
+        return takes_captures(clearing) && is_chosen(clearing, &file->entry);
     return cache_file_is_decision_or_note(file) && is_chosen(clearing, &file->entry);
 }
 
@@ -91,7 +109,7 @@ static void clear_file(struct clearing *clearing, struct cache_file *file)
     else if (file->kind == CACHE_FILE_LOCK && !clearing->rule)
         clear_lock(clearing, file);
     else if (is_unwanted(clearing, file))
-        remove_file(clearing, file);
+        remove_if_old(clearing, file);
 }
 
 static bool is_needed(const struct cache_listing *listing, const struct cache_file *code)
@@ -120,7 +138,7 @@ static int conclude(const struct clearing *clearing)
 {
     const size_t *removed = clearing->removed;
     bool failed = cache_listing_complain(&clearing->listing, "clear") || clearing->failed;
-    if (!failed && clearing->rule && !clearing->captures_kept &&
+    if (!failed && clearing->rule && !clearing->captures_kept && !clearing->too_young &&
         !(removed[CACHE_FILE_DECISION] + removed[CACHE_FILE_NOTE] + removed[CACHE_FILE_CAPTURE])) {
         fprintf(stderr,
                 "ktune clear: %s has nothing for a rule '%s'; `ktune report` shows the names\n",
@@ -129,7 +147,7 @@ static int conclude(const struct clearing *clearing)
     }
     printf("Removed %s, %s", format_count(removed[CACHE_FILE_DECISION], "decision").text,
            format_count(removed[CACHE_FILE_NOTE], "note").text);
-    if (clearing->with_captures)
+    if (takes_captures(clearing))
         printf(", %s", format_count(removed[CACHE_FILE_CAPTURE], "capture").text);
     printf(" and %s from %s\n", format_count(removed[CACHE_FILE_CODE], "compiled kernel").text,
            clearing->listing.root);
@@ -144,6 +162,8 @@ int command_clear(int argc, char **argv)
     struct clearing clearing = {0};
     const struct flag flags[] = {
         {"captures", 0, NULL, "also remove the captures, or RULE's", &clearing.with_captures},
+        {"older-than", 0, "AGE", "only what is that old, such as 12h or 30d; captures too",
+         &clearing.age},
         {0},
     };
     const struct usage usage = {"ktune clear", help, flags};
@@ -153,6 +173,9 @@ int command_clear(int argc, char **argv)
     clearing.rule = argv[1];
     if (clearing.rule && !*clearing.rule)
         return flags_refuse(&usage, "the rule's name is empty");
+    if (clearing.age && !options_parse_age(clearing.age, &clearing.age_s))
+        return flags_refuse(&usage, "--older-than takes a number with s, m, h, d or w, not '%s'",
+                            clearing.age);
     struct error error = {0};
     status = 1;
     if (cache_listing_read(&clearing.listing, &error) == 0) {

@@ -2,14 +2,24 @@
 
 #include "policy/base/clock.h"
 #include "preload/cache/decision_log.h"
+#include "preload/cache/listing.h"
+#include "preload/cache/store.h"
 #include "preload/capture/capture_file.h"
 #include "preload/capture/request.h"
+#include "preload/common/log.h"
 #include "preload/library/core/close_on_fork.h"
 #include "preload/library/core/state.h"
+#include "preload/library/events/events.h"
 #include "preload/library/tuning/take_capture.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The bytes of the first capture that found no room in the cache. No other is tried after it. */
+static _Atomic uint64_t refused_size;
 
 struct download {
     CUdeviceptr snapshot;
@@ -61,7 +71,50 @@ static int save(const struct live_capture *live, const struct cache_key *key, un
                          "cannot write the capture: %s; it takes %llu MiB as %s, so make room "
                          "there or choose another KTUNE_CACHE_DIR",
                          error_text(error), REQUEST_MIB(size + live->image->size), path);
-    decision_log_captured(key->rule, key->key, path);
+    return 0;
+}
+
+/* Whether the cache keeps its bound with a file of that size in place of the one at the path. */
+static bool has_room(const char *path, uint64_t size)
+{
+    struct stat replaced;
+    uint64_t freed = lstat(path, &replaced) == 0 ? (uint64_t)replaced.st_size : 0;
+    return cache_size(cache_root()) + size <= options_get()->max_cache + freed;
+}
+
+/* One warning serves for all rules. */
+static void decline_for_room(const struct undecided_launch *undecided, const struct cache_key *key)
+{
+    char *reason = text_format(
+        "a capture of %llu MiB would take the cache past KTUNE_MAX_CACHE (%llu MiB), so nothing "
+        "more is captured; raise that, make room with `ktune clear --older-than AGE`, or declare "
+        "the buffers' sizes so that whole allocations need not be saved",
+        REQUEST_MIB(refused_size), REQUEST_MIB(options_get()->max_cache));
+    if (!reason)
+        return;
+    events_declined(undecided->loaded->kernel, key->rule, key->key, reason,
+                    log_warn_once(NULL, "cache bound"));
+    cache_note_decline(key, reason);
+    free(reason);
+}
+
+/* Other processes may have taken the room meanwhile. A second look spares waiting for them. */
+static int save_within_bound(const struct undecided_launch *undecided,
+                             const struct live_capture *live, const struct cache_key *key,
+                             const char *path, struct error *error)
+{
+    uint64_t size = live->capture.snapshot_bytes + live->image->size;
+    if (has_room(path, size)) {
+        if (save(live, key, undecided->key_state->wanted_launch, path, error) < 0)
+            return -1;
+        if (cache_size(cache_root()) <= options_get()->max_cache) {
+            decision_log_captured(key->rule, key->key, path);
+            return 0;
+        }
+        unlink(path);
+    }
+    refused_size = size;
+    decline_for_room(undecided, key);
     return 0;
 }
 
@@ -76,7 +129,7 @@ static enum save_result capture(struct undecided_launch *undecided, const struct
                                  strerror(errno))
                      : live_capture_new(undecided, CAPTURE_FOR_FILE, &live, error);
     if (live) {
-        result = save(live, key, undecided->key_state->wanted_launch, path, error);
+        result = save_within_bound(undecided, live, key, path, error);
         live_capture_free(live);
         return result < 0 ? SAVE_FAILED : SAVE_DONE;
     }
@@ -122,12 +175,16 @@ enum save_result save_capture(struct undecided_launch *undecided, const struct c
     if (is_first)
         key_state->wanted_launch = cache_wanted_launch(key);
     enum save_result saved = SAVE_LATER;
-    if (is_there(path, key_state->wanted_launch))
+    if (is_there(path, key_state->wanted_launch)) {
         saved = SAVE_DONE;
-    else if (is_first && key_state->wanted_launch > 1)
+    } else if (refused_size) {
+        decline_for_room(undecided, key);
+        saved = SAVE_DONE;
+    } else if (is_first && key_state->wanted_launch > 1) {
         key_state->launches_to_skip = key_state->wanted_launch - 2;
-    else
+    } else {
         saved = capture_once(undecided, key, path, error);
+    }
     free(path);
     return saved;
 }

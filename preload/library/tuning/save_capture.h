@@ -5,7 +5,7 @@
 #include "preload/library/tuning/undecided_launch.h"
 
 enum save_result {
-    SAVE_DONE, /* Now or earlier, or by another process. */
+    SAVE_DONE, /* Now or earlier, or by another process. Or declined, as the cache is full. */
     SAVE_LATER,
     SAVE_FAILED,
 };
