@@ -19,6 +19,9 @@ int journal_reader_open(struct journal_reader *journal, struct error *error);
 /* Removes it with all that it holds. */
 void journal_reader_close(struct journal_reader *journal);
 
+/* Fails if one of the application's processes could not write all that it had to tell. */
+int journal_reader_check(const struct journal_reader *journal, struct error *error);
+
 /* The next record of a JSON Lines file that may still be growing, or null. The caller releases it.
  */
 json_object *journal_read_record(FILE *file);

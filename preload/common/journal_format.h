@@ -2,6 +2,7 @@
  * `init` what happens in them. KTUNE_JOURNAL names it.
  *
  *   events          JSON Lines from all processes, each with `event` and `pid`
+ *   errno.N         empty; N is 0, or why a write first failed. Renaming it needs no room on a disk
  *   NAME.samples    a profiled process's launches, as struct journal_sample
  *   NAME.kinds      JSON Lines: what the samples of that name are launches of
  *   CODE.image      for `init`, a copy of the module with that code hash */
@@ -11,6 +12,8 @@
 #include <stdint.h>
 
 #define JOURNAL_EVENTS "events"
+#define JOURNAL_ERRNO "errno."
+#define JOURNAL_NO_ERRNO JOURNAL_ERRNO "0"
 #define JOURNAL_SAMPLES ".samples"
 #define JOURNAL_GROUPS ".kinds"
 #define JOURNAL_IMAGE ".image"

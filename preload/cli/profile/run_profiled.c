@@ -55,6 +55,12 @@ static int read_totals(struct profiled_run *run, const struct journal_reader *jo
     struct profile_totals *totals = &run->totals;
     if (totals_read(totals, journal->folder, run->listener, run->argument, error) < 0)
         return -1;
+    if (journal_reader_check(journal, error) < 0) {
+        if (!tally_launches(&totals->tally))
+            return error_set(error, "no launch could be recorded: %s", error_text(error));
+        fprintf(stderr, "%s: the profile is partial: %s\n", run->command, error_text(error));
+        error_clear(error);
+    }
     if (!tally_launches(&totals->tally))
         return error_set(error, NO_LAUNCH "%s", likely_cause(run, read_signs(journal->events)));
     if (run->ending.status)

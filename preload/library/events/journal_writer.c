@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -25,16 +26,28 @@ static struct {
     bool broken;
 } files = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* False if the command will not hear of it. The file is gone after an earlier failure, and for a
+ * process that outlives the command. */
+static bool note_failure(int cause)
+{
+    char *before = text_path(options_get()->journal, JOURNAL_NO_ERRNO);
+    char *after = text_format("%s/" JOURNAL_ERRNO "%d", options_get()->journal, cause);
+    bool is_noted = before && after && (rename(before, after) == 0 || errno == ENOENT);
+    free(before);
+    free(after);
+    return is_noted;
+}
+
 static void append(const char *path, int flags, json_object *record)
 {
     record_put_integer(record, "pid", getpid());
     const char *text = record_print(record);
     char *line = text && path ? text_format("%s\n", text) : NULL;
     int descriptor = line ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0600) : -1;
-    if (descriptor >= 0) {
-        file_write(descriptor, line, strlen(line));
+    if (line && (descriptor < 0 || file_write(descriptor, line, strlen(line)) < 0))
+        note_failure(errno);
+    if (descriptor >= 0)
         close(descriptor);
-    }
     free(line);
     json_object_put(record);
 }
@@ -101,9 +114,10 @@ static void grow(void)
     void *chunk = descriptor < 0 ? MAP_FAILED : map_chunk(descriptor);
     files.broken = chunk == MAP_FAILED;
     if (files.broken) {
-        /* The folder is gone for a process that outlives the command, and nobody is waiting. */
-        log_line(errno == ENOENT ? LOG_DEBUG : LOG_WARN,
-                 "the profile ends here; cannot write in %s: %m", options_get()->journal);
+        int cause = errno;
+        log_line(note_failure(cause) ? LOG_DEBUG : LOG_WARN,
+                 "the profile ends here; cannot write in %s: %s", options_get()->journal,
+                 strerror(cause));
     } else {
         files.bytes += CHUNK_BYTES;
         files.next = chunk;
