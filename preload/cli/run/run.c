@@ -128,13 +128,19 @@ static const char *why_nothing(const struct progress *progress)
 }
 
 /* Prints the summary, and releases all. */
-static void progress_finish(struct progress *progress, bool started)
+static void progress_finish(struct progress *progress, const struct journal_reader *journal,
+                            bool started)
 {
+    struct error error = {0};
+    bool is_whole = journal_reader_check(journal, &error) == 0;
     read_events(progress);
     if (started && record_length(progress->decisions))
         summary_print(stderr, progress->decisions);
-    else if (started)
+    else if (started && is_whole)
         fprintf(stderr, "ktune: nothing was tuned: %s\n", why_nothing(progress));
+    if (!is_whole)
+        fprintf(stderr, "ktune: the summary may lack decisions: %s\n", error_text(&error));
+    error_clear(&error);
     json_object_put(progress->tunings);
     json_object_put(progress->decisions);
 }
@@ -151,7 +157,7 @@ static int run_watched(char **words, struct journal_reader *journal)
 {
     struct progress progress = {.events = journal->events};
     struct ending ending = application_run(COMMAND, words, progress_update, &progress);
-    progress_finish(&progress, ending.started);
+    progress_finish(&progress, journal, ending.started);
     journal_reader_close(journal);
     return application_mirror(ending);
 }
