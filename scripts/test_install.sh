@@ -74,6 +74,15 @@ touch "$own"
 [[ $(find "$scratch/staging area" ! -type d) == "$own" ]] ||
     fail "uninstall must remove ktune's files, and only those"
 
+# The quotes keep each tilde for make, as dash does.
+home="$scratch/my home"
+HOME=$home "${in_clone[@]}" install 'PREFIX=~/.local' >/dev/null
+HOME=$home "${in_clone[@]}" install 'DESTDIR=~' 'PREFIX=/a~b' >/dev/null
+[[ -x $home/.local/bin/ktune && -x $home/a~b/bin/ktune ]] || fail "a leading ~ must be the home folder"
+HOME=$home "${in_clone[@]}" uninstall 'PREFIX=~/.local'
+[[ ! -e $home/.local/bin/ktune ]] || fail "uninstall must find the home folder too"
+! "${in_clone[@]}" install 'PREFIX=~no-such-user/x' 2>/dev/null || fail "an unknown user must be refused"
+
 rm -rf "$scratch/clone"
 try_installation "$scratch/installed"
 echo "Both installations work."

@@ -2,6 +2,15 @@
 # prefix can be chosen, and an installation can be moved.
 
 PREFIX ?= /usr/local
+
+# In PREFIX=~/.local, dash and zsh leave the tilde as it is. So do quotes.
+tilde_of = $(filter ~%,$(firstword $(subst /,/ ,$(1))))
+home_of = $(if $(filter ~ ~/,$(1)),$(or $(HOME),$(error HOME is not set)),$(or $(wildcard $(1:/=)), \
+	$(error $(1:/=) is nobody's home folder)))
+with_home = $(if $(call tilde_of,$(1)),$(subst ^$(patsubst %/,%,$(call tilde_of,$(1))),$(call \
+	home_of,$(call tilde_of,$(1))),^$(1)),$(1))
+DESTINATION = $(call with_home,$(DESTDIR))$(call with_home,$(PREFIX))
+
 VERSION := $(shell awk -F '"' '/define KTUNE_VERSION/ { print $$2 }' preload/common/options.h)
 DIST := ktune-$(VERSION)-linux-$(shell uname -m)
 
@@ -28,14 +37,14 @@ install_under = $(call install_files,755,$(INSTALLED_PROGRAMS),$(1)) && \
 
 .PHONY: install uninstall dist
 install: $(PRODUCTS)
-	@$(call install_under,$(DESTDIR)$(PREFIX))
-	@echo "Installed in $(DESTDIR)$(PREFIX)"
+	@$(call install_under,$(DESTINATION))
+	@echo "Installed in $(DESTINATION)"
 
 # Policies that the user has put beside the shipped ones stay.
 uninstall:
 	@for pair in $(INSTALLED_PROGRAMS) $(INSTALLED_DATA); do \
-		rm -f "$(DESTDIR)$(PREFIX)/$${pair##*:}" || exit; done
-	@for folder in "$(DESTDIR)$(PREFIX)/share/ktune" "$(DESTDIR)$(PREFIX)/share/doc/ktune"; do \
+		rm -f "$(DESTINATION)/$${pair##*:}" || exit; done
+	@for folder in "$(DESTINATION)/share/ktune" "$(DESTINATION)/share/doc/ktune"; do \
 		test ! -d "$$folder" || find "$$folder" -type d -empty -delete || exit; done
 
 dist: $(PRODUCTS)
