@@ -2,6 +2,7 @@
 #include "policy/base/chars.h"
 #include "policy/base/hash.h"
 #include "preload/cli/format.h"
+#include "preload/cli/kernel_labels.h"
 #include "preload/cli/report/data.h"
 
 #include <math.h>
@@ -168,12 +169,15 @@ static void write_section(FILE *stream, const char *heading, const struct text_l
     fputs("\n</ul>\n", stream);
 }
 
-static void write_overview_row(FILE *stream, const struct report_entry *entry, size_t index)
+static void write_overview_row(FILE *stream, const struct report_entry *entry, size_t index,
+                               const char *label)
 {
     fprintf(stream, "<tr><td><a href='#decision-%zu'>", index);
     write_text(stream, "", entry->stored.rule);
     fputs(entry->is_outdated ? "</a> (outdated)" : "</a>", stream);
     fputs(entry->warnings.count ? " <b class=alert>WARNING</b>" : "", stream);
+    if (label && !text_equals(label, entry->stored.rule))
+        write_text(stream, "<br>", label);
     write_text(stream, "<td>", entry->stored.key);
     fputs("<td>", stream);
     if (entry->winner)
@@ -188,17 +192,44 @@ static void write_overview_row(FILE *stream, const struct report_entry *entry, s
     fputc('\n', stream);
 }
 
+/* Gives its place in the list, which it joins if it is new. */
+static size_t find_kernel(struct text_list *kernels, const struct report_entry *entry)
+{
+    size_t i = 0;
+    while (i < kernels->count && !text_equals(kernels->items[i], entry->kernel))
+        i++;
+    if (i == kernels->count)
+        text_list_add(kernels, strdup(text_or_empty(entry->kernel)));
+    return i;
+}
+
+/* One rule may take many kernels, so each row also names its own. */
+static void write_overview_rows(FILE *stream, const struct report *report)
+{
+    struct text_list kernels = {0};
+    struct text_list labels = {0};
+    for (size_t i = 0; i < report->entry_count; i++)
+        find_kernel(&kernels, &report->entries[i]);
+    kernel_labels_add(&labels, &kernels);
+    for (size_t i = 0; i < report->entry_count; i++) {
+        const struct report_entry *entry = &report->entries[i];
+        write_overview_row(stream, entry, i,
+                           labels.failed ? NULL : labels.items[find_kernel(&kernels, entry)]);
+    }
+    text_list_clear(&kernels);
+    text_list_clear(&labels);
+}
+
 static void write_overview(FILE *stream, const struct report *report)
 {
     if (!report->entry_count) {
         fputs("<p>No decisions. <code>ktune run -- APP</code> makes them.</p>\n", stream);
         return;
     }
-    fputs("<table>\n<tr><th>Rule<th>Key<th>Winner<th class=number>Original"
+    fputs("<table>\n<tr><th>Rule and kernel<th>Key<th>Winner<th class=number>Original"
           "<th class=number>Tuned<th class=number>Speed-up\n",
           stream);
-    for (size_t i = 0; i < report->entry_count; i++)
-        write_overview_row(stream, &report->entries[i], i);
+    write_overview_rows(stream, report);
     fputs("</table>\n", stream);
 }
 

@@ -3,6 +3,7 @@
 #include "policy/base/hash.h"
 #include "preload/cli/format.h"
 #include "preload/cli/report/data.h"
+#include "preload/common/options.h"
 
 /* Of the losers that were timed, and again of the others, unless all are asked for. */
 #define MOST_LISTED 10
@@ -100,7 +101,10 @@ void report_write_text(FILE *stream, const struct report *report, bool complete)
 {
     if (!report->entry_count) {
         print_text(stream, "No decisions in ", report->cache);
-        fputs(". `ktune run -- APP` makes them.\n", stream);
+        fputs(options_get()->policy ? ". `ktune run -- APP` makes them.\n"
+                                    : ". They need a policy, and there is none here; `ktune init "
+                                      "-- APP` writes one, or says why it cannot.\n",
+              stream);
     }
     for (size_t i = 0; i < report->entry_count; i++) {
         const struct cache_entry *stored = &report->entries[i].stored;
