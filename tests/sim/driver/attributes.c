@@ -2,6 +2,24 @@
 
 #include "tests/sim/driver/device.h"
 
+void sim_attributes_compile(struct sim_attributes *attributes, const struct sim_kernel *code,
+                            unsigned count, const CUjit_option *options, void *const *values)
+{
+    for (unsigned i = 0; i < count; i++) {
+        CUfunction_attribute attribute;
+        if (options[i] == CU_JIT_MAX_REGISTERS)
+            attribute = CU_FUNC_ATTRIBUTE_NUM_REGS;
+        else if (options[i] == CU_JIT_MAX_THREADS_PER_BLOCK && !code->max_threads)
+            attribute = CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+        else
+            continue;
+        int usual = 0, limit = (int)(uintptr_t)values[i];
+        sim_attributes_get(attributes, code, attribute, &usual);
+        attributes->values[attribute] = limit > 0 && limit < usual ? limit : usual;
+        attributes->is_set[attribute] = true;
+    }
+}
+
 CUresult sim_attributes_get(const struct sim_attributes *attributes, const struct sim_kernel *code,
                             CUfunction_attribute attribute, int *value)
 {
@@ -29,6 +47,9 @@ static bool accepts(const struct sim_kernel *code, CUfunction_attribute attribut
         return value >= 0 && value <= SIM_MAX_SHARED - (int)code->static_shared;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
         return value >= -1 && value <= 100;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
     case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
     case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
         return value >= 0;

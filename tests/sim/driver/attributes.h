@@ -12,6 +12,10 @@ struct sim_attributes {
     bool is_set[CU_FUNC_ATTRIBUTE_MAX];
 };
 
+/* The attributes that JIT options give to a kernel that is compiled from PTX. */
+void sim_attributes_compile(struct sim_attributes *attributes, const struct sim_kernel *code,
+                            unsigned count, const CUjit_option *options, void *const *values);
+
 CUresult sim_attributes_get(const struct sim_attributes *attributes, const struct sim_kernel *code,
                             CUfunction_attribute attribute, int *value);
 CUresult sim_attributes_set(struct sim_attributes *attributes, const struct sim_kernel *code,

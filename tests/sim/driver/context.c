@@ -10,9 +10,19 @@
 #include "tests/sim/driver/settings.h"
 #include "tests/sim/driver/stream.h"
 
+#include <string.h>
+#include <sys/param.h>
+
 enum {
     CONTEXT_BYTES = 523 << 20,
     MAX_DEPTH = 16,
+    MAX_STACK_BYTES = 512 << 10,
+};
+
+static const size_t default_limits[SIM_LIMITS] = {
+    [CU_LIMIT_STACK_SIZE] = 1 << 10,          [CU_LIMIT_PRINTF_FIFO_SIZE] = 8448 << 10,
+    [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20,    [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048,
+    [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64,
 };
 
 SIM_POOL(contexts, struct CUctx_st, 64);
@@ -39,6 +49,13 @@ CUresult sim_context_status(CUcontext context)
     return result ? result : sim_device_error(context->device);
 }
 
+/* Every thread that the GPU can hold has a stack. */
+static size_t context_bytes(size_t stack_bytes)
+{
+    size_t usual = default_limits[CU_LIMIT_STACK_SIZE];
+    return CONTEXT_BYTES + (MAX(stack_bytes, usual) - usual) * SIM_SM_COUNT * SIM_SM_THREADS;
+}
+
 static CUresult activate(CUcontext context, CUdevice device)
 {
     static unsigned long long last_id;
@@ -52,6 +69,7 @@ static CUresult activate(CUcontext context, CUdevice device)
         return CUDA_ERROR_OUT_OF_MEMORY;
     context->device = device;
     context->id = ++last_id;
+    memcpy(context->limits, default_limits, sizeof default_limits);
     context->active = true;
     return CUDA_SUCCESS;
 }
@@ -65,7 +83,7 @@ static void deactivate(CUcontext context)
     sim_event_free_all(context);
     sim_module_free_all(context);
     sim_memory_free_all(context);
-    sim_device_refund(context->device, CONTEXT_BYTES);
+    sim_device_refund(context->device, context_bytes(context->limits[CU_LIMIT_STACK_SIZE]));
 }
 
 CUresult sim_primary_retain(CUcontext *context, CUdevice device)
@@ -216,6 +234,45 @@ CUresult sim_context_device(CUdevice *device, CUcontext context)
 CUresult sim_context_current_device(CUdevice *device)
 {
     return sim_context_device(device, NULL);
+}
+
+static bool has_limit(CUlimit limit)
+{
+    return (unsigned)limit < SIM_LIMITS && limit != CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH;
+}
+
+CUresult sim_context_limit(size_t *value, CUlimit limit)
+{
+    if (!value)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!has_limit(limit))
+        return CUDA_ERROR_UNSUPPORTED_LIMIT;
+    *value = sim_context_current()->limits[limit];
+    return CUDA_SUCCESS;
+}
+
+static CUresult resize_stacks(CUcontext context, size_t stack_bytes)
+{
+    if (stack_bytes > MAX_STACK_BYTES)
+        return CUDA_ERROR_INVALID_VALUE;
+    size_t held = context_bytes(context->limits[CU_LIMIT_STACK_SIZE]);
+    size_t wanted = context_bytes(stack_bytes);
+    if (wanted > held && !sim_device_charge(context->device, wanted - held))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    sim_device_refund(context->device, held - MIN(held, wanted));
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_context_set_limit(CUlimit limit, size_t value)
+{
+    CUcontext context = sim_context_current();
+    CUresult result =
+        has_limit(limit) ? sim_stream_wait_for_all(context) : CUDA_ERROR_UNSUPPORTED_LIMIT;
+    if (!result && limit == CU_LIMIT_STACK_SIZE)
+        result = resize_stacks(context, value);
+    if (!result)
+        context->limits[limit] = value;
+    return result;
 }
 
 CUresult sim_context_synchronize(CUcontext context)

@@ -5,6 +5,10 @@
 #include <cuda.h>
 #include <stdbool.h>
 
+enum {
+    SIM_LIMITS = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1,
+};
+
 struct CUctx_st {
     unsigned long long id;
     CUdevice device;
@@ -13,6 +17,7 @@ struct CUctx_st {
     unsigned retains;
     /* Loads of code that wait for running kernels; launches wait for these in turn. */
     unsigned waiting_loads;
+    size_t limits[SIM_LIMITS];
 };
 
 CUcontext sim_context_current(void);

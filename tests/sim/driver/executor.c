@@ -27,6 +27,7 @@ struct run {
 
 static _Thread_local struct sim_thread *running_thread;
 static _Thread_local struct sim_fiber_stack *running_stack;
+static _Thread_local size_t running_stack_limit;
 
 struct sim_thread *sim_self(void)
 {
@@ -36,6 +37,14 @@ struct sim_thread *sim_self(void)
 void sim_yield(void)
 {
     sim_fiber_yield(running_stack);
+}
+
+void sim_need_stack(size_t bytes)
+{
+    if (bytes <= running_stack_limit)
+        return;
+    running_thread->state = SIM_TRAPPED;
+    sim_yield();
 }
 
 size_t sim_index_volume(struct sim_index size)
@@ -184,6 +193,7 @@ CUresult sim_executor_run(struct sim_executor *executor, const struct sim_grid *
         return CUDA_ERROR_OUT_OF_MEMORY;
     seat_threads(&run);
     running_stack = &executor->stack;
+    running_stack_limit = grid->stack_limit;
     CUresult result = sim_fault_guard(run_grid, &run);
     uint64_t busiest_ns = 0;
     for (size_t i = 0; i < SIM_SM_COUNT; i++)

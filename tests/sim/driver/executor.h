@@ -12,6 +12,7 @@ struct sim_grid {
     struct sim_index size, block_size;
     /* The room for all of the module's __shared__ variables. */
     size_t shared_size;
+    size_t stack_limit;
     bool cooperative;
 };
 
@@ -24,6 +25,9 @@ struct sim_executor {
     char *shared;
     size_t thread_capacity, block_capacity, shared_capacity;
 };
+
+/* For kernels. A host build's frames say nothing of a GPU's, so a kernel states its need. */
+void sim_need_stack(size_t bytes);
 
 size_t sim_index_volume(struct sim_index size);
 

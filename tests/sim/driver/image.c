@@ -2,6 +2,7 @@
 
 #include "tests/sim/beside.h"
 #include "tests/sim/driver/program.h"
+#include "tests/sim/driver/settings.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -13,6 +14,12 @@
 
 #define WRAPPER_MAGIC "\xb1\x43\x62\x46"
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
+
+#define TILE_MAGIC "\x7fTileIR"
+
+enum {
+    LAST_DRIVER_WITHOUT_TILES = 13000,
+};
 
 struct wrapper {
     uint32_t magic, version;
@@ -49,7 +56,9 @@ static size_t measure(const char *bytes)
         return MAX(header.e_shoff + (size_t)header.e_shnum * header.e_shentsize,
                    header.e_phoff + (size_t)header.e_phnum * header.e_phentsize);
     }
-    return strlen(bytes);
+    /* In place of Tile IR's bytecode, text that names the kernels follows its magic number. */
+    size_t start = starts_with(bytes, TILE_MAGIC) ? sizeof TILE_MAGIC : 0;
+    return start + strlen(bytes + start);
 }
 
 static bool is_host_object(struct image image)
@@ -128,12 +137,30 @@ static CUresult find_twin(struct elf_file *best, struct image image)
     return CUDA_ERROR_NO_BINARY_FOR_GPU;
 }
 
+bool sim_image_is_ptx(const char *bytes)
+{
+    return !starts_with(bytes, WRAPPER_MAGIC) && !starts_with(bytes, FATBIN_MAGIC) &&
+           !starts_with(bytes, ELFMAG) && !starts_with(bytes, TILE_MAGIC);
+}
+
+bool sim_image_file_is_ptx(const char *path)
+{
+    struct elf_file file;
+    if (!elf_read(&file, path))
+        return false;
+    bool is_ptx = sim_image_is_ptx(file.bytes);
+    free(file.bytes);
+    return is_ptx;
+}
+
 static CUresult open_image(struct elf_file *object, struct image image)
 {
     if (is_host_object(image))
         return elf_copy(object, image.bytes, image.size) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-    bool is_binary = starts_with(image.bytes, FATBIN_MAGIC) || starts_with(image.bytes, ELFMAG);
-    if (!is_binary && !mentions(image, ".version"))
+    if (starts_with(image.bytes, TILE_MAGIC) &&
+        sim_settings()->driver_version <= LAST_DRIVER_WITHOUT_TILES)
+        return CUDA_ERROR_INVALID_IMAGE;
+    if (sim_image_is_ptx(image.bytes) && !mentions(image, ".version"))
         return CUDA_ERROR_INVALID_IMAGE;
     return find_twin(object, image);
 }

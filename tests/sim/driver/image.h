@@ -10,4 +10,8 @@
 CUresult sim_image_from_memory(struct elf_file *object, const void *image);
 CUresult sim_image_from_file(struct elf_file *object, const char *path);
 
+/* Whether the driver compiles the image, so that JIT options count. */
+bool sim_image_is_ptx(const char *bytes);
+bool sim_image_file_is_ptx(const char *path);
+
 #endif

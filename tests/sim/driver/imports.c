@@ -1,6 +1,6 @@
 #include "tests/sim/driver/imports.h"
 
-#include "tests/sim/shim/sim_abi.h"
+#include "tests/sim/driver/executor.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -40,6 +40,7 @@ void *sim_import(const char *name)
     } own[] = {
         {"sim_self", sim_self},
         {"sim_yield", sim_yield},
+        {"sim_need_stack", sim_need_stack},
         {"__tls_get_addr", shared_address},
         {"printf", device_printf},
     };

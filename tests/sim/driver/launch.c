@@ -17,6 +17,19 @@ enum {
     MAX_CLUSTER_SIZE = 16,
 };
 
+/* Launch attributes that came after CUDA 13.0, and their values. */
+enum {
+    LAST_DRIVER_WITHOUT_MODES = 13000,
+    ATTRIBUTE_CLUSTER_SIZE_MODE = 17,
+    ATTRIBUTE_SHARED_MEMORY_MODE = 18,
+};
+
+enum mode {
+    MODE_OF_FUNCTION,
+    MODE_PORTABLE,
+    MODE_NON_PORTABLE,
+};
+
 struct queued_launch {
     struct sim_grid grid;
     _Alignas(64) char arguments[];
@@ -25,7 +38,10 @@ struct queued_launch {
 struct request {
     struct sim_grid grid;
     struct sim_index cluster;
+    bool has_cluster;
     unsigned dynamic_shared;
+    enum mode cluster_mode, shared_mode;
+    bool has_newer_attribute;
     CUevent event;
 };
 
@@ -41,16 +57,24 @@ static bool is_within(struct sim_index size, unsigned x, unsigned y, unsigned z)
     return size.x && size.y && size.z && size.x <= x && size.y <= y && size.z <= z;
 }
 
-static bool block_fits(CUfunction function, size_t threads, size_t dynamic_shared)
+static long shared_limit(CUfunction function, enum mode mode)
 {
-    return threads <= (size_t)attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) &&
-           (long)dynamic_shared <=
-               attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    if (mode == MODE_OF_FUNCTION)
+        return attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    return (mode == MODE_PORTABLE ? SIM_DEFAULT_SHARED : SIM_MAX_SHARED) -
+           (long)function->code->static_shared;
 }
 
-static size_t blocks_per_sm(CUfunction function, size_t threads, size_t dynamic_shared)
+static bool block_fits(CUfunction function, size_t threads, size_t dynamic_shared, enum mode mode)
 {
-    if (!threads || !block_fits(function, threads, dynamic_shared))
+    return threads <= (size_t)attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) &&
+           (long)dynamic_shared <= shared_limit(function, mode);
+}
+
+static size_t blocks_per_sm(CUfunction function, size_t threads, size_t dynamic_shared,
+                            enum mode mode)
+{
+    if (!threads || !block_fits(function, threads, dynamic_shared, mode))
         return 0;
     size_t shared = function->code->static_shared + dynamic_shared + SIM_RESERVED_SHARED;
     size_t by_threads = SIM_SM_THREADS / roundup(threads, SIM_WARP_SIZE);
@@ -63,31 +87,48 @@ CUresult sim_occupancy(int *blocks, CUfunction function, int threads, size_t dyn
         return CUDA_ERROR_INVALID_VALUE;
     CUresult result = sim_library_resolve(&function, sim_context_current());
     if (!result)
-        *blocks = (int)blocks_per_sm(function, (size_t)threads, dynamic_shared);
+        *blocks = (int)blocks_per_sm(function, (size_t)threads, dynamic_shared, MODE_OF_FUNCTION);
     return result;
 }
 
-static bool cluster_fits(CUfunction function, struct sim_index cluster, struct sim_index grid)
+/* False if the launch names another cluster than the function requires. */
+static bool settle_cluster(CUfunction function, struct request *request)
 {
-    unsigned limit = attribute_of(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
-                         ? MAX_CLUSTER_SIZE
-                         : PORTABLE_CLUSTER_SIZE;
+    struct sim_index required = {attribute_of(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
+                                 attribute_of(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+                                 attribute_of(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
+    if (!required.x && !required.y && !required.z)
+        return true;
+    if (!request->has_cluster)
+        request->cluster = required;
+    return memcmp(&request->cluster, &required, sizeof required) == 0;
+}
+
+static bool cluster_fits(CUfunction function, const struct request *request)
+{
+    struct sim_index cluster = request->cluster, grid = request->grid.size;
+    bool may_be_large =
+        request->cluster_mode == MODE_OF_FUNCTION
+            ? attribute_of(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+            : request->cluster_mode == MODE_NON_PORTABLE;
+    unsigned limit = may_be_large ? MAX_CLUSTER_SIZE : PORTABLE_CLUSTER_SIZE;
     return is_within(cluster, limit, limit, limit) && sim_index_volume(cluster) <= limit &&
            grid.x % cluster.x == 0 && grid.y % cluster.y == 0 && grid.z % cluster.z == 0;
 }
 
-static CUresult check_shape(CUfunction function, const struct request *request)
+static CUresult check_shape(CUfunction function, struct request *request)
 {
     const struct sim_grid *grid = &request->grid;
     size_t threads = sim_index_volume(grid->block_size);
     if (!is_within(grid->size, INT_MAX, SIM_MAX_GRID_YZ, SIM_MAX_GRID_YZ) ||
         !is_within(grid->block_size, SIM_MAX_BLOCK_THREADS, SIM_MAX_BLOCK_THREADS,
                    SIM_MAX_BLOCK_Z) ||
-        !block_fits(function, threads, request->dynamic_shared))
+        !block_fits(function, threads, request->dynamic_shared, request->shared_mode))
         return CUDA_ERROR_INVALID_VALUE;
-    if (!cluster_fits(function, request->cluster, grid->size))
+    if (!settle_cluster(function, request) || !cluster_fits(function, request))
         return CUDA_ERROR_INVALID_CLUSTER_SIZE;
-    size_t resident = SIM_SM_COUNT * blocks_per_sm(function, threads, request->dynamic_shared);
+    size_t resident = SIM_SM_COUNT * blocks_per_sm(function, threads, request->dynamic_shared,
+                                                   request->shared_mode);
     if (grid->cooperative && sim_index_volume(grid->size) > resident)
         return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     return CUDA_SUCCESS;
@@ -103,7 +144,9 @@ static struct request read_request(const CUlaunchConfig *config)
     };
     for (unsigned i = 0; i < config->numAttrs; i++) {
         const CUlaunchAttributeValue *value = &config->attrs[i].value;
-        CUlaunchAttributeID id = config->attrs[i].id;
+        int id = (int)config->attrs[i].id;
+        request.has_cluster |= id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+        request.has_newer_attribute |= id >= ATTRIBUTE_CLUSTER_SIZE_MODE;
         if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
             request.grid.cooperative = value->cooperative;
         else if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
@@ -113,6 +156,10 @@ static struct request read_request(const CUlaunchConfig *config)
             request.event = value->programmaticEvent.event;
         else if (id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
             request.event = value->launchCompletionEvent.event;
+        else if (id == ATTRIBUTE_CLUSTER_SIZE_MODE)
+            memcpy(&request.cluster_mode, value, sizeof request.cluster_mode);
+        else if (id == ATTRIBUTE_SHARED_MEMORY_MODE)
+            memcpy(&request.shared_mode, value, sizeof request.shared_mode);
     }
     return request;
 }
@@ -168,6 +215,7 @@ static CUresult queue_launch(CUstream stream, CUfunction function, struct sim_gr
 {
     grid.invoke = function->code->invoke;
     grid.shared_size = function->module->program.shared_size;
+    grid.stack_limit = stream->context->limits[CU_LIMIT_STACK_SIZE];
     struct queued_launch launch = {grid};
     struct sim_work *work =
         sim_work_new(run_launch, &launch, sizeof launch, arguments_size(function->code));
@@ -201,6 +249,8 @@ CUresult sim_launch_configured(const CUlaunchConfig *config, CUfunction function
     if (!config || (config->numAttrs && !config->attrs))
         return CUDA_ERROR_INVALID_VALUE;
     struct request request = read_request(config);
+    if (request.has_newer_attribute && sim_settings()->driver_version <= LAST_DRIVER_WITHOUT_MODES)
+        return CUDA_ERROR_INVALID_VALUE;
     CUstream stream = config->hStream;
     CUresult result = sim_stream_resolve(&stream);
     if (!result)

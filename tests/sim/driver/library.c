@@ -52,7 +52,22 @@ static CUresult add_kernels(CUlibrary library)
     return CUDA_SUCCESS;
 }
 
-static CUresult new_library(CUlibrary *out, const void *source, bool is_path)
+struct jit_request {
+    unsigned count;
+    const CUjit_option *options;
+    void *const *values;
+};
+
+static void compile_kernels(CUlibrary library, struct jit_request jit)
+{
+    for (CUkernel *kernel = library->kernels; *kernel; kernel++)
+        for (size_t device = 0; device < SIM_MAX_DEVICES; device++)
+            sim_attributes_compile(&(*kernel)->attributes[device], (*kernel)->code, jit.count,
+                                   jit.options, jit.values);
+}
+
+static CUresult new_library(CUlibrary *out, const void *source, bool is_path,
+                            struct jit_request jit)
 {
     if (!out)
         return CUDA_ERROR_INVALID_VALUE;
@@ -70,6 +85,8 @@ static CUresult new_library(CUlibrary *out, const void *source, bool is_path)
     result = sim_program_load(&library->program, &object);
     if (!result)
         result = add_kernels(library);
+    if (!result && (is_path ? sim_image_file_is_ptx(source) : sim_image_is_ptx(source)))
+        compile_kernels(library, jit);
     if (result)
         free_library(library);
     else
@@ -87,7 +104,8 @@ CUresult sim_library_load(CUlibrary *library, const void *image, CUjit_option *j
                           void **values, unsigned count)
 {
     bool valid = is_list(jit_options, jit_values, jit_count) && is_list(options, values, count);
-    return valid ? new_library(library, image, false) : CUDA_ERROR_INVALID_VALUE;
+    struct jit_request jit = {jit_count, jit_options, jit_values};
+    return valid ? new_library(library, image, false, jit) : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult sim_library_load_file(CUlibrary *library, const char *path, CUjit_option *jit_options,
@@ -95,7 +113,8 @@ CUresult sim_library_load_file(CUlibrary *library, const char *path, CUjit_optio
                                void **values, unsigned count)
 {
     bool valid = is_list(jit_options, jit_values, jit_count) && is_list(options, values, count);
-    return valid ? new_library(library, path, true) : CUDA_ERROR_INVALID_VALUE;
+    struct jit_request jit = {jit_count, jit_options, jit_values};
+    return valid ? new_library(library, path, true, jit) : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult sim_library_unload(CUlibrary library)

@@ -166,7 +166,7 @@ static CUresult free_when_idle(CUdeviceptr address, bool pinned)
     if (result || !address)
         return result;
     struct sim_allocation *block = find_block(address, pinned);
-    if (block)
+    if (block && !block->is_pooled)
         result = sim_stream_wait_for_all(block->context);
     /* The wait let other threads in, so the block is looked up again. */
     return result ? result : free_block(find_block(address, pinned));
@@ -208,7 +208,11 @@ static CUresult resolve_uncaptured(CUstream *stream)
 CUresult sim_memory_allocate_async(CUdeviceptr *address, size_t size, CUstream stream)
 {
     CUresult result = resolve_uncaptured(&stream);
-    return result ? result : allocate(address, size, stream->context, SIM_MEMORY_DEVICE);
+    if (!result)
+        result = allocate(address, size, stream->context, SIM_MEMORY_DEVICE);
+    if (!result)
+        sim_memory_find(*address)->is_pooled = true;
+    return result;
 }
 
 CUresult sim_memory_allocate_from_pool(CUdeviceptr *address, size_t size, CUmemoryPool pool,
@@ -270,13 +274,34 @@ CUresult sim_pinned_free(void *pointer)
     return free_when_idle((CUdeviceptr)pointer, true);
 }
 
-/* The simulation can neither register memory nor open another process's, so there is none. */
-CUresult sim_pinned_unregister(void *pointer)
+CUresult sim_pinned_register(void *pointer, size_t size, unsigned flags)
 {
-    (void)pointer;
-    return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+    (void)flags;
+    CUcontext context = sim_context_current();
+    if (!pointer || !size)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!sim_memory_is_vacant((CUdeviceptr)pointer, size))
+        return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    struct sim_allocation registered = {.span = {.start = (CUdeviceptr)pointer, .size = size},
+                                        .kind = SIM_MEMORY_PINNED,
+                                        .device = context->device,
+                                        .context = context,
+                                        .protection = PROT_READ | PROT_WRITE};
+    return sim_memory_add(registered) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+CUresult sim_pinned_unregister(void *pointer)
+{
+    CUresult result = sim_stream_wait_for_all(sim_context_current());
+    struct sim_allocation *found = sim_memory_find((CUdeviceptr)pointer);
+    if (!found || found->kind != SIM_MEMORY_PINNED || found->home ||
+        found->span.start != (CUdeviceptr)pointer)
+        return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+    sim_memory_remove(found);
+    return result;
+}
+
+/* The simulation cannot open another process's memory, so there is none. */
 CUresult sim_memory_close_imported(CUdeviceptr address)
 {
     (void)address;

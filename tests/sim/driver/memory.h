@@ -20,6 +20,7 @@ struct sim_allocation {
     /* NULL for mapped memory, which belongs to no context. */
     CUcontext context;
     int protection;
+    bool is_pooled;
     /* The pages that hold it; for mapped memory, the reservation. */
     struct sim_span *home;
     struct sim_physical *physical;

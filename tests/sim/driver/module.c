@@ -121,7 +121,12 @@ CUresult sim_module_load_with_options(CUmodule *module, const void *image, unsig
         if ((options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER) &&
             values[i])
             *(char *)values[i] = '\0';
-    return sim_module_load(module, image);
+    CUresult result = sim_module_load(module, image);
+    for (size_t i = 0; !result && sim_image_is_ptx(image) && (*module)->functions[i]; i++) {
+        CUfunction function = (*module)->functions[i];
+        sim_attributes_compile(&function->attributes, function->code, count, options, values);
+    }
+    return result;
 }
 
 static CUresult check_module(CUmodule module, bool arguments_are_valid)

@@ -54,6 +54,10 @@ CUresult sim_pointer_attribute(void *value, CUpointer_attribute attribute, CUdev
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
         *(int *)value = allocation->device;
         break;
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
+        /* Any handle that is not null, since the simulation has no pools of its own. */
+        *(CUmemoryPool *)value = allocation->is_pooled ? (CUmemoryPool)allocation->context : NULL;
+        break;
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
         *(CUdeviceptr *)value = range->start;
         break;

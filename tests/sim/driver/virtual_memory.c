@@ -20,7 +20,7 @@ struct sim_physical {
     size_t size, charged;
     int descriptor;
     CUdevice device;
-    bool exportable, released;
+    bool is_on_host, exportable, released;
     unsigned mappings;
     unsigned retained; /* Further references to the handle. */
 };
@@ -47,6 +47,8 @@ static CUresult check_properties(const CUmemAllocationProp *properties)
         return CUDA_ERROR_INVALID_VALUE;
     if (properties->requestedHandleTypes > CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
         return CUDA_ERROR_NOT_SUPPORTED;
+    if (properties->location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA)
+        return properties->location.id ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
     return check_location(properties->location);
 }
 
@@ -117,10 +119,12 @@ CUresult sim_virtual_create(CUmemGenericAllocationHandle *handle, size_t size,
     CUresult result = check_properties(properties);
     if (result)
         return result;
+    bool is_on_host = properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE;
     return add_physical(handle, (struct sim_physical){
                                     .descriptor = open_memory(size),
                                     .size = size,
-                                    .charged = size,
+                                    .charged = is_on_host ? 0 : size,
+                                    .is_on_host = is_on_host,
                                     .device = properties->location.id,
                                     .exportable = properties->requestedHandleTypes != 0,
                                 });
@@ -145,6 +149,23 @@ CUresult sim_virtual_retain(CUmemGenericAllocationHandle *handle, void *address)
     chunk->physical->retained += !chunk->physical->released;
     chunk->physical->released = false;
     *handle = (CUmemGenericAllocationHandle)chunk->physical;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_virtual_properties(CUmemAllocationProp *properties,
+                                CUmemGenericAllocationHandle handle)
+{
+    const struct sim_physical *physical = find_physical(handle);
+    if (!properties || !physical)
+        return CUDA_ERROR_INVALID_VALUE;
+    *properties = (CUmemAllocationProp){
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .requestedHandleTypes = physical->exportable ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+                                                     : CU_MEM_HANDLE_TYPE_NONE,
+        .location = {.type = physical->is_on_host ? CU_MEM_LOCATION_TYPE_HOST_NUMA
+                                                  : CU_MEM_LOCATION_TYPE_DEVICE,
+                     .id = physical->device},
+    };
     return CUDA_SUCCESS;
 }
 

@@ -110,6 +110,16 @@ cudaError_t cudaGetDevice(int *device)
     return RUNTIME_CALL(driver.context_device(device));
 }
 
+cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)
+{
+    return RUNTIME_CALL(driver.get_limit(pValue, (CUlimit)limit));
+}
+
+cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
+{
+    return RUNTIME_CALL(driver.set_limit((CUlimit)limit, value));
+}
+
 cudaError_t cudaDeviceSynchronize(void)
 {
     return RUNTIME_CALL(driver.synchronize());

@@ -22,6 +22,8 @@
     X(reset_primary, cuDevicePrimaryCtxReset, 11000) \
     X(set_context, cuCtxSetCurrent, 4000) \
     X(context_device, cuCtxGetDevice, 2000) \
+    X(get_limit, cuCtxGetLimit, 3010) \
+    X(set_limit, cuCtxSetLimit, 3010) \
     X(synchronize, cuCtxSynchronize, 2000) \
     X(load_library, cuLibraryLoadData, 12000) \
     X(library_kernel, cuLibraryGetKernel, 12000) \
