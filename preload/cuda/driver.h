@@ -91,6 +91,8 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(context_pop, "cuCtxPopCurrent_v2", PFN_cuCtxPopCurrent_v4000, true)                          \
     X(context_get_device, "cuCtxGetDevice", PFN_cuCtxGetDevice_v2000, true)                        \
     X(context_from_green, "cuCtxFromGreenCtx", PFN_cuCtxFromGreenCtx_v12040, false)                \
+    X(context_get_limit, "cuCtxGetLimit", PFN_cuCtxGetLimit_v3010, true)                           \
+    X(context_set_limit, "cuCtxSetLimit", PFN_cuCtxSetLimit_v3010, true)                           \
     X(module_get_function, "cuModuleGetFunction", PFN_cuModuleGetFunction_v2000, true)             \
     X(module_count_functions, "cuModuleGetFunctionCount", PFN_cuModuleGetFunctionCount_v12040,     \
       true)                                                                                        \
@@ -123,6 +125,8 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(memory_import, "cuMemImportFromShareableHandle", PFN_cuMemImportFromShareableHandle_v10020,  \
       true)                                                                                        \
     X(memory_retain, "cuMemRetainAllocationHandle", PFN_cuMemRetainAllocationHandle_v11000, true)  \
+    X(memory_get_properties, "cuMemGetAllocationPropertiesFromHandle",                             \
+      PFN_cuMemGetAllocationPropertiesFromHandle_v10020, true)                                     \
     X(address_reserve, "cuMemAddressReserve", PFN_cuMemAddressReserve_v10020, true)                \
     X(address_free, "cuMemAddressFree", PFN_cuMemAddressFree_v10020, true)                         \
     X(copy, "cuMemcpyAsync", PFN_cuMemcpyAsync_v4000, true)                                        \
@@ -131,6 +135,7 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(stream_create, "cuStreamCreate", PFN_cuStreamCreate_v2000, true)                             \
     X(stream_destroy, "cuStreamDestroy_v2", PFN_cuStreamDestroy_v4000, true)                       \
     X(stream_synchronize, "cuStreamSynchronize", PFN_cuStreamSynchronize_v2000, true)              \
+    X(stream_wait_event, "cuStreamWaitEvent", PFN_cuStreamWaitEvent_v3020, true)                   \
     X(stream_query, "cuStreamQuery", PFN_cuStreamQuery_v2000, true)                                \
     X(stream_get_context, "cuStreamGetCtx", PFN_cuStreamGetCtx_v9020, true)                        \
     X(stream_is_capturing, "cuStreamIsCapturing", PFN_cuStreamIsCapturing_v10000, true)            \

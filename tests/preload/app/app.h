@@ -58,6 +58,11 @@ struct ramp {
 /* It lasts as long as the context. Guards lie on both sides, in the same allocation. */
 CUdeviceptr memory_new(int count, struct ramp ramp);
 volatile int *memory_new_pinned(void);
+
+#define CHUNK_BYTES ((size_t)2 << 20)
+
+/* Two chunks in one reservation. The first is in the GPU's memory. */
+CUdeviceptr memory_new_chunks(CUmemLocationType second);
 void memory_write(CUdeviceptr to, const void *from, size_t bytes);
 void memory_read(void *to, CUdeviceptr from, size_t bytes);
 

@@ -8,6 +8,7 @@
 #define THREADS 8
 #define NEIGHBOUR_WORDS (1 << 18)
 #define PAUSE_US 200
+#define GIVING_BACK_POLLS 2000
 
 static struct {
     CUstream stream;
@@ -129,13 +130,11 @@ static void increment_behind_gate(const char *argument)
     increment_expect(&operands, 1);
 }
 
-#define CHUNK (2 << 20)
-
 static void *unmap_soon(void *chunk)
 {
     CUDA(cuCtxSetCurrent, app.context);
     usleep(100000);
-    CUDA(cuMemUnmap, (CUdeviceptr)chunk, CHUNK);
+    CUDA(cuMemUnmap, (CUdeviceptr)chunk, CHUNK_BYTES);
     return NULL;
 }
 
@@ -151,21 +150,12 @@ static void increment_beside_unmapping(const char *argument)
 {
     (void)argument;
     struct increment operands = increment_new();
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
-    CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    CUDA(cuMemAddressReserve, &operands.x, 2UL * CHUNK, 0, 0, 0);
-    for (size_t offset = 0; offset <= CHUNK; offset += CHUNK) {
-        CUmemGenericAllocationHandle handle;
-        CUDA(cuMemCreate, &handle, CHUNK, &properties, 0);
-        CUDA(cuMemMap, operands.x + offset, CHUNK, 0, handle, 0);
-        CUDA(cuMemSetAccess, operands.x + offset, CHUNK, &access, 1);
-    }
+    operands.x = memory_new_chunks(CU_MEM_LOCATION_TYPE_DEVICE);
     CUDA(cuMemsetD32Async, operands.x, 0, app.n, app.stream);
     volatile int *gate = memory_new_pinned();
     context_function("increment");
     CUDA(cuStreamWaitValue32, app.stream, (CUdeviceptr)gate, 1, CU_STREAM_WAIT_VALUE_EQ);
-    pthread_t threads[] = {start_thread(unmap_soon, (void *)(operands.x + CHUNK)),
+    pthread_t threads[] = {start_thread(unmap_soon, (void *)(operands.x + CHUNK_BYTES)),
                            start_thread(open_later, (void *)gate)};
     increment_launch(&operands);
     pthread_join(threads[0], NULL);
@@ -173,6 +163,49 @@ static void increment_beside_unmapping(const char *argument)
     float first;
     memory_read(&first, operands.x, sizeof first);
     printf("%g ", first);
+}
+
+static CUdeviceptr given_up;
+
+/* The launch has a pointer to memory that it never touches. That goes away while the stream waits:
+ * by unmap, free or free-async. */
+static void give_up_behind_gate(const char *way)
+{
+    struct increment operands = increment_new();
+    CUstream other = context_new_stream();
+    int none = 0;
+    if (strcmp(way, "unmap") == 0)
+        given_up = memory_new_chunks(CU_MEM_LOCATION_TYPE_DEVICE);
+    else
+        CUDA(cuMemAllocAsync, &given_up, 2 * CHUNK_BYTES, other);
+    CUDA(cuStreamSynchronize, other);
+    volatile int *gate = memory_new_pinned();
+    context_function("increment");
+    CUDA(cuStreamWaitValue32, app.stream, (CUdeviceptr)gate, 1, CU_STREAM_WAIT_VALUE_EQ);
+    launch("increment", (void *[]){&given_up, &none, &operands.seen},
+           (size_t[]){sizeof given_up, sizeof none, sizeof given_up, 0});
+    if (strcmp(way, "unmap") == 0)
+        CUDA(cuMemUnmap, given_up + CHUNK_BYTES, CHUNK_BYTES);
+    else if (strcmp(way, "free") == 0)
+        CUDA(cuMemFree, given_up);
+    else
+        CUDA(cuMemFreeAsync, given_up, other);
+    CUDA(cuStreamSynchronize, other);
+    __atomic_store_n(gate, 1, __ATOMIC_RELEASE);
+    increment_expect(&operands, 0);
+}
+
+/* Allocates a word at a time, until the driver has forgotten that memory. */
+static void expect_given_back(const char *argument)
+{
+    (void)argument;
+    CUdeviceptr word;
+    for (int polls = 0; cuda.cuMemGetAddressRange(&word, NULL, given_up) == CUDA_SUCCESS; polls++) {
+        if (polls == GIVING_BACK_POLLS)
+            errx(1, "the freed memory is still there");
+        CUDA(cuMemAlloc, &word, sizeof word);
+        usleep(10 * PAUSE_US);
+    }
 }
 
 struct share {
@@ -271,6 +304,8 @@ const struct step concurrent_steps[] = {
     {"beside-writer", increment_beside_writer},
     {"beside-unmapping", increment_beside_unmapping},
     {"behind-gate", increment_behind_gate},
+    {"give-up-behind-gate", give_up_behind_gate},
+    {"given-back", expect_given_back},
     {"threads", increment_in_threads},
     {"start-poller", start_poller},
     {"announce", announce},

@@ -9,6 +9,10 @@ static CUgreenCtx green;
 static char image_path[PATH_MAX] = "images/application.fatbin";
 static CUfunction latest_function;
 static CUfunction ended_function;
+static CUjit_option jit_option;
+static void *jit_value;
+static unsigned jit_count;
+static bool is_tile;
 
 /* The image is spoilt after loading, as the driver allows. */
 static void load_module(void)
@@ -17,9 +21,15 @@ static void load_module(void)
     FILE *file = fopen(image_path, "rb");
     if (!file)
         err(1, "%s", image_path);
-    size_t size = fread(image, 1, sizeof image - 1, file);
+    static const char tile_magic[] = "\x7fTileIR";
+    size_t size = is_tile ? sizeof tile_magic : 0;
+    memcpy(image, tile_magic, size);
+    size += fread(image + size, 1, sizeof image - size - 1, file);
     fclose(file);
-    CUDA(cuModuleLoadData, &app.module, image);
+    if (jit_count)
+        CUDA(cuModuleLoadDataEx, &app.module, image, jit_count, &jit_option, &jit_value);
+    else
+        CUDA(cuModuleLoadData, &app.module, image);
     memset(image, 0, size);
 }
 
@@ -27,7 +37,8 @@ CUfunction context_function(const char *name)
 {
     if (app.as_kernel) {
         if (!library)
-            CUDA(cuLibraryLoadFromFile, &library, image_path, NULL, NULL, 0, NULL, NULL, 0);
+            CUDA(cuLibraryLoadFromFile, &library, image_path, jit_count ? &jit_option : NULL,
+                 jit_count ? &jit_value : NULL, jit_count, NULL, NULL, 0);
         CUDA(cuLibraryGetKernel, (CUkernel *)&latest_function, library, name);
         return latest_function;
     }
@@ -135,6 +146,32 @@ static void choose_image(const char *name)
     snprintf(image_path, sizeof image_path, "images/%s", name);
 }
 
+/* Code is loaded with this JIT option, NUMBER=VALUE, or `threads=VALUE` for the largest block. */
+static void choose_jit_option(const char *setting)
+{
+    jit_option = strstr(setting, "threads") ? CU_JIT_MAX_THREADS_PER_BLOCK
+                                            : (CUjit_option)app_number(setting, 0);
+    jit_value = (void *)(intptr_t)app_number(strchr(setting, '=') + 1, 0);
+    jit_count = 1;
+}
+
+/* The simulation takes PTX behind Tile IR's magic number for Tile IR. */
+static void load_as_tile(const char *argument)
+{
+    (void)argument;
+    is_tile = true;
+}
+
+static void set_stack(const char *kib)
+{
+    CUDA(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, (size_t)app_number(kib, 0) << 10);
+}
+
+static void set_heap(const char *mib)
+{
+    CUDA(cuCtxSetLimit, CU_LIMIT_MALLOC_HEAP_SIZE, (size_t)app_number(mib, 0) << 20);
+}
+
 /* A real driver gives a handle out again most of the time, the simulated one always. */
 static void expect_same_handle(const char *argument)
 {
@@ -151,6 +188,10 @@ const struct step context_steps[] = {
     {"green", create_green_context},
     {"end", end},
     {"image", choose_image},
+    {"jit", choose_jit_option},
+    {"tile", load_as_tile},
+    {"stack", set_stack},
+    {"heap", set_heap},
     {"same-handle", expect_same_handle},
     {"from-other-context", increment_from_other_context},
     {0},

@@ -18,7 +18,8 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuModuleUnload) X(cuModuleGetGlobal) X(cuLibraryLoadFromFile) X(cuLibraryUnload) \
     X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease) X(cuMemUnmap) \
     X(cuTexObjectCreate) X(cuSurfObjectCreate) X(cuMemAlloc) X(cuMemCreate) \
-    X(cuMemAllocPitch) X(cuMemAllocAsync) X(cuMemAllocFromPoolAsync)
+    X(cuMemAllocPitch) X(cuMemAllocAsync) X(cuMemAllocFromPoolAsync) X(cuMemFree) \
+    X(cuMemFreeAsync) X(cuModuleLoadDataEx)
 
 /* Those that a driver before CUDA 12.4 lacks, at least in this toolkit's version. */
 #define CUDA_RECENT(X) \
@@ -33,7 +34,8 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async) X(cuStreamCreate) \
     X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) \
-    X(cuMemMap) X(cuMemSetAccess) X(cuArray3DCreate)
+    X(cuMemMap) X(cuMemSetAccess) X(cuArray3DCreate) X(cuMemAllocManaged) X(cuMemHostRegister) \
+    X(cuMemGetAddressRange) X(cuCtxSetLimit) X(cuFuncSetAttribute)
 // clang-format on
 
 struct cuda_table {

@@ -4,6 +4,8 @@
 #define BLOCK 64
 
 static const char *way = "";
+static CUlaunchAttribute attribute;
+static unsigned shared_bytes;
 
 static bool way_has(const char *word)
 {
@@ -40,13 +42,17 @@ CUresult launch_try(const char *name, CUstream stream, int threads, void **argum
                        CU_LAUNCH_PARAM_END};
     void **extra = way_has("packed") ? options : NULL;
     void **parameters = extra ? NULL : arguments;
-    if (!way_has("config") && !app.dependent)
+    if (!way_has("config") && !app.dependent && !attribute.id)
         return (per_thread ? cuda.cuLaunchKernel_ptsz : cuda.cuLaunchKernel)(
             function, grid, 1, 1, BLOCK, 1, 1, 0, stream, parameters, extra);
 
     CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                .value.programmaticStreamSerializationAllowed = 1};
-    CUlaunchConfig config = {grid, 1, 1, BLOCK, 1, 1, 0, stream, &early, app.dependent};
+    CUlaunchConfig config = {grid, 1, 1, BLOCK, 1, 1, shared_bytes, stream, &early, app.dependent};
+    if (attribute.id) {
+        config.attrs = &attribute;
+        config.numAttrs = 1;
+    }
     return (per_thread ? cuda.cuLaunchKernelEx_ptsz : cuda.cuLaunchKernelEx)(&config, function,
                                                                              parameters, extra);
 }
@@ -76,6 +82,40 @@ static void choose_size(const char *argument)
     app.n = app_number(argument, 0);
 }
 
+/* Launches have this attribute, NUMBER=VALUE. */
+static void choose_attribute(const char *setting)
+{
+    int value = app_number(strchr(setting, '=') + 1, 0);
+    attribute.id = (CUlaunchAttributeID)app_number(setting, 0);
+    memcpy(&attribute.value, &value, sizeof value);
+}
+
+/* For launches through cuLaunchKernelEx. */
+static void choose_shared(const char *kib)
+{
+    shared_bytes = (unsigned)app_number(kib, 0) << 10;
+}
+
+static void limit_shared(const char *name)
+{
+    CUDA(cuFuncSetAttribute, context_function(name),
+         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 52 << 10);
+}
+
+static void limit_cluster(const char *name)
+{
+    CUDA(cuFuncSetAttribute, context_function(name),
+         CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 0);
+}
+
+static void require_pairs(const char *name)
+{
+    CUfunction function = context_function(name);
+    CUDA(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 2);
+    CUDA(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, 1);
+    CUDA(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, 1);
+}
+
 /* Prints the driver's answers to an empty grid, too much shared memory and missing arguments. */
 static void launch_invalid(const char *argument)
 {
@@ -99,6 +139,11 @@ const struct step launch_steps[] = {
     {"way", choose_way},
     {"kernel", choose_kernel},
     {"n", choose_size},
+    {"attribute", choose_attribute},
+    {"shared", choose_shared},
+    {"limit-shared", limit_shared},
+    {"limit-cluster", limit_cluster},
+    {"pairs", require_pairs},
     {"invalid", launch_invalid},
     {0},
 };

@@ -9,6 +9,7 @@
 
 static CUdeviceptr arena;
 static size_t misalignment;
+static const char *next_kind;
 
 void memory_write(CUdeviceptr to, const void *from, size_t bytes)
 {
@@ -37,8 +38,80 @@ static float *guarded_ramp(int count, struct ramp ramp)
     return values;
 }
 
+CUdeviceptr memory_new_chunks(CUmemLocationType second)
+{
+    CUdeviceptr start;
+    CUmemAccessDesc access = {{.type = CU_MEM_LOCATION_TYPE_DEVICE},
+                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUDA(cuMemAddressReserve, &start, 2 * CHUNK_BYTES, 0, 0, 0);
+    for (size_t offset = 0; offset <= CHUNK_BYTES; offset += CHUNK_BYTES) {
+        CUmemGenericAllocationHandle handle;
+        CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                          .location.type = offset ? second : access.location.type};
+        CUDA(cuMemCreate, &handle, CHUNK_BYTES, &properties, 0);
+        CUDA(cuMemMap, start + offset, CHUNK_BYTES, 0, handle, 0);
+        CUDA(cuMemSetAccess, start + offset, CHUNK_BYTES, &access, 1);
+    }
+    return start;
+}
+
+static CUdeviceptr allocate_on_peer(size_t bytes)
+{
+    CUcontext peer;
+    CUdeviceptr start;
+    CUDA(cuDevicePrimaryCtxRetain, &peer, 1);
+    CUDA(cuCtxSetCurrent, peer);
+    CUDA(cuMemAlloc, &start, bytes);
+    CUDA(cuCtxSetCurrent, app.context);
+    return start;
+}
+
+static void *allocate_on_host(const char *kind, size_t bytes)
+{
+    static void *start;
+    CUdeviceptr managed;
+    if (strcmp(kind, "pinned") == 0) {
+        CUDA(cuMemHostAlloc, &start, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+    } else if (strcmp(kind, "managed") == 0) {
+        CUDA(cuMemAllocManaged, &managed, bytes, CU_MEM_ATTACH_GLOBAL);
+        start = (void *)managed;
+    } else {
+        start = aligned_alloc(PAGE_BYTES, PAGE_BYTES);
+        CUDA(cuMemHostRegister, start, PAGE_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP);
+    }
+    return start;
+}
+
+static CUdeviceptr copy_to_kind(const char *kind, const void *values, size_t bytes)
+{
+    CUdeviceptr start;
+    if (strcmp(kind, "peer") == 0)
+        start = allocate_on_peer(bytes);
+    else if (strcmp(kind, "host-chunk") == 0)
+        start = memory_new_chunks(CU_MEM_LOCATION_TYPE_HOST_NUMA) + CHUNK_BYTES;
+    else if (strcmp(kind, "half-on-host") == 0)
+        start = memory_new_chunks(CU_MEM_LOCATION_TYPE_HOST_NUMA) + CHUNK_BYTES - 2 * GUARD_BYTES;
+    else if (strcmp(kind, "chunks") == 0)
+        start = memory_new_chunks(CU_MEM_LOCATION_TYPE_DEVICE) + CHUNK_BYTES - 2 * GUARD_BYTES;
+    else
+        return (CUdeviceptr)memcpy(allocate_on_host(kind, bytes), values, bytes);
+    memory_write(start, values, bytes);
+    return start;
+}
+
+static CUdeviceptr new_of_next_kind(int count, struct ramp ramp)
+{
+    float *values = guarded_ramp(count, ramp);
+    CUdeviceptr start = copy_to_kind(next_kind, values, guarded_bytes(count));
+    free(values);
+    next_kind = NULL;
+    return start + GUARD_BYTES;
+}
+
 CUdeviceptr memory_new(int count, struct ramp ramp)
 {
+    if (next_kind)
+        return new_of_next_kind(count, ramp);
     size_t room = (guarded_bytes(count) / GUARD_BYTES + 2) * GUARD_BYTES;
     CUdeviceptr start = arena;
     if (arena)
@@ -81,6 +154,13 @@ static void use_arena(const char *argument)
     CUDA(cuMemAlloc, &arena, (size_t)app_number(argument, 2) << 20);
 }
 
+/* The next buffer, which in `add` is x, lies in memory of this kind: pinned, registered, managed,
+ * peer, or from cuMemMap: chunks, host-chunk or half-on-host. */
+static void choose_next_kind(const char *kind)
+{
+    next_kind = kind;
+}
+
 static void misalign(const char *argument)
 {
     misalignment = app_number(argument, 0);
@@ -121,6 +201,10 @@ static void take_noted(const char *argument)
     CUDA(cuMemAlloc, &all, noted_free - SPARE_BYTES);
 }
 
-const struct step memory_steps[] = {{"allocate", allocate},     {"note-free", note_free},
-                                    {"take-noted", take_noted}, {"arena", use_arena},
-                                    {"misalign", misalign},     {0}};
+const struct step memory_steps[] = {{"allocate", allocate},
+                                    {"note-free", note_free},
+                                    {"take-noted", take_noted},
+                                    {"arena", use_arena},
+                                    {"misalign", misalign},
+                                    {"next-buffer", choose_next_kind},
+                                    {0}};

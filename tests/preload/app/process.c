@@ -89,6 +89,12 @@ static void change_directory(const char *path)
         err(1, "%s", path);
 }
 
+static void set_visible_devices(const char *value)
+{
+    if (setenv("CUDA_VISIBLE_DEVICES", value, true) < 0)
+        err(1, "setenv");
+}
+
 static void exit_at_once(const char *argument)
 {
     _exit(app_number(argument, 0));
@@ -198,6 +204,7 @@ const struct step process_steps[] = {
     {"fork", fork_and_reap},
     {"close-all", close_descriptors},
     {"cd", change_directory},
+    {"visible", set_visible_devices},
     {"exit", exit_at_once},
     {"killed-after", be_killed_after},
     {"no-nvrtc", expect_no_nvrtc},

@@ -125,6 +125,31 @@ KERNEL add_staged(ADD_PARAMETERS)
     add_with_bias(z, x, y, n, *slot);
 }
 
+#ifdef KTUNE_SIM
+/* The simulated driver binds it as it loads the module. */
+extern "C" __attribute__((weak)) void sim_need_stack(size_t bytes);
+#endif
+
+/* Gives zero. Each level takes over 256 bytes of stack. */
+__device__ __noinline__ float descend(int levels)
+{
+    volatile float frame[64];
+    for (int i = 0; i < 64; i++)
+        frame[i] = levels;
+    float below = levels ? descend(levels - 1) : 0;
+    return below + frame[(threadIdx.x + levels) % 64] - levels;
+}
+
+/* With 1024 elements it needs about 5 KiB of stack, which the driver cannot know. */
+KERNEL add_recursively(ADD_PARAMETERS)
+{
+#ifdef KTUNE_SIM
+    sim_need_stack(5 * n);
+#endif
+    favour_block();
+    add_with_bias(z, x, y, n, descend(n / 64));
+}
+
 /* On a GPU that has clusters, right only in clusters of two. */
 KERNEL add_in_pairs(ADD_PARAMETERS)
 {
