@@ -32,6 +32,17 @@ void parameter_layout_spread(const struct parameter_layout *layout, void *packed
 
 const struct driver *launch_driver = &driver;
 
+const CUlaunchAttribute *launch_find_unknown_attribute(const struct launch *launch)
+{
+    for (unsigned i = 0; i < launch->attribute_count; i++) {
+        unsigned id = launch->attributes[i].id;
+        if (id > LAUNCH_SHARED_CARVEOUT &&
+            (id < LAUNCH_NVLINK_SCHEDULING || id > LAUNCH_SHARED_MEMORY_MODE))
+            return &launch->attributes[i];
+    }
+    return NULL;
+}
+
 static bool is_passed_on(const CUlaunchAttribute *attribute, unsigned drop)
 {
     switch ((int)attribute->id) {
@@ -51,7 +62,7 @@ static bool is_passed_on(const CUlaunchAttribute *attribute, unsigned drop)
 CUresult launch_issue_with_attributes(const struct launch *launch, CUfunction function,
                                       const struct shape *shape, void **arguments, unsigned drop)
 {
-    if (launch->attribute_count > LAUNCH_MAX_ATTRIBUTES)
+    if (launch->attribute_count > LAUNCH_MAX_ATTRIBUTES || launch_find_unknown_attribute(launch))
         return CUDA_ERROR_NOT_SUPPORTED;
     CUlaunchAttribute attributes[LAUNCH_MAX_ATTRIBUTES + 2];
     unsigned count = 0;

@@ -25,6 +25,9 @@ void parameter_layout_spread(const struct parameter_layout *layout, void *packed
 enum {
     LAUNCH_PREFERRED_CLUSTER = 11,
     LAUNCH_SHARED_CARVEOUT = 14,
+    LAUNCH_NVLINK_SCHEDULING = 16,
+    LAUNCH_CLUSTER_SIZE_MODE = 17,
+    LAUNCH_SHARED_MEMORY_MODE = 18,
 };
 
 struct launch {
@@ -46,6 +49,10 @@ enum launch_drop {
 /* Whom launches go to. In the application, that may be a library that is preloaded after ours. */
 extern const struct driver *launch_driver;
 
+/* One that may change anything about the launch, for all that ktune knows; or null. */
+const CUlaunchAttribute *launch_find_unknown_attribute(const struct launch *launch);
+
+/* Refuses a launch that has such an attribute. */
 CUresult launch_issue_with_attributes(const struct launch *launch, CUfunction function,
                                       const struct shape *shape, void **arguments, unsigned drop);
 

@@ -1,4 +1,5 @@
-/* Which allocation an address lies in, remembered until the application allocates or frees. */
+/* Which allocation an address lies in, and where that is, remembered until the application
+ * allocates or frees. */
 #ifndef KTUNE_LIBRARY_OBJECTS_ALLOCATIONS_H
 #define KTUNE_LIBRARY_OBJECTS_ALLOCATIONS_H
 
@@ -6,11 +7,34 @@
 
 #define ALLOCATION_SLOTS 256
 
+enum location {
+    LOCATION_NONE, /* The address is in no allocation. */
+    LOCATION_HOST,
+    LOCATION_MANAGED,
+    LOCATION_FIRST_GPU, /* Each further GPU has the next number. */
+};
+
+/* One word: its location in the highest byte, and its name in the others. Memory that may have a
+ * second address, which is the host's and what cuMemMap has mapped, all has one name. */
+typedef uint64_t allocation_word;
+
+#define ALLOCATION_NAME_BITS 56
+
+static inline uint64_t allocation_name(allocation_word allocation)
+{
+    return allocation & ((UINT64_C(1) << ALLOCATION_NAME_BITS) - 1);
+}
+
+static inline unsigned allocation_location(allocation_word allocation)
+{
+    return (unsigned)(allocation >> ALLOCATION_NAME_BITS);
+}
+
 struct allocation_slot {
     _Atomic uint64_t stamp; /* The epoch in the high half, and 0 while the slot is being written. */
     _Atomic uint64_t start;
     _Atomic uint64_t size;
-    _Atomic uint64_t name;
+    _Atomic allocation_word allocation;
 };
 
 extern struct allocation_slot allocation_slots[ALLOCATION_SLOTS];
@@ -33,33 +57,42 @@ static inline uint8_t allocations_place(uint64_t address)
     return (uint8_t)(address * UINT64_C(0x9e3779b97f4a7c15) >> 56);
 }
 
-static inline bool allocations_read(uint8_t place, uint32_t now, uint64_t address, uint64_t *name)
+static inline bool allocations_read(uint8_t place, uint32_t now, uint64_t address,
+                                    allocation_word *allocation)
 {
     const struct allocation_slot *slot = &allocation_slots[place];
     uint64_t stamp = atomic_load_explicit(&slot->stamp, memory_order_acquire);
     uint64_t start = atomic_load_explicit(&slot->start, memory_order_acquire);
     uint64_t size = atomic_load_explicit(&slot->size, memory_order_acquire);
-    *name = atomic_load_explicit(&slot->name, memory_order_acquire);
+    *allocation = atomic_load_explicit(&slot->allocation, memory_order_acquire);
     return address - start < size && stamp >> 32 == now && stamp &&
            stamp == atomic_load_explicit(&slot->stamp, memory_order_relaxed);
 }
 
-/* Asks the driver, and fills the address's slot. */
-uint64_t allocations_ask(CUcontext context, uint64_t address);
+/* Asks the driver, in the current context. 0 for an address in no allocation. */
+allocation_word allocations_describe(uint64_t address, uint64_t *start, uint64_t *size);
 
-/* 0 for an address in no allocation. Memory that may have a second address, which is the host's and
- * what cuMemMap has mapped, all has one name. The hint is the caller's to keep for one argument: it
- * finds a pointer that moves within its allocation. */
-static inline uint64_t allocations_name(CUcontext context, uint32_t now, uint64_t address,
-                                        _Atomic uint8_t *hint)
+/* The same in any context, and fills the address's slot. */
+allocation_word allocations_ask(CUcontext context, uint64_t address);
+
+/* The hint is the caller's to keep for one argument: it finds a pointer that moves within its
+ * allocation. */
+static inline allocation_word allocations_find(CUcontext context, uint32_t now, uint64_t address,
+                                               _Atomic uint8_t *hint)
 {
-    uint64_t name;
+    allocation_word found;
     uint8_t place = allocations_place(address);
-    if (allocations_read(place, now, address, &name) ||
-        allocations_read(atomic_load_explicit(hint, memory_order_relaxed), now, address, &name))
-        return name;
+    if (allocations_read(place, now, address, &found) ||
+        allocations_read(atomic_load_explicit(hint, memory_order_relaxed), now, address, &found))
+        return found;
     atomic_store_explicit(hint, place, memory_order_relaxed);
     return allocations_ask(context, address);
+}
+
+static inline allocation_word allocations_find_once(CUcontext context, uint64_t address)
+{
+    _Atomic uint8_t hint = 0;
+    return allocations_find(context, allocations_now(), address, &hint);
 }
 
 #endif

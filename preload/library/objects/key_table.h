@@ -23,7 +23,8 @@ struct subkey_state {
     struct winner
         *fallback; /* Of the subkey that this one refines. It runs until this is decided. */
     unsigned refinements;
-    _Atomic uint8_t hints[RECOMPILED_MAX_POINTERS]; /* For allocations_name. */
+    _Atomic uint8_t hints[RECOMPILED_MAX_POINTERS]; /* For allocations_find. */
+    uint8_t locations[RECOMPILED_MAX_POINTERS];     /* Of the pointers, in its first launch. */
     struct subkey subkey;
 };
 
@@ -36,6 +37,7 @@ struct key_state {
     struct winner *winner; /* Read once settled. Null for the original. */
     atomic_bool noted_graph;
     atomic_uint launches_to_skip; /* Before the next one is tried. */
+    atomic_bool noted_obstacle;
     /* The busy thread's: */
     unsigned attempts;
     unsigned restarts; /* As in a decision, as is the next. */

@@ -7,8 +7,19 @@
 
 static uint64_t name_allocation(void *context, uint64_t address)
 {
-    _Atomic uint8_t hint = 0;
-    return allocations_name(context, allocations_now(), address, &hint);
+    return allocation_name(allocations_find_once(context, address));
+}
+
+/* Never LOCATION_NONE, so that a pointer outside all allocations finds no subkey. */
+static void note_locations(struct subkey_state *state, const struct context *context,
+                           void *const *arguments)
+{
+    for (size_t i = 0; i < state->subkey.pointer_count; i++) {
+        uint64_t address = recompiled_field_value(arguments, state->subkey.pointers[i].field);
+        unsigned location = allocation_location(allocations_find_once(context->handle, address));
+        state->locations[i] =
+            (uint8_t)(location ? location : LOCATION_FIRST_GPU + (unsigned)context->device);
+    }
 }
 
 struct subkey_state *subkeys_refine(struct key_state *key_state, struct subkey_state *found,
@@ -24,6 +35,7 @@ struct subkey_state *subkeys_refine(struct key_state *key_state, struct subkey_s
         return found;
     subkey_group(&wanted.subkey, loaded->original.layout, scope->arguments, name_allocation,
                  loaded->context->handle);
+    note_locations(&wanted, loaded->context, scope->arguments);
     if (found) {
         struct winner *general = winner->general ? winner->general : winner;
         wanted.refinements = found->refinements + 1;

@@ -5,8 +5,8 @@
 #include "preload/library/objects/allocations.h"
 #include "preload/library/objects/loaded_kernel.h"
 
-/* Whether the launch's pointers lie in allocations, and share them just as the subkey's do. Every
- * guard on the pointers of the subkey's winners follows from that. */
+/* Whether the launch's pointers lie where the subkey's did, and share allocations just as they did.
+ * Every guard on the pointers of the subkey's winners follows from that. */
 static inline bool subkeys_groups_hold(struct subkey_state *state, CUcontext context,
                                        void *const *arguments)
 {
@@ -18,12 +18,12 @@ static inline bool subkeys_groups_hold(struct subkey_state *state, CUcontext con
         uint64_t address;
         memcpy(&address, (const char *)arguments[guard->field.parameter] + guard->field.offset,
                sizeof address);
-        uint64_t name = names[group_count] =
-            allocations_name(context, now, address, &state->hints[i]);
+        allocation_word found = allocations_find(context, now, address, &state->hints[i]);
+        uint64_t name = names[group_count] = allocation_name(found);
         size_t group = 0;
         while (names[group] != name)
             group++;
-        if (!name || group != guard->group)
+        if (allocation_location(found) != state->locations[i] || group != guard->group)
             return false;
         group_count += group == group_count;
     }

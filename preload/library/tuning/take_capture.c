@@ -150,7 +150,8 @@ static bool is_replayed(const CUlaunchAttribute *attribute)
 {
     int id = (int)attribute->id;
     return id == CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE ||
-           id == LAUNCH_PREFERRED_CLUSTER || id == LAUNCH_SHARED_CARVEOUT;
+           id == LAUNCH_PREFERRED_CLUSTER || id == LAUNCH_SHARED_CARVEOUT ||
+           id == LAUNCH_CLUSTER_SIZE_MODE || id == LAUNCH_SHARED_MEMORY_MODE;
 }
 
 static int describe(struct capture *capture, const struct undecided_launch *undecided,
