@@ -9,6 +9,7 @@
 #include "preload/library/profile/profile.h"
 #include "preload/library/tuning/decide.h"
 #include "preload/library/tuning/load_early.h"
+#include "preload/library/tuning/obstacles.h"
 #include "preload/library/tuning/snapshot.h"
 
 #include <errno.h>
@@ -56,6 +57,8 @@ __attribute__((noinline)) static CUresult refine_and_launch(const struct call *c
                                                             struct subkey_state *subkey,
                                                             const struct scope *scope)
 {
+    if (!subkey && obstacles_decline(call, loaded, key_state, scope))
+        return events_launch_original(call);
     bool became_full = false;
     if (!subkey || key_is_decided(subkey->state))
         subkey = subkeys_refine(key_state, subkey, loaded, scope, &became_full);

@@ -6,6 +6,7 @@
 #include "preload/library/core/close_on_fork.h"
 #include "preload/library/core/state.h"
 #include "preload/library/core/stream_use.h"
+#include "preload/library/tuning/obstacles.h"
 #include "preload/library/tuning/save_capture.h"
 #include "preload/library/tuning/tuner_client.h"
 
@@ -319,6 +320,7 @@ void decide_key(struct undecided_launch *undecided)
     struct context_guard guard;
     /* A function on another context's stream is the application's mistake. */
     if (context_of_stream(undecided->call->launch.stream) != context ||
+        obstacles_decline(undecided->call, undecided->loaded, key_state, undecided->scope) ||
         !context_enter(&guard, context))
         return;
     if (!is_skipped && atomic_compare_exchange_strong(&key_state->progress, &open, KEY_DECIDING))
