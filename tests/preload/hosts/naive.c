@@ -28,6 +28,7 @@ enum {
 static CUmodule module;
 static CUstream stream;
 static CUdeviceptr buffers[BUFFERS];
+static CUdeviceptr pinned_weights;
 static unsigned count;
 static unsigned host[MOST_COUNT + SPARE];
 static size_t size; /* Of a buffer. */
@@ -37,6 +38,7 @@ static struct {
     unsigned offset; /* Of `x` and `y`, in elements. */
     unsigned alias;  /* Then `x` is `y`. */
     unsigned graph;  /* Then a launch is captured into a graph, and replayed. */
+    unsigned pinned; /* Then the weights are zeros in pinned host memory. */
 } settings = {.step = 7};
 
 static void check(CUresult result, const char *call)
@@ -82,7 +84,13 @@ static void launch(const char *name)
     CUdeviceptr y = buffers[Y] + settings.offset * sizeof *host;
     CUdeviceptr x = settings.alias ? y : buffers[X] + settings.offset * sizeof *host;
     unsigned n = count - settings.fewer;
-    void *arguments[] = {&y, &x, &buffers[WEIGHTS], &n, &settings.step};
+    if (settings.pinned && !pinned_weights) {
+        void *zeros;
+        CHECK(cuMemHostAlloc(&zeros, size, CU_MEMHOSTALLOC_DEVICEMAP));
+        pinned_weights = (CUdeviceptr)memset(zeros, 0, size);
+    }
+    void *arguments[] = {&y, &x, settings.pinned ? &pinned_weights : &buffers[WEIGHTS], &n,
+                         &settings.step};
     if (settings.graph)
         CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     CHECK(cuLaunchKernel(function, (n + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream, arguments,
@@ -136,6 +144,7 @@ static void take_step(const char *word)
              !is_setting(word, "step", &settings.step) &&
              !is_setting(word, "offset", &settings.offset) &&
              !is_setting(word, "alias", &settings.alias) &&
+             !is_setting(word, "pinned", &settings.pinned) &&
              !is_setting(word, "graph", &settings.graph))
         launch(word);
 }
