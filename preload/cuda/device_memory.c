@@ -65,6 +65,23 @@ int device_memory_import(struct device_memory *memory, int descriptor, bool writ
                error);
 }
 
+bool device_memory_is_mapped(CUdeviceptr address)
+{
+    CUmemGenericAllocationHandle handle;
+    if (driver.memory_retain(&handle, (void *)(uintptr_t)address) != CUDA_SUCCESS)
+        return false;
+    driver.memory_release(handle);
+    return true;
+}
+
+int device_memory_map_again(struct device_memory *memory, CUdeviceptr chunk, struct error *error)
+{
+    if (driver_check(driver.memory_retain(&memory->handle, (void *)(uintptr_t)chunk),
+                     "hold the application's mapped memory", error) < 0)
+        return -1;
+    return map(memory, CU_MEM_ACCESS_FLAGS_PROT_READWRITE, error);
+}
+
 int device_memory_export(const struct device_memory *memory, struct error *error)
 {
     int descriptor;

@@ -29,6 +29,12 @@ int device_memory_reserve(struct device_memory *memory, struct error *error);
 int device_memory_import(struct device_memory *memory, int descriptor, bool writable,
                          struct error *error);
 
+/* Whether cuMemMap has mapped the address. */
+bool device_memory_is_mapped(CUdeviceptr address);
+
+/* Gives a second address to the chunk that is mapped there, which keeps it alive. */
+int device_memory_map_again(struct device_memory *memory, CUdeviceptr chunk, struct error *error);
+
 /* A descriptor, which keeps the memory alive until it is closed; or -1. */
 int device_memory_export(const struct device_memory *memory, struct error *error);
 

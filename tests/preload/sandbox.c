@@ -64,5 +64,8 @@ const struct example sandbox_examples[] = {
                .output = "64 256 64 ",
                NOT_TUNED("the launch has attribute 40"),
                .story = "declined *; original x2; " COLD "reshape; original"}}},
+    {"a buffer that lies across chunks is tuned", .runs = {{.rules = ADD("", BLOCKS),
+                                                            .app = "next-buffer:chunks add add",
+                                                            .story = COLD "reshape"}}},
     {0},
 };

@@ -24,6 +24,11 @@
     .app = "killed-after:2 add", .status = 128 + SIGKILL, .story = "original",                     \
     .starts_tuner = true
 
+#define GIVEN_UP(steps)                                                                            \
+    .rules = "- {match: increment, budget_ms: 300, variants: [" BLOCKS "]}\n",                     \
+    .app = "give-up-behind-gate:" steps, .output = "64 ",                                          \
+    .messages = {"ktune: warning: *waiting for this thread*"}, .story = "original; declined *"
+
 const struct example survival_examples[] = {
     {"flawed variants are named, and a good one still wins", .whole_gpu = true,
      .runs = {{.rules = ADD("write_only: z, budget_ms: 100000,",
@@ -143,5 +148,11 @@ const struct example survival_examples[] = {
                .output = "64 1 ",
                .story = "original; tuned compiled; original; tuned compiled; compiled"},
               {.app = "n:512 increment", .output = "1 ", .story = "cached compiled; compiled"}}},
+    {"memory is unmapped under a snapshot whose stream is stuck", .runs = {{GIVEN_UP("unmap")}}},
+    {"a pool's memory is freed under a snapshot whose stream is stuck",
+     .runs = {{GIVEN_UP("free-async")}}},
+    {"memory that was freed under a snapshot is given back after it",
+     .simulation_only = "a real pool keeps freed memory for as long as it likes",
+     .runs = {{GIVEN_UP("free given-back")}, {GIVEN_UP("free-async given-back")}}},
     {0},
 };

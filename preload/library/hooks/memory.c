@@ -14,8 +14,10 @@ static CUresult note_allocation(CUresult result)
     return result;
 }
 
-/* A tuner that waits for the next key holds a context, whose memory the application may need. */
+/* A tuner that waits for the next key holds a context, whose memory the application may need.
+ * So does a snapshot that was given up. */
 #define RETURN_ALLOCATION(...)                                                                     \
+    snapshot_reap();                                                                               \
     unsigned stop_count = idle_tuners_stop_count;                                                  \
     CUresult result = REAL_DRIVER_CALL(__VA_ARGS__);                                               \
     return note_allocation(result == CUDA_ERROR_OUT_OF_MEMORY && idle_tuners_stop_all(stop_count)  \
@@ -60,51 +62,57 @@ CUresult hook_memory_create(CUmemGenericAllocationHandle *handle, size_t size,
     RETURN_ALLOCATION(memory_create, handle, size, properties, flags);
 }
 
+/* A snapshot may be copying memory that the application's own work never touches. */
+#define RETURN_REMOVAL(removal, ...)                                                               \
+    allocations_forget();                                                                          \
+    if (!held_memory_begin_removal(&(removal)))                                                    \
+        return CUDA_SUCCESS;                                                                       \
+    CUresult result = REAL_DRIVER_CALL(__VA_ARGS__);                                               \
+    held_memory_end_removal(&(removal));                                                           \
+    return result
+
 CUresult hook_memory_free(CUdeviceptr address)
 {
-    allocations_forget();
-    return REAL_DRIVER_CALL(memory_free, address);
+    struct removal removal = {.kind = REMOVAL_FREE, .address = address};
+    RETURN_REMOVAL(removal, memory_free, address);
 }
 
 CUresult hook_memory_free_async(CUdeviceptr address, CUstream stream)
 {
-    allocations_forget();
-    return REAL_DRIVER_CALL(memory_free_async, address, stream);
+    struct removal removal = {.kind = REMOVAL_FREE_ON_STREAM, .address = address, .stream = stream};
+    RETURN_REMOVAL(removal, memory_free_async, address, stream);
 }
 
 CUresult hook_memory_free_async_ptsz(CUdeviceptr address, CUstream stream)
 {
-    allocations_forget();
-    return REAL_DRIVER_CALL(memory_free_async_ptsz, address, stream);
+    struct removal removal = {.kind = REMOVAL_FREE_ON_STREAM,
+                              .address = address,
+                              .stream = stream ? stream : CU_STREAM_PER_THREAD};
+    RETURN_REMOVAL(removal, memory_free_async_ptsz, address, stream);
 }
 
 CUresult hook_host_free(void *address)
 {
-    allocations_forget();
-    return REAL_DRIVER_CALL(host_free, address);
+    struct removal removal = {.kind = REMOVAL_FREE, .address = (uintptr_t)address};
+    RETURN_REMOVAL(removal, host_free, address);
 }
 
 CUresult hook_host_unregister(void *address)
 {
-    allocations_forget();
-    return REAL_DRIVER_CALL(host_unregister, address);
+    struct removal removal = {.kind = REMOVAL_FREE, .address = (uintptr_t)address};
+    RETURN_REMOVAL(removal, host_unregister, address);
 }
 
 CUresult hook_ipc_close(CUdeviceptr address)
 {
-    allocations_forget();
-    return REAL_DRIVER_CALL(ipc_close, address);
+    struct removal removal = {.kind = REMOVAL_FREE, .address = address};
+    RETURN_REMOVAL(removal, ipc_close, address);
 }
 
-/* A snapshot may be copying a chunk that the application's own work never touches. */
 CUresult hook_memory_unmap(CUdeviceptr address, size_t size)
 {
-    allocations_forget();
-    bool excluded = snapshot_exclude();
-    CUresult result = REAL_DRIVER_CALL(memory_unmap, address, size);
-    if (excluded)
-        snapshot_leave();
-    return result;
+    struct removal removal = {.kind = REMOVAL_UNMAP, .address = address, .size = size};
+    RETURN_REMOVAL(removal, memory_unmap, address, size);
 }
 
 static CUresult note_texture(CUresult result, const unsigned long long *handle)

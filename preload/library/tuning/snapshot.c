@@ -3,20 +3,11 @@
 #include "policy/base/clock.h"
 #include "preload/library/core/state.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <utlist.h>
 
 #define REAP_INTERVAL_MS 1
-
-/* How long an unmapping waits for a snapshot that is being taken, and for one whose stream is
- * stuck, perhaps on the unmapping thread. */
-#define TAKING_PATIENCE_MS 60000
-#define STUCK_PATIENCE_MS 2000
-
-/* Positive: the snapshots being taken. Negative: the unmappings under way. */
-static atomic_int memory_users;
 
 /* Held across driver calls that never wait. Each pending snapshot counts in runtime.attention. */
 static pthread_mutex_t pending_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -25,7 +16,7 @@ static atomic_int pending_count;
 
 static bool release_memory(struct snapshot *snapshot)
 {
-    bool released = true;
+    bool released = held_memory_release(&snapshot->held);
     for (size_t i = 0; i < snapshot->piece_count; i++)
         released &= device_memory_release(&snapshot->pieces[i]);
     return released && device_memory_release(&snapshot->whole);
@@ -96,7 +87,7 @@ static int copy_regions(struct snapshot *snapshot, const struct capture *capture
         if (!is_after || region->writable)
             result =
                 driver.copy(snapshot->whole.address + (is_after ? region->after : region->before),
-                            region->address, region->size, snapshot->stream);
+                            held_memory_source(snapshot->held, i), region->size, snapshot->stream);
     }
     if (result == CUDA_SUCCESS)
         result = mark(snapshot, is_after ? SNAPSHOT_COPIES_END : SNAPSHOT_LAUNCH_BEGINS);
@@ -105,15 +96,19 @@ static int copy_regions(struct snapshot *snapshot, const struct capture *capture
 
 int snapshot_before(struct snapshot *snapshot, const struct capture *capture, struct error *error)
 {
+    if (held_memory_new(&snapshot->held, capture, snapshot->whole.device, error) < 0)
+        return -1;
     return copy_regions(snapshot, capture, false, error);
 }
 
 int snapshot_after(struct snapshot *snapshot, const struct capture *capture, struct error *error)
 {
-    return copy_regions(snapshot, capture, true, error);
+    int result = copy_regions(snapshot, capture, true, error);
+    held_memory_note_queued(snapshot->held);
+    return result;
 }
 
-int snapshot_wait(const struct snapshot *snapshot, double deadline, double *launch_us,
+int snapshot_wait(struct snapshot *snapshot, double deadline, double *launch_us,
                   struct error *error)
 {
     const CUevent *events = snapshot->events;
@@ -127,6 +122,8 @@ int snapshot_wait(const struct snapshot *snapshot, double deadline, double *laun
                              deadline - started);
         clock_back_off(started);
     }
+    if (result == CUDA_SUCCESS)
+        held_memory_release(&snapshot->held);
     float ms = 0;
     if (result == CUDA_SUCCESS)
         result =
@@ -157,6 +154,8 @@ static void add_pending(struct snapshot *snapshot)
 
 void snapshot_free(struct snapshot *snapshot)
 {
+    if (snapshot->held)
+        held_memory_note_queued(snapshot->held);
     if (snapshot->copying)
         mark(snapshot, SNAPSHOT_COPIES_END);
     if (!is_idle(snapshot) || !release(snapshot))
@@ -226,10 +225,9 @@ void snapshot_resume(struct snapshot *suspended, bool context_ended)
     }
 }
 
-/* A child has none of the threads that it would wait for, and cannot use its parent's GPU. */
+/* A child cannot use its parent's GPU. */
 static void forget_in_child(void)
 {
-    memory_users = 0;
     pthread_mutex_init(&pending_lock, NULL);
     pending = NULL;
     count_pending(-pending_count);
@@ -239,39 +237,4 @@ static void forget_in_child(void)
 __attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(NULL, NULL, forget_in_child);
-}
-
-static bool join_users(int side, double patience_ms)
-{
-    double started = clock_now_ms();
-    for (;; clock_back_off(started)) {
-        int users = memory_users;
-        if (users * side >= 0 &&
-            atomic_compare_exchange_strong(&memory_users, &users, users + side))
-            return true;
-        if (clock_now_ms() > started + patience_ms)
-            return false;
-    }
-}
-
-void snapshot_enter(void)
-{
-    join_users(1, CLOCK_NEVER);
-}
-
-void snapshot_leave(void)
-{
-    memory_users -= memory_users > 0 ? 1 : -1;
-}
-
-bool snapshot_exclude(void)
-{
-    int saved_errno = errno;
-    bool joined = join_users(-1, TAKING_PATIENCE_MS);
-    double started = clock_now_ms();
-    for (snapshot_reap(); pending_count && clock_now_ms() < started + STUCK_PATIENCE_MS;
-         snapshot_reap())
-        clock_back_off(started);
-    errno = saved_errno;
-    return joined;
 }

@@ -5,6 +5,7 @@
 #include "preload/capture/snapshot_layout.h"
 #include "preload/cuda/device_memory.h"
 #include "preload/library/objects/context.h"
+#include "preload/library/tuning/held_memory.h"
 
 enum snapshot_event {
     SNAPSHOT_LAUNCH_BEGINS,
@@ -17,6 +18,7 @@ struct snapshot {
     struct device_memory whole; /* The addresses, in which the pieces lie. */
     struct device_memory pieces[CHANNEL_MAX_DESCRIPTORS];
     size_t piece_count;
+    struct held_memory *held; /* Until the copies have ended. */
     CUcontext context;
     CUstream stream;
     CUevent events[SNAPSHOT_EVENTS];
@@ -29,7 +31,7 @@ struct snapshot *snapshot_new(const struct context *context, const struct pieces
                               CUstream stream, struct error *error);
 int snapshot_before(struct snapshot *snapshot, const struct capture *capture, struct error *error);
 int snapshot_after(struct snapshot *snapshot, const struct capture *capture, struct error *error);
-int snapshot_wait(const struct snapshot *snapshot, double deadline, double *launch_us,
+int snapshot_wait(struct snapshot *snapshot, double deadline, double *launch_us,
                   struct error *error);
 
 /* While its copies may still run, or the driver does not take it back, a snapshot stays pending,
@@ -40,11 +42,5 @@ void snapshot_reap(void);
 /* Keeps a context's pending snapshots out of reach during a call that may end the context. */
 struct snapshot *snapshot_suspend(CUcontext context);
 void snapshot_resume(struct snapshot *suspended, bool context_ended);
-
-/* Snapshots and unmappings keep each other out; both end with snapshot_leave. A snapshot enters
- * before it looks at the launch's memory, and leaves when it no longer waits for its copies. */
-void snapshot_enter(void);
-bool snapshot_exclude(void); /* False if it has given up, and need not leave. */
-void snapshot_leave(void);
 
 #endif

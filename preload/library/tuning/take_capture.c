@@ -256,9 +256,7 @@ int live_capture_new(struct undecided_launch *undecided, enum capture_use use,
     struct live_capture *made = calloc(1, sizeof *made);
     if (!made)
         return error_no_memory(error);
-    snapshot_enter();
     int result = take_snapshot(undecided, use, made, error);
-    snapshot_leave();
     made->image = image_bytes(image);
     if (made->snapshot && !made->image)
         result = error_set(error, "the kernel's code has been unloaded");
