@@ -2,6 +2,8 @@
 
 #include "policy/simplify.h"
 
+#define PORTABLE_CLUSTER_BLOCKS 8
+
 static int fit_passed(const struct passed *passed, const struct parameter_layout *original,
                       size_t size, struct error *error)
 {
@@ -135,18 +137,43 @@ static int find_globals(struct variant_launch *prepared, CUmodule module, struct
 }
 
 /* A failure here shows as a launch that the driver refuses. */
-static void opt_in(const struct variant_launch *prepared, const struct original *original)
+static void opt_in(struct variant_launch *prepared, const struct original *original)
 {
     const struct variant *variant = prepared->variant;
     CUfunction function = prepared->function ? prepared->function : original->function;
+    if (!variant_has_code(variant)) {
+        prepared->borrowed = function;
+        prepared->checks_limits = prepared->function || variant->shared || variant->cluster.count;
+    }
     if (prepared->function || variant->shared) {
         int fixed = driver_function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+        prepared->most_dynamic_shared = (int)original->device->max_shared - fixed;
         driver.function_set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                      (int)original->device->max_shared - fixed);
+                                      prepared->most_dynamic_shared);
     }
     CUfunction_attribute large = CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
     if (variant->cluster.count || driver_function_attribute(original->function, large))
         driver.function_set_attribute(function, large, 1);
+}
+
+static bool raise_limit(CUfunction function, CUfunction_attribute attribute, int64_t needed,
+                        int value)
+{
+    return driver_function_attribute(function, attribute) >= needed ||
+           driver.function_set_attribute(function, attribute, value) == CUDA_SUCCESS;
+}
+
+bool variant_launch_restore_limits(const struct variant_launch *prepared,
+                                   const struct launch *launch, const struct shape *shape)
+{
+    uint32_t allowed = prepared->function ? 0 : launch->shape.shared;
+    uint64_t blocks = (uint64_t)shape->cluster[0] * shape->cluster[1] * shape->cluster[2];
+    return (shape->shared <= allowed ||
+            raise_limit(prepared->borrowed, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                        shape->shared, prepared->most_dynamic_shared)) &&
+           (blocks <= PORTABLE_CLUSTER_BLOCKS ||
+            raise_limit(prepared->borrowed, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1,
+                        1));
 }
 
 int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule,

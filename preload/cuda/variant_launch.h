@@ -33,10 +33,13 @@ struct variant_launch {
     uint8_t drop;
     bool zeroes;
     bool graphs;
+    bool checks_limits; /* It may need more than the application has allowed `borrowed`. */
     const struct rule *rule;
     const struct variant *variant; /* The candidate's, simplified for its params and the device. */
     uint64_t globals[POLICY_MAX_GLOBALS];
     struct arena arena;
+    CUfunction borrowed; /* The function that runs, if it is the application's. */
+    int most_dynamic_shared;
 };
 
 /* Checks that the function takes what it will be given, and opts it in to what the variant needs.
@@ -78,6 +81,11 @@ static inline const char *variant_launch_check_zeroing(const struct variant_laun
     return prepared->zeroes ? variant_launch_check_zeroed_buffers(prepared, scope) : NULL;
 }
 
+/* The application may lower its function's limits at any time. They are raised ahead of the launch,
+ * since one that the driver refuses may ruin a graph capture. False if that fails. */
+bool variant_launch_restore_limits(const struct variant_launch *prepared,
+                                   const struct launch *launch, const struct shape *shape);
+
 CUresult variant_launch_with_extras(const struct variant_launch *prepared,
                                     const struct launch *launch, CUfunction function,
                                     const struct shape *shape, const struct scope *scope);
@@ -90,6 +98,9 @@ static inline CUresult variant_launch_issue(const struct variant_launch *prepare
                                             const struct scope *scope)
 {
     CUfunction function = prepared->function ? prepared->function : launch->function;
+    if (prepared->checks_limits && (shape->shared || launch_has_cluster(shape)) &&
+        !variant_launch_restore_limits(prepared, launch, shape))
+        return CUDA_ERROR_INVALID_VALUE;
     if (prepared->sources || prepared->zeroes || prepared->recompiled)
         return variant_launch_with_extras(prepared, launch, function, shape, scope);
     return launch_issue_as(launch, function, shape, launch->arguments, prepared->drop);
