@@ -13,6 +13,7 @@ static const struct record_member members[] = {
     RECORD_MEMBER("neighbours", request, neighbours, 0),
     RECORD_MEMBER("snapshot_offset", request, snapshot_offset, 0),
     RECORD_MEMBER("after_is_lost", request, after_is_lost, 0),
+    RECORD_MEMBER("gpu_prefix", request, gpu_prefix, 0),
     {0},
 };
 

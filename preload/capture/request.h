@@ -22,6 +22,7 @@ struct request {
     json_object *neighbours;   /* Labels of the winners of the kernel's other keys, or null. */
     uint64_t snapshot_offset;  /* 0, or the memory's place in a capture's file. */
     bool after_is_lost;        /* An earlier worker has written over the launch's results. */
+    const char *gpu_prefix;    /* If set, the worker makes the GPU visible by this and its UUID. */
     /* The blob is the module's image. The descriptors are the snapshot's pieces, or that file. */
     struct message message;
 };

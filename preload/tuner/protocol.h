@@ -1,7 +1,7 @@
 /* What the supervisor and its worker say to each other.
  *
  * The worker first gets the library's request, and answers once it has replayed the original, with
- * `uniform_inputs` as in a decision and `after_is_lost` for later workers.
+ * `uniform_inputs` as in a decision and `after_is_lost` and `misses_gpu` for later workers.
  *
  * Each later message is an order, with
  *   order             enum order

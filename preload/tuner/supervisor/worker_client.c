@@ -13,13 +13,16 @@
 /* A worker that takes longer to free a job's memory is ended. */
 #define RELEASE_MS 1000
 
+/* The application may have changed CUDA_VISIBLE_DEVICES since CUDA read it. A worker that does not
+ * see the GPU is followed by one that names it, as a whole GPU and then as a MIG instance. */
+static const char *const gpu_prefixes[] = {NULL, "GPU-", "MIG-"};
+
 void worker_client_begin(struct worker_client *client, const struct job *job)
 {
     struct pollfd watch = {.fd = client->worker.channel.socket, .events = POLLRDHUP};
     if (client->worker.process && poll(&watch, 1, 0) > 0)
         worker_client_stop(client);
     *client = (struct worker_client){
-
         .worker = client->worker,
         .is_reused = client->worker.process != 0,
         .job = job,
@@ -36,6 +39,7 @@ int worker_client_start(struct worker_client *client, double deadline, struct er
     client->has_job = true;
     struct request request = client->job->request;
     request.after_is_lost = client->after_is_lost;
+    request.gpu_prefix = gpu_prefixes[client->gpu_naming];
     /* A failure shows when the answer is read. */
     request_send(&client->worker.channel, &request, deadline);
     return 0;
@@ -83,7 +87,8 @@ static enum status read_answer(struct worker_client *client, double deadline, en
 static enum status await_worker(struct worker_client *client, double deadline, struct error *error)
 {
     enum status status = STATUS_ADDRESS_TAKEN;
-    for (int starts = 0; status == STATUS_ADDRESS_TAKEN && starts < MAX_STARTS; starts++) {
+    for (size_t starts = 0;
+         status == STATUS_ADDRESS_TAKEN && starts < MAX_STARTS + client->gpu_naming; starts++) {
         if (worker_client_start(client, deadline, error) < 0)
             return STATUS_DECLINED;
         struct message answer;
@@ -93,6 +98,11 @@ static enum status await_worker(struct worker_client *client, double deadline, s
             client->original_us = json_object_get_double(json_object_array_get_idx(times, 0));
         client->uniform_inputs |= record_flag(answer.record, "uniform_inputs");
         client->after_is_lost |= record_flag(answer.record, "after_is_lost");
+        if (record_flag(answer.record, "misses_gpu") &&
+            client->gpu_naming + 1 < COUNT_OF(gpu_prefixes)) {
+            client->gpu_naming++;
+            status = STATUS_ADDRESS_TAKEN;
+        }
         message_clear(&answer);
     }
     /* A launch that proves nothing is soon followed by another, which this worker can take. */

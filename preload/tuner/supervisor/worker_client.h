@@ -17,6 +17,7 @@ struct worker_client {
     const struct job *job;
     bool had_accident;   /* Some worker has failed through no fault of its candidate. */
     double original_us;  /* Rough; known once a worker has been ready. */
+    size_t gpu_naming;   /* How many ways to make the GPU visible have failed. */
     bool after_is_lost;  /* Likewise. */
     bool uniform_inputs; /* Likewise. */
 };

@@ -14,6 +14,32 @@ static int fail_context(const struct sandbox *sandbox, CUresult result, struct e
                      driver_result_name(result));
 }
 
+static int show_gpu(const char *prefix, const CUuuid *uuid, struct error *error)
+{
+    struct text_builder text = {0};
+    text_append_format(&text, "%s", prefix);
+    for (size_t i = 0; i < sizeof uuid->bytes; i++)
+        text_append_format(&text, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+                           (unsigned char)uuid->bytes[i]);
+    char *name = text_finish(&text);
+    int result =
+        name && setenv("CUDA_VISIBLE_DEVICES", name, true) == 0 ? 0 : error_no_memory(error);
+    free(name);
+    return result;
+}
+
+static int start_driver(struct sandbox *sandbox, struct error *error)
+{
+    const struct job *job = sandbox->job;
+    if (job->request.gpu_prefix && show_gpu(job->request.gpu_prefix, &job->capture.gpu, error) < 0)
+        return -1;
+    if (driver_start(job->request.driver, error) == 0)
+        return 0;
+    sandbox->misses_gpu =
+        error->code == CUDA_ERROR_NO_DEVICE || error->code == CUDA_ERROR_INVALID_DEVICE;
+    return -1;
+}
+
 static int open_context(struct sandbox *sandbox, struct error *error)
 {
     int count = 0;
@@ -31,8 +57,8 @@ static int open_context(struct sandbox *sandbox, struct error *error)
         return result == CUDA_SUCCESS ? gpu_ops_open(&sandbox->ops, sandbox->space.device, error)
                                       : fail_context(sandbox, result, error);
     }
-    return error_set(error, "the tuner does not see the application's GPU; "
-                            "has the application changed CUDA_VISIBLE_DEVICES?");
+    sandbox->misses_gpu = true;
+    return error_set(error, "the tuner does not see the application's GPU; " GPU_CAPTURE_ADVICE);
 }
 
 static int load_original(struct sandbox *sandbox, struct error *error)
@@ -99,8 +125,7 @@ enum status sandbox_open(struct sandbox *sandbox, const struct job *job, struct 
                                 .ops = sandbox->ops,
                                 .original_us = job->capture.observed_us};
     bool is_first = !sandbox->ops.stream;
-    const char *driver_path = job->request.driver;
-    if (is_first && driver_start(driver_path, error) < 0)
+    if (is_first && start_driver(sandbox, error) < 0)
         return STATUS_DECLINED;
     struct ranges runs = {0};
     enum status status = address_space_reserve(&job->capture, &sandbox->space, error);

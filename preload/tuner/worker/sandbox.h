@@ -26,8 +26,9 @@ struct sandbox {
     struct segments segments;
     struct snapshot_view view;
     enum memory_state reference_state; /* From which the original left the reference. */
-    bool is_tidy;  /* Only verified kernels have run since the trial state was restored. */
-    bool is_spent; /* The original has failed where that proves nothing; it needs a new worker. */
+    bool is_tidy;    /* Only verified kernels have run since the trial state was restored. */
+    bool is_spent;   /* The original has failed where that proves nothing; it needs a new worker. */
+    bool misses_gpu; /* CUDA_VISIBLE_DEVICES may hide it. */
     uint64_t cache_bytes; /* Of the L2 cache. */
     double original_us;
     double patience_ms; /* For candidates; see protocol.h. */

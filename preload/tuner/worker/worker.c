@@ -114,6 +114,7 @@ static bool start(struct message request, struct error *error)
         status = STATUS_DECLINED;
     json_object *answer = json_object_new_object();
     record_put_flag(answer, "uniform_inputs", is_uniform);
+    record_put_flag(answer, "misses_gpu", sandbox.misses_gpu);
     record_put_flag(answer, "after_is_lost",
                     status == STATUS_OK && snapshot_view_share_after(&sandbox.view));
     put_times(answer, &sandbox.original_us, 1);
