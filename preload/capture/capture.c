@@ -41,6 +41,23 @@ static const struct record_member range_members[] = {
     {0},
 };
 
+static const struct record_member setting_members[] = {
+    RECORD_MEMBER("id", setting, id, 0),
+    RECORD_MEMBER("value", setting, value, 0),
+    {0},
+};
+
+static void put_settings(json_object *record, const char *name, const struct settings *settings)
+{
+    record_write_list(record, name, setting_members, settings->items, sizeof *settings->items,
+                      settings->count);
+}
+
+static bool get_settings(json_object *record, const char *name, struct settings *settings)
+{
+    return RECORD_READ_ARRAY(record, name, setting_members, settings->items, &settings->count);
+}
+
 static void put_bytes(json_object *record, const char *name, const void *bytes, size_t size)
 {
     char *digits = calloc(size + 1, 2);
@@ -194,6 +211,9 @@ json_object *capture_to_record(const struct capture *capture)
     record_write(record, capture_members, capture, 0);
     record_write(record, record_shape, &capture->shape, 0);
     put_attributes(record, capture);
+    put_settings(record, "function_attributes", &capture->function_attributes);
+    put_settings(record, "limits", &capture->limits);
+    put_settings(record, "jit_options", &capture->jit_options);
     put_arguments(record, capture);
     if (capture->has_subkey)
         record_put(record, "subkey", subkey_write(&capture->subkey));
@@ -217,6 +237,9 @@ int capture_from_record(struct capture *capture, json_object *record, struct err
     capture->has_subkey = record_get(record, "subkey");
     if (!capture->symbol || !get_bytes(record, "gpu", &capture->gpu, sizeof capture->gpu) ||
         !get_attributes(capture, record) || !get_arguments(capture, record) ||
+        !get_settings(record, "function_attributes", &capture->function_attributes) ||
+        !get_settings(record, "limits", &capture->limits) ||
+        !get_settings(record, "jit_options", &capture->jit_options) ||
         !get_memory(capture, record) ||
         !subkey_read(&capture->subkey, record_get(record, "subkey"), &capture->layout))
         return error_set(error, "the capture's manifest is damaged");

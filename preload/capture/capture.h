@@ -4,6 +4,7 @@
 #define KTUNE_CAPTURE_CAPTURE_H
 
 #include "preload/capture/subkey.h"
+#include "preload/cuda/settings.h"
 
 #define CAPTURE_FORMAT 1
 #define BUFFER_UNDECLARED (-1)
@@ -46,6 +47,9 @@ struct capture {
     int max_dynamic_shared;
     int large_clusters;
     int shared_carveout;
+    struct settings function_attributes;
+    struct settings limits;
+    struct settings jit_options;
     struct parameter_layout layout;
     unsigned char *arguments; /* Packed by the layout. */
     struct buffer_range *buffers;

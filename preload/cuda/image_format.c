@@ -149,7 +149,8 @@ static size_t code_size(const char *code)
     }
     if (memcmp(code, ELFMAG, SELFMAG) == 0)
         return code[EI_CLASS] == ELFCLASS64 ? elf_size(code) : 0;
-    return strlen(code);
+    /* PTX ends at a zero byte. Any other form may hold some. */
+    return strstr(code, ".version") ? strlen(code) : 0;
 }
 
 struct blob image_find_bytes(const void *code)

@@ -5,7 +5,8 @@
 #include "policy/base/file.h"
 #include "policy/base/text.h"
 
-/* The extent of code that the driver has accepted, behind its wrapper if it has one. Not a copy. */
+/* The extent of code that the driver has accepted, behind its wrapper if it has one. Not a copy.
+ * Empty for a form whose end is not known, such as Tile IR. */
 struct blob image_find_bytes(const void *code);
 
 /* The fatbins of the objects that were linked into code built with -rdc or -dlto, which alone have

@@ -112,6 +112,11 @@ static int fit_recompiled(struct variant_launch *prepared, const struct recompil
         memcmp(own.sizes, original->layout->sizes, original->layout->count * sizeof *own.sizes) !=
             0)
         return error_set(error, "the recompiled kernel does not take the original's parameters");
+    CUfunction_attribute width = CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH;
+    if (driver_function_attribute(original->function, width) !=
+        driver_function_attribute(prepared->function, width))
+        return error_set(error, "the application has set a cluster size on its kernel, which a "
+                                "recompiled one does not have");
     struct recompiled *launch = arena_array(&prepared->arena, 1, sizeof *launch);
     if (!launch)
         return error_no_memory(error);

@@ -11,6 +11,9 @@ static const struct capture sample = {
     .max_dynamic_shared = 65536,
     .large_clusters = 1,
     .shared_carveout = -1,
+    .function_attributes = {1, {{CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 2}}},
+    .limits = {2, {{CU_LIMIT_STACK_SIZE, 8192}, {CU_LIMIT_MALLOC_HEAP_SIZE, INT64_C(5) << 30}}},
+    .jit_options = {1, {{CU_JIT_OPTIMIZATION_LEVEL, 1}}},
     .layout = {.count = 2, .bytes = 12, .offsets = {0, 8}, .sizes = {8, 4}},
     .arguments = (unsigned char[12]){0, 0xff, 0x80, [11] = 7},
     .buffers = (struct buffer_range[]){{0xffff800000000010, 0xffff800000000000, 64,
@@ -63,6 +66,9 @@ static void a_manifest_reads_back_as_it_was_written(void **state)
     assert_same_member(regions[0].address);
     assert_same_member(allocations[0]);
     assert_same_member(shared_carveout);
+    assert_same_member(function_attributes.items[0].value);
+    assert_same_member(limits.items[1].value);
+    assert_same_member(jit_options.items[0].id);
     assert_memory_equal(read.arguments, sample.arguments, sample.layout.bytes);
     assert_null(read.regions[0].variable);
     assert_string_equal(read.regions[1].variable, "table");

@@ -14,7 +14,17 @@ struct origin {
     const char *path;
     bool is_library;
     bool preserved;
+    struct settings jit_options;
+    bool has_unknown_option;
 };
+
+/* Ahead of the driver's call, which writes over some of the values. */
+static void read_jit_options(struct origin *origin, unsigned count, const CUjit_option *options,
+                             void *const *values)
+{
+    origin->has_unknown_option =
+        !settings_read_jit_options(&origin->jit_options, count, options, values);
+}
 
 static void note_load(void *handle, struct origin origin)
 {
@@ -26,6 +36,7 @@ static void note_load(void *handle, struct origin origin)
         image_keep(&image, origin.code, origin.preserved);
     else if (origin.path)
         image_keep_file(&image, origin.path);
+    image_keep_jit_options(&image, &origin.jit_options, !origin.has_unknown_option);
     CUcontext context = NULL;
     if (!origin.is_library)
         driver.context_get_current(&context);
@@ -71,8 +82,10 @@ CUresult hook_module_load_data(CUmodule *module, const void *code)
 CUresult hook_module_load_data_ex(CUmodule *module, const void *code, unsigned count,
                                   CUjit_option *options, void **values)
 {
+    struct origin origin = {.code = code};
+    read_jit_options(&origin, count, options, values);
     return note_module(REAL_DRIVER_CALL(module_load_data_ex, module, code, count, options, values),
-                       module, (struct origin){.code = code});
+                       module, origin);
 }
 
 CUresult hook_module_load_fat_binary(CUmodule *module, const void *code)
@@ -85,11 +98,12 @@ CUresult hook_library_load_data(CUlibrary *library, const void *code, CUjit_opti
                                 void **jit_values, unsigned jit_count, CUlibraryOption *options,
                                 void **values, unsigned count)
 {
+    struct origin origin = {.code = code, .is_library = true};
+    read_jit_options(&origin, jit_count, jit_options, jit_values);
     CUresult result = REAL_DRIVER_CALL(library_load_data, library, code, jit_options, jit_values,
                                        jit_count, options, values, count);
     if (result != CUDA_SUCCESS)
         return result;
-    struct origin origin = {.code = code, .is_library = true};
     for (unsigned i = 0; i < count; i++)
         origin.preserved |= options[i] == CU_LIBRARY_BINARY_IS_PRESERVED && values && values[i];
     note_load(*library, origin);
@@ -101,10 +115,12 @@ CUresult hook_library_load_from_file(CUlibrary *library, const char *path,
                                      unsigned jit_count, CUlibraryOption *options, void **values,
                                      unsigned count)
 {
+    struct origin origin = {.path = path, .is_library = true};
+    read_jit_options(&origin, jit_count, jit_options, jit_values);
     CUresult result = REAL_DRIVER_CALL(library_load_from_file, library, path, jit_options,
                                        jit_values, jit_count, options, values, count);
     if (result == CUDA_SUCCESS)
-        note_load(*library, (struct origin){.path = path, .is_library = true});
+        note_load(*library, origin);
     return result;
 }
 

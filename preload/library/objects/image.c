@@ -90,11 +90,15 @@ static const struct blob *join(struct blob linked, struct image_objects *objects
 void image_keep(struct image *image, const void *code, bool preserved)
 {
     struct blob bytes = image_find_bytes(code);
-    if (!bytes.size)
+    if (!bytes.size) {
+        image->obstacle = "the kernel's code is Tile IR or in another form that ktune cannot copy; "
+                          "load it as a cubin or a fatbin";
         return;
+    }
     /* Frameworks load hundreds of megabytes, so only what may vanish is copied. */
     if (preserved || is_constant(bytes))
-        *image = (struct image){bytes, preserved ? IMAGE_PRESERVED : IMAGE_IN_OBJECT, NULL};
+        *image =
+            (struct image){.bytes = bytes, .home = preserved ? IMAGE_PRESERVED : IMAGE_IN_OBJECT};
     else if (blob_fill(&image->bytes, bytes.data, bytes.size) < 0)
         return;
     image->objects = list_objects(code);
@@ -105,6 +109,16 @@ void image_keep(struct image *image, const void *code, bool preserved)
 void image_keep_file(struct image *image, const char *path)
 {
     file_read(path, &image->bytes);
+}
+
+void image_keep_jit_options(struct image *image, const struct settings *options, bool are_known)
+{
+    if (!image->bytes.size || text_after(image->bytes.data, ELFMAG))
+        return;
+    image->jit_options = *options;
+    if (!are_known)
+        image->obstacle = "the kernel's code was loaded with a JIT option that is newer than this "
+                          "ktune, so trials would time other code; load it without, or as a cubin";
 }
 
 static bool is_present(const struct image *image)

@@ -3,6 +3,7 @@
 #define KTUNE_LIBRARY_OBJECTS_IMAGE_H
 
 #include "policy/base/file.h"
+#include "preload/cuda/settings.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,11 +19,16 @@ struct image {
     struct blob bytes;
     enum image_home home;
     struct image_objects *objects; /* Null unless the code was linked on the device. */
+    struct settings jit_options;
+    const char *obstacle; /* Null, or why the tuner cannot load the same code. */
 };
 
 /* Takes what the driver has just accepted: a fatbin or its wrapper, an ELF file, or PTX. */
 void image_keep(struct image *image, const void *code, bool preserved);
 void image_keep_file(struct image *image, const char *path);
+
+/* After either of those, with what settings_read_jit_options gave. */
+void image_keep_jit_options(struct image *image, const struct settings *options, bool are_known);
 
 /* Null if the code was not kept or is gone. Linked code is joined with its objects at the first
  * call, which copies both. */

@@ -77,5 +77,9 @@ bool loaded_kernel_cache_key(const struct loaded_kernel *loaded, const struct ru
                               .symbol = loaded->kernel->symbol,
                               .code = module_code(loaded->kernel->module),
                               .key = text};
-    return text && key->code && state_sources(rule, &key->sources);
+    if (!key->code)
+        return false;
+    /* `ktune tune` takes the options out again, to compare the rest with a rule's `code`. */
+    key->code ^= settings_hash(&loaded->kernel->module->image.jit_options);
+    return text && state_sources(rule, &key->sources);
 }

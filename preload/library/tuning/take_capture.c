@@ -118,7 +118,7 @@ static bool has_undeclared_size(const struct capture *capture, const struct rule
     return false;
 }
 
-static int check_memory(const struct capture *capture, const struct rule *rule,
+static int check_memory(const struct capture *capture, const struct rule *rule, CUdevice device,
                         const struct pieces *pieces, enum capture_use use, struct error *error)
 {
     size_t available;
@@ -128,7 +128,8 @@ static int check_memory(const struct capture *capture, const struct rule *rule,
     uint64_t copies = capture->snapshot_bytes;
     uint64_t needed = use == CAPTURE_FOR_FILE
                           ? copies
-                          : request_memory(copies) - snapshot_layout_in_place_bytes(pieces);
+                          : request_memory(copies) - snapshot_layout_in_place_bytes(pieces) +
+                                settings_stack_bytes(&capture->limits, device);
     uint64_t limit = options_get()->max_memory ? options_get()->max_memory : available / 2;
     if (needed <= limit && needed <= available)
         return 0;
@@ -172,9 +173,12 @@ static int describe(struct capture *capture, const struct undecided_launch *unde
             function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED),
         .shared_carveout =
             driver_function_attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT),
+        .jit_options = loaded->kernel->module->image.jit_options,
         .layout = *layout,
         .arguments = calloc(layout->bytes + 1, 1),
     };
+    settings_read_attributes(&capture->function_attributes, function);
+    settings_read_limits(&capture->limits);
     capture->has_subkey = undecided->subkey;
     if (undecided->subkey)
         capture->subkey = undecided->subkey->subkey;
@@ -222,10 +226,11 @@ static int take_snapshot(struct undecided_launch *undecided, enum capture_use us
                          struct live_capture *live, struct error *error)
 {
     struct capture *capture = &live->capture;
+    CUdevice device = undecided->loaded->context->device;
     struct pieces pieces;
     if (describe(capture, undecided, error) < 0 ||
-        place(capture, undecided->loaded->context->device, use, &pieces, error) < 0 ||
-        check_memory(capture, undecided->rule, &pieces, use, error) < 0)
+        place(capture, device, use, &pieces, error) < 0 ||
+        check_memory(capture, undecided->rule, device, &pieces, use, error) < 0)
         return -1;
     struct snapshot *snapshot =
         snapshot_new(undecided->loaded->context, &pieces, undecided->call->launch.stream, error);
@@ -251,6 +256,8 @@ int live_capture_new(struct undecided_launch *undecided, enum capture_use use,
     const struct image *image = &undecided->loaded->kernel->module->image;
     if (state_budget_ms() < LEAST_BUDGET_MS)
         return error_set(error, "KTUNE_BUDGET_S is used up; raise it, or run again to tune more");
+    if (image->obstacle)
+        return error_set(error, "%s", image->obstacle);
     if (!image_bytes(image))
         return error_set(error, "the kernel's code was loaded in a way that ktune cannot see");
     struct live_capture *made = calloc(1, sizeof *made);

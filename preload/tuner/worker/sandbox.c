@@ -61,13 +61,25 @@ static int open_context(struct sandbox *sandbox, struct error *error)
     return error_set(error, "the tuner does not see the application's GPU; " GPU_CAPTURE_ADVICE);
 }
 
+/* Some limits are fixed once a kernel has used them, so a new worker may do what this one cannot.
+ */
+static enum status take_limits(struct sandbox *sandbox, bool is_first, struct error *error)
+{
+    size_t bytes;
+    if (driver.context_get_limit(&bytes, CU_LIMIT_STACK_SIZE) == CUDA_SUCCESS)
+        sandbox->own_stack = (struct settings){1, {{CU_LIMIT_STACK_SIZE, (int64_t)bytes}}};
+    if (settings_apply_limits(&sandbox->job->capture.limits, error) == 0)
+        return STATUS_OK;
+    return is_first ? STATUS_DECLINED : STATUS_ADDRESS_TAKEN;
+}
+
 static int load_original(struct sandbox *sandbox, struct error *error)
 {
     const struct capture *capture = &sandbox->job->capture;
     struct original *original = &sandbox->original;
     *original = (struct original){.layout = &capture->layout, .device = &capture->device};
-    CUresult result =
-        driver.module_load_data(&original->module, sandbox->job->request.message.blob.data);
+    CUresult result = settings_load_module(&capture->jit_options, &original->module,
+                                           sandbox->job->request.message.blob.data);
     if (result == CUDA_SUCCESS)
         result = driver.module_get_function(&original->function, original->module, capture->symbol);
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
@@ -90,7 +102,7 @@ static int load_original(struct sandbox *sandbox, struct error *error)
             settings[i].value)
             driver.function_set_attribute(original->function, settings[i].attribute,
                                           settings[i].value);
-    return 0;
+    return settings_apply_attributes(&capture->function_attributes, original->function, error);
 }
 
 static int prepare_launch(struct sandbox *sandbox, struct error *error)
@@ -129,9 +141,12 @@ enum status sandbox_open(struct sandbox *sandbox, const struct job *job, struct 
         return STATUS_DECLINED;
     struct ranges runs = {0};
     enum status status = address_space_reserve(&job->capture, &sandbox->space, error);
+    if (status == STATUS_OK && is_first && open_context(sandbox, error) < 0)
+        status = STATUS_DECLINED;
+    if (status == STATUS_OK)
+        status = take_limits(sandbox, is_first, error);
     if (status == STATUS_OK &&
-        ((is_first && open_context(sandbox, error) < 0) ||
-         snapshot_view_open(&sandbox->view, job, &sandbox->space, &sandbox->ops, error) < 0 ||
+        (snapshot_view_open(&sandbox->view, job, &sandbox->space, &sandbox->ops, error) < 0 ||
          address_space_map(&job->capture, &sandbox->view.pieces, &sandbox->space, &runs, error) <
              0 ||
          load_original(sandbox, error) < 0 ||
@@ -146,11 +161,20 @@ enum status sandbox_open(struct sandbox *sandbox, const struct job *job, struct 
     return status;
 }
 
+/* Large stacks take gigabytes, which an idle worker must not keep. */
+static bool shrink_stacks(const struct sandbox *sandbox)
+{
+    struct error error = {0};
+    int result = settings_apply_limits(&sandbox->own_stack, &error);
+    error_clear(&error);
+    return result == 0;
+}
+
 bool sandbox_close(struct sandbox *sandbox)
 {
     free(sandbox->segments.items);
     blob_clear(&sandbox->packed);
     return driver.stream_synchronize(sandbox->ops.stream) == CUDA_SUCCESS &&
            address_space_release(&sandbox->space) &&
-           driver.module_unload(sandbox->original.module) == CUDA_SUCCESS;
+           driver.module_unload(sandbox->original.module) == CUDA_SUCCESS && shrink_stacks(sandbox);
 }

@@ -18,6 +18,7 @@ enum memory_state {
 struct sandbox {
     const struct job *job;
     struct address_space space;
+    struct settings own_stack; /* The limit that the context had before. */
     struct original original;
     struct launch launch; /* With the `while_tuning` values, which the next two hold. */
     struct blob packed;
