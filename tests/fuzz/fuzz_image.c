@@ -71,7 +71,7 @@ static bool is_whole(struct blob input, uint64_t *end)
         return buffers_elf(input, end);
     if (text_after(input.data, FATBIN_START))
         return buffers_fatbin(input, end);
-    *end = strlen(input.data);
+    *end = strstr(input.data, ".version") ? strlen(input.data) : 0;
     return input.size >= strlen(WRAPPER_START) && !text_after(input.data, WRAPPER_START);
 }
 

@@ -112,7 +112,8 @@ static bool takes(const struct opened_capture *opened, const struct rule *rule,
                   const struct kernel_names *names, struct error *error)
 {
     const struct parameter_layout *layout = &opened->capture.layout;
-    if (!match_rule(rule, names) || (rule->has_code && rule->code != opened->key.code))
+    uint64_t code = opened->key.code ^ settings_hash(&opened->capture.jit_options);
+    if (!match_rule(rule, names) || (rule->has_code && rule->code != code))
         return false;
     if (signature_fit(&rule->signature, layout->sizes, layout->count, error) < 0)
         error_format(error, "%s:%u: rule %s is passed over: %s", rule->file, rule->line, rule->name,
