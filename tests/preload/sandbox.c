@@ -10,6 +10,8 @@
 #define NEWER_DRIVER "it needs a driver that is newer than CUDA 13.0"
 #define CUDA_13_2 "KTUNE_SIM_DRIVER_VERSION=13020"
 
+#define TUNE .environment = "KTUNE_TRACE=tune.jsonl", .command = "ktune tune"
+
 #define PREBUILT_RULE RULE("increment_prebuilt", INCREMENT_ARGS, "ignore: seen,", BLOCKS)
 #define PREBUILT_APP "image:prebuilt.ptx kernel:increment_prebuilt increment"
 #define NARROW_BLOCKS                                                                              \
@@ -102,14 +104,26 @@ const struct example sandbox_examples[] = {
      .runs = {{.rules = RULE("add*", ADD_ARGS, "", BLOCKS),
                .app = "add stack:8 kernel:add_recursively add add",
                .story = COLD COLD "reshape"}}},
-    {"a capture keeps the application's stack size", .simulation_only = HOST_LOGIC,
+    {"a capture keeps the application's limits and JIT options", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = RULE("add_recursively", ADD_ARGS, "", BLOCKS),
                .environment = "KTUNE_MODE=capture",
                .app = "stack:8 kernel:add_recursively add",
-               .story = "original; captured*",
-               .after = "ktune tune"},
-              {.app = "stack:8 kernel:add_recursively add",
-               .story = "cached reshape BLOCK=256; reshape"}}},
+               .story = "original; captured *"},
+              {TUNE, .output = "*BLOCK=256 wins*", .after = "rm -r cache"},
+              {.rules = PREBUILT_RULE,
+               .environment = "KTUNE_MODE=capture",
+               .app = "jit:threads=128 " PREBUILT_APP,
+               .output = "-64 ",
+               .story = "original; captured *",
+               .always_traced = true},
+              {.before = "sed -i \"s/ignore:/code: '$(grep -o '\"code\":\"[0-9a-f]*' trace.jsonl | "
+                         "cut -c9-)', &/\" ktune.yaml",
+               TUNE,
+               .output = "* wins*",
+               .after = "grep -q launch_failed tune.jsonl"},
+              {.app = "jit:threads=128 " PREBUILT_APP,
+               .output = "-@(64|128) ",
+               .story = "cached *; *"}}},
     {"a limit that an idle worker cannot take gets a new worker", .simulation_only = SHAPED_MACHINE,
      .runs = {{.rules = ADD("", BLOCKS),
                .environment = "KTUNE_LINGER_S=60 KTUNE_SIM_FAIL=ktune/cuCtxSetLimit:2:1",
