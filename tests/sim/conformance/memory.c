@@ -2,6 +2,8 @@
 #include "tests/sim/conformance/allocators.h"
 #include "tests/sim/conformance/gpu.h"
 
+#include <string.h>
+
 static void expect_range(CUdeviceptr address, CUdeviceptr expected_start, size_t expected_size)
 {
     CUdeviceptr start;
@@ -68,8 +70,54 @@ static void chunks_share_their_reservation(void)
     EXPECT_EQUAL(gpu_read_int(copy + 2 * chunk), 7);
 }
 
+static unsigned attribute_of(CUpointer_attribute attribute, CUdeviceptr address)
+{
+    unsigned value = 0;
+    EXPECT_RESULT(CU(cuPointerGetAttribute)(&value, attribute, address), CUDA_SUCCESS);
+    return value;
+}
+
+static void a_pointer_tells_its_kind_of_memory(void)
+{
+    for (const struct allocator *allocator = allocators; allocator->name; allocator++) {
+        check_case(allocator->name);
+        CUdeviceptr address = allocator->allocate(GPU_PAGE) + 100;
+        bool is_managed = strcmp(allocator->name, "cuMemAllocManaged") == 0;
+        bool is_pinned = strcmp(allocator->name, "cuMemAllocHost") == 0;
+        EXPECT_EQUAL(attribute_of(CU_POINTER_ATTRIBUTE_IS_MANAGED, address), is_managed);
+        if (!is_managed)
+            EXPECT_EQUAL(attribute_of(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address),
+                         is_pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+        if (!is_managed && !is_pinned)
+            EXPECT_EQUAL(attribute_of(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address), 0);
+        CUmemoryPool pool = NULL;
+        CU(cuPointerGetAttribute)(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address);
+        EXPECT_EQUAL(pool != NULL, strcmp(allocator->name, "cuMemAllocAsync") == 0);
+    }
+}
+
+/* A snapshot copies through such a mapping. */
+static void a_second_mapping_outlasts_the_first(void)
+{
+    CUdeviceptr first = gpu_reserve(GPU_PAGE, 0), second = gpu_reserve(GPU_PAGE, 0);
+    CUdeviceptr copy = gpu_zeros(sizeof(int));
+    REQUIRE(CU(cuMemRelease)(gpu_map_new(first, GPU_PAGE)));
+    gpu_write(first, &(int){7}, sizeof(int));
+
+    struct blocker blocker = gpu_block();
+    CUmemGenericAllocationHandle handle;
+    REQUIRE(CU(cuMemRetainAllocationHandle)(&handle, (void *)first));
+    gpu_map(second, GPU_PAGE, handle, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    REQUIRE(CU(cuMemcpyAsync)(copy, second, sizeof(int), blocker.stream));
+    REQUIRE(CU(cuMemUnmap)(first, GPU_PAGE));
+    gpu_unblock(blocker);
+    EXPECT_EQUAL(gpu_read_int(copy), 7);
+}
+
 const struct check memory_checks[] = {
     CHECK(a_pointer_leads_to_its_allocation),
     CHECK(chunks_share_their_reservation),
+    CHECK(a_pointer_tells_its_kind_of_memory),
+    CHECK(a_second_mapping_outlasts_the_first),
     {0},
 };
