@@ -140,11 +140,29 @@ int buffers_find(struct capture *capture, const struct signature *signature,
     return 0;
 }
 
-int buffers_check_writes(const struct capture *capture, struct error *error)
+static bool has_writable_region(const struct capture *capture)
 {
     for (size_t i = 0; i < capture->region_count; i++)
         if (capture->regions[i].writable)
-            return 0;
+            return true;
+    return false;
+}
+
+bool buffers_are_empty(const struct capture *capture, const struct signature *signature)
+{
+    bool may_have_output = false;
+    for (size_t i = 0; i < signature->field_count; i++)
+        may_have_output |=
+            signature->fields[i].kind == FIELD_POINTER && !signature->fields[i].buffer.is_const;
+    for (struct undeclared_word word = {0}; buffers_next_undeclared(capture, signature, &word);)
+        may_have_output |= !word.value;
+    return may_have_output && !has_writable_region(capture);
+}
+
+int buffers_check_writes(const struct capture *capture, struct error *error)
+{
+    if (has_writable_region(capture))
+        return 0;
     return error_set(error, "the launch has no buffer to write, so no variant can be checked; if "
                             "it writes a __device__ variable, list that in `globals`");
 }

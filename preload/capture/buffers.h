@@ -32,6 +32,9 @@ int buffers_find(struct capture *capture, const struct signature *signature,
 /* Fails unless some region is writable. */
 int buffers_check_writes(const struct capture *capture, struct error *error);
 
+/* Whether that fails only because this launch's outputs are null or have no elements. */
+bool buffers_are_empty(const struct capture *capture, const struct signature *signature);
+
 /* Gives a finished capture the buffer ranges that this rule would have made, on the copies that are
  * there. Fails where those do not cover them. */
 int buffers_refit(struct capture *capture, const struct rule *rule, const struct scope *scope,

@@ -56,6 +56,12 @@
     X(capture_into, "cuStreamBeginCaptureToGraph", PFN_cuStreamBeginCaptureToGraph_v12030, false)  \
     X(capture_into_ptsz, "cuStreamBeginCaptureToGraph_ptsz",                                       \
       PFN_cuStreamBeginCaptureToGraph_v12030, false)                                               \
+    X(graph_launch, "cuGraphLaunch", PFN_cuGraphLaunch_v10000, false)                              \
+    X(graph_launch_ptsz, "cuGraphLaunch_ptsz", PFN_cuGraphLaunch_v10000, false)                    \
+    X(wait_32, "cuStreamWaitValue32_v2", PFN_cuStreamWaitValue32_v11070, false)                    \
+    X(wait_32_ptsz, "cuStreamWaitValue32_v2_ptsz", PFN_cuStreamWaitValue32_v11070, false)          \
+    X(wait_64, "cuStreamWaitValue64_v2", PFN_cuStreamWaitValue64_v11070, false)                    \
+    X(wait_64_ptsz, "cuStreamWaitValue64_v2_ptsz", PFN_cuStreamWaitValue64_v11070, false)          \
     X(texture_create, "cuTexObjectCreate", PFN_cuTexObjectCreate_v5000, false)                     \
     X(surface_create, "cuSurfObjectCreate", PFN_cuSurfObjectCreate_v5000, false)                   \
     X(green_destroy, "cuGreenCtxDestroy", PFN_cuGreenCtxDestroy_v12040, false)                     \

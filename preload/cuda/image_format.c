@@ -1,93 +1,7 @@
 #include "preload/cuda/image_format.h"
 
 #include <elf.h>
-#include <stdlib.h>
 #include <string.h>
-
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$"
-
-struct bytes {
-    const char *data;
-    size_t size;
-};
-
-/* The compiler's own are strings and tables, which nobody writes. */
-static void add_name(struct text_list *names, const char *text, size_t length)
-{
-    char *name = strndup(text, length);
-    if (name && (!*name || *name == '$' || text_after(name, "__") || strstr(name, "_INTERNAL_") ||
-                 text_list_has(names, name)))
-        free(name);
-    else
-        text_list_add(names, name);
-}
-
-static bool read_part(struct bytes file, uint64_t table, uint64_t index, void *part, size_t size)
-{
-    if (table > file.size || index >= (file.size - table) / size)
-        return false;
-    memcpy(part, file.data + table + index * size, size);
-    return true;
-}
-
-static void list_symbols(struct bytes file, const Elf64_Ehdr *header, const Elf64_Shdr *table,
-                         struct text_list *names)
-{
-    Elf64_Shdr strings;
-    Elf64_Shdr home;
-    Elf64_Sym symbol;
-    if (!read_part(file, header->e_shoff, table->sh_link, &strings, sizeof strings) ||
-        strings.sh_offset > file.size)
-        return;
-    for (size_t i = 0; i < table->sh_size / sizeof symbol &&
-                       read_part(file, table->sh_offset, i, &symbol, sizeof symbol);
-         i++) {
-        uint64_t name = strings.sh_offset + symbol.st_name;
-        if (symbol.st_size && name < file.size && symbol.st_shndx < header->e_shnum &&
-            read_part(file, header->e_shoff, symbol.st_shndx, &home, sizeof home) &&
-            (home.sh_flags & SHF_WRITE))
-            add_name(names, file.data + name, file.size - name);
-    }
-}
-
-static void list_elf(struct bytes file, struct text_list *names)
-{
-    Elf64_Ehdr header;
-    Elf64_Shdr section;
-    if (!read_part(file, 0, 0, &header, sizeof header))
-        return;
-    for (size_t i = 0;
-         i < header.e_shnum && read_part(file, header.e_shoff, i, &section, sizeof section); i++)
-        if (section.sh_type == SHT_SYMTAB)
-            list_symbols(file, &header, &section, names);
-}
-
-/* As in ".global .align 4 .u32 total;". The name is the first word that is no directive or number.
- */
-static void list_ptx(struct bytes text, struct text_list *names)
-{
-    const char *word = text.data;
-    while (*word == '.' || (*word >= '0' && *word <= '9')) {
-        word += strcspn(word, " \t");
-        word += strspn(word, " \t");
-    }
-    add_name(names, word, strspn(word, NAME_CHARACTERS));
-}
-
-static void at_each(const struct blob *image, const char *mark,
-                    void (*list)(struct bytes, struct text_list *), struct text_list *names)
-{
-    const char *end = image->data + image->size;
-    for (const char *at = image->data; (at = memmem(at, (size_t)(end - at), mark, strlen(mark)));
-         at++)
-        list((struct bytes){at, (size_t)(end - at)}, names);
-}
-
-void image_list_variables(const struct blob *image, struct text_list *names)
-{
-    at_each(image, ELFMAG, list_elf, names);
-    at_each(image, ".global .", list_ptx, names);
-}
 
 #define WRAPPER_MAGIC 0x466243b1u
 #define WRAPPER_WITH_OBJECTS 2
@@ -151,6 +65,11 @@ static size_t code_size(const char *code)
         return code[EI_CLASS] == ELFCLASS64 ? elf_size(code) : 0;
     /* PTX ends at a zero byte. Any other form may hold some. */
     return strstr(code, ".version") ? strlen(code) : 0;
+}
+
+bool image_is_fatbin(const struct blob *image)
+{
+    return image->size >= sizeof(uint32_t) && has_magic(image->data, FATBIN_MAGIC);
 }
 
 struct blob image_find_bytes(const void *code)

@@ -3,7 +3,8 @@
 #define KTUNE_CUDA_IMAGE_FORMAT_H
 
 #include "policy/base/file.h"
-#include "policy/base/text.h"
+
+#include <stdbool.h>
 
 /* The extent of code that the driver has accepted, behind its wrapper if it has one. Not a copy.
  * Empty for a form whose end is not known, such as Tile IR. */
@@ -17,8 +18,6 @@ const void *const *image_find_objects(const void *code);
  * loads as the linked fatbin does, since the driver reads only as far as that says. */
 int image_join(struct blob *joined, struct blob linked, const struct blob *objects, size_t count);
 
-/* The variables that the image defines and that kernels can write. Reads a cubin, PTX, and those
- * parts of a fatbin that are not compressed. */
-void image_list_variables(const struct blob *image, struct text_list *names);
+bool image_is_fatbin(const struct blob *image);
 
 #endif

@@ -52,8 +52,8 @@ int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule
 
 void variant_launch_clear(struct variant_launch *prepared);
 
-/* The names are variables of a variant or of the application, and the module is the other's. Fails
- * if it has one of them too, since the two copies would go their own ways. */
+/* The names are the application's variables. Fails if the variant's module has one of them too,
+ * since the two copies would go their own ways. */
 int variant_check_variables(CUmodule module, const struct text_list *variables,
                             struct error *error);
 

@@ -121,6 +121,11 @@ size_t fatbin_find(struct span entries, enum fatbin_kind kind, struct target tar
     return count;
 }
 
+bool fatbin_is_compressed(const struct fatbin_entry *entry)
+{
+    return entry->flags & (FLAG_LZ4 | FLAG_ZSTD);
+}
+
 static bool decompress(const struct fatbin_entry *entry, struct blob *contents)
 {
     struct span stored = entry->stored;
@@ -134,7 +139,7 @@ static bool decompress(const struct fatbin_entry *entry, struct blob *contents)
 
 int fatbin_expand(const struct fatbin_entry *entry, struct blob *contents, struct error *error)
 {
-    bool is_compressed = entry->flags & (FLAG_LZ4 | FLAG_ZSTD);
+    bool is_compressed = fatbin_is_compressed(entry);
     if (blob_fill(contents, is_compressed ? NULL : entry->stored.data, entry->expanded_size) < 0)
         return error_no_memory(error);
     if (!is_compressed || decompress(entry, contents))

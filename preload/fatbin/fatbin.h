@@ -39,6 +39,8 @@ size_t fatbin_choose(struct span entries, enum fatbin_kind kind, struct target g
 size_t fatbin_find(struct span entries, enum fatbin_kind kind, struct target target,
                    struct fatbin_entry *found);
 
+bool fatbin_is_compressed(const struct fatbin_entry *entry);
+
 /* Allocates the entry's expanded size, which the caller has to find acceptable first. */
 int fatbin_expand(const struct fatbin_entry *entry, struct blob *contents, struct error *error);
 

@@ -27,6 +27,16 @@ $(IMAGE_NAMES:%=$(IMAGES)/%): $(IMAGES)/%: tests/fatbin/scale.cu
 	@mkdir -p $(@D)
 	$(NVCC) $(IMAGE_FLAGS_$*) -$(subst .,,$(suffix $*)) $< -o $@
 
+VARIABLE_IMAGES := $(addprefix $(IMAGES)/variables,.cubin .ptx _rdc.ptx _compressed.fatbin)
+$(IMAGES)/variables_rdc.ptx: VARIABLE_FLAGS := -rdc=true
+$(IMAGES)/variables_compressed.fatbin: VARIABLE_FLAGS := $(COMPRESS_ALL)
+
+$(VARIABLE_IMAGES): tests/fatbin/variables.cu
+	@mkdir -p $(@D)
+	$(call nvcc,-arch=sm_90 $(VARIABLE_FLAGS) -$(subst .,,$(suffix $@)))
+
+$(BUILD)/tests/unit/test_variables: $(VARIABLE_IMAGES)
+
 # The test is linked with these, and so sees the wrappers that a real program registers.
 LINK_FLAGS_rdc := -arch=sm_80
 # Without libnvvm the linker compiles the objects' PTX, and keeps the same list of them.

@@ -1,5 +1,6 @@
 /* The input is a module's image: PTX, an ELF file or a fatbin. */
 #include "preload/cuda/image_format.h"
+#include "preload/cuda/image_variables.h"
 #include "preload/library/objects/image.h"
 #include "tests/fuzz/support/fuzz.h"
 
@@ -88,10 +89,12 @@ static void check_kept(const void *code, bool preserved, struct blob expected)
 void fuzz_one(struct blob input)
 {
     struct text_list names = {0};
-    image_list_variables(&input, &names);
+    image_list_variables(&input, VARIABLES_ALL, &names);
     for (size_t i = 0; i < names.count; i++)
         fuzz_assert(*names.items[i] &&
                     memmem(input.data, input.size, names.items[i], strlen(names.items[i])));
+    for (size_t i = 0; i < names.count; i++)
+        free(variable_plain_name(names.items[i]));
     text_list_clear(&names);
 
     uint64_t end;

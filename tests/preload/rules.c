@@ -5,6 +5,12 @@
 #define STRUCT_ARGS "struct { float *z; const float *x; const float *y; int n; } p"
 #define ROUGHLY ADD("tolerance: {rtol: 1e-5},", "{kernel: add_roughly}")
 
+#define FEEDS_POLLER(how, originals)                                                               \
+    {                                                                                              \
+        .app = "restart-poller:" how " feed-poller increment", .output = "64 1 ",                  \
+        .story = "original " originals "; cached compiled; compiled"                               \
+    }
+
 const struct example rule_examples[] = {
     {"when chooses the rule and guards the winner", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = INCREMENT("when: n > 512, key: 0,", "{block: 256, when: n != 768}")
@@ -123,6 +129,22 @@ const struct example rule_examples[] = {
               {.app = "start-poller feed-poller increment",
                .output = "64 1 ",
                .story = "original x3; cached compiled; compiled"}}},
+    {"a warm run launches before it loads, however a known poller was started",
+     .runs = {{.rules = INCREMENT("", FROM_SOURCE),
+               .app = "increment",
+               .output = "64 ",
+               .story = "original; tuned compiled"},
+              FEEDS_POLLER("launch", "x3"),
+              FEEDS_POLLER("graph", "x3"),
+              FEEDS_POLLER("value", "x2")}},
+    {"load early loads in a second context before a known poller",
+     .runs = {{.rules = INCREMENT("load: early,", FROM_SOURCE),
+               .app = "increment",
+               .output = "64 ",
+               .story = "original; tuned compiled"},
+              {.app = "as-kernel restart-poller:context increment stop-poller",
+               .output = "1 ",
+               .story = "original x2; cached compiled; compiled"}}},
     {"a rule without variants leaves its kernels alone", .simulation_only = HOST_LOGIC,
      .runs =
          {{.rules = "- {match: add, resembles: 'add*', variants: []}\n" ADD("", BLOCKS),

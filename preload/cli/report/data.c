@@ -192,7 +192,8 @@ static const char *advise_on_decline(const struct cache_file *file)
         return "The original ran. This decline is not kept, so the next run tries again.";
     if (file->entry.decision.inconclusive)
         return "The original runs. A later launch is tried in a run that has more of them, or "
-               "another command line or other scalars.";
+               "another command line or other scalars. If the kernel only overwrites an output, "
+               "without reading it, and that already holds the answer, name it in `write_only`.";
     if (file->entry.decision.quiet)
         return "The original runs. To tune such launches, widen a variant's `when`.";
     return "The original runs. This decline is kept until the rule is edited, or `ktune clear` "

@@ -188,3 +188,17 @@ CUresult dispatch(struct call *call)
     stream_use_note(call_stream(call));
     return result;
 }
+
+void dispatch_note_work(CUstream stream)
+{
+    if (!startup_ensure())
+        return;
+    if (process_state.loads_early) {
+        int saved_errno = errno;
+        objects_pin();
+        load_early_run(stream);
+        objects_unpin();
+        errno = saved_errno;
+    }
+    stream_use_note(stream);
+}

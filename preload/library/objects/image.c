@@ -1,6 +1,7 @@
 #include "preload/library/objects/image.h"
 
 #include "policy/base/hash.h"
+#include "policy/base/text.h"
 #include "preload/cuda/image_format.h"
 
 #include <link.h>

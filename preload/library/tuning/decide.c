@@ -199,6 +199,8 @@ static void tune(struct attempt *attempt, struct cache_lock *lock)
     json_object *neighbours = attempt->cacheable ? cache_neighbours(&attempt->key) : NULL;
     tuner_client_tune(attempt->undecided, neighbours, &decision);
     json_object_put(neighbours);
+    if (attempt->undecided->is_empty && decision.declined)
+        decision.inconclusive = decision.quiet = true;
     if (decision.inconclusive) {
         decision.attempts = key_state->attempts + 1;
         decision.inputs = key_state->inputs;
@@ -234,11 +236,13 @@ static void capture(struct attempt *attempt)
 {
     struct error error = {0};
     enum save_result saved = save_capture(attempt->undecided, &attempt->key, &error);
-    if (saved == SAVE_FAILED) {
+    if (saved == SAVE_FAILED && attempt->undecided->is_empty) {
+        try_later(attempt, error_text(&error), true);
+    } else if (saved == SAVE_FAILED) {
         note(attempt, error_text(&error));
         decline(attempt, error_text(&error), false);
     }
-    attempt->decided = saved != SAVE_LATER;
+    attempt->decided |= saved == SAVE_DONE;
     error_clear(&error);
 }
 

@@ -6,8 +6,8 @@
 
 #include <stdbool.h>
 
-/* Loads those rules' cached winners, the first time that a context is given. The caller is has
- * entered. */
+/* Loads those rules' cached winners, the first time that a context is given. The caller has pinned
+ * the records. */
 void load_early_run(CUstream stream);
 
 /* True if this thread has been through that for the context. Takes no lock. */

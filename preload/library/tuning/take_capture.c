@@ -4,7 +4,7 @@
 #include "preload/capture/buffers.h"
 #include "preload/capture/request.h"
 #include "preload/cuda/gpu.h"
-#include "preload/cuda/image_format.h"
+#include "preload/cuda/image_variables.h"
 #include "preload/library/core/state.h"
 #include "preload/library/objects/texture.h"
 
@@ -69,7 +69,7 @@ static void list_unnamed_variables(const struct loaded_kernel *loaded, struct te
     const struct blob *image = image_bytes(&loaded->kernel->module->image);
     struct text_list defined = {0};
     if (image)
-        image_list_variables(image, &defined);
+        image_list_variables(image, VARIABLES_WRITABLE, &defined);
     for (size_t i = 0; i < defined.count; i++) {
         CUdeviceptr address;
         size_t size;
@@ -81,9 +81,11 @@ static void list_unnamed_variables(const struct loaded_kernel *loaded, struct te
     text_list_clear(&defined);
 }
 
-static int find_memory(struct capture *capture, const struct loaded_kernel *loaded,
-                       const struct rule *rule, const struct scope *scope, struct error *error)
+static int find_memory(struct capture *capture, struct undecided_launch *undecided,
+                       struct error *error)
 {
+    const struct loaded_kernel *loaded = undecided->loaded;
+    const struct rule *rule = undecided->rule;
     if (texture_check(capture, &rule->signature, error) < 0)
         return -1;
     struct text_list variables = {0};
@@ -91,12 +93,17 @@ static int find_memory(struct capture *capture, const struct loaded_kernel *load
     if (rule->recompiles)
         list_unnamed_variables(loaded, &variables);
     int result = variables.failed ? error_no_memory(error)
-                                  : buffers_find(capture, &rule->signature, scope, find_allocation,
-                                                 variables.count, error);
+                                  : buffers_find(capture, &rule->signature, undecided->scope,
+                                                 find_allocation, variables.count, error);
     if (result == 0)
         result = add_variables(capture, loaded->original.module, &variables, error);
     text_list_clear(&variables);
-    return result < 0 ? -1 : buffers_check_writes(capture, error);
+    if (result < 0)
+        return -1;
+    undecided->is_empty = buffers_are_empty(capture, &rule->signature);
+    return undecided->is_empty
+               ? error_set(error, "the launch proves nothing: its buffers are empty")
+               : buffers_check_writes(capture, error);
 }
 
 /* With these, an edited rule can work its buffers out anew. */
@@ -155,7 +162,7 @@ static bool is_replayed(const CUlaunchAttribute *attribute)
            id == LAUNCH_CLUSTER_SIZE_MODE || id == LAUNCH_SHARED_MEMORY_MODE;
 }
 
-static int describe(struct capture *capture, const struct undecided_launch *undecided,
+static int describe(struct capture *capture, struct undecided_launch *undecided,
                     struct error *error)
 {
     const struct loaded_kernel *loaded = undecided->loaded;
@@ -189,7 +196,7 @@ static int describe(struct capture *capture, const struct undecided_launch *unde
     for (unsigned i = 0; i < launch->attribute_count; i++)
         if (is_replayed(&launch->attributes[i]))
             capture->attributes[capture->attribute_count++] = launch->attributes[i];
-    return find_memory(capture, loaded, undecided->rule, undecided->scope, error);
+    return find_memory(capture, undecided, error);
 }
 
 static int place(struct capture *capture, CUdevice device, enum capture_use use,

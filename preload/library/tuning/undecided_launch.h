@@ -14,6 +14,7 @@ struct undecided_launch {
     /* Set if the application's own launch has been made. If not, that is left to the caller. */
     bool launched;
     CUresult result;
+    bool is_empty; /* It could not be captured, since it has nothing to write. */
 };
 
 /* Makes the application's own launch. False if the driver refused it. */

@@ -167,8 +167,7 @@ enum status compare_find_changes(struct sandbox *sandbox, struct error *error)
         if (gpu_ops_found(ops, i))
             return STATUS_OK;
     error_format(error, "the launch proves nothing: it changes no result, or all its results are "
-                        "NaN or within `atol` of zero; if its output already holds the answer, "
-                        "name that in `write_only`");
+                        "NaN or within `atol` of zero");
     return STATUS_INCONCLUSIVE;
 }
 

@@ -2,7 +2,7 @@
 
 #include "policy/match.h"
 #include "preload/cuda/find_function.h"
-#include "preload/cuda/image_format.h"
+#include "preload/tuner/worker/namesakes.h"
 
 #include <stdlib.h>
 
@@ -37,17 +37,6 @@ static int check_variables(const struct capture *capture, CUmodule module, struc
     return result;
 }
 
-/* The application may read such a variable only at its end, or only in another kernel. */
-static int check_namesakes(const struct blob *image, CUmodule application, struct error *error)
-{
-    struct text_list names = {0};
-    image_list_variables(image, &names);
-    int result =
-        names.failed ? error_no_memory(error) : variant_check_variables(application, &names, error);
-    text_list_clear(&names);
-    return result;
-}
-
 static enum status load(struct loaded_candidate *place, const struct sandbox *sandbox,
                         const struct message *order, struct error *error)
 {
@@ -76,7 +65,7 @@ static enum status load(struct loaded_candidate *place, const struct sandbox *sa
                       &function, error) < 0)
         return STATUS_COMPILE_FAILED;
     if (variant->source && (check_variables(&job->capture, module, error) < 0 ||
-                            check_namesakes(&order->blob, sandbox->original.module, error) < 0))
+                            namesakes_check(&order->blob, &job->request.message.blob, error) < 0))
         return STATUS_MISMATCH;
     if (variant_launch_fill(&place->prepared, job->rule, &candidate, function,
                             variant->recompile ? &code : NULL, &sandbox->original, error) < 0)

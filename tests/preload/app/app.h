@@ -40,6 +40,7 @@ extern struct app app;
 void app_check(CUresult result, const char *call);
 int app_number(const char *argument, int fallback);
 
+void context_create(const char *argument);
 CUfunction context_function(const char *name);
 CUstream context_new_stream(void);
 

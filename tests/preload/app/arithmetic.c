@@ -35,6 +35,17 @@ static void increment_times(const char *argument)
     increment_expect(&operands, times);
 }
 
+/* Ten launches with no element to work on, as from a rank with an empty part. With `null`, there
+ * are no buffers either. */
+static void add_nothing(const char *form)
+{
+    CUdeviceptr x = strstr(form, "null") ? 0 : memory_new(1, (struct ramp){1, 0});
+    int n = 0;
+    for (int i = 0; i < 10; i++)
+        launch("add", (void *[]){&x, &x, &x, &n},
+               (size_t[]){POINTER, POINTER, POINTER, sizeof n, 0});
+}
+
 static void increment_every_size(const char *argument)
 {
     for (app.n = 1; app.n <= app_number(argument, 0); app.n++)
@@ -208,6 +219,7 @@ const struct step arithmetic_steps[] = {
     {"dependent", increment_as_dependent},
     {"indirect", increment_indirectly},
     {"add", add},
+    {"add-nothing", add_nothing},
     {"texture", add_from_texture},
     {"surface", add_beside_surface},
     {"constant-bias", set_constant_bias},

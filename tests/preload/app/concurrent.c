@@ -250,21 +250,73 @@ static void launch_announce(CUdeviceptr x, int n)
 
 /* Whatever will run beside the poller is loaded first, since loading waits for running kernels.
  * For the same reason `announce` has an empty first launch, which sets up its printing. */
-static void start_poller(const char *argument)
+static void prepare_poller(void)
 {
-    (void)argument;
     poller.stream = context_new_stream();
     poller.counter = memory_new(1, (struct ramp){0, 0});
     poller.copy = memory_new_pinned();
     poller.stop = memory_new_pinned();
-    CUDA(cuFuncLoad, context_function("increment"));
+    CUfunction function = context_function("increment");
+    if (app.as_kernel)
+        CUDA(cuKernelGetFunction, &function, (CUkernel)function);
+    CUDA(cuFuncLoad, function);
+}
+
+static void launch_poller(CUstream stream)
+{
+    CUDA(cuLaunchKernel, context_function("mirror"), 1, 1, 1, 1, 1, 1, 0, stream,
+         (void *[]){&poller.counter, (void *)&poller.copy, (void *)&poller.stop}, NULL);
+}
+
+static void await_poller(void)
+{
+    while (*poller.copy != 0)
+        usleep(PAUSE_US);
+}
+
+static void start_poller(const char *argument)
+{
+    (void)argument;
+    prepare_poller();
     launch_announce(poller.counter, 0);
     CUDA(cuStreamSynchronize, app.stream);
     *poller.copy = -1;
-    CUDA(cuLaunchKernel, context_function("mirror"), 1, 1, 1, 1, 1, 1, 0, poller.stream,
-         (void *[]){&poller.counter, (void *)&poller.copy, (void *)&poller.stop}, NULL);
-    while (*poller.copy != 0)
-        usleep(PAUSE_US);
+    launch_poller(poller.stream);
+    await_poller();
+}
+
+/* The poller first runs to its end on the application's stream, which makes it a known kernel. It
+ * then starts on its own stream, by a `launch`, by a `graph`, or in a new `context`. A `value` for
+ * which that stream waits takes its place. */
+static void restart_poller(const char *how)
+{
+    prepare_poller();
+    *poller.stop = 1;
+    launch_poller(app.stream);
+    CUDA(cuStreamSynchronize, app.stream);
+    if (strcmp(how, "context") == 0) {
+        context_create("");
+        prepare_poller();
+    }
+    *poller.stop = 0;
+    *poller.copy = -1;
+    if (strcmp(how, "value") == 0) {
+        CUDA(cuStreamWaitValue32, poller.stream, (CUdeviceptr)poller.stop, 1,
+             CU_STREAM_WAIT_VALUE_GEQ);
+        return;
+    }
+    if (strcmp(how, "graph") == 0) {
+        CUgraph graph;
+        CUgraphExec instance;
+        CUDA(cuStreamBeginCapture, app.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+        launch_poller(app.stream);
+        CUDA(cuStreamEndCapture, app.stream, &graph);
+        CUDA(cuGraphInstantiateWithFlags, &instance, graph, 0);
+        CUDA(cuGraphLaunch, instance, poller.stream);
+    } else {
+        launch_poller(poller.stream);
+    }
+    await_poller();
 }
 
 static void announce(const char *argument)
@@ -308,6 +360,7 @@ const struct step concurrent_steps[] = {
     {"given-back", expect_given_back},
     {"threads", increment_in_threads},
     {"start-poller", start_poller},
+    {"restart-poller", restart_poller},
     {"announce", announce},
     {"feed-poller", increment_for_poller},
     {"stop-poller", stop_poller},

@@ -70,7 +70,7 @@ static void use_device(const char *argument)
     enter_context();
 }
 
-static void create_context(const char *argument)
+void context_create(const char *argument)
 {
     (void)argument;
 #if CUDA_VERSION >= 13000
@@ -114,7 +114,7 @@ static void end(const char *way)
         enter_context();
     } else if (strcmp(way, "context") == 0) {
         CUDA(cuCtxDestroy, app.context);
-        create_context("");
+        context_create("");
     } else if (strcmp(way, "green") == 0) {
         CUDA(cuGreenCtxDestroy, green);
         create_green_context("");
@@ -134,7 +134,7 @@ static void increment_from_other_context(const char *argument)
 {
     struct increment operands = increment_new();
     struct app own = app;
-    create_context(argument);
+    context_create(argument);
     app = own;
     increment_launch(&operands);
     CUDA(cuCtxSetCurrent, app.context);
@@ -184,7 +184,7 @@ static void expect_same_handle(const char *argument)
 
 const struct step context_steps[] = {
     {"device", use_device},
-    {"context", create_context},
+    {"context", context_create},
     {"green", create_green_context},
     {"end", end},
     {"image", choose_image},

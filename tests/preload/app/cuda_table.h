@@ -30,7 +30,8 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
 
 #define CUDA_ESTABLISHED(X) CUDA_ROUTED(X) \
     X(cuInit) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) \
-    X(cuModuleGetFunction) X(cuLibraryGetKernel) X(cuMemGetInfo) X(cuMemHostAlloc) \
+    X(cuModuleGetFunction) X(cuLibraryGetKernel) X(cuKernelGetFunction) \
+    X(cuMemGetInfo) X(cuMemHostAlloc) \
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async) X(cuStreamCreate) \
     X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) \

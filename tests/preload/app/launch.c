@@ -72,6 +72,12 @@ static void choose_way(const char *words)
     app.stream = way_has("ptsz") ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
+static void choose_kernel_handles(const char *argument)
+{
+    (void)argument;
+    app.as_kernel = true;
+}
+
 static void choose_kernel(const char *name)
 {
     app.kernel = *name ? name : NULL;
@@ -137,6 +143,7 @@ static void launch_invalid(const char *argument)
 
 const struct step launch_steps[] = {
     {"way", choose_way},
+    {"as-kernel", choose_kernel_handles},
     {"kernel", choose_kernel},
     {"n", choose_size},
     {"attribute", choose_attribute},
