@@ -240,8 +240,11 @@ bool candidate_next_in_group(struct candidate *candidate)
 
 enum source_type source_type_of(const char *path)
 {
-    static const char *const endings[] = {".cu", ".cuh", ".ptx", ".cubin", ".fatbin", NULL};
-    const char *dot = strrchr(path, '.');
-    int index = dot ? chars_index(dot, strlen(dot), endings) : -1;
-    return index < 0 ? SOURCE_UNKNOWN : index < 2 ? SOURCE_CUDA : SOURCE_IMAGE;
+    static const char *const compiled[] = {".cu",  ".cuh", ".cpp", ".cc",
+                                           ".cxx", ".h",   ".hpp", NULL};
+    static const char *const images[] = {".ptx", ".cubin", ".fatbin", NULL};
+    const char *ending = text_or_empty(strrchr(path, '.'));
+    if (chars_index(ending, strlen(ending), compiled) >= 0)
+        return SOURCE_CUDA;
+    return chars_index(ending, strlen(ending), images) >= 0 ? SOURCE_IMAGE : SOURCE_UNKNOWN;
 }

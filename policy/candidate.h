@@ -63,7 +63,7 @@ bool variant_evaluate_constants(const struct variant *variant, const struct scop
 
 enum source_type {
     SOURCE_UNKNOWN,
-    SOURCE_CUDA, /* For NVRTC. */
+    SOURCE_CUDA, /* For a compiler. */
     SOURCE_IMAGE,
 };
 

@@ -128,8 +128,10 @@ static int check_extension(const struct reader *reader, const struct node *map,
     enum source_type type = source_type_of(name);
     int result = 0;
     if (type == SOURCE_UNKNOWN)
-        result = node_error(reader, node_find(map, "source"),
-                            "'%s' does not end in .cu, .cuh, .ptx, .cubin or .fatbin", name);
+        result = node_error(
+            reader, node_find(map, "source"),
+            "'%s' does not end in .cu, .cuh, .cpp, .cc, .cxx, .h, .hpp, .ptx, .cubin or .fatbin",
+            name);
     else if (type == SOURCE_IMAGE && candidate->variant->option_count)
         result = node_error(reader, node_find(map, "options"),
                             "`options` has no effect on '%s', which is compiled already", name);

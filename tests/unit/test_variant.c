@@ -215,7 +215,7 @@ static void wrong_sources_are_refused(void **state)
     static const struct refusal rows[] = {
         {"source: @missing.cu", "missing.cu: No such file"},
         {"source: @kernels\\k.cu", "write / between folders"},
-        {"source: @k.cpp", "does not end in .cu"},
+        {"source: @k.py", "does not end in .cu"},
         {"params: {E: [cu, c]}\nsource: @k.$E", "'k.c' does not end in"},
         {"params: {REGS: 1}\nsource: k.cu\noptions: -D$REG", "did you mean 'REGS'?"},
         {"options: @-O3", "needs a `source`"},
