@@ -43,6 +43,7 @@ struct request {
     enum mode cluster_mode, shared_mode;
     bool has_newer_attribute;
     CUevent event;
+    bool may_start_early;
 };
 
 static int attribute_of(CUfunction function, CUfunction_attribute attribute)
@@ -152,6 +153,8 @@ static struct request read_request(const CUlaunchConfig *config)
         else if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
             request.cluster =
                 (struct sim_index){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+        else if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            request.may_start_early = value->programmaticStreamSerializationAllowed;
         else if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
             request.event = value->programmaticEvent.event;
         else if (id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
@@ -236,10 +239,11 @@ static void log_launch(CUfunction function, const struct request *request)
     if (!log)
         return;
     struct sim_index grid = request->grid.size, block = request->grid.block_size;
-    fprintf(log, "%s module_kernels=%zu grid=%ux%ux%u block=%ux%ux%u shared=%u cluster=%zu%s\n",
+    fprintf(log, "%s module_kernels=%zu grid=%ux%ux%u block=%ux%ux%u shared=%u cluster=%zu%s%s\n",
             function->code->name, function->module->program.kernel_count, grid.x, grid.y, grid.z,
             block.x, block.y, block.z, request->dynamic_shared, sim_index_volume(request->cluster),
-            request->grid.cooperative ? " cooperative" : "");
+            request->grid.cooperative ? " cooperative" : "",
+            request->may_start_early ? " early" : "");
     fclose(log);
 }
 
