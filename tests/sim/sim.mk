@@ -8,8 +8,9 @@ SIM_CUDA_MAJOR := $(shell awk '$$2 == "CUDA_VERSION" { print int($$3 / 1000) }' 
 	$(CUDA_HOME)/include/cuda.h 2>/dev/null)
 SIM_RUNTIME := $(SIM)/libcudart.so.$(SIM_CUDA_MAJOR)
 SIM_NVRTC := $(SIM)/libnvrtc.so.$(SIM_CUDA_MAJOR)
+SIM_OLD_NVRTC := $(SIM)/old_toolkit/libnvrtc.so
 SIM_PRODUCTS := $(SIM)/libcuda.so.1 $(SIM_RUNTIME) $(SIM_NVRTC) $(SIM)/libnvrtc.so \
-	$(SIM)/old/libcuda.so.1 $(SIM_COMPILER) $(SIM_TWINS)
+	$(SIM)/old/libcuda.so.1 $(SIM_OLD_NVRTC) $(SIM_COMPILER) $(SIM_TWINS)
 
 .PHONY: sim
 sim: $(SIM_PRODUCTS)
@@ -38,8 +39,10 @@ $(SIM)/old/libcuda.so.1: $(SIM_DRIVER_OBJECTS)
 
 $(SIM_RUNTIME): $(call sim_objects,runtime/*.c)
 $(SIM_NVRTC): $(call sim_objects,nvrtc/*.c elf_file.c beside.c spawn.c)
-# As in the toolkit, the symbols of these two have the soname as their version.
-$(SIM_RUNTIME) $(SIM_NVRTC):
+$(SIM_OLD_NVRTC): $(filter-out %/nvrtc/release.o, \
+	$(call sim_objects,nvrtc/*.c nvrtc/old/*.c elf_file.c beside.c spawn.c))
+# As in the toolkit, the symbols of these have the soname as their version.
+$(SIM_RUNTIME) $(SIM_NVRTC) $(SIM_OLD_NVRTC):
 	@mkdir -p $(@D)
 	$(SIM_LINK) -Wl,--default-symver
 

@@ -10,8 +10,10 @@
 #include "tests/sim/compiler/table.h"
 #include "tests/sim/spawn.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define TEXT_OF(value) #value
@@ -148,6 +150,9 @@ static bool build_or_reuse(const struct job *job)
 int main(int argc, char **argv)
 {
     bool caches = argc > 1 && strcmp(argv[1], "--cache") == 0;
+    /* The real NVRTC works in its caller's process, and so ends with it. */
+    if (caches)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
     argc -= caches;
     argv += caches;
     if (argc < 3) {

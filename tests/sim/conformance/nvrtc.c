@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define NVRTC(name) ((__typeof__(&(name)))nvrtc_function(#name))
 #define EXPRESSION "outer::add<int, STEP * 2>"
@@ -97,8 +98,23 @@ static void nvrtc_needs_a_real_architecture_and_no_host_headers(void)
     NVRTC(nvrtcDestroyProgram)(&program);
 }
 
+static void nvrtc_refuses_a_byte_order_mark(void)
+{
+    char path[] = "/tmp/ktune-marked-XXXXXX";
+    int file = mkstemp(path);
+    check_require(EXPECT(file >= 0, "cannot make a header"));
+    dprintf(file, "\xEF\xBB\xBF%s", source);
+    close(file);
+    char text[sizeof path + sizeof "#include \"\"\n"];
+    snprintf(text, sizeof text, "#include \"%s\"\n", path);
+    nvrtcProgram program = compile(text, "sm", path);
+    NVRTC(nvrtcDestroyProgram)(&program);
+    unlink(path);
+}
+
 const struct check nvrtc_checks[] = {
     CHECK(nvrtc_builds_a_named_template),
     CHECK(nvrtc_needs_a_real_architecture_and_no_host_headers),
+    CHECK(nvrtc_refuses_a_byte_order_mark),
     {0},
 };

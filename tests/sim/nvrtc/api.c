@@ -3,10 +3,9 @@
 #include <nvrtc.h>
 #pragma GCC visibility pop
 
-#include "tests/sim/nvrtc/options.h"
 #include "tests/sim/nvrtc/program.h"
+#include "tests/sim/nvrtc/release.h"
 
-#include <cuda.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -15,8 +14,8 @@ nvrtcResult nvrtcVersion(int *major, int *minor)
 {
     if (!major || !minor)
         return NVRTC_ERROR_INVALID_INPUT;
-    *major = CUDA_VERSION / 1000;
-    *minor = CUDA_VERSION % 1000 / 10;
+    *major = release_version / 1000;
+    *minor = release_version % 1000 / 10;
     return NVRTC_SUCCESS;
 }
 
@@ -43,7 +42,7 @@ nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs)
 {
     if (!numArchs)
         return NVRTC_ERROR_INVALID_INPUT;
-    *numArchs = options_architecture_count;
+    *numArchs = release_architecture_count;
     return NVRTC_SUCCESS;
 }
 
@@ -58,8 +57,8 @@ static nvrtcResult copy_out(void *out, const void *bytes, size_t size)
 
 nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)
 {
-    return copy_out(supportedArchs, options_architectures,
-                    (size_t)options_architecture_count * sizeof(int));
+    return copy_out(supportedArchs, release_architectures,
+                    (size_t)release_architecture_count * sizeof(int));
 }
 
 static bool add_text(struct named_text **list, const char *name, const char *text)
@@ -177,6 +176,17 @@ nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)
 {
     return prog ? copy_out(log, log_of(prog), strlen(log_of(prog)) + 1)
                 : NVRTC_ERROR_INVALID_PROGRAM;
+}
+
+/* There is no PTX on the way to a host object. */
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)
+{
+    return prog ? copy_out(ptxSizeRet, &(size_t){1}, sizeof(size_t)) : NVRTC_ERROR_INVALID_PROGRAM;
+}
+
+nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)
+{
+    return prog ? copy_out(ptx, "", 1) : NVRTC_ERROR_INVALID_PROGRAM;
 }
 
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define INCLUDE "#include \""
+
 enum {
     FOLDER_SIZE = 1024,
 };
@@ -37,11 +39,41 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-static bool write_header(const struct workshop *workshop, const struct named_text *header)
+static const struct named_text *find_included(nvrtcProgram program, const char *text)
+{
+    const char *name = text + strlen(INCLUDE);
+    const struct named_text *header =
+        strncmp(text, INCLUDE "/", strlen(INCLUDE "/")) == 0 ? program->headers : NULL;
+    while (header && (strncmp(name, header->name, strlen(header->name)) != 0 ||
+                      name[strlen(header->name)] != '"'))
+        header = header->next;
+    return header;
+}
+
+/* A header in memory comes before a file, also under an absolute name. */
+static void write_text(FILE *out, const struct workshop *workshop, nvrtcProgram program,
+                       const char *name, const char *text)
+{
+    fputs("#line 1 \"", out);
+    for (const char *letter = name; *letter; letter++)
+        fprintf(out, "\\%03o", (unsigned char)*letter);
+    fputs("\"\n", out);
+    while (*text) {
+        if (find_included(program, text)) {
+            fprintf(out, INCLUDE "%s", workshop->folder);
+            text += strlen(INCLUDE);
+        }
+        fputc(*text++, out);
+    }
+}
+
+static bool write_header(const struct workshop *workshop, nvrtcProgram program,
+                         const struct named_text *header)
 {
     char path[PATH_MAX];
+    /* That would lie outside the folder. g++ finds it from the header that includes it. */
     if (strstr(header->name, "../"))
-        return false;
+        return true;
     snprintf(path, sizeof path, "%s/%s", workshop->folder, header->name);
     for (char *slash = path + strlen(workshop->folder); (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
@@ -50,22 +82,20 @@ static bool write_header(const struct workshop *workshop, const struct named_tex
     }
     FILE *out = fopen(path, "we");
     if (out)
-        fputs(header->text, out);
+        write_text(out, workshop, program, header->name, header->text);
     return out && fclose(out) == 0;
 }
 
 static bool write_sources(const struct workshop *workshop, nvrtcProgram program)
 {
     for (const struct named_text *header = program->headers; header; header = header->next)
-        if (!write_header(workshop, header))
+        if (!write_header(workshop, program, header))
             return false;
     FILE *out = fopen(workshop->source, "we");
     if (!out)
         return false;
-    fputs("#line 1 \"", out);
-    for (const char *letter = program->name; *letter; letter++)
-        fprintf(out, "\\%03o", (unsigned char)*letter);
-    fprintf(out, "\"\n%s\n#line 1 \"__nv_name_map\"\n", program->source);
+    write_text(out, workshop, program, program->name, program->source);
+    fputs("\n#line 1 \"__nv_name_map\"\n", out);
     int index = 0;
     for (const struct named_text *name = program->expressions; name; name = name->next)
         fprintf(out, "template void sim_note_name<%d, (%s)>();\n", index++, name->name);
@@ -78,9 +108,11 @@ static void run_compiler(const struct workshop *workshop, nvrtcProgram program,
     char compiler[PATH_MAX], name[PATH_MAX];
     sim_beside(compiler, "compile-kernels");
     snprintf(name, sizeof name, "%s", program->name);
-    const char *fixed[] = {
-        compiler,           "--cache", workshop->source, workshop->object, "-nostdinc",
-        "-D__CUDACC_RTC__", "-I",      workshop->folder, "-iquote",        dirname(name)};
+    /* NVRTC reads bytes, so that a byte-order mark is an error. */
+    const char *fixed[] = {compiler,           "--cache",    workshop->source,
+                           workshop->object,   "-nostdinc",  "-finput-charset=ISO-8859-1",
+                           "-D__CUDACC_RTC__", "-I",         workshop->folder,
+                           "-iquote",          dirname(name)};
     size_t count = sizeof fixed / sizeof *fixed;
     const char **command = calloc(count + options->count + 1, sizeof *command);
     if (!command)

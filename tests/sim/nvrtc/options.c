@@ -1,10 +1,9 @@
 #include "tests/sim/nvrtc/options.h"
 
+#include "tests/sim/nvrtc/release.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-const int options_architectures[] = {75, 80, 86, 87, 89, 90, 100, 120};
-const int options_architecture_count = sizeof options_architectures / sizeof(int);
 
 static const struct {
     const char *name, *letter, *host;
@@ -106,8 +105,8 @@ static bool choose_architecture(struct host_options *host, const char *name)
     if (!host->wants_cubin && strncmp(name, "compute_", 8) != 0)
         return false;
     long number = strtol(strchr(name, '_') + 1, NULL, 10);
-    for (int i = 0; i < options_architecture_count; i++)
-        if (options_architectures[i] == number)
+    for (int i = 0; i < release_architecture_count; i++)
+        if (release_architectures[i] == number)
             return true;
     return false;
 }

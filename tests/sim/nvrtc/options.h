@@ -13,9 +13,6 @@ struct host_options {
     bool wants_cubin;
 };
 
-extern const int options_architectures[];
-extern const int options_architecture_count;
-
 /* False, with the reason in the log, for an option that NVRTC would refuse. */
 bool options_translate(struct host_options *host, const char *const *options, int count, FILE *log);
 
