@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* The value of words[*index] if it is this option, joined to it or in the next word. */
 static const char *option_value(const struct text_list *words, size_t *index, const char *option)
@@ -27,10 +26,9 @@ static void sort_option(struct build_inputs *inputs, const struct rule *rule,
         const char *option;
         struct text_list *paths;
     } kinds[] = {
-        {"-I", &inputs->directories},
-        {"--include-path", &inputs->directories},
-        {"-include", &inputs->pre_includes},
-        {"--pre-include", &inputs->pre_includes},
+        {"-I", &inputs->directories},        {"--include-path", &inputs->directories},
+        {"-isystem", &inputs->directories},  {"--system-include", &inputs->directories},
+        {"-include", &inputs->pre_includes}, {"--pre-include", &inputs->pre_includes},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         const char *path = option_value(words, index, kinds[i].option);
@@ -39,7 +37,10 @@ static void sort_option(struct build_inputs *inputs, const struct rule *rule,
             return;
         }
     }
-    text_list_add(&inputs->options, strdup(words->items[*index]));
+    const char *macro = option_value(words, index, "-D");
+    macro = macro ? macro : option_value(words, index, "--define-macro");
+    text_list_add(&inputs->options,
+                  macro ? text_format("-D%s", macro) : strdup(words->items[*index]));
 }
 
 int build_inputs_fill(struct build_inputs *inputs, const struct rule *rule,
@@ -47,7 +48,9 @@ int build_inputs_fill(struct build_inputs *inputs, const struct rule *rule,
 {
     const struct variant *variant = candidate->variant;
     char *source = candidate_expand(candidate, variant->source);
-    *inputs = (struct build_inputs){.source = source ? text_path(rule->directory, source) : NULL};
+    *inputs = (struct build_inputs){.variant = variant,
+                                    .group = candidate->group,
+                                    .source = source ? text_path(rule->directory, source) : NULL};
     free(source);
     if (!inputs->source)
         return -1;
@@ -71,84 +74,58 @@ void build_inputs_clear(struct build_inputs *inputs)
     text_list_clear(&inputs->options);
 }
 
+/* Takes "NAME=VALUE" over, and adds it as a #define spells it. */
+static void add_definition(struct text_list *definitions, char *assignment)
+{
+    char *sign = assignment ? strchr(assignment, '=') : NULL;
+    if (sign)
+        *sign = ' ';
+    text_list_add(definitions, assignment);
+}
+
+/* Every value of a param counts, since one hash stands for all candidates. */
+static void list_definitions(const struct build_inputs *inputs, struct text_list *definitions)
+{
+    for (size_t i = 0; i < inputs->options.count; i++) {
+        const char *assignment = text_after(inputs->options.items[i], "-D");
+        if (assignment)
+            add_definition(definitions, strdup(assignment));
+    }
+    const struct variant *variant = inputs->variant;
+    for (size_t param = 0; param < variant->param_count; param++) {
+        const struct axis *axis = &variant->groups[inputs->group].axes[param];
+        for (size_t i = 0; variant->param_words[param] && i < axis->count; i++)
+            add_definition(definitions,
+                           text_format("%s=%s", variant->param_names[param], axis->values[i].text));
+    }
+}
+
+int build_inputs_find_files(const struct build_inputs *inputs, struct source_files *files)
+{
+    *files = (struct source_files){0};
+    list_definitions(inputs, &files->definitions);
+    source_files_add(files, inputs->source);
+    for (size_t i = 0; i < inputs->pre_includes.count; i++)
+        source_files_add(files, inputs->pre_includes.items[i]);
+    return source_files_follow_includes(files, &inputs->directories);
+}
+
 #define MAX_BUILDS 4096
-#define BLANKS " \t"
-
-/* Adds a file that exists to those still to be read, unless it is among them. */
-static bool add_file(struct text_list *files, const char *directory, const char *name)
-{
-    char *path = text_path(directory, name);
-    char *real = path ? realpath(path, NULL) : NULL;
-    bool exists = real != NULL;
-    files->failed |= !path;
-    /* A link's own directory is where the compiler looks for its neighbours. */
-    if (real && !text_list_has(files, real)) {
-        if (strcmp(real, path) != 0 && readlink(path, (char[1]){0}, 1) > 0)
-            text_list_add(files, strdup(path));
-        text_list_add(files, strdup(real));
-    }
-    free(real);
-    free(path);
-    return exists;
-}
-
-/* A header that is in none of these places is the toolkit's, or missing. */
-static void add_header(struct text_list *files, const struct build_inputs *inputs,
-                       const char *includer, const char *spelling)
-{
-    char *name = strndup(spelling + 1, strcspn(spelling + 1, "\">\n"));
-    char *directory = strndup(includer, (size_t)(strrchr(includer, '/') - includer));
-    if (name && directory) {
-        bool found = (spelling[0] == '"' || name[0] == '/') && add_file(files, directory, name);
-        for (size_t i = 0; !found && i < inputs->directories.count; i++)
-            found = add_file(files, inputs->directories.items[i], name);
-    } else {
-        files->failed = true;
-    }
-    free(directory);
-    free(name);
-}
-
-static int add_headers(struct text_list *files, const struct build_inputs *inputs, const char *path,
-                       const char *text, struct error *error)
-{
-    for (const char *mark = strchr(text, '#'); mark; mark = strchr(mark + 1, '#')) {
-        const char *rest = text_after(mark + 1 + strspn(mark + 1, BLANKS), "include");
-        if (!rest)
-            continue;
-        const char *spelling = rest + strspn(rest, BLANKS);
-        const char *before = mark;
-        while (before > text && strchr(BLANKS, before[-1]))
-            before--;
-        if (*spelling == '"' || *spelling == '<')
-            add_header(files, inputs, path, spelling);
-        else if (spelling != rest && (before == text || before[-1] == '\n'))
-            return error_set(error, "%s names a header by a macro", path);
-    }
-    return 0;
-}
 
 static int hash_inputs(const struct build_inputs *inputs, uint64_t *hash, struct error *error)
 {
-    struct text_list files = {0};
-    add_file(&files, "/", inputs->source);
-    for (size_t i = 0; i < inputs->pre_includes.count; i++)
-        add_file(&files, "/", inputs->pre_includes.items[i]);
+    struct source_files files = {0};
+    struct blob image;
     int result = 0;
-    *hash = 0;
-    for (size_t i = 0; result == 0 && i < files.count; i++) {
-        struct blob contents;
-        if (file_read(files.items[i], &contents) < 0)
-            continue;
-        *hash = hash_bytes(*hash, contents.data, contents.size);
-        if (inputs->compiled)
-            result = add_headers(&files, inputs, files.items[i], contents.data, error);
-        blob_clear(&contents);
+    if (inputs->compiled) {
+        result = build_inputs_find_files(inputs, &files);
+    } else if (file_read(inputs->source, &image) == 0) {
+        files.hash = hash_bytes(0, image.data, image.size);
+        blob_clear(&image);
     }
-    if (result == 0 && files.failed)
-        result = error_no_memory(error);
-    text_list_clear(&files);
-    return result;
+    *hash = files.hash;
+    source_files_clear(&files);
+    return result < 0 ? error_no_memory(error) : 0;
 }
 
 static bool mentions(const char *text, const char *name)

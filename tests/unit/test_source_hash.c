@@ -75,15 +75,45 @@ static void where_the_files_lie_does_not_count(void **state)
     assert_int_equal(hashes[0], hashes[1]);
 }
 
-static void a_header_named_by_a_macro_cannot_be_known(void **state)
+#define QUOTING "#define TEXT(x) #x\n#define QUOTED(x) TEXT(x)\n#define JOIN(a, b) a##b\n"
+
+static void a_header_is_covered_however_it_is_named(void **state)
 {
     (void)state;
-    unit_write("macro.cu", "#include HEADER\n");
-    struct error error = {0};
-    uint64_t hash;
-    assert_int_equal(source_hash(load_rule("variants: {source: macro.cu}"), &hash, &error), -1);
-    unit_assert_contains(error_text(&error), "macro.cu names a header by a macro");
-    error_clear(&error);
+    /* The source, its variant's other keys, and the header. */
+    static const char *const rows[][3] = {
+        {"#define H \"plain.h\"\n#include H\n", "", "plain.h"},
+        {"#if A\n#define H \"a.h\"\n#else\n#define H \"b b.h\"\n#endif\n#include H", "", "b b.h"},
+        {"#define H <far.h> // there\n#include H\n", "options: -I headers", "headers/far.h"},
+        {"#include H\n", "options: ['-DH=\"option.h\"']", "option.h"},
+        {"#include H\n", "options: ['-D', 'H=\"apart.h\"']", "apart.h"},
+        {"#include \"names.h\"\n#include FIRST\n#include SECOND\n", "", "second.h"},
+        {QUOTING "#include QUOTED(KIND/tile-x.cuh)\n", "params: {KIND: [wide, tall]}",
+         "tall/tile-x.cuh"},
+        {QUOTING "#define NAME(n) JOIN(size_, n)\n#include QUOTED(NAME(N).h)\n",
+         "constants: {N: 8 * 8}", "size_64.h"},
+        {QUOTING "#define H_2 \"two.h\"\n#include JOIN(H_, 2)\n", "", "two.h"},
+        {QUOTING "#include QUOTED(../up.h)\n", "options: -I headers", "up.h"},
+        {"\xEF\xBB\xBF#include H\r\n", "options: ['-DH=\"marked.h\"']", "marked.h"},
+        {"#define H \\\n  \"continued.h\"\n#inc\\\r\nlude H\n", "", "continued.h"},
+        {"/**/ # /* a\n */ include/**/\"comment.h\"\n", "", "comment.h"},
+        {"#include_next <next.h>\n", "options: -I . -isystem headers", "headers/next.h"},
+    };
+    unit_write("names.h", "#define FIRST \"first.h\"\n");
+    unit_write("first.h", "#define SECOND \"second.h\"\n");
+    unit_write("next.h", "");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        unit_write("macro.cu", rows[i][0]);
+        unit_write(rows[i][2], "");
+        const struct rule *rule =
+            load_rule(unit_format("variants:\n- source: macro.cu\n  %s", rows[i][1]));
+        uint64_t before = hash_of(rule);
+        unit_write("x.h", unit_format("// never included, %zu\n", i));
+        assert_int_equal(hash_of(rule), before);
+        unit_write(rows[i][2], "// edited\n");
+        if (hash_of(rule) == before)
+            unit_fail("an edit to %s goes unnoticed", rows[i][2]);
+    }
 }
 
 int main(void)
@@ -92,7 +122,7 @@ int main(void)
         UNIT_TEST(a_recipe_sorts_options_and_makes_paths_absolute),
         UNIT_TEST(the_hash_covers_every_file_that_may_be_read),
         UNIT_TEST(where_the_files_lie_does_not_count),
-        UNIT_TEST(a_header_named_by_a_macro_cannot_be_known),
+        UNIT_TEST(a_header_is_covered_however_it_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
