@@ -33,7 +33,16 @@ $(GPU_OPS).fatbin: $(addprefix preload/tuner/worker/,gpu_ops.cu gpu_ops_types.h)
 	@mkdir -p $(@D)
 	$(call nvcc,$(NVCC_COMMON) -arch=all-major -fatbin)
 
-$(GPU_OPS).o: $(GPU_OPS).fatbin
+# For the drivers and GPUs that this toolkit no longer serves. The kernels use nothing that PTX 6.0
+# and compute capability 5.0 lack, which the assembler checks.
+lower_ptx = $(NVCC) $(NVCC_COMMON) -arch=compute_75 -ptx $< -o $@ && \
+	sed -i -e 's/^\.version .*/.version 6.0/' -e 's/^\.target .*/.target sm_50/' $@ && \
+	$(NVCC) -arch=sm_75 -cubin $@ -o $@.cubin
+$(GPU_OPS).ptx: $(addprefix preload/tuner/worker/,gpu_ops.cu gpu_ops_types.h)
+	@mkdir -p $(@D)
+	$(call reuse_or,$(lower_ptx))
+
+$(GPU_OPS).o: $(GPU_OPS).fatbin $(GPU_OPS).ptx
 $(GPU_OPS).o: LANGUAGE += -Wa,-I$(dir $(GPU_OPS))
 
 COMPILER_SOURCES := $(sort $(wildcard preload/ptx/*.[ch] preload/ptx/*/*.[ch] policy/recompiled.[ch]))

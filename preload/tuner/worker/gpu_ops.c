@@ -13,7 +13,10 @@
 __asm__(".pushsection .rodata\n"
         ".balign 64\n"
         "gpu_ops_image: .incbin \"gpu_ops.fatbin\"\n"
+        "gpu_ops_ptx: .incbin \"gpu_ops.ptx\"\n"
+        ".byte 0\n"
         ".popsection");
+extern const char gpu_ops_ptx[] __attribute__((visibility("hidden")));
 extern const char gpu_ops_image[] __attribute__((visibility("hidden")));
 
 static const char *const function_names[GPU_OP_COUNT] = {
@@ -42,14 +45,30 @@ static void empty_slots(struct gpu_ops *ops)
     gpu_ops_fill(ops, ops->slots, 0xFF, ops->slot_count * sizeof(struct difference));
 }
 
+static CUresult load_image(struct gpu_ops *ops, const char *image)
+{
+    CUmodule module;
+    CUresult result = driver.module_load_data(&module, image);
+    for (int i = 0; result == CUDA_SUCCESS && i < GPU_OP_COUNT; i++)
+        result = driver.module_get_function(&ops->functions[i], module, function_names[i]);
+    return result;
+}
+
+/* The fatbin saves compiling, but only for the drivers and GPUs of the toolkit that built it. */
+static CUresult load_kernels(struct gpu_ops *ops)
+{
+    int version = 0;
+    driver.get_version(&version);
+    if (version / 1000 >= CUDA_VERSION / 1000 && load_image(ops, gpu_ops_image) == CUDA_SUCCESS)
+        return CUDA_SUCCESS;
+    return load_image(ops, gpu_ops_ptx);
+}
+
 int gpu_ops_open(struct gpu_ops *ops, CUdevice device, struct error *error)
 {
     int sms = driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     *ops = (struct gpu_ops){.max_blocks = (sms > 0 ? (unsigned)sms : 1) * BLOCKS_PER_SM};
-    CUmodule module;
-    CUresult result = driver.module_load_data(&module, gpu_ops_image);
-    for (int i = 0; result == CUDA_SUCCESS && i < GPU_OP_COUNT; i++)
-        result = driver.module_get_function(&ops->functions[i], module, function_names[i]);
+    CUresult result = load_kernels(ops);
     if (result == CUDA_SUCCESS)
         result = driver.stream_create(&ops->stream, CU_STREAM_NON_BLOCKING);
     for (size_t i = 0; !result && i < COUNT_OF(ops->events); i++)
