@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NAMES_SHOWN 4
+/* A template's signature can have thousands of characters. */
+#define NAMES_BYTES 120
 
 int find_function_by_symbol(CUmodule module, const char *symbol, CUfunction *function,
                             struct error *error)
@@ -64,16 +65,42 @@ static void select_symbols(const struct text_list *symbols, const char *pattern,
     }
 }
 
+/* Adds as many of the kernels' signatures as fit on a line. */
 static void append_names(struct error *error, const struct text_list *symbols)
 {
-    for (size_t i = 0; i < symbols->count && i < NAMES_SHOWN; i++) {
-        char *signature = demangle(symbols->items[i]);
-        error_format(error, "%s%s `%s`", error_text(error), i ? "," : ":",
-                     signature ? signature : symbols->items[i]);
+    size_t room = NAMES_BYTES;
+    size_t shown = 0;
+    for (; shown < symbols->count && room > 0; shown++) {
+        char *signature = demangle(symbols->items[shown]);
+        const char *name = signature ? signature : symbols->items[shown];
+        size_t length = strnlen(name, room);
+        bool fits = !name[length];
+        if (fits || !shown)
+            error_format(error, "%s%s `%.*s%s`", error_text(error), shown ? "," : ":", (int)length,
+                         name, fits ? "" : "...");
         free(signature);
+        if (!fits && shown)
+            break;
+        room -= length;
     }
-    if (symbols->count > NAMES_SHOWN)
+    if (shown < symbols->count)
         error_format(error, "%s and others", error_text(error));
+}
+
+static int explain(const char *pattern, bool lacks_instance, const struct text_list *symbols,
+                   const struct text_list *matches, struct error *error)
+{
+    if (lacks_instance && matches->count)
+        return error_set(error,
+                         "its code has %zu instantiations of `%s`, but not the one that was "
+                         "launched; build it with that one, or set `kernel`",
+                         matches->count, pattern);
+    const struct text_list *choices = matches->count ? matches : symbols;
+    error_format(error, "%s is called `%.*s%s`; set `kernel` to one of these %zu",
+                 matches->count ? "more than one kernel" : "no kernel", NAMES_BYTES, pattern,
+                 strlen(pattern) > NAMES_BYTES ? "..." : "", choices->count);
+    append_names(error, choices);
+    return -1;
 }
 
 int find_function_by_patterns(CUmodule module, const char *const *patterns, CUfunction *function,
@@ -81,9 +108,11 @@ int find_function_by_patterns(CUmodule module, const char *const *patterns, CUfu
 {
     struct text_list symbols = {0};
     struct text_list matches = {0};
-    const char *pattern = *patterns;
+    const char *pattern = "";
+    const char *missed = "";
     int result = list_symbols(module, false, &symbols, error);
     for (; result == 0 && *patterns && !matches.count; patterns++) {
+        missed = pattern;
         pattern = *patterns;
         select_symbols(&symbols, pattern, &matches);
         if (matches.failed)
@@ -92,10 +121,8 @@ int find_function_by_patterns(CUmodule module, const char *const *patterns, CUfu
     if (result == 0 && matches.count == 1) {
         result = find_function_by_symbol(module, matches.items[0], function, error);
     } else if (result == 0) {
-        result = error_set(error, "%s is called `%s`; set `kernel` to one of these %zu",
-                           matches.count ? "more than one kernel" : "no kernel", pattern,
-                           matches.count ? matches.count : symbols.count);
-        append_names(error, matches.count ? &matches : &symbols);
+        bool lacks_instance = strchr(missed, '<') && !strchr(pattern, '<');
+        result = explain(pattern, lacks_instance, &symbols, &matches, error);
     }
     text_list_clear(&symbols);
     text_list_clear(&matches);
