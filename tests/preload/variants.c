@@ -54,13 +54,6 @@ const struct example variant_examples[] = {
                .story = "original; tuned o M=9; o"}}},
     {"a source may be PTX, a cubin or a fatbin",
      .runs = {PREBUILT("ptx"), PREBUILT("cubin"), PREBUILT("fatbin")}},
-    {"a host header gets the hint about nvcc",
-     .runs = {{.rules = ADD("", "{name: host, source: host.cu}"),
-               .before = "echo '#include <vector>' > host.cu",
-               .app = "add add",
-               .messages = {"ktune: warning: *host: compile_failed*nvcc*"},
-               .story = "original; tuned original; original",
-               .candidates = {"host compile_failed: *vector*", "host compile_failed: *nvcc*"}}}},
     {"a candidate that spills is reported and competes",
      .gpu_only = "the simulation has no registers",
      .runs = {{.rules = ADD("", "{source: sources/variants.cu, kernel: add_spilling, "

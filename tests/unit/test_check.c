@@ -110,8 +110,23 @@ static void a_broken_source_fails_unless_compiling_is_off(void **state)
     assert_broken(check_source("oops" KERNEL, SPACE, "check"), "k.cu(1): error");
     assert_broken(check_source(KERNEL, "kernel: misspelt", "check"), "misspelt");
     assert_broken(check_source(KERNEL, "options: --no-such-flag", "check"), "no-such-flag");
-    assert_broken(check_source("#include <stdio.h>\n", "", "check"), "no host headers");
+    assert_broken(check_source("#include <stdio.h>\noops" KERNEL, "", "check"), "k.cu(2): error");
     assert_passes_quietly(check_source("oops", "", "check --no-compile"), "1 candidate\n");
+}
+
+static void nvcc_is_named_where_it_was_needed(void **state)
+{
+    (void)state;
+    assert_passes_quietly(check_source("#include <stdio.h>\n" KERNEL, "", "check"),
+                          " and nvcc compiled 1 candidate,");
+}
+
+static void an_architecture_that_no_nvrtc_supports_is_an_error(void **state)
+{
+    (void)state;
+    struct child child = check_source(KERNEL, "", "check --arch 999");
+    assert_int_equal(child.status, 1);
+    unit_assert_contains(child.errors, "supports sm_999");
 }
 
 static void excluded_candidates_need_not_compile(void **state)
@@ -213,6 +228,8 @@ int main(void)
         UNIT_TEST(a_source_that_refuses_the_sample_values_is_not_called_broken),
         UNIT_TEST(it_says_how_much_it_compiled),
         UNIT_TEST(a_broken_source_fails_unless_compiling_is_off),
+        UNIT_TEST(nvcc_is_named_where_it_was_needed),
+        UNIT_TEST(an_architecture_that_no_nvrtc_supports_is_an_error),
         UNIT_TEST(excluded_candidates_need_not_compile),
         UNIT_TEST(some_failures_are_only_a_warning),
         UNIT_TEST(any_architecture_will_do),

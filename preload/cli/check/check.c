@@ -19,7 +19,8 @@ static const char help[] =
     "candidates of each variant, if NVRTC is there. Needs no GPU.\n"
     "A POLICY is a file or the name of a shipped policy; join several with : to load them as one.\n"
     "The default is what the library would load: KTUNE_POLICY, else ./ktune.yaml.\n"
-    "Exits with 0, with 1 for an error in a policy or a source, and with 2 for wrong usage.\n";
+    "Exits with 0, with 1 for an error in a policy or a source or an --arch that no NVRTC\n"
+    "supports, and with 2 for wrong usage.\n";
 
 struct settings {
     const char *only_loads;
@@ -79,16 +80,17 @@ static void print_policy(const struct policy *policy)
     puts(recompiles ? "; recompiling makes its candidates when the program runs" : "");
 }
 
-static int check_compiling(const struct policy *policy, const struct nvrtc *nvrtc,
+static int check_compiling(const struct policy *policy, struct builder *builder,
                            const struct settings *settings)
 {
     struct compile_check check = {
-        .nvrtc = nvrtc, .cc = settings->cc, .sample_count = settings->sample_count};
+        .builder = builder, .cc = settings->cc, .sample_count = settings->sample_count};
     if (compile_check_run(&check, policy) < 0) {
         fputs("ktune check: out of memory\n", stderr);
         return 1;
     }
-    printf("NVRTC %d.%d compiled %s, from %zu of %s with a source", nvrtc->major, nvrtc->minor,
+    printf("NVRTC %d.%d%s compiled %s, from %zu of %s with a source", builder->nvrtc.major,
+           builder->nvrtc.minor, check.compiled_by_nvcc ? " and nvcc" : "",
            format_count(check.compiled, "candidate").text, check.variants_compiled,
            format_count(compile_check_count_variants(policy), "variant").text);
     if (check.failed)
@@ -104,16 +106,18 @@ static int compile(const struct policy *policy, const struct settings *settings)
         return 0;
     /* The compiler's messages follow the summary, also where both go to one pipe. */
     fflush(stdout);
-    struct nvrtc nvrtc;
-    struct error error = {0};
+    struct builder builder;
     int status = 0;
-    if (nvrtc_open_here(&nvrtc, &error) < 0)
+    if (builder_open_here(&builder, settings->cc) == 0) {
+        status = has_sources ? check_compiling(policy, &builder, settings) : 0;
+    } else if (builder.nvrtc.lacks_architecture) {
+        fprintf(stderr, "ktune check: %s\n", error_text(&builder.absence));
+        status = 1;
+    } else {
         printf("%s: %s\n", has_sources ? "Nothing was compiled" : "Recompiling will not work",
-               error_text(&error));
-    else if (has_sources)
-        status = check_compiling(policy, &nvrtc, settings);
-    nvrtc_clear(&nvrtc);
-    error_clear(&error);
+               error_text(&builder.absence));
+    }
+    builder_clear(&builder);
     return status;
 }
 

@@ -3,7 +3,6 @@
 #include "policy/base/clock.h"
 #include "policy/match.h"
 #include "preload/cli/check/sample_candidates.h"
-#include "preload/tuner/compile/build.h"
 #include "preload/tuner/compile/nvrtc_compile.h"
 
 #include <inttypes.h>
@@ -82,15 +81,16 @@ static void finish_oldest(struct queue *queue)
     struct compile_check *check = queue->check;
     struct attempt *attempt = queue->running[queue->finished++ % BUILDER_MAX_WIDTH];
     struct build *build = &attempt->build;
-    bool ended = build_finish(build, &(struct builder){0}, clock_now_ms() + COMPILE_LIMIT_MS);
+    bool ended = build_finish(build, check->builder, clock_now_ms() + COMPILE_LIMIT_MS);
     blob_clear(&build->code.blob);
     if (ended && !record_text(build->code.record, "failure")) {
         attempt->result = BUILD_COMPILED;
         check->compiled++;
+        check->compiled_by_nvcc += record_flag(build->code.record, "nvcc");
         return;
     }
     bool lacks_headers =
-        !check->nvrtc->headers.count && strstr(failure_of(attempt), NVRTC_MISSING_HEADER);
+        !check->builder->nvrtc.headers.count && strstr(failure_of(attempt), NVRTC_MISSING_HEADER);
     bool answered = ended && !record_flag(build->code.record, "unanswered");
     attempt->result = answered && !lacks_headers ? BUILD_FAILED : BUILD_UNDECIDED;
     check->failed++;
@@ -110,8 +110,8 @@ static void start_wanted(struct queue *queue, const struct variant_check *varian
             continue;
         drain(queue, builder_width() - 1);
         const struct sample_candidate *sample = attempt->sample;
-        build_compile(&attempt->build, queue->check->nvrtc, &sample->candidate, &sample->constants,
-                      &attempt->inputs, variant_check->names, sample->cc);
+        build_compile(&attempt->build, queue->check->builder, &sample->candidate,
+                      &sample->constants, &attempt->inputs, variant_check->names, sample->cc);
         attempt->result = BUILD_RUNNING;
         queue->running[queue->started++ % BUILDER_MAX_WIDTH] = attempt;
     }
@@ -130,7 +130,7 @@ static struct attempt *find_attempt(const struct variant_check *variant_check, c
 
 static bool can_compile(const struct compile_check *check, const struct attempt *attempt)
 {
-    return attempt->inputs.compiled && nvrtc_knows(check->nvrtc, attempt->sample->cc);
+    return attempt->inputs.compiled && nvrtc_knows(&check->builder->nvrtc, attempt->sample->cc);
 }
 
 static int plan(struct variant_check *variant_check, const struct variant *variant,

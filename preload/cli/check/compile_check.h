@@ -6,20 +6,21 @@
 #define KTUNE_CLI_CHECK_COMPILE_CHECK_H
 
 #include "policy/policy.h"
-#include "preload/tuner/compile/nvrtc_find.h"
+#include "preload/tuner/compile/build.h"
 
 struct compile_check {
-    const struct nvrtc *nvrtc;
-    unsigned cc;           /* Tried first. */
-    unsigned sample_count; /* For each variant; 0: fewer, the more variants there are. */
+    struct builder *builder; /* It has an NVRTC. */
+    unsigned cc;             /* Tried first. */
+    unsigned sample_count;   /* For each variant; 0: fewer, the more variants there are. */
 
     size_t compiled;
+    size_t compiled_by_nvcc; /* Some of those. */
     size_t failed;
     size_t variants_compiled; /* Those with a candidate that did. */
     bool found_broken;
 };
 
-/* The variants that have a source for NVRTC. */
+/* The variants that have a source to compile. */
 size_t compile_check_count_variants(const struct policy *policy);
 
 /* Such variants need NVRTC too, but have no source before the application runs. */

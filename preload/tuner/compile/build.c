@@ -4,9 +4,10 @@
 #include "policy/base/hash.h"
 #include "policy/base/hash_table.h"
 #include "policy/match.h"
-#include "preload/tuner/compile/nvrtc_compile.h"
+#include "preload/tuner/compile/compilers.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +63,8 @@ static void build_cache_put(struct build_cache *cache, uint64_t label, const str
     if (copy(&item->code, code))
         HASH_ADD(hh, cache->items, label, sizeof label, item);
     if (item->hh.tbl) {
-        cache->bytes += sizeof *item + code->blob.size;
+        cache->bytes +=
+            sizeof *item + code->blob.size + strlen(record_text_or(code->record, "ptx", ""));
     } else {
         message_clear(&item->code);
         free(item);
@@ -90,10 +92,24 @@ void builder_begin(struct builder *builder, const struct job *job)
 {
     struct error error = {0};
     builder->job = job;
+    text_list_clear(&builder->agreed_errors);
+    builder->driver_version = job->request.driver_version;
     builder->knows_sources = source_hash(job->rule, &builder->sources, &error) == 0;
-    /* The application may since have loaded a package that has NVRTC. */
+    /* The application may since have loaded a package that has NVRTC, or moved to another GPU. */
+    if (builder->has_nvrtc && !nvrtc_knows(&builder->nvrtc, job->capture.device.cc)) {
+        nvrtc_clear(&builder->nvrtc);
+        builder->has_nvrtc = false;
+    }
     builder->has_looked = builder->has_nvrtc;
     error_clear(&error);
+}
+
+int builder_open_here(struct builder *builder, int64_t cc)
+{
+    *builder = (struct builder){.driver_version = nvrtc_driver_version_here(), .has_looked = true};
+    int result = nvrtc_open(&builder->nvrtc, builder->driver_version, cc, NULL, &builder->absence);
+    builder->has_nvrtc = result == 0;
+    return result;
 }
 
 void builder_clear(struct builder *builder)
@@ -101,14 +117,16 @@ void builder_clear(struct builder *builder)
     build_cache_clear(&builder->cache);
     nvrtc_clear(&builder->nvrtc);
     error_clear(&builder->absence);
+    text_list_clear(&builder->agreed_errors);
 }
 
 static bool find_nvrtc(struct builder *builder)
 {
     const struct request *request = &builder->job->request;
     if (!builder->has_looked)
-        builder->has_nvrtc = nvrtc_open(&builder->nvrtc, request->driver_version,
-                                        &request->packages, &builder->absence) == 0;
+        builder->has_nvrtc =
+            nvrtc_open(&builder->nvrtc, request->driver_version, builder->job->capture.device.cc,
+                       &request->packages, &builder->absence) == 0;
     builder->has_looked = true;
     return builder->has_nvrtc;
 }
@@ -129,8 +147,12 @@ static void fail_to(struct build *build, const char *action, const char *object,
     error_clear(&error);
 }
 
-static void start_compiler(struct build *build, const struct compilation *compilation)
+static void start_compiler(struct build *build, const struct builder *builder,
+                           struct compilation *compilation)
 {
+    compilation->nvrtc = builder->has_nvrtc ? &builder->nvrtc : NULL;
+    compilation->agreed_errors = &builder->agreed_errors;
+    compilation->driver_version = builder->driver_version;
     int cause = compilation->text ? child_fork(&build->compiler) : ENOMEM;
     if (cause) {
         fail_to(build, "start", "the compiler", cause);
@@ -139,11 +161,7 @@ static void start_compiler(struct build *build, const struct compilation *compil
     if (cause || build->compiler.process)
         return;
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
-    struct error error = {0};
-    build->code.record = json_object_new_object();
-    if (nvrtc_compile(compilation, &build->code, &error) < 0)
-        fail(build, error_text(&error),
-             !error.message || record_flag(build->code.record, "accidental"));
+    compilers_run(compilation, error_text(&builder->absence), &build->code);
     channel_send(&build->compiler.channel, &build->code, CLOCK_NEVER);
     _exit(0);
 }
@@ -163,7 +181,7 @@ static char *write_program(const struct candidate *candidate,
     return text_finish(&text);
 }
 
-void build_compile(struct build *build, const struct nvrtc *nvrtc,
+void build_compile(struct build *build, const struct builder *builder,
                    const struct candidate *candidate, const struct constant_values *constants,
                    const struct build_inputs *inputs, const struct kernel_names *original,
                    int64_t cc)
@@ -179,8 +197,13 @@ void build_compile(struct build *build, const struct nvrtc *nvrtc,
     char *text = name ? write_program(candidate, constants, inputs) : NULL;
     /* A template has code only if it is named; but the variant of one need not be a template. */
     bool needs_name = text && (is_named || strchr(name, '<'));
-    start_compiler(
-        build, &(struct compilation){nvrtc, text, inputs, needs_name ? name : NULL, !is_named, cc});
+    start_compiler(build, builder,
+                   &(struct compilation){.text = text,
+                                         .inputs = inputs,
+                                         .name = needs_name ? name : NULL,
+                                         .name_is_guess = !is_named,
+                                         .cc = cc,
+                                         .wants_ptx = candidate->variant->dependent_launch});
     free(text);
     free(name);
 }
@@ -216,10 +239,9 @@ void build_start(struct build *build, struct builder *builder, const struct cand
     } else if (!inputs.compiled) {
         if (file_read(inputs.source, &build->code.blob) < 0)
             fail_to(build, "read", inputs.source, errno);
-    } else if (!find_nvrtc(builder)) {
-        fail(build, error_text(&builder->absence), true);
     } else {
-        build_compile(build, &builder->nvrtc, candidate, &constants, &inputs, job->names,
+        find_nvrtc(builder);
+        build_compile(build, builder, candidate, &constants, &inputs, job->names,
                       job->capture.device.cc);
         build->label = label;
     }
@@ -240,8 +262,14 @@ void build_start_generated(struct build *build, struct builder *builder, const c
         fail(build, error_text(&builder->absence), true);
         return;
     }
-    start_compiler(build, &(struct compilation){&builder->nvrtc, text, inputs, .cc = cc});
+    start_compiler(build, builder, &(struct compilation){.text = text, .inputs = inputs, .cc = cc});
     build->label = label;
+}
+
+bool build_is_ready(const struct build *build, int wait_ms)
+{
+    struct pollfd watch = {.fd = build->compiler.channel.socket, .events = POLLIN};
+    return !build->compiler.process || poll(&watch, 1, wait_ms) > 0;
 }
 
 bool build_finish(struct build *build, struct builder *builder, double deadline)
@@ -255,6 +283,9 @@ bool build_finish(struct build *build, struct builder *builder, double deadline)
         fail(build, "the compiler's process ended without an answer", true);
         record_put_flag(build->code.record, "unanswered", true);
     }
+    const char *agreed = record_text(build->code.record, "agreed_error");
+    if (agreed && *agreed)
+        text_list_add(&builder->agreed_errors, strdup(agreed));
     if (result == CHANNEL_OK && build->label && !record_flag(build->code.record, "accidental"))
         build_cache_put(&builder->cache, build->label, &build->code);
     return result != CHANNEL_TIMEOUT;

@@ -12,8 +12,8 @@
 
 struct build {
     /* Once it has ended, the record has `failure`, or else the blob is the image. The record may
-     * have `function`, `accidental` where the failure may say nothing about the source, and
-     * `unanswered` where the compiler did not start or did not survive. */
+     * have what compilation.h and compilers.h list, and `unanswered` where the compiler did not
+     * start or did not survive. */
     struct message code;
     struct child compiler;
     uint64_t label; /* For the build cache, or 0. */
@@ -32,15 +32,21 @@ struct builder {
     uint64_t sources;
     struct build_cache cache;
     bool (*abandoned)(void);
+    int driver_version;
     bool has_looked;
     struct nvrtc nvrtc;
     struct error absence; /* Why there is no NVRTC. */
     bool has_nvrtc;
+    struct text_list agreed_errors;
 };
 
 /* How many builds are worth running at once. */
 size_t builder_width(void);
 void builder_begin(struct builder *builder, const struct job *job);
+
+/* For build_compile without a job, on this machine. Fails without an NVRTC for that compute
+ * capability, or with 0 for any. It needs clearing either way. */
+int builder_open_here(struct builder *builder, int64_t cc);
 void builder_clear(struct builder *builder);
 
 /* The build needs clearing afterwards. For a candidate without a source it is empty. */
@@ -50,12 +56,15 @@ void build_start(struct build *build, struct builder *builder, const struct cand
 void build_start_generated(struct build *build, struct builder *builder, const char *text,
                            const struct build_inputs *inputs);
 
-/* The same for a source for NVRTC, without a job. `original` is what a variant without `kernel` is
- * called. */
-void build_compile(struct build *build, const struct nvrtc *nvrtc,
+/* The same for a source that is compiled, without a job. `original` is what a variant without
+ * `kernel` is called. */
+void build_compile(struct build *build, const struct builder *builder,
                    const struct candidate *candidate, const struct constant_values *constants,
                    const struct build_inputs *inputs, const struct kernel_names *original,
                    int64_t cc);
+
+/* Whether build_finish would not have to wait for the compiler, now or within that time. */
+bool build_is_ready(const struct build *build, int wait_ms);
 
 /* False if it has not ended by then, and has been stopped. */
 bool build_finish(struct build *build, struct builder *builder, double deadline);

@@ -1,30 +1,18 @@
 #include "preload/tuner/compile/nvrtc_compile.h"
 
-#include <string.h>
-
-#define MAX_LOG_BYTES 4000
+#include "preload/tuner/compile/nvrtc_headers.h"
 
 static void list_options(const struct compilation *compilation, struct text_list *options)
 {
-    const struct build_inputs *inputs = compilation->inputs;
-    bool has_architecture = false;
-    for (size_t i = 0; i < inputs->options.count; i++) {
-        const char *option = inputs->options.items[i];
-        has_architecture |= text_after(option, "-arch") || text_after(option, "--gpu-architecture");
-        text_list_add(options, strdup(option));
-    }
+    const struct nvrtc *nvrtc = compilation->nvrtc;
+    compilation_list_options(compilation, options);
     /* Functions without __device__, generic lambdas among them, would be errors. */
-    if (!text_list_has(options, "-default-device"))
-        text_list_add(options, strdup("-default-device"));
+    text_list_add(options, strdup("-default-device"));
     /* To use its cache, NVRTC would start the driver in each compiler's process. */
-    if (compilation->nvrtc->major > 12 || compilation->nvrtc->minor >= 9)
+    if (nvrtc->major > 12 || (nvrtc->major == 12 && nvrtc->minor >= 9))
         text_list_add(options, strdup("--no-cache"));
-    if (!has_architecture)
-        text_list_add(options, text_format("-arch=sm_%d", (int)compilation->cc));
-    const struct text_list *paths[] = {&inputs->directories, &compilation->nvrtc->headers};
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        for (size_t j = 0; j < paths[i]->count; j++)
-            text_list_add(options, text_format("--include-path=%s", paths[i]->items[j]));
+    for (size_t i = 0; i < nvrtc->headers.count; i++)
+        text_list_add(options, text_format("--include-path=%s", nvrtc->headers.items[i]));
 }
 
 static int explain(const struct compilation *compilation, nvrtcProgram program, nvrtcResult result,
@@ -38,23 +26,27 @@ static int explain(const struct compilation *compilation, nvrtcProgram program, 
         blob_clear(&log);
         return error_set(error, "%s", nvrtc->error_text(result));
     }
-    size_t length = strnlen(log.data, MAX_LOG_BYTES);
-    /* Neither half a character nor a last line break. */
-    while (length && ((log.data[length] & 0xC0) == 0x80 || log.data[length - 1] == '\n'))
-        length--;
-    error_format(error, "%.*s", (int)length, log.data);
-    if (strstr(log.data, NVRTC_MISSING_HEADER))
-        error_format(error,
-                     "%s\nNVRTC has no host headers: if the source needs one, build a cubin with "
-                     "`nvcc -cubin -arch=sm_%d` and give that as the `source`",
-                     error_text(error), (int)compilation->cc);
+    compilation_fail_with_log(log.data, error);
     blob_clear(&log);
     return -1;
 }
 
-static int collect(const struct nvrtc *nvrtc, nvrtcProgram program, const char *name,
+static void collect_ptx(const struct nvrtc *nvrtc, nvrtcProgram program, json_object *record)
+{
+    size_t size = 0;
+    struct blob ptx = {0};
+    if (nvrtc->ptx_size(program, &size) == NVRTC_SUCCESS && blob_fill(&ptx, NULL, size) == 0 &&
+        nvrtc->ptx(program, ptx.data) == NVRTC_SUCCESS)
+        record_put_text(record, "ptx", ptx.data);
+    blob_clear(&ptx);
+}
+
+static int collect(const struct compilation *compilation, nvrtcProgram program, const char *name,
                    struct message *code, struct error *error)
 {
+    const struct nvrtc *nvrtc = compilation->nvrtc;
+    if (compilation->wants_ptx)
+        collect_ptx(nvrtc, program, code->record);
     size_t size = 0;
     if (nvrtc->cubin_size(program, &size) != NVRTC_SUCCESS || !size)
         return error_set(error, "NVRTC gave no cubin; an architecture in `options` must be sm_XX");
@@ -74,16 +66,20 @@ static int compile(const struct compilation *compilation, const char *name, stru
     const struct nvrtc *nvrtc = compilation->nvrtc;
     struct text_list options = {0};
     list_options(compilation, &options);
+    struct nvrtc_headers headers;
+    bool has_memory = nvrtc_headers_fill(&headers, compilation->inputs) == 0 && !options.failed;
 
     nvrtcProgram program = NULL;
-    nvrtcResult result =
-        !options.failed ? nvrtc->create(&program, compilation->text, "candidate.cu", 0, NULL, NULL)
-                        : NVRTC_ERROR_OUT_OF_MEMORY;
+    nvrtcResult result = has_memory ? nvrtc->create(&program, compilation->text, "candidate.cu",
+                                                    (int)headers.names.count,
+                                                    (const char *const *)headers.texts.items,
+                                                    (const char *const *)headers.names.items)
+                                    : NVRTC_ERROR_OUT_OF_MEMORY;
     if (result == NVRTC_SUCCESS && name)
         result = nvrtc->add_name(program, name);
     if (result == NVRTC_SUCCESS)
         result = nvrtc->compile(program, (int)options.count, (const char *const *)options.items);
-    int outcome = result == NVRTC_SUCCESS ? collect(nvrtc, program, name, code, error)
+    int outcome = result == NVRTC_SUCCESS ? collect(compilation, program, name, code, error)
                                           : explain(compilation, program, result, error);
     record_put_flag(code->record, "accidental",
                     result != NVRTC_ERROR_COMPILATION ? result != NVRTC_SUCCESS
@@ -91,6 +87,7 @@ static int compile(const struct compilation *compilation, const char *name, stru
     if (program)
         nvrtc->destroy(&program);
 
+    nvrtc_headers_clear(&headers);
     text_list_clear(&options);
     return outcome;
 }

@@ -9,6 +9,8 @@
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
     X(version, nvrtcVersion)                                                                       \
+    X(architecture_count, nvrtcGetNumSupportedArchs)                                               \
+    X(architectures, nvrtcGetSupportedArchs)                                                       \
     X(error_text, nvrtcGetErrorString)                                                             \
     X(create, nvrtcCreateProgram)                                                                  \
     X(destroy, nvrtcDestroyProgram)                                                                \
@@ -17,6 +19,8 @@
     X(lowered_name, nvrtcGetLoweredName)                                                           \
     X(log_size, nvrtcGetProgramLogSize)                                                            \
     X(log, nvrtcGetProgramLog)                                                                     \
+    X(ptx_size, nvrtcGetPTXSize)                                                                   \
+    X(ptx, nvrtcGetPTX)                                                                            \
     X(cubin_size, nvrtcGetCUBINSize)                                                               \
     X(cubin, nvrtcGetCUBIN)
 
@@ -28,18 +32,22 @@ struct nvrtc {
     int minor;
     char *path;               /* May be null. */
     struct text_list headers; /* The directories of CUDA's own headers. */
+    bool lacks_architecture;  /* After a failure: some NVRTC would have done for another GPU. */
 };
 
-/* Takes the first whose code a driver of that version can load, or with 0 any. `packages` is a list
- * of Python package folders to look in, and may be null. The library stays loaded. */
-int nvrtc_open(struct nvrtc *nvrtc, int driver_version, const struct text_list *packages,
-               struct error *error);
+/* Takes the first that supports the compute capability, and whose code a driver of that version can
+ * load. Either may be 0, for any. `packages` is a list of Python package folders to look in, and
+ * may be null. The library stays loaded. */
+int nvrtc_open(struct nvrtc *nvrtc, int driver_version, int64_t cc,
+               const struct text_list *packages, struct error *error);
 void nvrtc_clear(struct nvrtc *nvrtc);
 
-/* The one that tuning would take on this machine, or any where it has no driver. */
+/* Of this machine's driver, or 0 without one. */
+int nvrtc_driver_version_here(void);
+
+/* The first for that driver, whatever the GPU. */
 int nvrtc_open_here(struct nvrtc *nvrtc, struct error *error);
 
-/* False for an architecture that is newer than it is. */
 bool nvrtc_knows(const struct nvrtc *nvrtc, int64_t cc);
 
 #endif
