@@ -77,7 +77,7 @@ static int nvrtc_info(const void *argument, json_object *answer, struct error *e
 {
     const struct checks *checks = argument;
     struct nvrtc nvrtc;
-    if (nvrtc_open(&nvrtc, checks->driver_version, NULL, error) < 0)
+    if (nvrtc_open(&nvrtc, checks->driver_version, checks->cc, NULL, error) < 0)
         return -1;
     record_put_integer(answer, "major", nvrtc.major);
     record_put_integer(answer, "minor", nvrtc.minor);
