@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/hash.h"
+#include "preload/tuner/compile/early_start.h"
 
 #include <stdlib.h>
 
@@ -10,6 +11,12 @@
 
 /* One that hangs must leave time for the others. */
 #define TRIAL_SHARE 0.25
+
+/* So must a compilation that takes long. */
+#define COMPILE_SHARE 0.25
+
+/* While it waits for one compiler, the supervisor looks at the others this often. */
+#define LOOK_MS 10
 
 /* A space may have any number of candidates that `when` excludes. The trace lists the first. */
 #define MAX_UNFIT 32
@@ -73,10 +80,42 @@ static bool is_alive(struct candidate_set *set)
     return set->status == STATUS_OK;
 }
 
-bool candidate_set_goes_on(struct candidate_set *set)
+static bool has_time(struct candidate_set *set)
 {
     set->was_cut_short |= clock_now_ms() >= set->search_deadline;
     return !set->was_cut_short && is_alive(set);
+}
+
+bool candidate_set_goes_on(struct candidate_set *set)
+{
+    return has_time(set) && !set->is_postponed;
+}
+
+void candidate_set_begin_search(struct candidate_set *set, const struct variant *variant)
+{
+    set->searched = variant;
+    set->is_postponed = !set->is_patient && candidate_set_was_slow(set, variant);
+}
+
+bool candidate_set_was_slow(const struct candidate_set *set, const struct variant *variant)
+{
+    for (const struct candidate_state *state = set->states; state; state = state->hh.next)
+        if (state->is_overdue && state->candidate.variant == variant)
+            return true;
+    return false;
+}
+
+bool candidate_set_may_start_early(const struct candidate_set *set,
+                                   const struct candidate_state *state)
+{
+    const struct variant *variant = state->candidate.variant;
+    if (!variant || !variant->dependent_launch || !state->function)
+        return false;
+    const char *ptx = record_text(state->build.code.record, "ptx");
+    struct blob image = ptx               ? (struct blob){(char *)ptx, strlen(ptx)}
+                        : variant->source ? state->build.code.blob
+                                          : set->job->request.message.blob;
+    return early_start_is_safe(&image, state->function, (unsigned)set->job->capture.device.cc);
 }
 
 double candidate_us(const struct candidate_state *state)
@@ -162,10 +201,12 @@ bool candidate_set_order(struct candidate_set *set, struct candidate_state *stat
 static void try_candidate(struct candidate_set *set, struct candidate_state *state)
 {
     struct build *build = &state->build;
-    if (!candidate_set_goes_on(set) || !build_finish(build, set->builder, set->search_deadline)) {
+    if (!has_time(set) || !build_finish(build, set->builder, set->search_deadline)) {
         set->was_cut_short = true;
         state->status = STATUS_SKIPPED;
-        error_format(&state->detail, "the time for tuning ran out; raise `budget_ms`");
+        error_format(&state->detail,
+                     "the time for tuning ran out%s; raise `budget_ms` or KTUNE_BUDGET_S",
+                     build->compiler.process ? " while it was compiling" : "");
     } else if (record_text(build->code.record, "failure")) {
         set->had_accident |= record_flag(build->code.record, "accidental");
         state->status = STATUS_COMPILE_FAILED;
@@ -178,21 +219,59 @@ static void try_candidate(struct candidate_set *set, struct candidate_state *sta
         build_clear(build);
 }
 
-static void try_next(struct candidate_set *set)
+static void judge(struct candidate_set *set, struct candidate_state *state)
+{
+    try_candidate(set, state);
+    state->is_waiting = false;
+    set->waiting_count -= !state->is_overdue;
+    while (set->waiting && !set->waiting->is_waiting)
+        set->waiting = set->waiting->hh.next;
+}
+
+static bool is_awaited(const struct candidate_set *set, const struct candidate_state *state)
+{
+    return state->is_waiting &&
+           (!state->is_overdue ||
+            (set->is_patient && (!set->searched || state->candidate.variant == set->searched)));
+}
+
+static struct candidate_state *first_awaited(const struct candidate_set *set)
 {
     struct candidate_state *state = set->waiting;
-    try_candidate(set, state);
-    do
+    while (state && !is_awaited(set, state))
         state = state->hh.next;
-    while (state && state->status != STATUS_OK);
-    set->waiting = state;
-    set->waiting_count--;
+    return state;
+}
+
+/* One that need not keep its place in the order, and whose compiler has ended. */
+static struct candidate_state *find_ready(const struct candidate_set *set)
+{
+    for (struct candidate_state *state = set->waiting; state; state = state->hh.next)
+        if (state->is_waiting && (state->is_overdue || set->is_patient) &&
+            build_is_ready(&state->build, 0))
+            return state;
+    return NULL;
+}
+
+/* Judges a candidate, or finds that the awaited one is overdue, or waits for a moment. */
+static void advance(struct candidate_set *set, struct candidate_state *awaited)
+{
+    struct candidate_state *ready = find_ready(set);
+    if (ready) {
+        judge(set, ready);
+    } else if (!has_time(set) || build_is_ready(&awaited->build, LOOK_MS)) {
+        judge(set, awaited);
+    } else if (!set->is_patient && clock_now_ms() >= awaited->due) {
+        awaited->is_overdue = true;
+        set->waiting_count--;
+        set->is_postponed |= awaited->candidate.variant == set->searched;
+    }
 }
 
 void candidate_set_try_all(struct candidate_set *set)
 {
-    while (set->waiting)
-        try_next(set);
+    for (struct candidate_state *awaited; (awaited = first_awaited(set));)
+        advance(set, awaited);
 }
 
 bool candidate_set_admits(const struct candidate_set *set, const struct candidate *candidate)
@@ -231,8 +310,11 @@ static void start(struct candidate_set *set, struct candidate_state *state)
         build_start(&state->build, set->builder, &state->candidate);
     if (!set->waiting)
         set->waiting = state;
-    if (++set->waiting_count > builder_width())
-        try_next(set);
+    state->is_waiting = true;
+    state->due = clock_now_ms() + set->job->request.budget_ms * COMPILE_SHARE;
+    set->waiting_count++;
+    while (set->waiting_count > builder_width())
+        advance(set, first_awaited(set));
 }
 
 struct candidate_state *candidate_set_add(struct candidate_set *set,

@@ -1,5 +1,9 @@
 /* The candidates of one tuning: each is built, verified and timed once, however often a search
- * comes by. */
+ * comes by.
+ *
+ * They are judged in the order of entry, so that the compilers' speed has no bearing on the
+ * decision. But a candidate whose compilation is overdue lets the others pass, and its variant's
+ * search is postponed until all other variants have had theirs. */
 #ifndef KTUNE_TUNER_SUPERVISOR_CANDIDATE_SET_H
 #define KTUNE_TUNER_SUPERVISOR_CANDIDATE_SET_H
 
@@ -15,6 +19,9 @@ struct candidate_state {
     int64_t number;
     struct recompiled_source *recompiled; /* Null for other candidates. */
     struct build build;
+    bool is_waiting; /* It has not been judged. */
+    double due;      /* When its compiler holds up the others no longer. */
+    bool is_overdue;
     enum status status;
     struct error detail;
     char *function; /* These three are what the worker has told of it. */
@@ -34,7 +41,10 @@ struct candidate_set {
     struct candidate_state original;
     struct candidate_state *states;  /* A table, in the order of entry. */
     struct candidate_state *waiting; /* The first that has not been judged. */
-    size_t waiting_count;
+    size_t waiting_count;            /* Those that are not overdue. */
+    const struct variant *searched;  /* Null once all searches have ended. */
+    bool is_postponed;               /* That variant's search. */
+    bool is_patient;                 /* Nothing more becomes overdue. */
     size_t unfit_count;
     size_t tried_count;
     double search_deadline;
@@ -51,7 +61,13 @@ void candidate_set_open(struct candidate_set *set, const struct job *job, struct
                         struct worker_client *client);
 void candidate_set_clear(struct candidate_set *set);
 
-/* False once the search must stop. */
+/* Each search begins with this. */
+void candidate_set_begin_search(struct candidate_set *set, const struct variant *variant);
+
+/* Whether one of the variant's candidates has been overdue. */
+bool candidate_set_was_slow(const struct candidate_set *set, const struct variant *variant);
+
+/* False once the search must stop, for good or for now. */
 bool candidate_set_goes_on(struct candidate_set *set);
 
 /* Whether the candidate's `when` and shape admit this launch. */
@@ -74,7 +90,8 @@ void candidate_set_exclude(struct candidate_set *set, const struct variant *vari
 /* The caller releases its params. */
 struct candidate_label candidate_state_label(const struct candidate_state *state);
 
-/* Judges all that have been entered. */
+/* Judges all that have been entered. It waits for an overdue one only once the set is patient, and
+ * then only while no other variant is being searched. */
 void candidate_set_try_all(struct candidate_set *set);
 
 /* Gives an order for a candidate that is still in. False if it is out after that. Times
@@ -82,7 +99,11 @@ void candidate_set_try_all(struct candidate_set *set);
 bool candidate_set_order(struct candidate_set *set, struct candidate_state *state,
                          enum order order);
 
-/* Infinite for a candidate that is null or out. */
+/* Whether its variant asks for `dependent_launch`, and its code is known to be fit for that. */
+bool candidate_set_may_start_early(const struct candidate_set *set,
+                                   const struct candidate_state *state);
+
+/* Infinite for a candidate that is null, out or not yet timed. */
 double candidate_us(const struct candidate_state *state);
 
 /* Finding out whether the search goes on takes a system call, so long walks ask only now and then.

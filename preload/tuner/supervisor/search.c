@@ -198,12 +198,6 @@ static bool is_small(const struct candidate_set *set, struct candidate candidate
     return false;
 }
 
-static bool is_listed(const struct candidate_set *set, const struct candidate *first)
-{
-    enum search_method method = set->job->rule->search;
-    return method == SEARCH_AUTO ? is_small(set, *first) : method == SEARCH_EXHAUSTIVE;
-}
-
 static void list(struct candidate_set *set, struct candidate candidate)
 {
     size_t steps = 0;
@@ -214,27 +208,62 @@ static void list(struct candidate_set *set, struct candidate candidate)
     } while (candidate_next_in_group(&candidate));
 }
 
-/* The small spaces go first, so that a large one cannot use up their time. */
-void search_run(struct candidate_set *set)
+/* The searches run in this order, so that a long one cannot use up a short one's time. */
+enum stage {
+    STAGE_UNCOMPILED, /* Small spaces whose code is there already. */
+    STAGE_PLANS,
+    STAGE_LISTS,
+    STAGE_DESCENTS,
+    STAGE_COUNT,
+};
+
+static enum stage stage_of(const struct candidate_set *set, const struct candidate *first)
+{
+    const struct variant *variant = first->variant;
+    enum search_method method = set->job->rule->search;
+    bool is_compiled = variant->source && source_type_of(variant->source) != SOURCE_IMAGE;
+    bool small = is_small(set, *first);
+    if (small && !is_compiled)
+        return STAGE_UNCOMPILED;
+    return (method == SEARCH_AUTO ? small : method == SEARCH_EXHAUSTIVE) ? STAGE_LISTS
+                                                                         : STAGE_DESCENTS;
+}
+
+static void search_variant(struct candidate_set *set, const struct variant *variant,
+                           enum stage stage)
+{
+    candidate_set_begin_search(set, variant);
+    if (variant->recompile && stage == STAGE_PLANS)
+        search_plans(set, variant);
+    for (size_t group = 0;
+         !variant->recompile && stage != STAGE_PLANS && group < variant->group_count; group++) {
+        struct candidate first;
+        candidate_first(&first, variant, group);
+        if (stage_of(set, &first) != stage || !candidate_set_goes_on(set))
+            continue;
+        if (stage == STAGE_DESCENTS || set->job->rule->search == SEARCH_COORDINATE)
+            descent_run(set, &first);
+        else
+            list(set, first);
+    }
+}
+
+/* A search that runs again finds its earlier candidates judged, and goes on from there. */
+static void search_variants(struct candidate_set *set)
 {
     const struct rule *rule = set->job->rule;
-    for (size_t i = 0; i < rule->variant_count; i++)
-        if (rule->variants[i].recompile)
-            search_plans(set, &rule->variants[i]);
-    for (int listing = 1; listing >= 0; listing--) {
-        for (const struct variant *variant = rule->variants;
-             variant < rule->variants + rule->variant_count; variant++) {
-            for (size_t group = 0; !variant->recompile && group < variant->group_count; group++) {
-                struct candidate first;
-                candidate_first(&first, variant, group);
-                if (is_listed(set, &first) != listing || !candidate_set_goes_on(set))
-                    continue;
-                if (listing)
-                    list(set, first);
-                else
-                    descent_run(set, &first);
-            }
-        }
-    }
+    for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+        for (size_t i = 0; i < rule->variant_count; i++)
+            if (!set->is_patient || candidate_set_was_slow(set, &rule->variants[i]))
+                search_variant(set, &rule->variants[i], stage);
+    candidate_set_begin_search(set, NULL);
     candidate_set_try_all(set);
+}
+
+void search_run(struct candidate_set *set)
+{
+    search_variants(set);
+    set->is_patient = true;
+    search_variants(set);
+    search_plans_exclude_races(set);
 }

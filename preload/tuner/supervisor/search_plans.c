@@ -81,20 +81,25 @@ static bool differs_without_regrouping(const struct candidate_set *set,
 
 /* If the grouping of threads changes the results, the kernel may have a data race. Other groupings
  * would then have matched only by luck. */
-static void try_plans(struct candidate_set *set)
+void search_plans_exclude_races(struct candidate_set *set)
 {
-    candidate_set_try_all(set);
     bool may_race = false;
     for (const struct candidate_state *state = set->states; state; state = state->hh.next)
         may_race |= regroups_threads(state) && state->status == STATUS_MISMATCH &&
                     !differs_without_regrouping(set, state);
     for (struct candidate_state *state = set->states; may_race && state; state = state->hh.next) {
-        if (!regroups_threads(state) || state->status != STATUS_OK)
+        if (!regroups_threads(state) || state->status != STATUS_OK || state->is_waiting)
             continue;
         state->status = STATUS_SKIPPED;
         error_format(&state->detail, "another grouping of the threads gave other results, so the "
                                      "kernel may have a data race");
     }
+}
+
+static void try_plans(struct candidate_set *set)
+{
+    candidate_set_try_all(set);
+    search_plans_exclude_races(set);
 }
 
 static void refine(struct candidate_set *set, const struct variant *variant)

@@ -10,4 +10,7 @@ void search_plans(struct candidate_set *set, const struct variant *variant);
 struct candidate_state *search_plans_best_general(const struct candidate_set *set,
                                                   const struct variant *variant);
 
+/* Takes out the plans that regroup threads, if one of them has shown that the kernel may race. */
+void search_plans_exclude_races(struct candidate_set *set);
+
 #endif
