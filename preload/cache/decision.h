@@ -63,6 +63,7 @@ struct decision {
     unsigned restarts;
     struct candidate_label winner;
     const char *function; /* The winner's symbol, unless it is the original's own function. */
+    bool starts_early;    /* That function may keep a programmatic dependent launch. */
     /* Of a recompiled winner, a list of struct recompiled_code: itself, and perhaps a general one
      * for the launches that fail its guards. */
     json_object *recompiled;

@@ -116,6 +116,13 @@ static int bind_winner(struct winner *winner, const struct rule *rule,
                                           variant->recompile ? &code.recompiled : NULL,
                                           &loaded->original, error) < 0)
         return -1;
+    if (function && variant->dependent_launch && !decision->starts_early) {
+        winner->prepared.drop |= LAUNCH_DROP_EARLY_START;
+        log_line(
+            LOG_INFO,
+            "%s: `%s` does not start early, since no PTX shows that all its loads are coherent",
+            rule->name, variant->name);
+    }
     /* A recompiled kernel is given the addresses of the application's own variables. */
     if (!variant->source)
         return 0;
