@@ -14,3 +14,4 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/objects/%.o $(UNIT_SUPPORT) $(PROGRAM) $(SHA
 $(BUILD)/tests/unit/test_launch_cache: $(call objects,preload/library/objects/launch_cache.c)
 $(BUILD)/tests/unit/test_export_image: $(call objects,$(addprefix preload/library/, \
 	profile/export_image.c objects/module.c objects/image.c core/object_lock.c))
+$(BUILD)/tests/unit/test_compilers: $(BUILD)/sim/libcuda.so.1
