@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define INCLUDE "#include \""
 
 enum {
@@ -18,6 +19,7 @@ enum {
 struct workshop {
     char folder[FOLDER_SIZE];
     char source[PATH_MAX], object[PATH_MAX], log[PATH_MAX];
+    char headers[PATH_MAX]; /* A rule for make, which names those that g++ has read. */
 };
 
 static bool open_workshop(struct workshop *workshop)
@@ -29,6 +31,7 @@ static bool open_workshop(struct workshop *workshop)
         return false;
     snprintf(workshop->source, PATH_MAX, "%s/.source", workshop->folder);
     snprintf(workshop->object, PATH_MAX, "%s/.object", workshop->folder);
+    snprintf(workshop->headers, PATH_MAX, "%s/.headers", workshop->folder);
     snprintf(workshop->log, PATH_MAX, "%s/.log", workshop->folder);
     return true;
 }
@@ -108,11 +111,19 @@ static void run_compiler(const struct workshop *workshop, nvrtcProgram program,
     char compiler[PATH_MAX], name[PATH_MAX];
     sim_beside(compiler, "compile-kernels");
     snprintf(name, sizeof name, "%s", program->name);
-    /* NVRTC reads bytes, so that a byte-order mark is an error. */
-    const char *fixed[] = {compiler,           "--cache",    workshop->source,
-                           workshop->object,   "-nostdinc",  "-finput-charset=ISO-8859-1",
-                           "-D__CUDACC_RTC__", "-I",         workshop->folder,
-                           "-iquote",          dirname(name)};
+    const char *fixed[] = {compiler,
+                           "--cache",
+                           workshop->source,
+                           workshop->object,
+                           "-nostdinc",
+                           "-D__CUDACC_RTC__",
+                           "-I",
+                           workshop->folder,
+                           "-iquote",
+                           dirname(name),
+                           "-MD",
+                           "-MF",
+                           workshop->headers};
     size_t count = sizeof fixed / sizeof *fixed;
     const char **command = calloc(count + options->count + 1, sizeof *command);
     if (!command)
@@ -156,6 +167,38 @@ static void copy_log(FILE *log, const char *path)
     free(text.bytes);
 }
 
+static bool has_byte_order_mark(const char *path)
+{
+    char start[sizeof BYTE_ORDER_MARK] = "";
+    FILE *file = fopen(path, "re");
+    bool has_mark = file && fgets(start, sizeof start, file) && strcmp(start, BYTE_ORDER_MARK) == 0;
+    if (file)
+        fclose(file);
+    return has_mark;
+}
+
+/* g++ passes over a mark at the start of a file, and NVRTC does not. */
+static bool refuses_a_header(const struct workshop *workshop, FILE *log)
+{
+    struct elf_file rule;
+    if (!elf_read(&rule, workshop->headers))
+        return false;
+    bool refuses = false;
+    for (const char *from = rule.bytes; *from && !refuses; from += strspn(from, " \n")) {
+        char path[PATH_MAX];
+        size_t length = 0;
+        for (; !strchr(" \n", *from) && length < PATH_MAX - 1; from++) {
+            from += (*from == '\\' || *from == '$') && from[1];
+            path[length++] = *from;
+        }
+        path[length] = '\0';
+        if ((refuses = has_byte_order_mark(path)))
+            fprintf(log, "%s(1): error: unrecognized token\n", path);
+    }
+    free(rule.bytes);
+    return refuses;
+}
+
 /* The section holds a string "INDEX SYMBOL" for each name expression. */
 static void lower_names(nvrtcProgram program)
 {
@@ -180,7 +223,8 @@ static nvrtcResult build(nvrtcProgram program, const struct host_options *option
     if (write_sources(&workshop, program)) {
         run_compiler(&workshop, program, options);
         copy_log(log, workshop.log);
-        bool built = elf_read(&program->object, workshop.object) && elf_is_valid(&program->object);
+        bool built = !refuses_a_header(&workshop, log) &&
+                     elf_read(&program->object, workshop.object) && elf_is_valid(&program->object);
         result = built ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
     }
     nftw(workshop.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
