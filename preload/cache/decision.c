@@ -22,6 +22,8 @@ static const struct record_member members[] = {
     RECORD_MEMBER("params", decision, winner.params, DECISION_WINNER),
     RECORD_MEMBER("function", decision, function, DECISION_LAUNCH),
     RECORD_MEMBER("starts_early", decision, starts_early, DECISION_LAUNCH | RECORD_OPTIONAL),
+    RECORD_MEMBER("variables_checked", decision, variables_checked,
+                  DECISION_LAUNCH | RECORD_OPTIONAL),
     RECORD_MEMBER("original_us", decision, original_us, DECISION_TIMES | RECORD_OPTIONAL),
     RECORD_MEMBER("winner_us", decision, winner_us, DECISION_TIMES | RECORD_OPTIONAL),
     RECORD_MEMBER("tuning_ms", decision, tuning_ms, DECISION_TIMES | RECORD_OPTIONAL),

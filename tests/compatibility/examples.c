@@ -18,6 +18,16 @@ const struct example compatibility_examples[] = {
      .runs = {{.before = COPY_CACHE,
                USES_WINNER(1024),
                .after = "diff -r cache " RELEASE "/cache"}}},
+    {"a released winner with a variable of its own is checked again",
+     .simulation_only = MADE_ON_SIMULATION,
+     .runs = {{.before =
+                   COPY_INPUTS " && cp -r " RELEASE "/with-variable cache && chmod -R go= . && "
+                               "echo '.const .u32 table;' >> variant.ptx",
+               .environment = "KTUNE_LOG=error",
+               .app = "image:original.ptx increment",
+               .output = "64 ",
+               .story = "original; tuned prebuilt BLOCK=512"},
+              {USES_WINNER(1024), .after = "[ $(ls cache/decisions/*/*.json | wc -l) = 1 ]"}}},
     {"a released decision is reported", .simulation_only = MADE_ON_SIMULATION,
      .runs = {{.before = COPY_CACHE,
                .preload = "",

@@ -16,4 +16,7 @@ unshare -Urm bash -euc '
     mount -t tmpfs -o mode=700 none /mnt && cd /mnt && cp -r "$1"/inputs/. .
     PATH=$3/tests/preload:$PATH LD_LIBRARY_PATH=$3/sim LD_PRELOAD=$2/libktune.so \
         KTUNE_CACHE_DIR=cache KTUNE_TRACE=trace.jsonl "$1/scenario.sh"
-    cp -r cache trace.jsonl "$4"' - "$here" "$theirs" "$ours" "$output"
+    echo ".const .u32 table;" >>variant.ptx
+    PATH=$3/tests/preload:$PATH LD_LIBRARY_PATH=$3/sim LD_PRELOAD=$2/libktune.so \
+        KTUNE_CACHE_DIR=with-variable KTUNE_LOG=error app image:original.ptx increment
+    cp -r cache with-variable trace.jsonl "$4"' - "$here" "$theirs" "$ours" "$output"

@@ -96,10 +96,12 @@ const struct example host_examples[] = {
                .output = "cu\ndlsym\n"}}},
     /* A plug-in that brings its own, newer libstdc++ would otherwise get the system's. */
     {"the library loads no other library into a C program", .simulation_only = HOST_LOGIC,
-     .runs = {{.environment = "LD_DEBUG=files LD_DEBUG_OUTPUT=loaded",
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .environment =
+                   "KTUNE_MODE=apply KTUNE_LOG=error LD_DEBUG=files LD_DEBUG_OUTPUT=loaded",
                .app = "increment",
                .output = "64 ",
-               .story = "original",
+               .story = "declined *; original",
                .after = "grep -q 'calling init: .*libktune' loaded.* && "
                         "! grep 'dynamically loaded by .*libktune' loaded.*"}}},
     {0},

@@ -29,6 +29,15 @@
 const struct example variable_examples[] = {
     {"a variant's own constant is rejected before anyone looks it up",
      .runs = {CHANGED_LATER("own_constant.cu"), CHANGED_LATER("own_unnamed.cu")}},
+    {"a variable of another name may stay", .simulation_only = HOST_LOGIC,
+     .runs =
+         {{.rules = ADD("", "{name: own, source: own.cu}"),
+           .before =
+               "printf '#include \"sources/common.cuh\"\n__constant__ float table;\n' > own.cu && "
+               "echo 'KERNEL add(ADD_PARAMETERS) { add_with_bias(z, x, y, n, table); }' >> own.cu",
+           .app = "add add",
+           .story = "original; tuned own; own"},
+          {.app = "add", .story = "cached own; own"}}},
     SHARES_SOURCE("a constant changes after a graph was captured", "0", ""),
     SHARES_SOURCE("a constant in an unnamed namespace changes, in a compressed program", "1",
                   "-Xfatbin -compress-all"),

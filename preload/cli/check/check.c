@@ -22,7 +22,7 @@ static const char help[] =
     "Exits with 0, with 1 for an error in a policy or a source or an --arch that no NVRTC\n"
     "supports, and with 2 for wrong usage.\n";
 
-struct settings {
+struct check_flags {
     const char *only_loads;
     unsigned sample_count;
     unsigned cc;
@@ -81,7 +81,7 @@ static void print_policy(const struct policy *policy)
 }
 
 static int check_compiling(const struct policy *policy, struct builder *builder,
-                           const struct settings *settings)
+                           const struct check_flags *settings)
 {
     struct compile_check check = {
         .builder = builder, .cc = settings->cc, .sample_count = settings->sample_count};
@@ -99,7 +99,7 @@ static int check_compiling(const struct policy *policy, struct builder *builder,
     return check.found_broken;
 }
 
-static int compile(const struct policy *policy, const struct settings *settings)
+static int compile(const struct policy *policy, const struct check_flags *settings)
 {
     bool has_sources = compile_check_count_variants(policy) > 0;
     if (settings->only_loads || (!has_sources && !compile_check_has_recompiling(policy)))
@@ -121,7 +121,7 @@ static int compile(const struct policy *policy, const struct settings *settings)
     return status;
 }
 
-static int check(const char *list, const struct settings *settings)
+static int check(const char *list, const struct check_flags *settings)
 {
     struct error error = {0};
     struct policy *policy = policy_new(list, &options_get()->places, &error);
@@ -138,7 +138,7 @@ static int check(const char *list, const struct settings *settings)
     return status;
 }
 
-static int check_default(const struct settings *settings)
+static int check_default(const struct check_flags *settings)
 {
     const struct options *options = options_get();
     if (options->policy)
@@ -150,7 +150,7 @@ static int check_default(const struct settings *settings)
 
 int command_check(int argc, char **argv)
 {
-    struct settings settings = {.cc = DEFAULT_CC};
+    struct check_flags settings = {.cc = DEFAULT_CC};
     const char *sample_count = NULL;
     const char *cc = NULL;
     const struct flag flags[] = {

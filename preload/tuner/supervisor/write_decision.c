@@ -76,6 +76,7 @@ static void set_winner(struct decision *decision, const struct candidate_set *se
     decision->winner = candidate_state_label(winner);
     decision->function = winner->function;
     decision->starts_early = candidate_set_may_start_early(set, winner);
+    decision->variables_checked = decision->message.blob.size > 0;
     decision->original_us = candidate_us(&set->original);
     decision->winner_us = candidate_us(winner);
     decision->uniform_inputs = set->client->uniform_inputs;
