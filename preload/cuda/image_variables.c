@@ -53,11 +53,14 @@ char *variable_plain_name(const char *symbol)
     return plain;
 }
 
-/* Strings and tables of the compiler, and the empty objects in the toolkit's headers. */
+/* Strings and tables of the compiler, and the empty objects in the toolkit's headers. Programs
+ * start their own names with two underscores too. */
 static bool is_toolkits(const char *name)
 {
     static const char *const starts[] = {
-        "$", ".", "__", "cuda::", "cooperative_groups::", "cub::", "thrust::", "nv::"};
+        "$",     ".",        "__cuda", "__nv",  "__unnamed_", "__const_$",
+        "__cr_", "__ktune_", "__UDT",  "__UFT", "cuda::",     "cooperative_groups::",
+        "cub::", "thrust::", "nv::"};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (text_after(name, starts[i]))
             return true;

@@ -11,6 +11,7 @@ static __device__ int scoped_static;
 __constant__ int scoped_constant = 2;
 } // namespace outer
 static __constant__ int plain_static = 1;
+__constant__ int __underscored = 4;
 __managed__ int managed;
 template <typename T> __constant__ T templated = 1;
 
@@ -21,5 +22,5 @@ __global__ void use_all(int *__restrict__ x)
     tile[threadIdx.x] = x[threadIdx.x] + calls++ + outer::scoped_static++;
     __syncthreads();
     *x = unnamed_constant + outer::scoped_constant + plain_static + managed + templated<int> +
-         tile[x[1]] + (int)sinf((float)x[2]);
+         __underscored + tile[x[1]] + (int)sinf((float)x[2]);
 }
