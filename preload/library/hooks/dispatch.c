@@ -4,6 +4,7 @@
 
 #include "preload/common/log.h"
 #include "preload/common/options.h"
+#include "preload/library/hooks/bypass.h"
 #include "preload/library/hooks/startup.h"
 #include "preload/library/objects/subkeys.h"
 #include "preload/library/profile/profile.h"
@@ -168,6 +169,7 @@ __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *cal
     if (!call->launch.function || !startup_ensure())
         return call_forward(call);
     int saved_errno = errno;
+    bypass_note_launch();
     objects_pin();
     snapshot_reap();
     if (process_state.loads_early)
