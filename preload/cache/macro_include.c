@@ -63,6 +63,8 @@ static bool is_made_of(const char *name, size_t length, const struct text_list *
     for (size_t at = 0; at < length; at++) {
         ends_token[at + 1] |= ends_token[at] && strchr(DIGITS, name[at]);
         for (size_t i = 0; ends_token[at] && i < tokens->count; i++) {
+            if (*tokens->items[i] != name[at])
+                continue;
             size_t end = at + strlen(tokens->items[i]);
             if (end <= length && text_after(name + at, tokens->items[i]))
                 ends_token[end] = true;

@@ -96,7 +96,18 @@ static char *copy_directive(const char *at)
     return text_finish(&text);
 }
 
-static void read_include(struct scan *scan, const char *directory, const char *rest)
+/* Only blanks, a comment or a byte-order mark may stand before a directive. */
+static bool may_start_line(const char *text, const char *mark)
+{
+    while (mark > text && strchr(BLANKS "\f\v", mark[-1]))
+        mark--;
+    return mark == text || strchr("\r\n\xBF", mark[-1]) ||
+           (mark - text >= 2 && text_after(mark - 2, "*/"));
+}
+
+/* Within a line, words after #include are prose. */
+static void read_include(struct scan *scan, const char *directory, const char *rest,
+                         bool starts_line)
 {
     const char *after_next = text_after(rest, "_next");
     rest = after_next ? after_next : rest;
@@ -107,7 +118,7 @@ static void read_include(struct scan *scan, const char *directory, const char *r
             add_header(scan, *operand == '"' ? directory : NULL, name, after_next != NULL);
         scan->failed |= !name;
         free(name);
-    } else if (operand > rest) {
+    } else if (operand > rest && starts_line) {
         text_list_add(&scan->operands, copy_directive(operand));
         text_list_add(&scan->operand_directories, strdup(directory));
     }
@@ -127,7 +138,7 @@ static void read_file(struct scan *scan, const char *path)
         const char *word = skip_blanks_and_comments(mark + 1);
         const char *rest;
         if ((rest = text_after(word, "include")))
-            read_include(scan, directory, rest);
+            read_include(scan, directory, rest, may_start_line(text.data, mark));
         else if ((rest = text_after(word, "define")))
             text_list_add(&scan->files->definitions,
                           copy_directive(skip_blanks_and_comments(rest)));

@@ -97,6 +97,7 @@ static void a_header_is_covered_however_it_is_named(void **state)
         {"\xEF\xBB\xBF#include H\r\n", "options: ['-DH=\"marked.h\"']", "marked.h"},
         {"#define H \\\n  \"continued.h\"\n#inc\\\r\nlude H\n", "", "continued.h"},
         {"/**/ # /* a\n */ include/**/\"comment.h\"\n", "", "comment.h"},
+        {"#define H \"behind.h\"\n/* a */ #include H\n", "", "behind.h"},
         {"#include_next <next.h>\n", "options: -I . -isystem headers", "headers/next.h"},
     };
     unit_write("names.h", "#define FIRST \"first.h\"\n");
@@ -116,6 +117,16 @@ static void a_header_is_covered_however_it_is_named(void **state)
     }
 }
 
+static void prose_names_no_header(void **state)
+{
+    (void)state;
+    unit_write("prose.cu", "// No need to #include other.h here.\n");
+    const struct rule *rule = load_rule("variants: [{source: prose.cu}]");
+    uint64_t before = hash_of(rule);
+    unit_write("other.h", "int x;\n");
+    assert_int_equal(hash_of(rule), before);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +134,7 @@ int main(void)
         UNIT_TEST(the_hash_covers_every_file_that_may_be_read),
         UNIT_TEST(where_the_files_lie_does_not_count),
         UNIT_TEST(a_header_is_covered_however_it_is_named),
+        UNIT_TEST(prose_names_no_header),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
