@@ -53,25 +53,31 @@ char *variable_plain_name(const char *symbol)
     return plain;
 }
 
-/* Strings and tables of the compiler, and the empty objects in the toolkit's headers. Programs
- * start their own names with two underscores too. */
-static bool is_toolkits(const char *name)
+static bool starts_with_any(const char *name, const char *const *starts)
 {
-    static const char *const starts[] = {
-        "$",     ".",        "__cuda", "__nv",  "__unnamed_", "__const_$",
-        "__cr_", "__ktune_", "__UDT",  "__UFT", "cuda::",     "cooperative_groups::",
-        "cub::", "thrust::", "nv::"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (text_after(name, starts[i]))
-            return true;
-    return !*name;
+    while (*starts && !text_after(name, *starts))
+        starts++;
+    return *starts;
 }
 
-static void add_symbol(struct text_list *symbols, const char *text, size_t length)
+/* Strings and tables of the compiler, and the empty objects in the toolkit's headers. Programs use
+ * two underscores and those namespaces for their own variables too. */
+static bool is_toolkits(const char *name, bool is_one_byte)
+{
+    static const char *const compilers[] = {"$",          ".",         "__cuda", "__nv",
+                                            "__unnamed_", "__const_$", "__cr_",  "__ktune_",
+                                            "__UDT",      "__UFT",     NULL};
+    static const char *const namespaces[] = {
+        "cuda::", "cooperative_groups::", "cub::", "thrust::", "nv::", NULL};
+    return !*name || starts_with_any(name, compilers) ||
+           (is_one_byte && starts_with_any(name, namespaces));
+}
+
+static void add_symbol(struct text_list *symbols, const char *text, size_t length, bool is_one_byte)
 {
     char *symbol = strndup(text, length);
     char *name = symbol ? qualified_name(symbol) : NULL;
-    if (name && (is_toolkits(name) || text_list_has(symbols, symbol)))
+    if (name && (is_toolkits(name, is_one_byte) || text_list_has(symbols, symbol)))
         free(symbol);
     else
         text_list_add(symbols, symbol);
@@ -119,7 +125,7 @@ static void list_symbols(struct bytes file, const Elf64_Ehdr *header, const Elf6
                              listing.kinds))
             continue;
         const char *name = read_text(file, header, table->sh_link, symbol.st_name);
-        add_symbol(listing.symbols, name, strlen(name));
+        add_symbol(listing.symbols, name, strlen(name), symbol.st_size == 1);
     }
 }
 
@@ -146,8 +152,9 @@ static void list_ptx(struct bytes text, struct listing listing)
         word += strcspn(word, SPACES);
         word += strspn(word, SPACES);
     }
+    size_t length = strspn(word, NAME_CHARACTERS);
     if (has_type)
-        add_symbol(listing.symbols, word, strspn(word, NAME_CHARACTERS));
+        add_symbol(listing.symbols, word, length, text_after(word + length, "[1];") != NULL);
 }
 
 static const char *find_from(const struct blob *image, const char *from, const char *mark)

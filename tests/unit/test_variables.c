@@ -23,8 +23,8 @@ static void every_linkage_and_space_is_found(void **state)
 {
     (void)state;
     static const char *const names[] = {
-        "unnamed_constant", "scoped_static", "scoped_constant", "plain_static",
-        "managed",          "templated",     "calls",           "__underscored"};
+        "unnamed_constant", "scoped_static", "scoped_constant", "plain_static",  "managed",
+        "templated",        "calls",         "__underscored",   "beside_toolkit"};
     for (size_t i = 0; i < COUNT_OF(images); i++) {
         for (size_t j = 0; j < COUNT_OF(names); j++) {
             const char *text =
