@@ -29,7 +29,7 @@ $(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/objects/tests/fuzz/%.o \
 		-o $@ $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 
 $(BUILD)/fuzz_image: $(call objects,preload/library/objects/image.c)
-$(BUILD)/fuzz_report: $(call objects,$(addprefix preload/cli/,format.c \
+$(BUILD)/fuzz_report: $(call objects,$(addprefix preload/cli/,format.c kernel_labels.c \
 	$(addprefix report/,data.c html.c text.c)))
 
 $(FUZZ_IMAGES): $(BUILD)/seeds/image/variables.%: tests/fuzz/variables.cu
