@@ -20,6 +20,7 @@ struct call {
     struct launch launch; /* Its arguments are set by call_unpack. */
     enum call_entry entry;
     bool per_thread;
+    bool is_first; /* Of the process. */
     CUstream stream;
     const CUlaunchConfig *config;
     void **parameters;

@@ -170,6 +170,10 @@ __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *cal
         return call_forward(call);
     int saved_errno = errno;
     bypass_note_launch();
+    /* Ahead of the launch, so that no other thread loads code behind it unawares. Noting a thread's
+     * own stream counts as several, which the process's first launch need not mind. */
+    call->is_first = stream_use == STREAM_USE_NONE;
+    stream_use_note(call_stream(call));
     objects_pin();
     snapshot_reap();
     if (process_state.loads_early)
@@ -184,11 +188,10 @@ __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *cal
 CUresult dispatch(struct call *call)
 {
     if (!atomic_load_explicit(&process_state.slow_path_reasons, memory_order_acquire) &&
+        stream_use_is_noted(call_stream(call)) &&
         (!process_state.loads_early || load_early_is_done(call->stream)))
         call->kernel = kernel_index_find(call->launch.function);
-    CUresult result = call->kernel ? route(call) : dispatch_slowly(call);
-    stream_use_note(call_stream(call));
-    return result;
+    return call->kernel ? route(call) : dispatch_slowly(call);
 }
 
 void dispatch_note_work(CUstream stream)

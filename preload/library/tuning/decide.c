@@ -97,7 +97,7 @@ static void adopt(struct attempt *attempt, const struct decision *decision, bool
  * loading, as it did in the cold run. */
 static void launch_ahead(struct undecided_launch *undecided, const struct decision *decision)
 {
-    if (!undecided->launched && !undecided->rule->load_early &&
+    if (!undecided->launched && !undecided->rule->load_early && !undecided->call->is_first &&
         stream_use_is_elsewhere(call_stream(undecided->call)) &&
         !call_is_captured(undecided->call) && winner_needs_loading(undecided->loaded, decision))
         undecided_launch_run(undecided);
