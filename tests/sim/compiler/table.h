@@ -8,7 +8,8 @@
 
 /* The alignment that marks a kernel's section in the survey. */
 #define TABLE_KERNEL_ALIGNMENT 4096
-#define TABLE_SYMBOL "sim_kernels"
+/* Named as nvcc names its own tables, since it is no variable of the program. */
+#define TABLE_SYMBOL "__nv_sim_kernels"
 
 /* False, with a message on stderr, for a kernel that a GPU could not run either. */
 bool table_write(FILE *out, const struct elf_file *survey);
