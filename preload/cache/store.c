@@ -2,6 +2,7 @@
 
 #include "policy/base/hash.h"
 #include "preload/common/log.h"
+#include "preload/cuda/image_variables.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -52,12 +53,18 @@ static bool read_decision(const char *path, struct cache_entry *entry)
     return !entry->image || cache_load_code(entry->image, &entry->decision.message.blob);
 }
 
+static bool may_duplicate_variables(const struct decision *decision)
+{
+    const struct blob *code = &decision->message.blob;
+    return code->size && !decision->variables_checked && image_may_have_variables(code);
+}
+
 bool cache_load(const struct cache_key *key, struct decision *decision)
 {
     char *path = cache_path(key, CACHE_FILE_DECISION);
     struct cache_entry entry;
     bool found = read_decision(path, &entry) && text_equals(entry.symbol, key->symbol) &&
-                 text_equals(entry.key, key->key);
+                 text_equals(entry.key, key->key) && !may_duplicate_variables(&entry.decision);
     free(path);
     if (!found)
         cache_entry_clear(&entry);

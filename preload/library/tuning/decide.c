@@ -3,7 +3,6 @@
 #include "policy/base/clock.h"
 #include "policy/base/hash.h"
 #include "preload/common/log.h"
-#include "preload/cuda/image_variables.h"
 #include "preload/library/core/close_on_fork.h"
 #include "preload/library/core/state.h"
 #include "preload/library/core/stream_use.h"
@@ -159,20 +158,13 @@ static bool resume_attempts(struct attempt *attempt, const struct decision *deci
     return true;
 }
 
-static bool may_duplicate_variables(const struct decision *decision)
-{
-    const struct blob *code = &decision->message.blob;
-    return code->size && !decision->variables_checked && image_may_have_variables(code);
-}
-
 static bool adopt_cached(struct attempt *attempt)
 {
     struct decision decision;
     if (!attempt->cacheable || !cache_load(&attempt->key, &decision))
         return false;
-    bool is_used = decision.inconclusive ? resume_attempts(attempt, &decision)
-                                         : !may_duplicate_variables(&decision);
-    if (is_used && !decision.inconclusive) {
+    bool is_used = !decision.inconclusive || resume_attempts(attempt, &decision);
+    if (!decision.inconclusive) {
         launch_ahead(attempt->undecided, &decision);
         adopt(attempt, &decision, true);
     }

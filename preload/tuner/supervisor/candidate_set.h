@@ -19,8 +19,8 @@ struct candidate_state {
     int64_t number;
     struct recompiled_source *recompiled; /* Null for other candidates. */
     struct build build;
-    bool is_waiting; /* It has not been judged. */
     double due;      /* When its compiler holds up the others no longer. */
+    bool is_waiting; /* It has not been judged. */
     bool is_overdue;
     enum status status;
     struct error detail;
