@@ -111,8 +111,9 @@ static struct subkey_state *insert_subkey(struct key_state *key_state,
         free(added);
         return NULL;
     }
-    *added = (struct subkey_state){key_state->subkeys, state, wanted->fallback, wanted->refinements,
-                                   .subkey = wanted->subkey};
+    *added = *wanted;
+    added->older = key_state->subkeys;
+    added->state = state;
     key_state->table->count += added->older != NULL;
     if (added->refinements)
         key_state->table->refined = &added->subkey;
