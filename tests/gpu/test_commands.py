@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -65,3 +66,15 @@ def test_the_timeline_has_each_launch_of_the_profile(python, call, ktune):
     events = json.loads((python.folder / "timeline.json").read_text())["traceEvents"]
     assert profile["untimed"] == profile["uncalibrated"] == 0
     assert sum(event["ph"] == "X" for event in events) == profile["launches"] > 0
+
+
+def test_under_nsight_compute_a_warning_says_why_no_winner_ran(python, call, ktune, capsys):
+    if not shutil.which("ncu"):
+        pytest.skip("Nsight Compute is not installed")
+    policy = PROGRAMS.parents[2] / "kernels/matmul/ktune.yaml"
+    run = [ktune, "run", "--policy", policy, "--", ktune.parent / "kernels/matmul", "--small"]
+    warm = checksums(call(*run))
+    capsys.readouterr()
+    profiler = "ncu --launch-count 2 --metrics gpu__time_duration.sum --clock-control none"
+    assert checksums(call(*profiler.split(), *run)) == warm != []
+    assert re.search("no winner ran: .*libcuda-injection", capsys.readouterr().err)

@@ -7,7 +7,8 @@ PRELOAD_MODULES := application increment prebuilt naive
 PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx \
 	prebuilt.cubin naive.cubin)
 PRELOAD_TWINS := $(patsubst %,$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so,$(PRELOAD_MODULES) own_constant)
-PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app naive lookups wrapper.so)
+PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app naive lookups wrapper.so \
+    profiler.so)
 
 preload_objects = $(call objects,$(addprefix tests/preload/,$(1)))
 PRELOAD_APP_OBJECTS := $(filter-out %linked.o,$(call preload_objects,app/*.c))
@@ -30,6 +31,7 @@ $(PRELOAD)/bound-app: private SYSTEM_LIBRARIES += $(abspath $|) -Wl,-rpath,$(abs
 $(PRELOAD)/naive: $(call preload_objects,hosts/naive.c) $(BUILD)/sim/libcuda.so.1
 $(PRELOAD)/lookups: $(call preload_objects,hosts/lookups.c)
 $(PRELOAD)/wrapper.so: $(call preload_objects,hosts/wrapper.c)
+$(PRELOAD)/profiler.so: $(call preload_objects,hosts/profiler.c)
 $(PRELOAD_HOSTS):
 	@mkdir -p $(@D)
 	$(LINK) $(if $(filter %.so,$@),-shared) $^ -o $@ $(SYSTEM_LIBRARIES) -lrt

@@ -25,23 +25,27 @@ void bypass_note_launch(void)
         saw_launch = true;
 }
 
+static bool names_driver(const char *path)
+{
+    return text_after(basename(path), "libcuda.so") != NULL;
+}
+
 static int is_driver(struct dl_phdr_info *object, size_t info_size, void *argument)
 {
     (void)info_size;
     (void)argument;
-    return text_after(basename(object->dlpi_name), "libcuda.so") != NULL;
+    return names_driver(object->dlpi_name);
 }
 
-/* Null where the program finds our own launch hook first. Its handle does not come from dlopen,
- * which may belong to a library that has ended. */
-static const char *find_library_ahead(void)
+/* The library in which a lookup with this handle finds a launch function, unless it is this one. */
+static const char *find_other_launcher(void *handle)
 {
-    Dl_info first;
+    Dl_info found;
     Dl_info own;
-    void *launch = real_dlsym()(_r_debug.r_map, "cuLaunchKernel");
-    bool is_other = launch && dladdr(launch, &first) && dladdr(&saw_launch, &own) &&
-                    first.dli_fbase != own.dli_fbase;
-    return is_other ? first.dli_fname : NULL;
+    void *launch = real_dlsym()(handle, "cuLaunchKernel");
+    bool is_other = launch && dladdr(launch, &found) && dladdr(&saw_launch, &own) &&
+                    found.dli_fbase != own.dli_fbase;
+    return is_other ? found.dli_fname : NULL;
 }
 
 /* The library may never have started, so the options have to tell. */
@@ -58,10 +62,18 @@ __attribute__((destructor)) static void warn(void)
     if (saw_launch || !expects_launches() || getpid() != first_process ||
         !dl_iterate_phdr(is_driver, NULL))
         return;
-    const char *library = find_library_ahead();
-    if (library)
+    /* The program's handle does not come from dlopen, which may belong to a library that has ended.
+     */
+    const char *ahead = find_other_launcher(_r_debug.r_map);
+    const char *behind = find_other_launcher(RTLD_NEXT);
+    if (ahead)
         log_line(LOG_WARN,
                  "no launch came through ktune, so no winner ran: %s comes before libktune.so and "
                  "has the driver's functions too; put it later in LD_PRELOAD, or run without it",
-                 library);
+                 ahead);
+    else if (behind && !names_driver(behind))
+        log_line(LOG_WARN,
+                 "no launch came through ktune, so no winner ran: %s stands in for the driver, as "
+                 "a profiler does, and can take launches past ktune; run without it",
+                 behind);
 }
