@@ -58,6 +58,10 @@
       PFN_cuStreamBeginCaptureToGraph_v12030, false)                                               \
     X(graph_launch, "cuGraphLaunch", PFN_cuGraphLaunch_v10000, false)                              \
     X(graph_launch_ptsz, "cuGraphLaunch_ptsz", PFN_cuGraphLaunch_v10000, false)                    \
+    X(wait_32_v1, "cuStreamWaitValue32", PFN_cuStreamWaitValue32_v8000, false)                     \
+    X(wait_32_v1_ptsz, "cuStreamWaitValue32_ptsz", PFN_cuStreamWaitValue32_v8000, false)           \
+    X(wait_64_v1, "cuStreamWaitValue64", PFN_cuStreamWaitValue64_v9000, false)                     \
+    X(wait_64_v1_ptsz, "cuStreamWaitValue64_ptsz", PFN_cuStreamWaitValue64_v9000, false)           \
     X(wait_32, "cuStreamWaitValue32_v2", PFN_cuStreamWaitValue32_v11070, false)                    \
     X(wait_32_ptsz, "cuStreamWaitValue32_v2_ptsz", PFN_cuStreamWaitValue32_v11070, false)          \
     X(wait_64, "cuStreamWaitValue64_v2", PFN_cuStreamWaitValue64_v11070, false)                    \

@@ -17,22 +17,17 @@ CUresult hook_graph_launch_ptsz(CUgraphExec graph, CUstream stream)
     return QUEUE(true, graph_launch_ptsz, graph, stream);
 }
 
-CUresult hook_wait_32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags)
-{
-    return QUEUE(false, wait_32, stream, address, value, flags);
-}
+#define WAIT_HOOK(member, per_thread, value_type)                                                  \
+    CUresult hook_##member(CUstream stream, CUdeviceptr address, value_type value, unsigned flags) \
+    {                                                                                              \
+        return QUEUE(per_thread, member, stream, address, value, flags);                           \
+    }
 
-CUresult hook_wait_32_ptsz(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags)
-{
-    return QUEUE(true, wait_32_ptsz, stream, address, value, flags);
-}
-
-CUresult hook_wait_64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags)
-{
-    return QUEUE(false, wait_64, stream, address, value, flags);
-}
-
-CUresult hook_wait_64_ptsz(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags)
-{
-    return QUEUE(true, wait_64_ptsz, stream, address, value, flags);
-}
+WAIT_HOOK(wait_32_v1, false, cuuint32_t)
+WAIT_HOOK(wait_32_v1_ptsz, true, cuuint32_t)
+WAIT_HOOK(wait_32, false, cuuint32_t)
+WAIT_HOOK(wait_32_ptsz, true, cuuint32_t)
+WAIT_HOOK(wait_64_v1, false, cuuint64_t)
+WAIT_HOOK(wait_64_v1_ptsz, true, cuuint64_t)
+WAIT_HOOK(wait_64, false, cuuint64_t)
+WAIT_HOOK(wait_64_ptsz, true, cuuint64_t)

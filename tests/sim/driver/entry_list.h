@@ -141,7 +141,9 @@ STREAM_ENTRY(_ptsz, cuStreamQuery, , 2000, DRIVER, sim_stream_query, 1, (CUstrea
 STREAM_ENTRY(_ptsz, cuStreamGetCtx, , 9020, DRIVER, sim_stream_context, 2, (CUstream, CUcontext *))
 STREAM_ENTRY(_ptsz, cuStreamGetCtx, _v2, 12050, DRIVER, sim_stream_contexts, 3, (CUstream, CUcontext *, CUgreenCtx *))
 STREAM_ENTRY(_ptsz, cuStreamWaitEvent, , 3020, DRIVER, sim_event_await, 3, (CUstream, CUevent, unsigned))
+STREAM_ENTRY(_ptsz, cuStreamWaitValue32, , 8000, DRIVER, sim_stream_await_value, 4, (CUstream, CUdeviceptr, cuuint32_t, unsigned))
 STREAM_ENTRY(_ptsz, cuStreamWaitValue32, _v2, 11070, DRIVER, sim_stream_await_value, 4, (CUstream, CUdeviceptr, cuuint32_t, unsigned))
+STREAM_ENTRY(_ptsz, cuStreamWaitValue64, , 9000, DRIVER, sim_stream_await_wide_value, 4, (CUstream, CUdeviceptr, cuuint64_t, unsigned))
 STREAM_ENTRY(_ptsz, cuStreamWaitValue64, _v2, 11070, DRIVER, sim_stream_await_wide_value, 4, (CUstream, CUdeviceptr, cuuint64_t, unsigned))
 
 STREAM_ENTRY(_ptsz, cuStreamIsCapturing, , 10000, DRIVER, sim_capture_status, 2, (CUstream, CUstreamCaptureStatus *))
