@@ -85,12 +85,23 @@ static void a_longer_kernel_needs_fewer_bursts(void **state)
     assert_true(bursts < short_bursts * 3 / 4);
 }
 
+static void a_slow_original_is_timed_once_where_the_lead_is_plain(void **state)
+{
+    (void)state;
+    assert_int_equal(count_wins(CANDIDATES, 300e3, 200e3, 10e3), RACES);
+    assert_int_equal(bursts, RACES * (CANDIDATES + 1));
+    /* Another process could account for such a lead. */
+    assert_int_equal(count_wins(CANDIDATES, 300e3, 200e3, 100e3), RACES);
+    assert_true(bursts > (size_t)RACES * (CANDIDATES + 1));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         UNIT_TEST(a_short_kernel_that_leads_by_two_percent_is_found),
         UNIT_TEST(a_short_original_keeps_its_place_among_equals),
         UNIT_TEST(a_longer_kernel_needs_fewer_bursts),
+        UNIT_TEST(a_slow_original_is_timed_once_where_the_lead_is_plain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -198,6 +198,18 @@ bool candidate_set_order(struct candidate_set *set, struct candidate_state *stat
     return state->status == STATUS_OK;
 }
 
+/* The run that verified it may have shown that it cannot win. */
+static void time_candidate(struct candidate_set *set, struct candidate_state *state)
+{
+    double best_us = INFINITY;
+    for (const struct candidate_state *other = set->states; other; other = other->hh.next)
+        best_us = fmin(best_us, candidate_us(other));
+    if (samples_are_far_apart(best_us, state->rough_us))
+        samples_add(&state->samples, state->rough_us);
+    else
+        candidate_set_order(set, state, ORDER_TIME);
+}
+
 static void try_candidate(struct candidate_set *set, struct candidate_state *state)
 {
     struct build *build = &state->build;
@@ -212,7 +224,7 @@ static void try_candidate(struct candidate_set *set, struct candidate_state *sta
         state->status = STATUS_COMPILE_FAILED;
         error_format(&state->detail, "%s", record_text(build->code.record, "failure"));
     } else if (candidate_set_order(set, state, ORDER_VERIFY)) {
-        candidate_set_order(set, state, ORDER_TIME);
+        time_candidate(set, state);
     }
     set->tried_count += state->status != STATUS_SKIPPED;
     if (state->status != STATUS_OK)

@@ -79,6 +79,12 @@ static bool is_decided(const struct candidate_set *set, const struct candidate_s
     return samples_beat(&challenger->samples, &original->samples) ? lead > gap : lead < -gap;
 }
 
+static bool is_far_ahead(const struct candidate_set *set, const struct candidate_state *challenger)
+{
+    return samples_are_far_apart(candidate_us(challenger),
+                                 fmin(candidate_us(&set->original), set->client->original_us));
+}
+
 /* The samples that made it the best were the lucky ones, so they do not count here. */
 static bool beats_original(struct candidate_set *set, struct candidate_state *challenger)
 {
@@ -136,7 +142,7 @@ const struct candidate_state *finals_run(struct candidate_set *set)
                                        (best = find_best(set, NULL, 0));) {
         if (candidate_us(best) > candidate_us(original) * (1 + CLEAR_GAP))
             break;
-        if (finals_confirm(set, best) && beats_original(set, best))
+        if (finals_confirm(set, best) && (is_far_ahead(set, best) || beats_original(set, best)))
             return best;
         if (best->status == STATUS_OK)
             break;

@@ -20,6 +20,11 @@
 
 #define LEAST_PAIRS 3
 
+/* Taking turns with another process doubles a long kernel's time. Nothing else that disturbs a
+ * sample comes near the margin. */
+#define FAR_FACTOR 3
+#define FAR_MARGIN_US 50000
+
 void samples_add(struct samples *samples, double us)
 {
     if (samples->count < SAMPLES_MAX)
@@ -98,4 +103,9 @@ bool samples_beat(const struct samples *challenger, const struct samples *origin
         noise = standard_error(challenger, INFINITY, original, INFINITY);
     return gain > SAMPLES_LEAST_GAIN * samples_typical(original) && gain > LEAST_GAIN_US &&
            gain > STANDARD_ERRORS * noise;
+}
+
+bool samples_are_far_apart(double fast_us, double slow_us)
+{
+    return slow_us > FAR_FACTOR * fast_us + FAR_MARGIN_US;
 }

@@ -27,4 +27,7 @@ double samples_typical(const struct samples *samples);
  * bursts of the same lengths. */
 bool samples_beat(const struct samples *challenger, const struct samples *original);
 
+/* Whether further samples of the slower kernel would only cost time. */
+bool samples_are_far_apart(double fast_us, double slow_us);
+
 #endif
