@@ -77,4 +77,4 @@ def test_under_nsight_compute_a_warning_says_why_no_winner_ran(python, call, ktu
     capsys.readouterr()
     profiler = "ncu --launch-count 2 --metrics gpu__time_duration.sum --clock-control none"
     assert checksums(call(*profiler.split(), *run)) == warm != []
-    assert re.search("no winner ran: .*libcuda-injection", capsys.readouterr().err)
+    assert re.search("no winner ran: .*libcuda-injection", capsys.readouterr().out)
