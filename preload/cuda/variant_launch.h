@@ -59,8 +59,9 @@ int variant_check_variables(CUmodule module, const struct text_list *variables,
 
 /* The candidate's shape, or a sentence as from candidate_shape. The guards on a recompiled one's
  * pointers are the caller's to check. */
-static inline const char *variant_launch_shape(const struct variant_launch *prepared,
-                                               const struct scope *scope, struct shape *shape)
+__attribute__((always_inline)) static inline const char *
+variant_launch_shape(const struct variant_launch *prepared, const struct scope *scope,
+                     struct shape *shape)
 {
     if (!prepared->recompiled)
         return candidate_variant_shape(prepared->variant, scope, shape);

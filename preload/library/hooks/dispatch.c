@@ -44,8 +44,8 @@ static CUresult choose(const struct call *call, struct loaded_kernel *loaded, st
     return launch_chosen(call, &choice, scope);
 }
 
-static inline bool admits(struct winner *winner, const struct scope *scope,
-                          struct launch_choice *choice)
+__attribute__((always_inline)) static inline bool
+admits(struct winner *winner, const struct scope *scope, struct launch_choice *choice)
 {
     choice->fits = winner && !variant_launch_shape(&winner->prepared, scope, &choice->shape);
     choice->winner = choice->fits ? winner : NULL;

@@ -25,6 +25,10 @@ struct subkey_state {
     unsigned refinements;
     _Atomic uint8_t hints[RECOMPILED_MAX_POINTERS]; /* For allocations_find. */
     uint8_t locations[RECOMPILED_MAX_POINTERS];     /* Of the pointers, in its first launch. */
+    /* The first addresses for which the groups held in an epoch. The stamp is as an allocation
+     * slot's. */
+    _Atomic uint64_t checked_stamp;
+    _Atomic uint64_t checked[RECOMPILED_MAX_POINTERS];
     struct subkey subkey;
 };
 

@@ -5,6 +5,45 @@
 /* Each costs a tuning. After so many, launches that fail the guards get the general winner. */
 #define MAX_REFINEMENTS 3
 
+/* No thread waits for another: one that finds a writer at work remembers nothing. */
+static void remember_checked(struct subkey_state *state, uint32_t now, void *const *arguments)
+{
+    static atomic_flag is_writing = ATOMIC_FLAG_INIT;
+    static uint32_t writes;
+    if (atomic_flag_test_and_set(&is_writing))
+        return;
+    state->checked_stamp = 0;
+    for (size_t i = 0; i < state->subkey.pointer_count; i++)
+        atomic_store_explicit(&state->checked[i], subkeys_address(state, arguments, i),
+                              memory_order_release);
+    state->checked_stamp = (uint64_t)now << 32 | ++writes;
+    atomic_flag_clear(&is_writing);
+}
+
+bool subkeys_check_groups(struct subkey_state *state, CUcontext context, void *const *arguments)
+{
+    uint32_t now = allocations_now();
+    uint64_t names[RECOMPILED_MAX_POINTERS];
+    size_t group_count = 0;
+    for (size_t i = 0; i < state->subkey.pointer_count; i++) {
+        allocation_word found =
+            allocations_find(context, now, subkeys_address(state, arguments, i), &state->hints[i]);
+        uint64_t name = names[group_count] = allocation_name(found);
+        size_t group = 0;
+        while (names[group] != name)
+            group++;
+        if (allocation_location(found) != state->locations[i] ||
+            group != state->subkey.pointers[i].group)
+            return false;
+        group_count += group == group_count;
+    }
+    /* Once an epoch, so that threads with buffers of their own do not fight over the cache line. */
+    uint64_t stamp = atomic_load_explicit(&state->checked_stamp, memory_order_relaxed);
+    if (!stamp || stamp >> 32 != now)
+        remember_checked(state, now, arguments);
+    return true;
+}
+
 static uint64_t name_allocation(void *context, uint64_t address)
 {
     return allocation_name(allocations_find_once(context, address));

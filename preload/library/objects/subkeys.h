@@ -5,29 +5,29 @@
 #include "preload/library/objects/allocations.h"
 #include "preload/library/objects/loaded_kernel.h"
 
+static inline uint64_t subkeys_address(const struct subkey_state *state, void *const *arguments,
+                                       size_t pointer)
+{
+    const struct argument_field *field = &state->subkey.pointers[pointer].field;
+    uint64_t address;
+    memcpy(&address, (const char *)arguments[field->parameter] + field->offset, sizeof address);
+    return address;
+}
+
 /* Whether the launch's pointers lie where the subkey's did, and share allocations just as they did.
  * Every guard on the pointers of the subkey's winners follows from that. */
-static inline bool subkeys_groups_hold(struct subkey_state *state, CUcontext context,
-                                       void *const *arguments)
+bool subkeys_check_groups(struct subkey_state *state, CUcontext context, void *const *arguments);
+
+/* Whether that was true of these very addresses, and nothing was allocated or freed since. */
+static inline bool subkeys_were_checked(const struct subkey_state *state, void *const *arguments)
 {
-    uint32_t now = allocations_now();
-    uint64_t names[RECOMPILED_MAX_POINTERS];
-    size_t group_count = 0;
-    for (size_t i = 0; i < state->subkey.pointer_count; i++) {
-        const struct pointer_guard *guard = &state->subkey.pointers[i];
-        uint64_t address;
-        memcpy(&address, (const char *)arguments[guard->field.parameter] + guard->field.offset,
-               sizeof address);
-        allocation_word found = allocations_find(context, now, address, &state->hints[i]);
-        uint64_t name = names[group_count] = allocation_name(found);
-        size_t group = 0;
-        while (names[group] != name)
-            group++;
-        if (allocation_location(found) != state->locations[i] || group != guard->group)
+    uint64_t stamp = atomic_load_explicit(&state->checked_stamp, memory_order_acquire);
+    for (size_t i = 0, count = state->subkey.pointer_count; i < count; i++)
+        if (subkeys_address(state, arguments, i) !=
+            atomic_load_explicit(&state->checked[i], memory_order_acquire))
             return false;
-        group_count += group == group_count;
-    }
-    return true;
+    return stamp && stamp >> 32 == allocations_now() &&
+           stamp == atomic_load_explicit(&state->checked_stamp, memory_order_relaxed);
 }
 
 /* The newest whose groups hold, or null. */
@@ -35,7 +35,8 @@ static inline struct subkey_state *subkeys_find(const struct key_state *key_stat
                                                 CUcontext context, void *const *arguments)
 {
     struct subkey_state *state = atomic_load_explicit(&key_state->subkeys, memory_order_acquire);
-    while (state && !subkeys_groups_hold(state, context, arguments))
+    while (state && !subkeys_were_checked(state, arguments) &&
+           !subkeys_check_groups(state, context, arguments))
         state = state->older;
     return state;
 }
