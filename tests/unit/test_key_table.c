@@ -48,6 +48,13 @@ static void a_subkey_is_found_only_for_pointers_like_its_own(void **state)
     assert_ptr_equal(subkeys_find(key_state, NULL, (void *[]){&first, &second}), added);
     assert_null(subkeys_find(key_state, NULL, (void *[]){&first, &first}));
     assert_null(subkeys_find(key_state, NULL, (void *[]){&first, &pinned}));
+
+    /* The same addresses may lie elsewhere once memory has been freed. */
+    assert_true(subkeys_were_checked(added, (void *[]){&first, &second}));
+    allocations_forget();
+    allocate(first, OWN_GPU);
+    allocate(second, LOCATION_HOST);
+    assert_null(subkeys_find(key_state, NULL, (void *[]){&first, &second}));
 }
 
 int main(void)

@@ -16,4 +16,4 @@ $(BUILD)/tests/unit/test_export_image: $(call objects,$(addprefix preload/librar
 	profile/export_image.c objects/module.c objects/image.c core/object_lock.c))
 $(BUILD)/tests/unit/test_compilers: $(BUILD)/sim/libcuda.so.1
 $(BUILD)/tests/unit/test_key_table: $(call objects,$(addprefix preload/library/, \
-	objects/key_table.c objects/allocations.c objects/context.c core/*.c))
+	objects/key_table.c objects/subkeys.c objects/allocations.c objects/context.c core/*.c))
