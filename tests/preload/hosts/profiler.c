@@ -7,12 +7,14 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define DRIVER(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
 
+/* The parameters have the names that cuda.h gives them. */
 #define PARAMETERS                                                                                 \
-    CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,      \
-        unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void **parameters,   \
-        void **extra
+    CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX,     \
+        unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream,         \
+        void **kernelParams, void **extra
 #define ARGUMENTS                                                                                  \
-    function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, parameters, extra
+    f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream,     \
+        kernelParams, extra
 
 static CUresult launch(PARAMETERS)
 {
@@ -24,11 +26,12 @@ EXPORTED CUresult cuLaunchKernel(PARAMETERS)
     return launch(ARGUMENTS);
 }
 
-EXPORTED CUresult cuGetProcAddress_v2(const char *symbol, void **function, int version,
-                                      cuuint64_t flags, CUdriverProcAddressQueryResult *status)
+EXPORTED CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion,
+                                      cuuint64_t flags,
+                                      CUdriverProcAddressQueryResult *symbolStatus)
 {
-    CUresult result = DRIVER(cuGetProcAddress_v2)(symbol, function, version, flags, status);
+    CUresult result = DRIVER(cuGetProcAddress_v2)(symbol, pfn, cudaVersion, flags, symbolStatus);
     if (strcmp(symbol, "cuLaunchKernel") == 0)
-        *function = (void *)launch;
+        *pfn = (void *)launch;
     return result;
 }
