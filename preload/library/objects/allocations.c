@@ -58,21 +58,33 @@ allocation_word allocations_describe(uint64_t address, uint64_t *start, uint64_t
     return join(name, type == CU_MEMORYTYPE_HOST ? LOCATION_HOST : locate_gpu(address));
 }
 
-/* No thread waits for another: one that finds a writer at work remembers nothing. */
+static atomic_flag is_writing = ATOMIC_FLAG_INIT;
+
+bool allocations_begin_write(allocation_stamp *stamp)
+{
+    if (atomic_flag_test_and_set(&is_writing))
+        return false;
+    *stamp = 0;
+    return true;
+}
+
+void allocations_end_write(allocation_stamp *stamp, uint32_t now)
+{
+    static uint32_t writes;
+    *stamp = (uint64_t)now << 32 | ++writes;
+    atomic_flag_clear(&is_writing);
+}
+
 static void remember(uint8_t place, uint32_t now, uint64_t start, uint64_t size,
                      allocation_word allocation)
 {
-    static atomic_flag is_writing = ATOMIC_FLAG_INIT;
-    static uint32_t writes;
-    if (atomic_flag_test_and_set(&is_writing))
-        return;
     struct allocation_slot *slot = &allocation_slots[place];
-    slot->stamp = 0;
+    if (!allocations_begin_write(&slot->stamp))
+        return;
     slot->start = start;
     slot->size = size;
     slot->allocation = allocation;
-    slot->stamp = (uint64_t)now << 32 | ++writes;
-    atomic_flag_clear(&is_writing);
+    allocations_end_write(&slot->stamp, now);
 }
 
 allocation_word allocations_ask(CUcontext context, uint64_t address)

@@ -30,8 +30,22 @@ static inline unsigned allocation_location(allocation_word allocation)
     return (unsigned)(allocation >> ALLOCATION_NAME_BITS);
 }
 
+/* Dates what is remembered about allocations. It has the epoch in its high half, and is 0 during a
+ * write. A reader loads it before and after the data. */
+typedef _Atomic uint64_t allocation_stamp;
+
+static inline bool allocations_stamp_is_current(uint64_t stamp, uint32_t now)
+{
+    return stamp >> 32 == now && stamp;
+}
+
+/* No thread waits for another: one that finds a writer at work gets false, and remembers nothing.
+ */
+bool allocations_begin_write(allocation_stamp *stamp);
+void allocations_end_write(allocation_stamp *stamp, uint32_t now);
+
 struct allocation_slot {
-    _Atomic uint64_t stamp; /* The epoch in the high half, and 0 while the slot is being written. */
+    allocation_stamp stamp;
     _Atomic uint64_t start;
     _Atomic uint64_t size;
     _Atomic allocation_word allocation;
@@ -65,7 +79,7 @@ static inline bool allocations_read(uint8_t place, uint32_t now, uint64_t addres
     uint64_t start = atomic_load_explicit(&slot->start, memory_order_acquire);
     uint64_t size = atomic_load_explicit(&slot->size, memory_order_acquire);
     *allocation = atomic_load_explicit(&slot->allocation, memory_order_acquire);
-    return address - start < size && stamp >> 32 == now && stamp &&
+    return address - start < size && allocations_stamp_is_current(stamp, now) &&
            stamp == atomic_load_explicit(&slot->stamp, memory_order_relaxed);
 }
 

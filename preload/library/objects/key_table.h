@@ -5,6 +5,7 @@
 
 #include "policy/key.h"
 #include "preload/capture/subkey.h"
+#include "preload/library/objects/allocations.h"
 
 #include <stdatomic.h>
 
@@ -25,9 +26,8 @@ struct subkey_state {
     unsigned refinements;
     _Atomic uint8_t hints[RECOMPILED_MAX_POINTERS]; /* For allocations_find. */
     uint8_t locations[RECOMPILED_MAX_POINTERS];     /* Of the pointers, in its first launch. */
-    /* The first addresses for which the groups held in an epoch. The stamp is as an allocation
-     * slot's. */
-    _Atomic uint64_t checked_stamp;
+    /* The first addresses for which the groups held in an epoch. */
+    allocation_stamp checked_stamp;
     _Atomic uint64_t checked[RECOMPILED_MAX_POINTERS];
     struct subkey subkey;
 };

@@ -5,19 +5,16 @@
 /* Each costs a tuning. After so many, launches that fail the guards get the general winner. */
 #define MAX_REFINEMENTS 3
 
-/* No thread waits for another: one that finds a writer at work remembers nothing. */
+/* Once an epoch, so that threads with buffers of their own do not fight over the cache line. */
 static void remember_checked(struct subkey_state *state, uint32_t now, void *const *arguments)
 {
-    static atomic_flag is_writing = ATOMIC_FLAG_INIT;
-    static uint32_t writes;
-    if (atomic_flag_test_and_set(&is_writing))
+    if (allocations_stamp_is_current(state->checked_stamp, now) ||
+        !allocations_begin_write(&state->checked_stamp))
         return;
-    state->checked_stamp = 0;
     for (size_t i = 0; i < state->subkey.pointer_count; i++)
         atomic_store_explicit(&state->checked[i], subkeys_address(state, arguments, i),
                               memory_order_release);
-    state->checked_stamp = (uint64_t)now << 32 | ++writes;
-    atomic_flag_clear(&is_writing);
+    allocations_end_write(&state->checked_stamp, now);
 }
 
 bool subkeys_check_groups(struct subkey_state *state, CUcontext context, void *const *arguments)
@@ -37,10 +34,7 @@ bool subkeys_check_groups(struct subkey_state *state, CUcontext context, void *c
             return false;
         group_count += group == group_count;
     }
-    /* Once an epoch, so that threads with buffers of their own do not fight over the cache line. */
-    uint64_t stamp = atomic_load_explicit(&state->checked_stamp, memory_order_relaxed);
-    if (!stamp || stamp >> 32 != now)
-        remember_checked(state, now, arguments);
+    remember_checked(state, now, arguments);
     return true;
 }
 
@@ -54,7 +48,7 @@ static void note_locations(struct subkey_state *state, const struct context *con
                            void *const *arguments)
 {
     for (size_t i = 0; i < state->subkey.pointer_count; i++) {
-        uint64_t address = recompiled_field_value(arguments, state->subkey.pointers[i].field);
+        uint64_t address = subkeys_address(state, arguments, i);
         unsigned location = allocation_location(allocations_find_once(context->handle, address));
         state->locations[i] =
             (uint8_t)(location ? location : LOCATION_FIRST_GPU + (unsigned)context->device);

@@ -26,7 +26,7 @@ static inline bool subkeys_were_checked(const struct subkey_state *state, void *
         if (subkeys_address(state, arguments, i) !=
             atomic_load_explicit(&state->checked[i], memory_order_acquire))
             return false;
-    return stamp && stamp >> 32 == allocations_now() &&
+    return allocations_stamp_is_current(stamp, allocations_now()) &&
            stamp == atomic_load_explicit(&state->checked_stamp, memory_order_relaxed);
 }
 
