@@ -198,13 +198,12 @@ bool candidate_set_order(struct candidate_set *set, struct candidate_state *stat
     return state->status == STATUS_OK;
 }
 
-/* The run that verified it may have shown that it cannot win. */
+/* The run that verified it may have shown that it cannot win. Only a long one can, so a short one
+ * needs no walk over all candidates. */
 static void time_candidate(struct candidate_set *set, struct candidate_state *state)
 {
-    double best_us = INFINITY;
-    for (const struct candidate_state *other = set->states; other; other = other->hh.next)
-        best_us = fmin(best_us, candidate_us(other));
-    if (samples_are_far_apart(best_us, state->rough_us))
+    if (samples_are_far_apart(0, state->rough_us) &&
+        samples_are_far_apart(candidate_us(candidate_set_best(set, NULL, 0)), state->rough_us))
         samples_add(&state->samples, state->rough_us);
     else
         candidate_set_order(set, state, ORDER_TIME);

@@ -106,6 +106,22 @@ bool candidate_set_may_start_early(const struct candidate_set *set,
 /* Infinite for a candidate that is null, out or not yet timed. */
 double candidate_us(const struct candidate_state *state);
 
+/* The fastest but for those few. Null if no other has a time. */
+static inline struct candidate_state *candidate_set_best(const struct candidate_set *set,
+                                                         struct candidate_state *const *except,
+                                                         size_t except_count)
+{
+    struct candidate_state *best = NULL;
+    for (struct candidate_state *state = set->states; state; state = state->hh.next) {
+        bool is_excepted = false;
+        for (size_t i = 0; i < except_count; i++)
+            is_excepted |= state == except[i];
+        if (!is_excepted && candidate_us(state) < candidate_us(best))
+            best = state;
+    }
+    return best;
+}
+
 /* Finding out whether the search goes on takes a system call, so long walks ask only now and then.
  */
 #define CANDIDATE_STEPS_PER_LOOK 4096

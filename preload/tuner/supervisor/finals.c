@@ -29,27 +29,14 @@ static const struct round {
 _Static_assert((1 + SHORT_REPEATS * ROUND_COUNT) * PROTOCOL_MAX_SAMPLES <= SAMPLES_MAX,
                "the last rounds would not count");
 
-static struct candidate_state *find_best(const struct candidate_set *set,
-                                         struct candidate_state *const *except, size_t except_count)
-{
-    struct candidate_state *best = NULL;
-    for (struct candidate_state *state = set->states; state; state = state->hh.next) {
-        bool is_excepted = false;
-        for (size_t i = 0; i < except_count; i++)
-            is_excepted |= state == except[i];
-        if (!is_excepted && candidate_us(state) < candidate_us(best))
-            best = state;
-    }
-    return best;
-}
-
 /* The field is drawn anew each time, so that one unlucky first burst does not count for ever. False
  * if the rounds are over. */
 static bool run_round(struct candidate_set *set, const struct round *round)
 {
     struct candidate_state *finalists[MAX_FINALISTS];
     size_t count = 0;
-    while (count < round->places && (finalists[count] = find_best(set, finalists, count)) &&
+    while (count < round->places &&
+           (finalists[count] = candidate_set_best(set, finalists, count)) &&
            candidate_us(finalists[count]) <= candidate_us(finalists[0]) * round->cutoff)
         count++;
     if (count < 2 || clock_now_ms() >= set->search_deadline)
@@ -61,7 +48,8 @@ static bool run_round(struct candidate_set *set, const struct round *round)
 
 static void run_rounds(struct candidate_set *set)
 {
-    size_t repeats = candidate_us(find_best(set, NULL, 0)) < SHORT_KERNEL_US ? SHORT_REPEATS : 1;
+    size_t repeats =
+        candidate_us(candidate_set_best(set, NULL, 0)) < SHORT_KERNEL_US ? SHORT_REPEATS : 1;
     for (size_t i = 0; i < repeats * ROUND_COUNT; i++)
         if (!run_round(set, &rounds[i / repeats]))
             return;
@@ -139,7 +127,7 @@ const struct candidate_state *finals_run(struct candidate_set *set)
     run_rounds(set);
     for (struct candidate_state *best; original->status == STATUS_OK && set->status == STATUS_OK &&
                                        clock_now_ms() < set->trial_deadline &&
-                                       (best = find_best(set, NULL, 0));) {
+                                       (best = candidate_set_best(set, NULL, 0));) {
         if (candidate_us(best) > candidate_us(original) * (1 + CLEAR_GAP))
             break;
         if (finals_confirm(set, best) && (is_far_ahead(set, best) || beats_original(set, best)))
