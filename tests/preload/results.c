@@ -10,6 +10,8 @@
 #define ANNOUNCING "start-poller announce announce announce stop-poller"
 #define THREE_LINES "announced\nannounced\nannounced\n"
 
+#define EIGHT(step) step step step step step step step step
+
 const struct example result_examples[] = {
     {"three increments add exactly three",
      .runs = {{.rules = INCREMENT("", BLOCKS),
@@ -43,6 +45,17 @@ const struct example result_examples[] = {
                .app = "add:zeros add add",
                .story = "original; " COLD "reshape",
                .candidates = {"add_half mismatch*"}}}},
+    {"launches that change nothing get no advice, and a later one is tuned",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = ADD("", BLOCKS),
+               .app = EIGHT("add:zeros ") "add:zeros",
+               .story = "original x8; declined *proves nothing*; original",
+               .starts_tuner = true},
+              {.app = EIGHT("add:zeros ") "add:zeros",
+               .story = "declined *proves nothing*; original x9"},
+              {.app = EIGHT("add:zeros ") EIGHT("add ") "add",
+               .story = "original x8; declined *proves nothing*; original x8; tuned reshape "
+                        "BLOCK=*; reshape"}}},
     {"launches without elements cause no warning, and later ones are tuned",
      .simulation_only = HOST_LOGIC,
      .runs = {{.rules = ADD("", BLOCKS),
