@@ -110,6 +110,8 @@ uint64_t fingerprint_rule(const struct rule *rule)
                 rule->key->part_count, rule->variant_count);
     if (rule->recompiles)
         MIX_NUMBERS(&hash, rule->key->has_blocks);
+    if (rule->is_automatic)
+        MIX_NUMBERS(&hash, rule->is_automatic);
     mix_text(&hash, rule->name);
     mix_texts(&hash, rule->patterns, rule->pattern_count);
     mix_texts(&hash, rule->globals, rule->global_count);

@@ -112,6 +112,9 @@ struct rule {
     uint32_t max_keys;
     bool load_early;
     bool graphs;
+    bool background; /* No thread waits for its tunings. */
+    /* It tunes only hot kernels, in the background, and only bit-identical candidates win. */
+    bool is_automatic;
     bool deterministic; /* It also serves in deterministic mode. */
     bool recompiles;    /* Some variant does. */
     const struct variant *variants;

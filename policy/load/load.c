@@ -118,6 +118,7 @@ struct origin {
     const char *path;
     const char *directory;
     bool is_shipped;
+    bool is_automatic;
     unsigned depth;
     const struct origin *includer;
 };
@@ -135,8 +136,10 @@ static int add_rule(struct loader *loader, const struct origin *origin, const st
     if (!loader->rules)
         return -1;
     struct rule *rule = &loader->rules[loader->rule_count++];
-    *rule = (struct rule){
-        .file = origin->path, .directory = origin->directory, .is_shipped = origin->is_shipped};
+    *rule = (struct rule){.file = origin->path,
+                          .directory = origin->directory,
+                          .is_shipped = origin->is_shipped,
+                          .is_automatic = origin->is_automatic};
     reader.scratch = &loader->rule_scratch;
     arena_clear(reader.scratch);
     if (names && expand_for(&reader, map, names, &map) < 0)
@@ -149,6 +152,12 @@ static int add_rules(struct loader *loader, const struct origin *origin, const s
     const struct reader *reader = &loader->reader;
     if (value_check_map(reader, map, "{match: NAME, variants: [...]} for a rule") < 0)
         return -1;
+    bool is_exact = true;
+    if (origin->is_automatic &&
+        value_boolean(reader, node_find(map, "deterministic"), &is_exact) < 0)
+        return -1;
+    if (!is_exact)
+        return 0;
     const struct node *repeats = node_find(map, "for");
     if (!repeats)
         return add_rule(loader, origin, map, NULL);
@@ -192,11 +201,13 @@ static const struct node *find_section(const struct node *root, const char *key)
     return node && node->kind != NODE_EMPTY ? node : NULL;
 }
 
-static int load_root(struct loader *loader, const struct origin *origin, const struct node *root)
+static int load_root(struct loader *loader, struct origin *origin, const struct node *root)
 {
     const struct reader *reader = &loader->reader;
-    if (check_root(reader, root, origin->path) < 0)
+    if (check_root(reader, root, origin->path) < 0 ||
+        value_boolean(reader, node_find(root, "automatic"), &origin->is_automatic) < 0)
         return -1;
+    origin->is_automatic |= origin->includer->is_automatic;
     const struct node *kernels = find_section(root, "kernels");
     struct list rules = {0};
     struct list includes;
@@ -230,8 +241,10 @@ static int admit_file(struct loader *loader, const struct node *name, struct ori
 static int load_file(struct loader *loader, const struct node *name, const struct origin *includer)
 {
     const struct reader *reader = &loader->reader;
-    struct origin origin = {
-        .is_shipped = includer->is_shipped, .depth = includer->depth + 1, .includer = includer};
+    struct origin origin = {.is_shipped = includer->is_shipped,
+                            .is_automatic = includer->is_automatic,
+                            .depth = includer->depth + 1,
+                            .includer = includer};
     if (files_locate(reader, name, includer->directory, loader->shipped, &origin.path,
                      &origin.is_shipped) < 0)
         return -1;

@@ -252,8 +252,10 @@ static int read_settings(const struct reader *reader, const struct node *map, st
     rule->search = (enum search_method)search;
     rule->load_early = load == 1;
     rule->deterministic = true;
-    if (value_boolean(reader, node_find(map, "deterministic"), &rule->deterministic) < 0)
+    if (value_boolean(reader, node_find(map, "deterministic"), &rule->deterministic) < 0 ||
+        value_boolean(reader, node_find(map, "background"), &rule->background) < 0)
         return -1;
+    rule->background |= rule->is_automatic;
     return value_boolean(reader, node_find(map, "graphs"), &rule->graphs);
 }
 

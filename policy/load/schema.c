@@ -11,12 +11,12 @@ static const struct level {
     const char *what;
     const char *const *keys;
 } levels[] = {
-    [SCHEMA_POLICY] = {"a key of a policy", KEYS("kernels", "include", "version")},
+    [SCHEMA_POLICY] = {"a key of a policy", KEYS("kernels", "include", "version", "automatic")},
     [SCHEMA_RULE] = {"a key of a rule",
                      KEYS("match", "resembles", "code", "for", "name", "args", "sizes", "when",
                           "key", "reset_to_zero", "restore_value", "write_only", "ignore",
                           "while_tuning", "globals", "tolerance", "search", "budget_ms", "max_keys",
-                          "load", "graphs", "deterministic", "variants")},
+                          "load", "graphs", "background", "deterministic", "variants")},
     [SCHEMA_VARIANT] = {"a key of a variant",
                         KEYS("name", "params", "when", "source", "kernel", "options", "block",
                              "grid", "cluster", "shared", "pass", "zero_before_launch",

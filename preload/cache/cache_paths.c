@@ -78,6 +78,7 @@ const struct cache_file_form cache_file_forms[] = {
     [CACHE_FILE_DECISION] = {"decisions", ".json", RECORD_START},
     [CACHE_FILE_NOTE] = {"decisions", ".note", RECORD_START},
     [CACHE_FILE_LOCK] = {"decisions", ".lock", ""},
+    [CACHE_FILE_USAGE] = {"usage", ".json", RECORD_START},
     [CACHE_FILE_CODE] = {"code", ".bin", "ktune code "},
     [CACHE_FILE_CAPTURE] = {"captures", ".capture", "ktune capture "},
     [CACHE_FILE_WANTED_LAUNCH] = {"captures", ".later", RECORD_START},
@@ -131,7 +132,7 @@ char *cache_directory(const struct cache_key *key, enum cache_file_kind kind)
     const char *folder = cache_file_forms[kind].folder;
     if (!cache_root())
         return NULL;
-    if (kind == CACHE_FILE_CODE || is_with_captures(kind))
+    if (kind == CACHE_FILE_CODE || kind == CACHE_FILE_USAGE || is_with_captures(kind))
         return text_path(root, folder);
     return text_format("%s/%s/" HASH_FORMAT, root, folder,
                        cache_folder(key, options_get()->deterministic));
@@ -158,6 +159,11 @@ char *cache_path(const struct cache_key *key, enum cache_file_kind kind)
 char *cache_code_path(uint64_t hash)
 {
     return path_of(NULL, CACHE_FILE_CODE, hash);
+}
+
+char *cache_usage_path(uint64_t hash)
+{
+    return path_of(NULL, CACHE_FILE_USAGE, hash);
 }
 
 bool cache_make_parent(char *path)

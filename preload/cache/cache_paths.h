@@ -26,6 +26,7 @@ enum cache_file_kind {
     CACHE_FILE_CAPTURE,
     CACHE_FILE_WANTED_LAUNCH, /* Asks for a later launch to be captured. */
     CACHE_FILE_LOCK,
+    CACHE_FILE_USAGE,
     CACHE_FILE_PARTIAL, /* Being written, or left by a process that died meanwhile. */
     CACHE_FILE_KIND_COUNT,
 };
@@ -49,6 +50,7 @@ char *cache_directory(const struct cache_key *key, enum cache_file_kind kind);
 /* A capture's name does not depend on the variants' sources or on deterministic mode. */
 char *cache_path(const struct cache_key *key, enum cache_file_kind kind);
 char *cache_code_path(uint64_t hash);
+char *cache_usage_path(uint64_t hash);
 
 /* Both fail with errno set, also for a null path. */
 bool cache_make_parent(char *path);

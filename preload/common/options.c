@@ -18,8 +18,13 @@
 
 #define DEFAULT_POLICY "ktune.yaml"
 
-static struct options current = {
-    .log_level = LOG_WARN, .budget_s = 300, .linger_s = 5, .max_cache = UINT64_C(4) << 30};
+static struct options current = {.log_level = LOG_WARN,
+                                 .budget_s = 300,
+                                 .linger_s = 5,
+                                 .audit = AUDIT_NEW,
+                                 .hot_s = 0.2,
+                                 .gpu_share = 0.03,
+                                 .max_cache = UINT64_C(4) << 30};
 
 static bool parse_word(const char *value, const char *const *words, unsigned *choice)
 {
@@ -95,6 +100,11 @@ static bool parse_deterministic(struct options *options, const char *value)
            number_truth(value, &options->deterministic);
 }
 
+static bool parse_audit(struct options *options, const char *value)
+{
+    return parse_word(value, (const char *[]){"none", "new", "all", NULL}, &options->audit);
+}
+
 static bool parse_seconds(const char *value, double *seconds)
 {
     double number;
@@ -113,6 +123,21 @@ static bool parse_budget(struct options *options, const char *value)
 static bool parse_linger(struct options *options, const char *value)
 {
     return parse_seconds(value, &options->linger_s);
+}
+
+static bool parse_hot(struct options *options, const char *value)
+{
+    return parse_seconds(value, &options->hot_s);
+}
+
+static bool parse_gpu_share(struct options *options, const char *value)
+{
+    double percent;
+    const char *rest = parse_number(value, &percent);
+    if (!rest || (*rest && strcmp(rest, "%") != 0) || percent <= 0 || percent > 100)
+        return false;
+    options->gpu_share = percent / 100;
+    return true;
 }
 
 static bool parse_size(const char *value, uint64_t *size)
@@ -167,6 +192,13 @@ const struct option option_table[] = {
      parse_max_memory, true, OPTION_VALUE, "max-memory", "SIZE"},
     {"KTUNE_LINGER_S", "a number of seconds", "seconds that the tuner waits for the next key (5)",
      parse_linger, true, OPTION_VALUE, "linger-s", "SECONDS"},
+    {"KTUNE_HOT_S", "a number of seconds", "GPU seconds after which `auto` tunes a kernel (0.2)",
+     parse_hot, true, OPTION_VALUE, "hot-s", "SECONDS"},
+    {"KTUNE_GPU_SHARE", "a percentage above 0, up to 100",
+     "percent of the GPU's time for background tuning (3)", parse_gpu_share, true, OPTION_VALUE,
+     "gpu-share", "PERCENT"},
+    {"KTUNE_AUDIT", "none, new or all", "which winners are checked again: none, new or all (new)",
+     parse_audit, true, OPTION_VALUE, "audit", "WHICH"},
     {0},
 };
 
@@ -267,6 +299,8 @@ static void read_options(void)
     current.exports_images = text_equals(variable(OPTIONS_PROFILE), OPTIONS_WITH_IMAGES);
     if (!current.policy)
         find_default_policy(&current);
+    if (!current.policy && variable(OPTIONS_FALLBACK))
+        parse_policy(&current, variable(OPTIONS_FALLBACK));
     current.cache_is_chosen = current.cache_dir != NULL;
     if (!current.cache_dir)
         find_default_cache(&current);

@@ -10,7 +10,8 @@
 /* How the ktune program talks to the library. They are no options of the user's. */
 #define OPTIONS_JOURNAL "KTUNE_JOURNAL"
 #define OPTIONS_PROFILE "KTUNE_JOURNAL_LAUNCHES"
-#define OPTIONS_WITH_IMAGES "images" /* A value of that. */
+#define OPTIONS_WITH_IMAGES "images"             /* A value of that. */
+#define OPTIONS_FALLBACK "KTUNE_FALLBACK_POLICY" /* For a process that finds no policy. */
 
 enum mode {
     MODE_TUNE,
@@ -18,6 +19,12 @@ enum mode {
     MODE_CAPTURE,
     MODE_OBSERVE,
     MODE_OFF,
+};
+
+enum audit_scope {
+    AUDIT_NONE,
+    AUDIT_NEW, /* The winners that the process has tuned itself. */
+    AUDIT_ALL,
 };
 
 enum log_level {
@@ -42,6 +49,9 @@ struct options {
     bool deterministic;
     double budget_s;
     double linger_s;
+    double hot_s;
+    double gpu_share;    /* Up to 1. */
+    unsigned audit;      /* enum audit_scope */
     uint64_t max_memory; /* 0: half of what is free. */
     uint64_t max_cache;
     struct policy_places places;
