@@ -1,19 +1,14 @@
 #include "preload/cli/init/write_policy.h"
 
-#include "policy/base/chars.h"
-#include "policy/name_parts.h"
 #include "preload/cli/format.h"
 #include "preload/cli/init/block_shapes.h"
+#include "preload/cli/policy_text.h"
 #include "preload/cli/profile/print.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A grid that keeps changing makes a new key of every launch, and each costs a tuning. */
 #define MAX_RESHAPE_KEYS 16
-
-/* A rule with a longer pattern gets a `name`. */
-#define MOST_PATTERN_BYTES 45
 
 static const char recompile_heading[] =
     "# Written by `ktune init`. Each rule recompiles one kernel from the program's own PTX, in "
@@ -32,22 +27,12 @@ static const char pytorch_lines[] =
     "# every bit, delete the next line or run with --deterministic.\n"
     "include: [" PYTORCH_POLICY "]\n";
 
-static struct name_parts split(const struct kernel_totals *kernel)
-{
-    return name_split(kernel->name);
-}
-
 /* Overloads share it, as do the same function's copies in several modules. */
 static bool has_namesake(const struct profile_totals *totals, const struct kernel_totals *kernel)
 {
-    struct name_parts own = split(kernel);
-    size_t length = own.parameters - own.plain;
-    for (const struct kernel_totals *other = totals->kernels; other; other = other->hh.next) {
-        struct name_parts parts = split(other);
-        if (other != kernel && parts.parameters - parts.plain == length &&
-            memcmp(other->name + parts.plain, kernel->name + own.plain, length) == 0)
+    for (const struct kernel_totals *other = totals->kernels; other; other = other->hh.next)
+        if (other != kernel && policy_text_are_namesakes(kernel->name, other->name))
             return true;
-    }
     return false;
 }
 
@@ -59,47 +44,25 @@ static bool has_twin(const struct profile_totals *totals, const struct kernel_to
     return false;
 }
 
-static void write_name(struct text_builder *rule, const char *name, size_t length)
-{
-    bool is_plain = chars_word_length(name) == length;
-    text_append_format(rule, "%s", is_plain ? "" : "'");
-    for (const char *at = name; at < name + length; at++) {
-        if (*at == '\'')
-            text_append_format(rule, "''");
-        else
-            text_append_format(rule, "%c", *at < ' ' || *at > '~' || *at == '$' ? '?' : *at);
-    }
-    text_append_format(rule, "%s\n", is_plain ? "" : "'");
-}
-
-/* Names outlast a rebuild, which symbols and code need not. Those serve where names are shared, and
- * for a reshape, which is proved for this code alone. */
+/* The symbol and the code serve where names are shared, and for a reshape, which is proved for this
+ * code alone. */
 static void write_match(struct text_builder *rule, const struct profile_totals *totals,
                         const struct rule_choice *choice)
 {
     const struct kernel_totals *kernel = choice->kernel;
-    struct name_parts parts = split(kernel);
     bool is_pinned = choice->kind == RULE_RESHAPE;
-    bool by_symbol = is_pinned || has_namesake(totals, kernel);
-    const char *pattern =
-        by_symbol ? record_text_or(kernel->facts, "symbol", "") : kernel->name + parts.qualified;
-    size_t length = by_symbol ? strlen(pattern) : parts.parameters - parts.qualified;
-    const char *code = record_text(kernel->facts, "code");
-    text_append_format(rule, "- match: ");
-    write_name(rule, pattern, length);
-    if (code && (is_pinned || has_twin(totals, kernel)))
-        text_append_format(rule, "  code: '%s'\n", code);
-    if ((by_symbol || length > MOST_PATTERN_BYTES) &&
-        !chars_equals(pattern, length, choice->label)) {
-        text_append_format(rule, "  name: ");
-        write_name(rule, choice->label, strlen(choice->label));
-    }
+    struct rule_subject subject = {.name = kernel->name, .label = choice->label};
+    if (is_pinned || has_namesake(totals, kernel))
+        subject.symbol = record_text_or(kernel->facts, "symbol", "");
+    if (is_pinned || has_twin(totals, kernel))
+        subject.code = record_text(kernel->facts, "code");
+    policy_text_begin_rule(rule, &subject);
 }
 
 static void write_variants(struct text_builder *rule, const struct rule_choice *choice)
 {
     if (choice->kind == RULE_RECOMPILE) {
-        text_append_format(rule, "  variants:\n    - recompile: all\n");
+        text_append_format(rule, POLICY_TEXT_RECOMPILE);
         return;
     }
     text_append_format(rule, "  when: device.cc == %d\n  max_keys: %d\n",
@@ -116,22 +79,7 @@ static int write_rule(FILE *stream, const struct profile_totals *totals,
     if (loads_early)
         text_append_format(&rule, "  load: early\n");
     write_variants(&rule, choice);
-    char *text = text_finish(&rule);
-    if (!text)
-        return error_no_memory(error);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;)
-        fprintf(stream, "  %s\n", line);
-    free(text);
-    return 0;
-}
-
-/* YAML refuses a file with a byte that is not text, even in a comment. */
-static void write_comment(FILE *stream, const char *lead, const char *text, const char *end)
-{
-    fprintf(stream, "  # %s", lead);
-    for (; *text; text++)
-        fputc(*text < ' ' || *text > '~' ? '?' : *text, stream);
-    fprintf(stream, "%s\n", end);
+    return policy_text_print_rule(stream, &rule, error);
 }
 
 static void introduce(FILE *stream, const struct rule_choice *choice)
@@ -139,15 +87,15 @@ static void introduce(FILE *stream, const struct rule_choice *choice)
     const struct kernel_totals *kernel = choice->kernel;
     const struct shape *shape = &kernel->groups->shape;
     fputc('\n', stream);
-    write_comment(stream, "", choice->label, "");
+    policy_text_print_comment(stream, "", choice->label, "");
     fprintf(stream, "  # %.1f%% of the GPU time: %s of %s, chiefly with grid %s and block %s.\n",
             choice->percent, format_count(kernel->tally.timed, "launch").text,
             format_time(tally_mean_us(&kernel->tally)).text, format_dimensions(shape->grid).text,
             format_dimensions(shape->block).text);
     if (choice->kind == RULE_NONE)
-        write_comment(stream, "Left out: ", error_text(&choice->obstacle), ".");
+        policy_text_print_comment(stream, "Left out: ", error_text(&choice->obstacle), ".");
     if (choice->kind == RULE_SHIPPED)
-        write_comment(stream, "", "The included policy has a rule for it", ".");
+        policy_text_print_comment(stream, "", "The included policy has a rule for it", ".");
 }
 
 int write_policy(FILE *stream, const struct rule_choices *choices,
@@ -160,8 +108,9 @@ int write_policy(FILE *stream, const struct rule_choices *choices,
     fputs("\nkernels:", stream);
     if (choices->waiting_kernel) {
         fputc('\n', stream);
-        write_comment(stream, "`load: early` prevents a hang, as this kernel may keep running: ",
-                      choices->waiting_kernel, "");
+        policy_text_print_comment(
+            stream, "`load: early` prevents a hang, as this kernel may keep running: ",
+            choices->waiting_kernel, "");
     }
     for (size_t i = 0; i < choices->count; i++) {
         const struct rule_choice *choice = &choices->items[i];
