@@ -3,6 +3,7 @@
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
 #include "preload/cli/text_streams.h"
+#include "preload/common/options.h"
 #include "preload/common/process.h"
 #include "preload/common/trace_ring.h"
 #include "preload/tuner/protocol.h"
@@ -19,12 +20,12 @@ static const struct command {
     const char *help;
     int (*serve)(void); /* In place of those two, for a process that only ktune starts. */
 } commands[] = {
-    {"run", command_run, "run an application with ktune preloaded", NULL},
+    {"run", command_run, "run an application, and tune its kernels", NULL},
     {"profile", command_profile, "show GPU time by kernel, and the rule that takes each", NULL},
     {"init", command_init, "profile, then write a policy for the hottest kernels", NULL},
     {"check", command_check, "check policies, and list their rules and candidates", NULL},
     {"tune", command_tune, "tune captures, without the application", NULL},
-    {"report", command_report, "show winners, speed-ups, and why the others lost", NULL},
+    {"report", command_report, "show hot kernels, winners, and why the others lost", NULL},
     {"clear", command_clear, "forget decisions", NULL},
     {"doctor", command_doctor, "show what works on this machine, and what to do", NULL},
     {REQUEST_COMMAND, .serve = supervisor_main},
@@ -43,9 +44,11 @@ static const struct command *find_command(const char *name)
 static char *describe_usage(void)
 {
     struct text_builder text = {0};
-    text_append_format(&text, "usage: ktune [OPTION...] COMMAND [ARGUMENT...]\n"
+    text_append_format(&text, "usage: ktune run -- ./app\n"
+                              "       ktune [OPTION...] COMMAND [ARGUMENT...]\n"
                               "       LD_PRELOAD=libktune.so APP...\n"
-                              "\nTo begin: ktune init -- ./app, then ktune run -- ./app\n"
+                              "\n`ktune run` needs no policy: it finds the hot kernels, and tunes "
+                              "them in the background.\n"
                               "Each command has its own --help.\n"
                               "\nCommands:\n");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
@@ -102,6 +105,8 @@ int main(int argc, char **argv)
         return refuse(words[0]);
     if (command->serve)
         return process_take_channel() ? command->serve() : 2;
+    /* From a `ktune run` further out, it would pass for the user's choice. */
+    unsetenv(OPTIONS_FALLBACK);
     int count = 1;
     while (words[count])
         count++;

@@ -16,6 +16,7 @@
         KTUNE(words), .status = 2, .messages = { message }                                         \
     }
 #define ROW(launches, kernel) "*% * " #launches " *s  " kernel "\n*"
+#define PRINT_POLICIES "sh -c 'echo $KTUNE_POLICY,$KTUNE_FALLBACK_POLICY'"
 #define NAIVE "naive images/naive.fatbin "
 
 /* No NVRTC is as old as the driver that the command sees. */
@@ -26,7 +27,8 @@
 
 const struct example launcher_examples[] = {
     {"help, version and wrong usage", .simulation_only = HOST_LOGIC,
-     .runs = {{KTUNE("--help"), .output = "usage: *  init *--budget-s*KTUNE_BUDGET_S*"},
+     .runs = {{KTUNE("--help"),
+               .output = "usage: ktune run -- ./app\n*  init *--budget-s*KTUNE_BUDGET_S*"},
               {KTUNE("help profile"), .output = "usage: ktune profile *--timeline*--cache-dir*"},
               {KTUNE("init --version"), .output = "ktune [0-9]*"},
               MISTAKE("profle", "*did you mean 'profile'?"),
@@ -58,12 +60,39 @@ const struct example launcher_examples[] = {
               {.before = "cp $BUILD/libktune.so 'a b:c/lib'",
                SHELL("TMPDIR=$PWD \"./a b:c/bin/ktune\" run app add add"),
                .story = COLD "reshape"}}},
+    {"run alone falls back on auto, and only where there is no policy",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{KTUNE("run " PRINT_POLICIES), .output = ",/*/kernels/auto/ktune.yaml\n"},
+              {KTUNE("run ktune run " PRINT_POLICIES), .output = ",/*/kernels/auto/ktune.yaml\n"},
+              {KTUNE("run ktune profile " PRINT_POLICIES), .status = 1, .output = ",\n",
+               .messages = {"*no kernel launch was seen*"}},
+              {KTUNE("init " PRINT_POLICIES), .status = 1, .output = ",\n",
+               .messages = {"*no kernel launch was seen*"}},
+              {ON_TERMINAL("ktune run unlinked-app n:1"),
+               .output = "ktune: nothing was tuned: no kernel's time is known*_exit\r\n"},
+              {.rules = ADD("", BLOCKS),
+               KTUNE("run " PRINT_POLICIES),
+               .output = "/*/ktune.yaml,\n"},
+              {.before = "mkdir deep && ln -s ../images deep && mv ktune.yaml deep",
+               KTUNE("run sh -c 'cd deep && app add add'"),
+               .story = COLD "reshape"}}},
+    {"run says so where auto is not installed, and names it where a list cannot hold its path",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.before = "mkdir -p a:b/bin && cp $BUILD/ktune $BUILD/libktune.so a:b/bin",
+               SHELL("TMPDIR=$PWD ./a:b/bin/ktune run app add exit:7"),
+               .status = 7,
+               .messages = {"ktune run: the installation in * lacks the policy `auto`*untuned*"},
+               .story = "original"},
+              {.before = "mkdir a:b/share && cp -r $ROOT/kernels a:b/share/ktune",
+               SHELL("TMPDIR=$PWD ./a:b/bin/ktune run printenv KTUNE_FALLBACK_POLICY"),
+               .output = "auto\n"}}},
     {"run ends as the application does", .simulation_only = HOST_LOGIC,
      .runs = {{KTUNE("run app exit:7"), .status = 7},
               {KTUNE("run sh -c 'kill $$'"), .status = 128 + SIGTERM},
               {KTUNE("run no-such-app"), .status = 127, .messages = {"*cannot run no-such-app*"}},
               {KTUNE("run ./sources"), .status = 126, .messages = {"*cannot run ./sources*"}},
-              {ON_TERMINAL("ktune run app exit:7"), .status = 7, .output = "*there is no policy*"},
+              {ON_TERMINAL("ktune run app exit:7"), .status = 7,
+               .output = "ktune: nothing was tuned: the program did not use the CUDA driver\r\n"},
               {ON_TERMINAL("ktune run no-such-app"), .status = 127, .output = "*directory\r\n"},
               {ON_TERMINAL("ktune run -q app exit:7"), .status = 7},
               {.rules = "# none",

@@ -54,12 +54,14 @@ const struct example message_examples[] = {
            .story = "original; tuned reshape; reshape x2; original; tuned reshape; declined *; "
                     "original x2",
            .after = "ktune report | grep -c -e '.dt=0.5 ' -e '.dt=0.85 ' | grep -x 2"}}},
-    {"where init finds no rule, run and report lead back to it", .simulation_only = HOST_LOGIC,
+    {"where init finds no rule, report leads on to run", .simulation_only = HOST_LOGIC,
      .runs = {{KTUNE("init naive images/naive.cubin weigh"), .status = 1, .output = "*",
                .messages = {"ktune init: no kernel can get a rule*"}, .story = "original"},
-              {SCRIPT("ktune run naive images/naive.cubin weigh; ktune report"),
+              {KTUNE("report"), .output = "No decisions in *. `ktune run -- APP` makes them.\n"},
+              {SCRIPT("ktune run naive images/naive.cubin weigh"),
                .command = "script -qec 'sh script' /dev/null",
-               .output = "*there is no policy; `ktune init`*No decisions*`ktune init -- APP`*",
+               .output =
+                   "*ktune: @(nothing was tuned: no kernel's time is known|the kernels took)*",
                .story = "original"}}},
     {"kernels under one wildcard rule are told apart, with the winners first",
      .simulation_only = HOST_LOGIC,

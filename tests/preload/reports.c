@@ -85,6 +85,10 @@ const struct example report_examples[] = {
                .status = 1,
                .output = "*2 candidates\n",
                .messages = {MISSPELT_ERROR}},
+              {.rules = INCREMENT("background: true,", BLOCKS),
+               .command = "ktune check --no-compile ktune.yaml:auto",
+               .output = "*  increment (line 2, tunes in the background)\n*  auto (line *, "
+                         "automatic), matches \\*\n*\nAutomatic rules tune only hot kernels*"},
               {.command = "ktune check missing.yaml",
                .status = 1,
                .messages = {"*missing.yaml*"}}}},

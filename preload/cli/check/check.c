@@ -1,4 +1,5 @@
 #include "policy/recompiled.h"
+#include "preload/cli/auto_policy.h"
 #include "preload/cli/check/compile_check.h"
 #include "preload/cli/check/sample_candidates.h"
 #include "preload/cli/commands.h"
@@ -44,7 +45,10 @@ static void print_recompiling(const struct variant *variant)
 /* Adds the rule's candidates to the total. */
 static void print_rule(const struct rule *rule, uint64_t *total)
 {
-    printf("  %s (line %u)", rule->name, rule->line);
+    const char *manner = rule->is_automatic ? ", automatic"
+                         : rule->background ? ", tunes in the background"
+                                            : "";
+    printf("  %s (line %u%s)", rule->name, rule->line, manner);
     if (rule->pattern_count > 1 || strcmp(rule->name, rule->patterns[0]) != 0)
         for (size_t i = 0; i < rule->pattern_count; i++)
             printf("%s%s", i ? " or " : ", matches ", rule->patterns[i]);
@@ -65,14 +69,18 @@ static void print_policy(const struct policy *policy)
 {
     uint64_t variants = 0;
     uint64_t candidates = 0;
+    bool has_automatic = false;
     for (size_t i = 0; i < policy->rule_count; i++) {
         const struct rule *rule = &policy->rules[i];
         if (i == 0 || strcmp(rule->file, policy->rules[i - 1].file) != 0)
             printf("%s\n", rule->file);
         print_rule(rule, &candidates);
         variants += rule->variant_count;
+        has_automatic |= rule->is_automatic;
     }
     bool recompiles = compile_check_has_recompiling(policy);
+    if (has_automatic)
+        puts("Automatic rules tune only hot kernels, in the background, and keep every bit.");
     printf("%s, %s", format_count(policy->rule_count, "rule").text,
            format_count(variants, "variant").text);
     if (candidates || !recompiles)
@@ -144,7 +152,7 @@ static int check_default(const struct check_flags *settings)
     if (options->policy)
         return check(options->policy, settings);
     fprintf(stderr, "ktune check: no policy; name one, set KTUNE_POLICY, or write a ./ktune.yaml "
-                    "that you or root own\n");
+                    "that you or root own. Without one, `ktune run` uses `" AUTO_POLICY "`\n");
     return 1;
 }
 

@@ -101,8 +101,9 @@ static void check_nvrtc(struct checks *checks)
     if (failure)
         checks_print(checks, checks->needs_nvrtc ? HEALTH_PROBLEM : HEALTH_WARNING, "NVRTC",
                      "%s (%s)", failure,
-                     checks->needs_nvrtc ? "the policy has variants that need it"
-                                         : "only variants from a .cu file need it");
+                     checks->needs_nvrtc
+                         ? "the policy has variants that need it"
+                         : "the policy `auto`, recompiling and .cu variants need it");
     else
         checks_print(checks, HEALTH_OK, "NVRTC", "%s, version %d.%d",
                      record_text_or(answer, "path", "loaded"), (int)record_integer(answer, "major"),

@@ -2,6 +2,7 @@
 
 #include "preload/cache/listing.h"
 #include "preload/capture/request.h"
+#include "preload/cli/auto_policy.h"
 #include "preload/cli/check/compile_check.h"
 #include "preload/cli/doctor/checks.h"
 #include "preload/cli/doctor/child_checks.h"
@@ -61,6 +62,27 @@ static void check_library(struct checks *checks)
     free(library);
 }
 
+static void check_fallback(struct checks *checks)
+{
+    struct error error = {0};
+    char *list = auto_policy_find();
+    struct policy *policy = list ? policy_new(list, &options_get()->places, &error) : NULL;
+    if (policy)
+        checks_print(checks, HEALTH_OK, "policy",
+                     "there is none here, so `ktune run` uses `" AUTO_POLICY
+                     "`; a plain LD_PRELOAD needs KTUNE_POLICY=" AUTO_POLICY);
+    else if (list)
+        checks_print(checks, HEALTH_PROBLEM, "policy", "%s; install ktune again",
+                     error_text(&error));
+    else
+        checks_print(checks, HEALTH_WARNING, "policy",
+                     "there is none here, and the installation lacks `" AUTO_POLICY
+                     "`; install ktune again, run `ktune init -- APP`, or set KTUNE_POLICY");
+    policy_free(policy);
+    error_clear(&error);
+    free(list);
+}
+
 static void check_policy(struct checks *checks)
 {
     const struct options *options = options_get();
@@ -68,8 +90,7 @@ static void check_policy(struct checks *checks)
         checks_print(checks, HEALTH_WARNING, "shipped policies",
                      "there is no %s/../share/ktune; install ktune again", options->home);
     if (!options->policy) {
-        checks_print(checks, HEALTH_WARNING, "policy",
-                     "there is none here; run `ktune init -- APP`, or set KTUNE_POLICY");
+        check_fallback(checks);
         return;
     }
     struct error error = {0};

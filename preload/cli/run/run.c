@@ -1,5 +1,7 @@
 #include "policy/base/clock.h"
+#include "preload/cache/usage.h"
 #include "preload/cli/application.h"
+#include "preload/cli/auto_policy.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
 #include "preload/cli/format.h"
@@ -14,14 +16,15 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 /* Starts as zeros, but for the journal's events. */
 struct progress {
     FILE *events;
-    json_object *tunings;   /* The events that began those that are under way. */
-    json_object *decisions; /* Their events. */
+    json_object *tunings; /* The events that began those that are under way. */
+    json_object *results; /* The events that the summary is made of. */
     bool saw_driver;
 };
 
@@ -60,8 +63,8 @@ static void read_events(struct progress *progress)
             keep(&progress->tunings, event);
         } else if (is_event(event, "tuning_ended")) {
             end_tuning(progress, record_integer(event, "pid"));
-        } else if (record_text(event, "rule")) {
-            keep(&progress->decisions, event);
+        } else if (record_text(event, "rule") || is_event(event, USAGE_EVENT)) {
+            keep(&progress->results, event);
         }
     }
 }
@@ -103,28 +106,46 @@ static void progress_update(void *argument)
                        seconds + (seconds < LONGEST_GAP_S ? seconds : LONGEST_GAP_S));
 }
 
-static bool has_no_rule(const struct options *options)
+static bool may_tune(const struct options *options)
 {
-    struct error error = {0};
-    struct policy *policy = policy_new(options->policy, &options->places, &error);
-    bool is_empty = policy && !policy->rule_count;
-    policy_free(policy);
-    error_clear(&error);
-    return is_empty;
+    return options->mode != MODE_OFF && options->mode != MODE_OBSERVE;
+}
+
+static bool has_automatic_rule(const struct policy *policy)
+{
+    for (size_t i = 0; policy && i < policy->rule_count; i++)
+        if (policy->rules[i].is_automatic)
+            return true;
+    return false;
+}
+
+/* The policy is null where it does not load. */
+static const char *why_nothing_under(const struct policy *policy, const struct progress *progress)
+{
+    if (policy && !policy->rule_count)
+        return "the policy has no rule; `ktune init --force` writes one that has, or says why not";
+    if (!progress->saw_driver)
+        return "the program did not use the CUDA driver";
+    if (has_automatic_rule(policy))
+        return "no kernel's time is known; the program made too few launches, or it was killed or "
+               "called _exit";
+    return "no rule came to a decision; `ktune profile` shows which rule takes each kernel";
 }
 
 static const char *why_nothing(const struct progress *progress)
 {
     const struct options *options = options_get();
-    if (options->mode == MODE_OFF || options->mode == MODE_OBSERVE)
+    const char *list = options->policy ? options->policy : getenv(OPTIONS_FALLBACK);
+    if (!may_tune(options))
         return "this KTUNE_MODE does not tune";
-    if (!options->policy)
+    if (!list)
         return "there is no policy; `ktune init` writes one";
-    if (has_no_rule(options))
-        return "the policy has no rule; `ktune init --force` writes one that has, or says why not";
-    if (!progress->saw_driver)
-        return "the program did not use the CUDA driver";
-    return "no rule came to a decision; `ktune profile` shows which rule takes each kernel";
+    struct error error = {0};
+    struct policy *policy = policy_new(list, &options->places, &error);
+    const char *reason = why_nothing_under(policy, progress);
+    policy_free(policy);
+    error_clear(&error);
+    return reason;
 }
 
 /* Prints the summary, and releases all. */
@@ -134,15 +155,13 @@ static void progress_finish(struct progress *progress, const struct journal_read
     struct error error = {0};
     bool is_whole = journal_reader_check(journal, &error) == 0;
     read_events(progress);
-    if (started && record_length(progress->decisions))
-        summary_print(stderr, progress->decisions);
-    else if (started && is_whole)
+    if (started && !summary_print(stderr, progress->results) && is_whole)
         fprintf(stderr, "ktune: nothing was tuned: %s\n", why_nothing(progress));
     if (!is_whole)
         fprintf(stderr, "ktune: the summary may lack decisions: %s\n", error_text(&error));
     error_clear(&error);
     json_object_put(progress->tunings);
-    json_object_put(progress->decisions);
+    json_object_put(progress->results);
 }
 
 #define COMMAND "ktune run"
@@ -150,8 +169,30 @@ static void progress_finish(struct progress *progress, const struct journal_read
 static const char help[] =
     "usage: " COMMAND " [OPTION...] [--] APP [ARGUMENT...]\n"
     "\n"
-    "Runs APP with libktune.so preloaded, and ends as APP does. On a terminal it shows the\n"
-    "progress of a long tuning, and a summary at the end.\n";
+    "Runs APP with libktune.so preloaded, and ends as APP does. Without KTUNE_POLICY or a\n"
+    "./ktune.yaml it uses the policy `" AUTO_POLICY
+    "`, which finds the hot kernels and tunes them in the\n"
+    "background, with the same results bit for bit. On a terminal it shows the progress of a "
+    "tuning\n"
+    "that APP waits for, and a summary at the end.\n";
+
+/* KTUNE_POLICY would not do: a process that starts in another folder may have a policy there. */
+static int set_fallback(struct error *error)
+{
+    const struct options *options = options_get();
+    if (options->policy)
+        return 0;
+    char *list = auto_policy_find();
+    if (!list && may_tune(options))
+        fprintf(stderr,
+                COMMAND ": the installation in %s lacks the policy `" AUTO_POLICY
+                        "`, so the program runs untuned; install ktune again, or write a policy "
+                        "with `ktune init`\n",
+                options->home);
+    int result = list && setenv(OPTIONS_FALLBACK, list, 1) < 0 ? error_no_memory(error) : 0;
+    free(list);
+    return result;
+}
 
 static int run_watched(char **words, struct journal_reader *journal)
 {
@@ -173,7 +214,7 @@ int command_run(int argc, char **argv)
     if (!words)
         return status;
     struct error error = {0};
-    if (preload_environment_set(&error) < 0) {
+    if (preload_environment_set(&error) < 0 || set_fallback(&error) < 0) {
         fprintf(stderr, COMMAND ": %s\n", error_text(&error));
         error_clear(&error);
         return 1;

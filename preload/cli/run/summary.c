@@ -1,140 +1,35 @@
 #include "preload/cli/run/summary.h"
 
-#include "policy/base/hash_table.h"
-#include "preload/capture/subkey.h"
+#include "policy/base/chars.h"
+#include "preload/cli/auto_policy.h"
 #include "preload/cli/format.h"
+#include "preload/cli/hot_kernels.h"
 #include "preload/cli/kernel_labels.h"
+#include "preload/cli/run/lines.h"
 
 #include <stdlib.h>
 
 #define DETAIL_WIDTH 100
+#define REASON_WIDTH 150
 #define MOST_WINNERS 20
 #define MOST_OTHERS 8
-
-/* In the order in which they are preferred for showing. */
-enum outcome {
-    OUTCOME_DECLINED,
-    OUTCOME_ORIGINAL,
-    OUTCOME_WINNER,
-};
-
-/* All that was decided under one rule for one kernel. */
-struct line {
-    char *topic;
-    json_object *keys; /* For each key, the event that stands for it. */
-    json_object *shown;
-    size_t winner_count;
-    UT_hash_handle hh;
-};
-
-struct counts {
-    size_t tuned;
-    size_t cached;
-    size_t declined;
-    double tuning_ms;
-};
-
-static bool is_event(json_object *event, const char *name)
-{
-    return text_equals(record_text(event, "event"), name);
-}
-
-static enum outcome outcome_of(json_object *event)
-{
-    if (is_event(event, "declined"))
-        return OUTCOME_DECLINED;
-    return text_equals(record_text(event, "winner"), DECISION_ORIGINAL) ? OUTCOME_ORIGINAL
-                                                                        : OUTCOME_WINNER;
-}
-
-static double speedup_of(json_object *event)
-{
-    double winner_us = record_time(event, "winner_us");
-    return winner_us > 0 ? record_time(event, "original_us") / winner_us : 0;
-}
-
-static struct line *get_line(struct line **lines, json_object *event)
-{
-    char *topic = text_format("%s\n%s", record_text_or(event, "rule", ""),
-                              record_text_or(event, "kernel", ""));
-    struct line *line = NULL;
-    if (topic)
-        HASH_FIND_STR(*lines, topic, line);
-    struct line *added = topic && !line ? malloc(sizeof *added) : NULL;
-    if (added) {
-        *added = (struct line){.topic = topic, .shown = event};
-        HASH_ADD_KEYPTR(hh, *lines, topic, strlen(topic), added);
-    }
-    if (added && added->hh.tbl) {
-        added->keys = json_object_new_object();
-        return added;
-    }
-    free(added);
-    free(topic);
-    return line;
-}
-
-/* A key is decided once in each process, and again whenever a folded value changes. The latest
- * decision counts, unless it is a decline, which leaves the earlier winner in force. */
-static void add_event(struct line *line, json_object *event)
-{
-    const char *text = record_text_or(event, "key", "");
-    const char *changes = strstr(text, SUBKEY_CHANGING);
-    char *key = changes ? strndup(text, (size_t)(changes - text)) : strdup(text);
-    json_object *earlier = key ? record_get(line->keys, key) : NULL;
-    if (key && (!earlier || outcome_of(event) != OUTCOME_DECLINED)) {
-        record_put_flag(event, "was_tuned",
-                        is_event(event, "tuned") || record_flag(earlier, "was_tuned"));
-        record_put(line->keys, key, json_object_get(event));
-    }
-    free(key);
-}
-
-/* Of a kernel's keys, the one with the longest launches says most about its time. */
-static bool says_more(json_object *event, json_object *other)
-{
-    if (outcome_of(event) != outcome_of(other))
-        return outcome_of(event) > outcome_of(other);
-    return record_time(event, "original_us") > record_time(other, "original_us");
-}
-
-static void count_keys(struct line *line, struct counts *counts)
-{
-    json_object *shown = NULL;
-    if (!line->keys)
-        return;
-    json_object_object_foreach (line->keys, key, event) {
-        (void)key;
-        bool was_tuned = record_flag(event, "was_tuned");
-        counts->tuned += was_tuned;
-        counts->cached += !was_tuned && is_event(event, "cached");
-        counts->declined += is_event(event, "declined");
-        line->winner_count += outcome_of(event) == OUTCOME_WINNER;
-        if (!shown || says_more(event, shown))
-            line->shown = shown = event;
-    }
-}
-
-static int compare_lines(const struct line *one, const struct line *other)
-{
-    int order = (int)outcome_of(other->shown) - (int)outcome_of(one->shown);
-    double gap = speedup_of(other->shown) - speedup_of(one->shown);
-    return order ? order : (gap > 0) - (gap < 0);
-}
+#define MOST_WITHDRAWALS 8
 
 static void print_outcome(FILE *stream, json_object *event)
 {
     struct decision decision;
     decision_read(&decision, (struct message){.record = json_object_get(event)});
     char *winner = format_candidate(decision.winner);
-    if (outcome_of(event) == OUTCOME_DECLINED)
+    if (is_event(event, "withdrawn"))
+        fputs("the original runs again", stream);
+    else if (lines_outcome(event) == OUTCOME_DECLINED)
         fprintf(stream, "not tuned: %s",
                 format_short(record_text_or(event, "detail", ""), DETAIL_WIDTH).text);
-    else if (outcome_of(event) == OUTCOME_ORIGINAL)
+    else if (lines_outcome(event) == OUTCOME_ORIGINAL)
         fputs("the original stays", stream);
     else
         fprintf(stream, "%s, %.2fx (%s to %s)",
-                format_short(text_or_empty(winner), DETAIL_WIDTH).text, speedup_of(event),
+                format_short(text_or_empty(winner), DETAIL_WIDTH).text, lines_speedup(event),
                 format_time(decision.original_us).text, format_time(decision.winner_us).text);
     if (is_event(event, "cached") && !record_flag(event, "was_tuned"))
         fputs(", from the cache", stream);
@@ -149,12 +44,13 @@ static const char *name_line(const struct line *lines, const struct line *line, 
     for (const struct line *other = lines; other; other = other->hh.next)
         if (other != line && text_equals(record_text(other->shown, "rule"), rule))
             return label;
-    return strlen(rule) > KERNEL_LABEL_WIDTH || strchr(rule, '*') ? label : rule;
+    bool is_shared = strchr(rule, '*') || strcmp(rule, AUTO_RULE) == 0;
+    return is_shared || strlen(rule) > KERNEL_LABEL_WIDTH ? label : rule;
 }
 
 static void print_line(FILE *stream, const struct line *line, const char *name)
 {
-    fprintf(stream, "ktune:   %s: ", format_short(name, KERNEL_LABEL_WIDTH + 8).text);
+    fprintf(stream, "%s: ", format_short(name, KERNEL_LABEL_WIDTH + 8).text);
     print_outcome(stream, line->shown);
     int key_count = line->keys ? json_object_object_length(line->keys) : 0;
     if (key_count > 1 && line->winner_count)
@@ -164,62 +60,191 @@ static void print_line(FILE *stream, const struct line *line, const char *name)
     fputc('\n', stream);
 }
 
+static void print_rest(FILE *stream, size_t count, size_t winners)
+{
+    if (count)
+        fprintf(stream, "ktune:   and %s, of which %zu gained; see `ktune report`\n",
+                format_count(count, "more kernel").text, winners);
+}
+
+/* The first from here on that is listed, or null. */
+static const struct line *listed(const struct line *line)
+{
+    while (line && line->is_left_out)
+        line = line->hh.next;
+    return line;
+}
+
 static void print_lines(FILE *stream, const struct line *lines)
 {
     struct text_list names = {0};
     struct text_list labels = {0};
     size_t others = 0;
     const struct line *line;
-    for (line = lines; line; line = line->hh.next) {
+    for (line = listed(lines); line; line = listed(line->hh.next)) {
         if (line->winner_count ? names.count == MOST_WINNERS : others++ == MOST_OTHERS)
             break;
         text_list_add(&names, strdup(record_text_or(line->shown, "kernel", "?")));
     }
     kernel_labels_add(&labels, &names);
-    line = lines;
-    for (size_t i = 0; line && !labels.failed && i < labels.count; i++, line = line->hh.next)
+    line = listed(lines);
+    for (size_t i = 0; line && !labels.failed && i < labels.count; i++) {
+        fputs("ktune:   ", stream);
         print_line(stream, line, name_line(lines, line, labels.items[i]));
+        line = listed(line->hh.next);
+    }
     size_t rest = 0;
     size_t winners = 0;
-    for (; line; line = line->hh.next, rest++)
+    for (; line; line = listed(line->hh.next), rest++)
         winners += line->winner_count > 0;
-    if (rest)
-        fprintf(stream, "ktune:   and %s, of which %zu gained; see `ktune report`\n",
-                format_count(rest, "more kernel").text, winners);
+    print_rest(stream, rest, winners);
     text_list_clear(&names);
     text_list_clear(&labels);
 }
 
-static void free_lines(struct line *lines)
+static bool is_of_kernel(const struct line *line, const struct hot_kernel *kernel)
 {
-    struct line *line = lines;
-    HASH_CLEAR(hh, lines);
-    for (struct line *next; line; line = next) {
-        next = line->hh.next;
-        json_object_put(line->keys);
-        free(line->topic);
-        free(line);
-    }
+    return text_equals(record_text(line->shown, "kernel"), kernel->name);
 }
 
-void summary_print(FILE *stream, json_object *events)
+static bool is_hot(const struct line *line, const struct hot_kernels *hot)
 {
-    struct line *lines = NULL;
+    for (size_t i = 0; i < hot->count; i++)
+        if (is_of_kernel(line, &hot->items[i]))
+            return true;
+    return false;
+}
+
+static bool is_automatic(const struct line *line, const struct hot_kernels *hot)
+{
+    const char *rule = record_text(line->shown, "rule");
+    for (size_t i = 0; i < hot->count; i++)
+        if (hot->items[i].is_automatic && text_equals(hot->items[i].rule, rule))
+            return true;
+    return text_equals(rule, AUTO_RULE);
+}
+
+/* Where a usage is known, it speaks for the automatic rules, and lists the hot kernels. */
+static bool print_decisions(FILE *stream, struct line *lines, const struct hot_kernels *hot)
+{
     struct counts counts = {0};
-    for (size_t i = 0; i < record_length(events); i++) {
-        json_object *event = json_object_array_get_idx(events, i);
-        struct line *line = get_line(&lines, event);
-        if (line)
-            add_event(line, event);
-        counts.tuning_ms += is_event(event, "tuned") ? record_time(event, "tuning_ms") : 0;
+    bool has_any = false;
+    for (struct line *line = lines; line; line = line->hh.next) {
+        bool is_spoken_for = hot->count && is_automatic(line, hot);
+        line->is_left_out = is_spoken_for || is_hot(line, hot);
+        if (is_spoken_for)
+            continue;
+        has_any = true;
+        counts.tuned += line->counts.tuned;
+        counts.cached += line->counts.cached;
+        counts.declined += line->counts.declined;
+        counts.tuning_ms += line->counts.tuning_ms;
     }
-    for (struct line *line = lines; line; line = line->hh.next)
-        count_keys(line, &counts);
-    HASH_SORT(lines, compare_lines);
+    if (!has_any)
+        return false;
     fprintf(stream, "ktune: %s tuned", format_count(counts.tuned, "key").text);
     if (counts.tuned)
         fprintf(stream, " in %s", format_time(counts.tuning_ms * 1e3).text);
     fprintf(stream, ", %zu from the cache, %zu not tuned\n", counts.cached, counts.declined);
     print_lines(stream, lines);
-    free_lines(lines);
+    return true;
+}
+
+static void print_gain(FILE *stream, const struct hot_kernel *kernel, const struct line *line)
+{
+    fprintf(stream, "%.2fx as fast", kernel->gain);
+    if (!line || !line->winner_count)
+        return;
+    char *winner = format_candidate((struct candidate_label){record_text(line->shown, "winner"),
+                                                             record_get(line->shown, "params")});
+    fprintf(stream, ", with %s", format_short(text_or_empty(winner), DETAIL_WIDTH).text);
+    free(winner);
+}
+
+static void print_hot_kernel(FILE *stream, const struct hot_kernel *kernel,
+                             const struct line *lines, const struct hot_kernels *hot)
+{
+    const struct line *line = lines;
+    while (line && !is_of_kernel(line, kernel))
+        line = line->hh.next;
+    fprintf(stream, "ktune:  %5.1f%%  ", 100 * kernel->share);
+    if (line && !is_automatic(line, hot)) {
+        print_line(stream, line, name_line(lines, line, kernel->label));
+        return;
+    }
+    fprintf(stream, "%s: ", kernel->label);
+    if (kernel->reason)
+        fputs(format_short(kernel->reason, REASON_WIDTH).text, stream);
+    else
+        print_gain(stream, kernel, line);
+    fputc('\n', stream);
+}
+
+static bool print_usage(FILE *stream, const struct hot_kernels *hot, const struct line *lines)
+{
+    if (!hot->count && hot->latest.gpu_ms <= 0)
+        return false;
+    fputs("ktune: ", stream);
+    if (hot->runs > 1)
+        fprintf(stream, "in %s, ", format_count((uint64_t)hot->runs, "process").text);
+    fprintf(stream, "%s\n", hot_kernels_format_times(&hot->latest).text);
+    size_t counts[2] = {0}; /* Of the kernels without a gain, and with one. */
+    size_t rest = 0;
+    size_t winners = 0;
+    for (size_t i = 0; i < hot->count; i++) {
+        bool gained = !hot->items[i].reason;
+        if (counts[gained]++ < (gained ? MOST_WINNERS : MOST_OTHERS)) {
+            print_hot_kernel(stream, &hot->items[i], lines, hot);
+        } else {
+            rest++;
+            winners += gained;
+        }
+    }
+    print_rest(stream, rest, winners);
+    return true;
+}
+
+/* The reason is given whole, since it may end with a warning about the results. */
+static void print_withdrawals(FILE *stream, const struct line *lines)
+{
+    size_t count = 0;
+    for (const struct line *line = lines; line; line = line->hh.next) {
+        if (!line->withdrawal || count++ >= MOST_WITHDRAWALS)
+            continue;
+        const char *detail = record_text_or(line->withdrawal, "detail", "");
+        fprintf(stream, "ktune: a winner for %s was withdrawn: ",
+                format_kernel(record_text_or(line->withdrawal, "kernel", "?"), KERNEL_LABEL_WIDTH)
+                    .text);
+        chars_print(stream, detail, strlen(detail), " ");
+        fputc('\n', stream);
+    }
+    if (count > MOST_WITHDRAWALS)
+        fprintf(stream, "ktune: so were winners for %s; see `ktune report`\n",
+                format_count(count - MOST_WITHDRAWALS, "more kernel").text);
+}
+
+/* A process that launched nothing is not counted. The event goes on holding the texts. */
+static void add_usage(struct hot_kernels *hot, json_object *event)
+{
+    struct program_usage usage;
+    usage_read(&usage, json_object_get(record_get(event, "usage")));
+    if (usage.kernel_count || usage.latest.gpu_ms > 0)
+        hot_kernels_add(hot, &usage);
+    usage_clear(&usage);
+}
+
+bool summary_print(FILE *stream, json_object *events)
+{
+    struct line *lines = lines_new(events);
+    struct hot_kernels hot = {0};
+    for (size_t i = 0; i < record_length(events); i++)
+        if (is_event(json_object_array_get_idx(events, i), USAGE_EVENT))
+            add_usage(&hot, json_object_array_get_idx(events, i));
+    hot_kernels_finish(&hot);
+    bool has_decisions = print_decisions(stream, lines, &hot);
+    bool has_usage = print_usage(stream, &hot, lines);
+    print_withdrawals(stream, lines);
+    hot_kernels_clear(&hot);
+    lines_free(lines);
+    return has_decisions || has_usage;
 }
