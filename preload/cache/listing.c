@@ -82,6 +82,8 @@ static void add_listed(struct cache_listing *listing, struct cache_file file, co
     if ((cache_file_is_decision_or_note(&file) || file.kind == CACHE_FILE_WANTED_LAUNCH) &&
         cache_entry_load(&file.entry, path) < 0)
         note_fault(listing, path);
+    if (file.kind == CACHE_FILE_USAGE)
+        usage_load(&file.usage, path);
     files[listing->count++] = file;
 }
 
@@ -148,6 +150,7 @@ int cache_listing_read(struct cache_listing *listing, struct error *error)
     add_files(listing, "captures", 0, "captures");
     add_files(listing, "code", 0, "code");
     add_rules(listing);
+    add_files(listing, "usage", 0, "usage");
     return listing->faults.failed || listing->folders.failed ? error_no_memory(error) : 0;
 }
 
@@ -180,7 +183,8 @@ uint64_t cache_size(const char *root)
         return 0;
     uint64_t size = folder_size(openat(top, "captures", AS_FOLDER), 0) +
                     folder_size(openat(top, "code", AS_FOLDER), 0) +
-                    folder_size(openat(top, "decisions", AS_FOLDER), 1);
+                    folder_size(openat(top, "decisions", AS_FOLDER), 1) +
+                    folder_size(openat(top, "usage", AS_FOLDER), 0);
     close(top);
     return size;
 }
@@ -197,6 +201,7 @@ void cache_listing_clear(struct cache_listing *listing)
     for (size_t i = 0; i < listing->count; i++) {
         free(listing->files[i].path);
         cache_entry_clear(&listing->files[i].entry);
+        usage_clear(&listing->files[i].usage);
     }
     free(listing->files);
     free(listing->root);

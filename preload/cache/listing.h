@@ -4,6 +4,7 @@
 #define KTUNE_CACHE_LISTING_H
 
 #include "preload/cache/cache_entry.h"
+#include "preload/cache/usage.h"
 
 #include <sys/stat.h>
 
@@ -11,9 +12,10 @@ struct cache_file {
     enum cache_file_kind kind;
     char *path;
     uint64_t folder; /* Of a rule in one version, on one GPU model. */
-    uint64_t hash;   /* Of the key, or of the code. */
+    uint64_t hash;   /* Of the key, the code or the program. */
     struct stat status;
-    struct cache_entry entry; /* Of a decision, a note or a wanted launch. */
+    struct cache_entry entry;   /* Of a decision, a note or a wanted launch. */
+    struct program_usage usage; /* Of a usage file. */
 };
 
 static inline bool cache_file_is_decision_or_note(const struct cache_file *file)

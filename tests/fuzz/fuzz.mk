@@ -29,8 +29,9 @@ $(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/objects/tests/fuzz/%.o \
 		-o $@ $(STATIC_LIBRARIES) $(SYSTEM_LIBRARIES)
 
 $(BUILD)/fuzz_image: $(call objects,preload/library/objects/image.c)
-$(BUILD)/fuzz_report: $(call objects,$(addprefix preload/cli/,format.c kernel_labels.c \
-	$(addprefix report/,data.c html.c text.c)))
+$(BUILD)/fuzz_report: $(call objects,$(addprefix preload/cli/,auto_policy.c format.c \
+	hot_kernels.c kernel_labels.c policy_text.c \
+	$(addprefix report/,data.c html.c policy_out.c programs.c standing.c text.c)))
 
 $(FUZZ_IMAGES): $(BUILD)/seeds/image/variables.%: tests/fuzz/variables.cu
 	@mkdir -p $(@D)

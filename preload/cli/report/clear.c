@@ -1,5 +1,6 @@
 #include "preload/cache/listing.h"
 #include "preload/capture/capture_file.h"
+#include "preload/cli/auto_policy.h"
 #include "preload/cli/commands.h"
 #include "preload/cli/flags.h"
 #include "preload/cli/format.h"
@@ -17,16 +18,17 @@
 #define PARTIAL_LIFE_S 3600
 
 static const char help[] =
-    "usage: ktune clear [OPTION...] [RULE]\n"
+    "usage: ktune clear [OPTION...] [NAME]\n"
     "\n"
-    "Forgets all decisions, or those of the rule that `ktune report` calls RULE, so that they are\n"
-    "tuned again. Their notes go too, and compiled code that no decision needs. Files that are "
-    "not\n"
-    "ktune's stay.\n"
-    "Exits with 0, with 1 if RULE has nothing or a file resists, and with 2 for wrong usage.\n";
+    "Forgets all decisions, or those of NAME, so that they are tuned again. NAME is a rule as\n"
+    "`ktune report` calls it, or a kernel that the policy `auto` has tuned. Their notes go too, "
+    "and\n"
+    "compiled code that no decision needs. So does the GPU time that programs have used, unless\n"
+    "NAME is a kernel or a rule that is not automatic. Files that are not ktune's stay.\n"
+    "Exits with 0, with 1 if NAME has nothing or a file resists, and with 2 for wrong usage.\n";
 
 struct clearing {
-    const char *rule; /* Null for all. */
+    const char *rule; /* Or a kernel. Null for all. */
     const char *with_captures;
     const char *age; /* Null for any. */
     double age_s;
@@ -51,7 +53,16 @@ static void remove_file(struct clearing *clearing, struct cache_file *file)
 
 static bool is_chosen(const struct clearing *clearing, const struct cache_entry *entry)
 {
-    return !clearing->rule || text_equals(entry->rule, clearing->rule);
+    return !clearing->rule || auto_policy_is_meant(entry, clearing->rule);
+}
+
+/* Only automatic rules go by a program's usage, so clearing another rule leaves that. */
+static bool is_usage_chosen(const struct clearing *clearing, const struct program_usage *usage)
+{
+    for (size_t i = 0; clearing->rule && i < usage->kernel_count; i++)
+        if (usage->kernels[i].is_automatic && text_equals(usage->kernels[i].rule, clearing->rule))
+            return true;
+    return !clearing->rule;
 }
 
 /* For a file that would go but for its age. */
@@ -97,6 +108,8 @@ static bool is_unwanted(const struct clearing *clearing, const struct cache_file
 {
     if (file->kind == CACHE_FILE_PARTIAL)
         return !clearing->rule && time(NULL) - file->status.st_mtime > PARTIAL_LIFE_S;
+    if (file->kind == CACHE_FILE_USAGE)
+        return is_usage_chosen(clearing, &file->usage);
     if (file->kind == CACHE_FILE_WANTED_LAUNCH)
         return takes_captures(clearing) && is_chosen(clearing, &file->entry);
     return cache_file_is_decision_or_note(file) && is_chosen(clearing, &file->entry);
@@ -139,10 +152,13 @@ static int conclude(const struct clearing *clearing)
     const size_t *removed = clearing->removed;
     bool failed = cache_listing_complain(&clearing->listing, "clear") || clearing->failed;
     if (!failed && clearing->rule && !clearing->captures_kept && !clearing->too_young &&
-        !(removed[CACHE_FILE_DECISION] + removed[CACHE_FILE_NOTE] + removed[CACHE_FILE_CAPTURE])) {
-        fprintf(stderr,
-                "ktune clear: %s has nothing for a rule '%s'; `ktune report` shows the names\n",
-                clearing->listing.root, clearing->rule);
+        !(removed[CACHE_FILE_DECISION] + removed[CACHE_FILE_NOTE] + removed[CACHE_FILE_CAPTURE] +
+          removed[CACHE_FILE_USAGE])) {
+        fprintf(
+            stderr,
+            "ktune clear: %s has nothing for a rule '%s', or for such a kernel under `" AUTO_RULE
+            "`; `ktune report` shows the names\n",
+            clearing->listing.root, clearing->rule);
         return 1;
     }
     printf("Removed %s, %s", format_count(removed[CACHE_FILE_DECISION], "decision").text,
@@ -151,6 +167,9 @@ static int conclude(const struct clearing *clearing)
         printf(", %s", format_count(removed[CACHE_FILE_CAPTURE], "capture").text);
     printf(" and %s from %s\n", format_count(removed[CACHE_FILE_CODE], "compiled kernel").text,
            clearing->listing.root);
+    if (removed[CACHE_FILE_USAGE])
+        printf("Forgot the GPU time of %s\n",
+               format_count(removed[CACHE_FILE_USAGE], "program").text);
     if (clearing->captures_kept)
         printf("Kept %s; --captures removes those too\n",
                format_count(clearing->captures_kept, "capture").text);
@@ -161,7 +180,7 @@ int command_clear(int argc, char **argv)
 {
     struct clearing clearing = {0};
     const struct flag flags[] = {
-        {"captures", 0, NULL, "also remove the captures, or RULE's", &clearing.with_captures},
+        {"captures", 0, NULL, "also remove the captures, or NAME's", &clearing.with_captures},
         {"older-than", 0, "AGE", "only what is that old, such as 12h or 30d; captures too",
          &clearing.age},
         {0},

@@ -1,128 +1,13 @@
 #include "preload/cli/report/data.h"
 
-#include "policy/base/hash.h"
-#include "preload/cache/build_inputs.h"
+#include "preload/cli/auto_policy.h"
 #include "preload/cli/format.h"
+#include "preload/cli/kernel_labels.h"
+#include "preload/cli/report/standing.h"
 #include "preload/common/demangle.h"
-#include "preload/common/options.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum standing {
-    STANDING_UNKNOWN = 1,
-    STANDING_IN_FORCE,
-    STANDING_GONE,
-};
-
-/* Whether the cache would look for this rule's decisions in the item's folder. */
-static bool owns_folder(const struct rule *rule, const struct cache_file *file)
-{
-    struct cache_key key = {.rule = rule, .gpu = text_or_empty(file->entry.gpu)};
-    struct error error = {0};
-    bool hashed = source_hash(rule, &key.sources, &error) == 0;
-    error_clear(&error);
-    return hashed && cache_folder(&key, file->entry.deterministic) == file->folder;
-}
-
-/* What `memory` calls a variant of the rule that owns the item's folder. The caller frees it. */
-static char *variant_topic(const struct cache_file *file, const char *variant)
-{
-    return text_format(HASH_FORMAT " %s", file->folder, variant);
-}
-
-static void note_plain_reshapes(const struct rule *rule, const struct cache_file *file,
-                                json_object *memory)
-{
-    for (size_t i = 0; i < rule->variant_count; i++) {
-        char *topic = variant_topic(file, rule->variants[i].name);
-        if (topic)
-            record_put_flag(memory, topic, variant_is_plain_reshape(&rule->variants[i]));
-        free(topic);
-    }
-}
-
-/* The policy has been asked about the item. */
-static bool has_unexamined_reshape(const struct cache_file *file, json_object *memory)
-{
-    const struct decision *decision = &file->entry.decision;
-    char *topic = variant_topic(file, text_or_empty(decision->winner.variant));
-    bool is_reshape = topic && record_flag(memory, topic);
-    free(topic);
-    return is_reshape && !decision->lessons;
-}
-
-static enum standing ask_policy(const char *list, const struct cache_file *file,
-                                json_object *memory)
-{
-    struct error error = {0};
-    struct policy *policy = list ? policy_new(list, &options_get()->places, &error) : NULL;
-    error_clear(&error);
-    if (!policy)
-        return STANDING_UNKNOWN;
-    const char *name = file->entry.rule;
-    bool found = false;
-    for (size_t i = 0; !found && i < policy->rule_count; i++) {
-        found = strcmp(policy->rules[i].name, name) == 0 && owns_folder(&policy->rules[i], file);
-        if (found)
-            note_plain_reshapes(&policy->rules[i], file, memory);
-    }
-    policy_free(policy);
-    return found ? STANDING_IN_FORCE : STANDING_GONE;
-}
-
-static enum standing find_standing(const struct cache_file *file, json_object *memory)
-{
-    const char *policy = file->entry.policy;
-    char *topic = text_format(HASH_FORMAT "%s", file->folder, policy ? policy : "");
-    enum standing standing = topic ? (enum standing)record_integer(memory, topic) : 0;
-    if (!standing) {
-        standing = ask_policy(policy, file, memory);
-        if (standing != STANDING_IN_FORCE &&
-            ask_policy(options_get()->policy, file, memory) == STANDING_IN_FORCE)
-            standing = STANDING_IN_FORCE;
-        if (topic)
-            record_put_integer(memory, topic, standing);
-    }
-    free(topic);
-    return standing;
-}
-
-static double modified_s(const struct cache_file *file)
-{
-    return (double)file->status.st_mtim.tv_sec + (double)file->status.st_mtim.tv_nsec / 1e9;
-}
-
-/* Copying a cache changes the files' times, so those only break ties. */
-static bool is_later(const struct cache_file *file, const struct cache_file *other)
-{
-    int64_t own = file->entry.time_s;
-    int64_t others = other->entry.time_s;
-    return own != others ? own > others : modified_s(file) > modified_s(other);
-}
-
-static bool replaces(const struct cache_file *file, const struct cache_file *other)
-{
-    const struct cache_entry *own = &file->entry;
-    const struct cache_entry *others = &other->entry;
-    return cache_file_is_decision_or_note(file) && own->rule && file->folder != other->folder &&
-           text_equals(own->symbol, others->symbol) && text_equals(own->rule, others->rule) &&
-           text_equals(own->policy, others->policy) && text_equals(own->gpu, others->gpu) &&
-           own->deterministic == others->deterministic && is_later(file, other);
-}
-
-/* Asks the policy that the item was made under, and the one that is in force here. Where the first
- * no longer loads, the latest version counts. The item has a record. `memory` is an object that
- * starts empty, and spares loading a policy for each key. */
-static bool is_outdated(const struct cache_listing *listing, const struct cache_file *file,
-                        json_object *memory)
-{
-    enum standing standing = find_standing(file, memory);
-    for (size_t i = 0; standing == STANDING_UNKNOWN && i < listing->count; i++)
-        if (replaces(&listing->files[i], file))
-            return true;
-    return standing == STANDING_GONE;
-}
 
 #define REPORT_FORMAT 1
 
@@ -186,10 +71,14 @@ static bool add_candidates(struct report_entry *entry)
     return true;
 }
 
-static const char *advise_on_decline(const struct cache_file *file)
+static const char *advise_on_decline(const struct cache_file *file, bool is_automatic)
 {
     if (file->kind == CACHE_FILE_NOTE)
         return "The original ran. This decline is not kept, so the next run tries again.";
+    if (is_automatic)
+        return file->entry.decision.inconclusive
+                   ? "The original runs. A later launch may prove more."
+                   : "The original runs. This decline is kept until `ktune clear` forgets it.";
     if (file->entry.decision.inconclusive)
         return "The original runs. A later launch is tried in a run that has more of them, or "
                "another command line or other scalars. If the kernel only overwrites an output, "
@@ -220,7 +109,7 @@ static bool add_lessons(struct report_entry *entry)
 }
 
 static void add_remarks(struct report_entry *entry, const struct cache_file *file,
-                        json_object *memory)
+                        struct standing standing)
 {
     const struct cache_entry *stored = &entry->stored;
     const char *remarks[] = {
@@ -230,13 +119,16 @@ static void add_remarks(struct report_entry *entry, const struct cache_file *fil
         stored->is_altered
             ? "This decision's file has been altered, so it is not used. The next run tunes again."
             : NULL,
-        stored->decision.declined ? advise_on_decline(file) : NULL,
+        stored->decision.declined ? advise_on_decline(file, entry->is_automatic) : NULL,
+        entry->is_interim ? "This is the best so far: its search was not finished, and a later run "
+                            "goes on with it."
+                          : NULL,
         stored->decision.uniform_inputs
             ? "The candidates were checked on uniform inputs, which proves little. Run `ktune "
               "clear` for this rule, and tune on real data."
             : NULL,
         stored->graph_launches ? advise_on_graphs(entry) : NULL,
-        has_unexamined_reshape(file, memory)
+        standing.is_plain_reshape && !stored->decision.lessons
             ? "This reshape was never examined for whether the block's shape can matter to the "
               "kernel. To have that done, run `ktune clear` for this rule, and tune again."
             : NULL,
@@ -260,8 +152,16 @@ static const struct cache_file *find_of_key(const struct cache_listing *listing,
     return NULL;
 }
 
+static char *make_title(const struct report_entry *entry)
+{
+    if (!text_equals(entry->stored.rule, AUTO_RULE))
+        return strdup(entry->stored.rule);
+    return text_format(AUTO_RULE ": %s",
+                       format_kernel(text_or_empty(entry->kernel), KERNEL_LABEL_WIDTH).text);
+}
+
 static bool add_entry(struct report *report, const struct cache_listing *listing,
-                      const struct cache_file *file, bool is_outdated, json_object *memory)
+                      const struct cache_file *file, struct standing standing)
 {
     const struct decision *decision = &file->entry.decision;
     const struct cache_file *note = find_of_key(listing, file, CACHE_FILE_NOTE);
@@ -270,13 +170,16 @@ static bool add_entry(struct report *report, const struct cache_listing *listing
         .stored = file->entry,
         .kernel = demangle(text_or_empty(file->entry.symbol)),
         .winner = decision->winner.variant ? format_candidate(decision->winner) : NULL,
-        .is_outdated = is_outdated,
+        .is_outdated = standing.is_outdated,
+        .is_automatic = standing.is_automatic,
+        .is_interim = record_flag(decision->message.record, "interim"),
         .speedup = decision->winner_us > 0 ? decision->original_us / decision->winner_us : 0,
     };
     entry->stored.graph_launches = note && note->entry.graph_launches;
     entry->stored.is_altered &= file->kind == CACHE_FILE_DECISION;
-    add_remarks(entry, file, memory);
-    return add_lessons(entry) && add_candidates(entry) && !entry->remarks.failed;
+    entry->title = make_title(entry);
+    add_remarks(entry, file, standing);
+    return entry->title && add_lessons(entry) && add_candidates(entry) && !entry->remarks.failed;
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -323,7 +226,7 @@ int report_fill(struct report *report, const struct cache_listing *listing, bool
                               .entries = calloc(listing->count + 1, sizeof *report->entries)};
     json_object *memory = json_object_new_object();
     size_t captures = 0;
-    bool whole = report->entries;
+    bool whole = report->entries && report_add_programs(report, listing) == 0;
     for (size_t i = 0; whole && i < listing->count; i++) {
         const struct cache_file *file = &listing->files[i];
         captures += file->kind == CACHE_FILE_CAPTURE;
@@ -333,11 +236,11 @@ int report_fill(struct report *report, const struct cache_listing *listing, bool
         if (!file->entry.rule ||
             (file->kind == CACHE_FILE_NOTE && find_of_key(listing, file, CACHE_FILE_DECISION)))
             continue;
-        bool outdated = is_outdated(listing, file, memory);
-        if (outdated && !with_outdated)
+        struct standing standing = standing_find(listing, file, memory);
+        if (standing.is_outdated && !with_outdated)
             report->outdated_left_out++;
         else
-            whole = add_entry(report, listing, file, outdated, memory);
+            whole = add_entry(report, listing, file, standing);
     }
     json_object_put(memory);
     if (whole)
@@ -361,6 +264,7 @@ void report_clear(struct report *report)
             free(entry->candidates[j].reason);
         }
         free(entry->candidates);
+        free(entry->title);
         free(entry->kernel);
         free(entry->winner);
         text_list_clear(&entry->warnings);
@@ -369,6 +273,9 @@ void report_clear(struct report *report)
         text_list_clear(&entry->remarks);
     }
     free(report->entries);
+    for (size_t i = 0; i < report->program_count; i++)
+        hot_kernels_clear(&report->programs[i]);
+    free(report->programs);
     text_list_clear(&report->remarks);
 }
 
@@ -377,6 +284,8 @@ static json_object *entry_to_record(const struct report_entry *entry)
     static const struct record_member members[] = {
         RECORD_MEMBER_AS(RECORD_TEXT, "kernel", report_entry, kernel, 0),
         RECORD_MEMBER("outdated", report_entry, is_outdated, RECORD_OPTIONAL),
+        RECORD_MEMBER("automatic", report_entry, is_automatic, RECORD_OPTIONAL),
+        RECORD_MEMBER("interim", report_entry, is_interim, RECORD_OPTIONAL),
         RECORD_MEMBER("altered", report_entry, stored.is_altered, RECORD_OPTIONAL),
         RECORD_MEMBER("speedup", report_entry, speedup, RECORD_OPTIONAL),
         {0},
@@ -406,6 +315,7 @@ json_object *report_to_record(const struct report *report)
     json_object *record = json_object_new_object();
     record_put_integer(record, "format", REPORT_FORMAT);
     record_put_text(record, "cache", report->cache);
+    record_put(record, "programs", report_programs_to_list(report));
     record_put(record, "decisions", entries);
     record_put_integer(record, "outdated_left_out", (int64_t)report->outdated_left_out);
     record_put_integer(record, "damaged_left_out", (int64_t)report->damaged_left_out);

@@ -4,6 +4,7 @@
 #define KTUNE_CLI_REPORT_DATA_H
 
 #include "preload/cache/listing.h"
+#include "preload/cli/hot_kernels.h"
 
 struct report_candidate {
     struct candidate_result result;
@@ -13,9 +14,12 @@ struct report_candidate {
 
 struct report_entry {
     struct cache_entry stored; /* Its texts are the listing's. */
+    char *title;               /* The rule, with the kernel where all kernels share that rule. */
     char *kernel;
     char *winner; /* Its label, or null. */
     bool is_outdated;
+    bool is_automatic;
+    bool is_interim;
     double speedup;            /* 0 without a winner. */
     struct text_list warnings; /* Why the results may be wrong. */
     struct text_list changes;
@@ -29,6 +33,8 @@ struct report_entry {
 
 struct report {
     const char *cache;
+    struct hot_kernels *programs; /* The one that ran last comes first. */
+    size_t program_count;
     struct report_entry *entries;
     size_t entry_count;
     size_t outdated_left_out;
@@ -41,13 +47,21 @@ struct report {
 int report_fill(struct report *report, const struct cache_listing *listing, bool with_outdated);
 void report_clear(struct report *report);
 
-/* `complete` lists every candidate, and all of what a compiler said. */
+/* The parts of report_fill and report_to_record that are about programs. */
+int report_add_programs(struct report *report, const struct cache_listing *listing);
+json_object *report_programs_to_list(const struct report *report);
+
+/* `complete` lists every hot kernel and candidate, and all of what a compiler said. */
 void report_write_text(FILE *stream, const struct report *report, bool complete);
 void report_write_html(FILE *stream, const struct report *report);
 json_object *report_to_record(const struct report *report);
 
-/* Of the recompiled winners of that rule, or with null of all. Fails where there is none. */
+/* Of the recompiled winners that the name means, or with null of all. Fails where there is none. */
 int report_write_sources(FILE *stream, const struct report *report, const char *rule,
                          struct error *error);
+
+/* What automatic rules have found, as an ordinary policy. Where that is nothing, it fails before it
+ * writes. */
+int report_write_policy(FILE *stream, const struct report *report, struct error *error);
 
 #endif

@@ -169,6 +169,45 @@ static void write_section(FILE *stream, const char *heading, const struct text_l
     fputs("\n</ul>\n", stream);
 }
 
+static void write_times(FILE *stream, const char *lead, const struct usage_times *times)
+{
+    fprintf(stream, "<p><b>%s:</b> %s", lead, hot_kernels_format_times(times).text);
+    if (times->tuning_ms > 0)
+        fprintf(stream, "; the tuner worked for %s", format_time(times->tuning_ms * 1e3).text);
+    fputs(".</p>\n", stream);
+}
+
+static void write_hot_kernel(FILE *stream, const struct hot_kernel *kernel)
+{
+    write_text(stream, kernel->reason ? "<tr><td>" : "<tr class=won><td>", kernel->label);
+    fprintf(stream, "<td class=number>%.1f%%<td><div class=bar style='width: %.1f%%'></div>",
+            100 * kernel->share, 100 * kernel->share);
+    if (kernel->reason)
+        write_text(stream, "<td class=reason>", kernel->reason);
+    else
+        fprintf(stream, "<td>%.2f&times; as fast, which saved %s", kernel->gain,
+                format_time(kernel->saved_ms * 1e3).text);
+    fputs("</td>\n", stream);
+}
+
+static void write_program(FILE *stream, const struct hot_kernels *program)
+{
+    write_text(stream, "<h2>", program->program);
+    fprintf(stream, " <span class=aside>%s, the latest at %s</span></h2>\n",
+            format_count((uint64_t)program->runs, "run").text, format_date(program->time_s).text);
+    write_times(stream, "Latest run", &program->latest);
+    if (program->runs > 1)
+        write_times(stream, "All runs", &program->total);
+    if (!program->count)
+        return;
+    fputs("<table><col style='width: 34%'><col style='width: 7em'><col style='width: 20%'><col>\n"
+          "<tr><th>Hot kernel<th class=number>Share<th><th>Gain in the latest run\n",
+          stream);
+    for (size_t i = 0; i < program->count; i++)
+        write_hot_kernel(stream, &program->items[i]);
+    fputs("</table>\n", stream);
+}
+
 static void write_overview_row(FILE *stream, const struct report_entry *entry, size_t index,
                                const char *label)
 {
@@ -297,7 +336,7 @@ static void write_group(FILE *stream, const struct report_entry *entry, size_t f
 static void write_entry(FILE *stream, const struct report_entry *entry, size_t index)
 {
     fprintf(stream, "<h2 id=decision-%zu>", index);
-    write_text(stream, "", entry->stored.rule);
+    write_text(stream, "", entry->title);
     write_text(stream, " <span class=aside>", entry->stored.key);
     write_text(stream, "</span></h2>\n<p><code>", entry->kernel);
     write_text(stream, "</code></p>\n<p class=aside>", entry->stored.policy);
@@ -326,6 +365,10 @@ void report_write_html(FILE *stream, const struct report *report)
     fputs(head, stream);
     write_text(stream, "<p class=aside>From the cache ", report->cache);
     fputs("</p>\n", stream);
+    for (size_t i = 0; i < report->program_count; i++)
+        write_program(stream, &report->programs[i]);
+    if (report->program_count)
+        fputs("<h2>Decisions</h2>\n", stream);
     write_overview(stream, report);
     write_remarks(stream, &report->remarks);
     for (size_t i = 0; i < report->entry_count; i++)

@@ -7,10 +7,13 @@
 #include <string.h>
 
 static const char help[] =
-    "usage: ktune report [--json | --html FILE | --source [RULE]] [OPTION...]\n"
+    "usage: ktune report [--json | --html FILE | --source [NAME] | --policy-out FILE] [OPTION...]\n"
     "\n"
-    "Shows each decision in the cache: the original's and the winner's time, what the winner\n"
+    "Shows each program's hot kernels with their gains, and the time saved against the time "
+    "spent.\n"
+    "Then each decision in the cache: the original's and the winner's time, what the winner\n"
     "changed, why the other candidates lost, and what was declined.\n"
+    "NAME is a rule, or a kernel that the policy `auto` has tuned.\n"
     "Exits with 0, with 1 if something cannot be read or written, and with 2 for wrong usage.\n";
 
 struct settings {
@@ -18,6 +21,8 @@ struct settings {
     const char *page;
     const char *sources;
     const char *rule; /* Whose sources, or null for all. */
+    const char *policy;
+    const char *force;
     const char *complete;
     const char *with_outdated;
 };
@@ -34,9 +39,23 @@ static int write_html(const struct report *report, const char *name, struct erro
     return result;
 }
 
+static int write_policy(const struct report *report, const struct settings *settings,
+                        struct error *error)
+{
+    struct output_file output = {0};
+    bool failed = output_file_plan(&output, settings->policy, settings->force, error) < 0 ||
+                  output_file_begin(&output, error) < 0 ||
+                  report_write_policy(output.stream, report, error) < 0 ||
+                  output_file_commit(&output, error) < 0;
+    output_file_clear(&output);
+    return failed ? -1 : 0;
+}
+
 static int write_report(const struct report *report, const struct settings *settings,
                         struct error *error)
 {
+    if (settings->policy)
+        return write_policy(report, settings, error);
     if (settings->sources)
         return report_write_sources(stdout, report, settings->rule, error);
     if (settings->page)
@@ -76,9 +95,13 @@ int command_report(int argc, char **argv)
     const struct flag flags[] = {
         {"json", 0, NULL, "print one JSON object", &settings.json},
         {"html", 0, "FILE", "write one self-contained page; - is standard output", &settings.page},
-        {"source", 0, NULL, "print the source of each recompiled winner, or of RULE's",
+        {"source", 0, NULL, "print the source of each recompiled winner, or of NAME's",
          &settings.sources},
-        {"all", 'a', NULL, "list every candidate in the text too", &settings.complete},
+        {"policy-out", 0, "FILE", "write what `auto` found as a policy; - is standard output",
+         &settings.policy},
+        {"force", 'f', NULL, "replace that file if it exists", &settings.force},
+        {"all", 'a', NULL, "list every hot kernel and candidate in the text too",
+         &settings.complete},
         {"outdated", 0, NULL, "include decisions for earlier versions of a rule",
          &settings.with_outdated},
         {0},
@@ -91,6 +114,10 @@ int command_report(int argc, char **argv)
         return flags_refuse(&usage, "give --json or --html, not both");
     if (settings.sources && (settings.json || settings.page))
         return flags_refuse(&usage, "--source goes with neither --json nor --html");
+    if (settings.policy && (settings.json || settings.page || settings.sources))
+        return flags_refuse(&usage, "--policy-out goes with none of --json, --html and --source");
+    if (settings.force && !settings.policy)
+        return flags_refuse(&usage, "--force goes only with --policy-out");
     settings.rule = argv[1];
     if (settings.rule && !settings.sources)
         return flags_refuse(&usage, "a rule, here '%s', can be named only with --source",

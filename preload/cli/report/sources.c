@@ -1,6 +1,7 @@
 /* The generated sources of recompiled winners. */
 #include "policy/base/chars.h"
 #include "preload/cache/store.h"
+#include "preload/cli/auto_policy.h"
 #include "preload/cli/report/data.h"
 #include "preload/cuda/recompiled_code.h"
 
@@ -42,15 +43,21 @@ static bool print_entry(FILE *stream, const struct report_entry *entry)
     return is_whole;
 }
 
-static int explain_absence(const char *rule, size_t decisions, struct error *error)
+static int explain_absence(const char *rule, size_t decisions, bool is_kernel, struct error *error)
 {
     if (rule && !decisions)
-        return error_set(error,
-                         "the cache has no decision for a rule '%s'; `ktune report` lists "
-                         "the rules",
-                         rule);
+        return error_set(
+            error,
+            "the cache has no decision for a rule '%s', or for such a kernel under `" AUTO_RULE
+            "`; `ktune report` lists them",
+            rule);
     if (!decisions)
         return error_set(error, "the cache has no decision; `ktune run -- APP` makes them");
+    if (rule && is_kernel)
+        return error_set(error,
+                         "the kernel '%s' has no recompiled winner, so there is no generated "
+                         "source; `ktune report` says why",
+                         rule);
     return error_set(error,
                      "no winner%s%s%s was recompiled, so there is no generated source; only a "
                      "variant with `recompile` has one",
@@ -62,12 +69,14 @@ int report_write_sources(FILE *stream, const struct report *report, const char *
 {
     size_t decisions = 0;
     size_t recompiled = 0;
+    bool is_kernel = false;
     int result = 0;
     for (size_t i = 0; i < report->entry_count; i++) {
         const struct report_entry *entry = &report->entries[i];
-        if (rule && !text_equals(entry->stored.rule, rule))
+        if (rule && !auto_policy_is_meant(&entry->stored, rule))
             continue;
         decisions++;
+        is_kernel |= rule && !text_equals(entry->stored.rule, rule);
         if (!record_length(entry->stored.decision.recompiled))
             continue;
         recompiled++;
@@ -75,5 +84,5 @@ int report_write_sources(FILE *stream, const struct report *report, const char *
             result = error_set(error, "a winner's source is missing from the cache, or damaged; "
                                       "the next run tunes its key again");
     }
-    return recompiled ? result : explain_absence(rule, decisions, error);
+    return recompiled ? result : explain_absence(rule, decisions, is_kernel, error);
 }

@@ -3,11 +3,11 @@
 #include "policy/base/hash.h"
 #include "preload/cli/format.h"
 #include "preload/cli/report/data.h"
-#include "preload/common/options.h"
 
 /* Of the losers that were timed, and again of the others, unless all are asked for. */
 #define MOST_LISTED 10
 #define MOST_LINES 3
+#define MOST_KERNELS 20
 
 /* A control character from a kernel's name or a source could command the terminal. */
 static void print_lines(FILE *stream, const char *text, bool whole)
@@ -82,7 +82,7 @@ static void print_section(FILE *stream, const char *heading, const struct text_l
 static void print_entry(FILE *stream, const struct report_entry *entry, bool complete)
 {
     const struct cache_entry *stored = &entry->stored;
-    print_text(stream, "\n", stored->rule);
+    print_text(stream, "\n", entry->title);
     print_text(stream, " [", stored->key);
     fputs(entry->is_outdated ? "] (outdated)" : "]", stream);
     print_text(stream, "\n  kernel: ", entry->kernel);
@@ -97,13 +97,53 @@ static void print_entry(FILE *stream, const struct report_entry *entry, bool com
     print_remarks(stream, "  ", &entry->remarks);
 }
 
+static void print_times(FILE *stream, const char *lead, const struct usage_times *times)
+{
+    fprintf(stream, "  %s: %s", lead, hot_kernels_format_times(times).text);
+    if (times->tuning_ms > 0)
+        fprintf(stream, "; the tuner worked for %s", format_time(times->tuning_ms * 1e3).text);
+    fputc('\n', stream);
+}
+
+static void print_hot_kernel(FILE *stream, const struct hot_kernel *kernel, bool complete)
+{
+    fprintf(stream, "  %5.1f%%", 100 * kernel->share);
+    print_text(stream, "  ", kernel->label);
+    fputs(": ", stream);
+    if (kernel->reason)
+        print_lines(stream, kernel->reason, complete);
+    else
+        fprintf(stream, "%.2fx as fast, which saved %s", kernel->gain,
+                format_time(kernel->saved_ms * 1e3).text);
+    fputc('\n', stream);
+}
+
+static void print_program(FILE *stream, const struct hot_kernels *program, bool complete)
+{
+    print_text(stream, "program: ", program->program);
+    fprintf(stream, ", %s, the latest at %s\n", format_count((uint64_t)program->runs, "run").text,
+            format_date(program->time_s).text);
+    size_t listed = complete || program->count < MOST_KERNELS ? program->count : MOST_KERNELS;
+    for (size_t i = 0; i < listed; i++)
+        print_hot_kernel(stream, &program->items[i], complete);
+    if (listed < program->count)
+        fprintf(stream, "  and %s; --all lists them\n",
+                format_count(program->count - listed, "more kernel").text);
+    print_times(stream, "latest run", &program->latest);
+    if (program->runs > 1)
+        print_times(stream, "all runs", &program->total);
+    fputc('\n', stream);
+}
+
 void report_write_text(FILE *stream, const struct report *report, bool complete)
 {
+    for (size_t i = 0; i < report->program_count; i++)
+        print_program(stream, &report->programs[i], complete);
     if (!report->entry_count) {
         print_text(stream, "No decisions in ", report->cache);
-        fputs(options_get()->policy ? ". `ktune run -- APP` makes them.\n"
-                                    : ". They need a policy, and there is none here; `ktune init "
-                                      "-- APP` writes one, or says why it cannot.\n",
+        fputs(report->program_count
+                  ? ". A kernel is tuned once its runs together have used enough GPU time.\n"
+                  : ". `ktune run -- APP` makes them.\n",
               stream);
     }
     for (size_t i = 0; i < report->entry_count; i++) {
