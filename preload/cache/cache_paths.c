@@ -88,14 +88,16 @@ static char *root;
 /* A folder that the user made for a group gives its modes to all inside. */
 static mode_t directory_mode = S_IRWXU;
 
+static const char *given_root;
+
 static void find_root(void)
 {
     const char *name = options_get()->cache_dir;
-    if (!name) {
+    if (!name && !given_root) {
         log_line(LOG_WARN, "decisions are not kept: set KTUNE_CACHE_DIR or HOME");
         return;
     }
-    root = paths_expand(name);
+    root = given_root ? strdup(given_root) : paths_expand(name);
     struct stat status;
     if (!root || stat(root, &status) < 0)
         return;
@@ -114,6 +116,13 @@ const char *cache_root(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_root);
     return root;
+}
+
+void cache_use_root(const char *path)
+{
+    given_root = path;
+    cache_root();
+    given_root = NULL;
 }
 
 uint64_t cache_folder(const struct cache_key *key, bool deterministic)

@@ -43,6 +43,9 @@ extern const struct cache_file_form cache_file_forms[CACHE_FILE_PARTIAL];
 /* Null where there is no cache to use, as are the paths below, which the caller frees. */
 const char *cache_root(void);
 
+/* Takes another process's cache_root, in place of the options. It comes before any other call. */
+void cache_use_root(const char *path);
+
 /* What the folder of a rule's decisions is called. The key's last three members are not read. */
 uint64_t cache_folder(const struct cache_key *key, bool deterministic);
 char *cache_directory(const struct cache_key *key, enum cache_file_kind kind);

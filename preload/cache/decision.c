@@ -34,6 +34,10 @@ static const struct record_member members[] = {
     RECORD_MEMBER("attempts", decision, attempts, DECISION_LAUNCH | RECORD_OPTIONAL),
     RECORD_MEMBER_AS(RECORD_HASH, "inputs", decision, inputs, DECISION_LAUNCH | RECORD_OPTIONAL),
     RECORD_MEMBER("restarts", decision, restarts, DECISION_LAUNCH | RECORD_OPTIONAL),
+    RECORD_MEMBER("interim", decision, is_interim, DECISION_REMARKS | RECORD_OPTIONAL),
+    RECORD_MEMBER("for_kernel", decision, is_for_kernel, DECISION_PASSING),
+    RECORD_MEMBER("wrong", decision, is_wrong, DECISION_PASSING),
+    RECORD_MEMBER("gpu_ms", decision, gpu_ms, DECISION_PASSING),
     RECORD_MEMBER("lasting", decision, lasting, DECISION_PASSING),
     RECORD_MEMBER_AS(RECORD_HASH, "sources", decision, sources, DECISION_PASSING),
     {0},
@@ -104,6 +108,16 @@ void decision_clear(struct decision *decision)
     free(decision->candidates);
     message_clear(&decision->message);
     *decision = (struct decision){0};
+}
+
+void decision_keep_tries(struct decision *decision, const struct decision *tries)
+{
+    if (!decision->inconclusive)
+        return;
+    decision->attempts = tries->attempts;
+    decision->inputs = tries->inputs;
+    decision->restarts = tries->restarts;
+    decision->lasting = true;
 }
 
 bool decision_keeps_original(const struct decision *decision)

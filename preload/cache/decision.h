@@ -7,6 +7,9 @@
 
 #define DECISION_ORIGINAL "original"
 
+/* The key under which the cache has a decline for a whole kernel. */
+#define DECISION_ALL_KEYS "all keys"
+
 enum status {
     STATUS_OK,
 
@@ -77,6 +80,10 @@ struct decision {
     struct candidate_result *candidates;
     size_t candidate_count;
     bool uniform_inputs; /* All elements of every input were equal, which proves little. */
+    bool is_interim;     /* Its winner is the best so far of a search that has not ended. */
+    bool is_for_kernel;  /* A decline that holds for all of the kernel's keys. */
+    bool is_wrong;       /* What an audit has found of a winner. `declined` says how. */
+    double gpu_ms;       /* About what the trials have taken of the GPU. */
     bool lasting;        /* It may be cached. */
     uint64_t sources;    /* The hash of the variants' sources when the tuning ended. */
     /* The record holds the texts of one that was read. The blob is the winner's code, if any. */
@@ -102,6 +109,9 @@ json_object *decision_write_result(json_object *record, struct candidate_result 
 void decision_read(struct decision *decision, struct message message);
 void decision_decline(struct decision *decision, const char *reason);
 void decision_clear(struct decision *decision);
+
+/* Makes an inconclusive decision one to store, with the other's count of tries. */
+void decision_keep_tries(struct decision *decision, const struct decision *tries);
 
 bool decision_keeps_original(const struct decision *decision);
 

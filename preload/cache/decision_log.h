@@ -5,10 +5,20 @@
 #include "preload/cache/decision.h"
 #include "preload/common/options.h"
 
-void decision_log_tuned(const struct rule *rule, const char *key, const struct decision *decision);
-void decision_log_cached(const struct rule *rule, const char *key, const struct decision *decision);
-void decision_log_declined(const struct rule *rule, const char *key, const char *reason,
+struct decision_subject {
+    const struct rule *rule;
+    const char *kernel;
+    const char *key;
+};
+
+void decision_log_tuned(struct decision_subject subject, const struct decision *decision);
+void decision_log_cached(struct decision_subject subject, const struct decision *decision);
+void decision_log_declined(struct decision_subject subject, const char *reason,
                            enum log_level level);
-void decision_log_captured(const struct rule *rule, const char *key, const char *path);
+void decision_log_captured(struct decision_subject subject, const char *path);
+void decision_log_adopted(struct decision_subject subject);
+void decision_log_audited(struct decision_subject subject, const char *obstacle);
+void decision_log_withdrawn(struct decision_subject subject, const char *reason,
+                            enum log_level level);
 
 #endif

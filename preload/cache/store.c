@@ -191,6 +191,11 @@ bool cache_store(const struct cache_key *key, const struct decision *decision)
 
 bool cache_keep(const struct cache_key *key, const struct decision *decision)
 {
+    if (decision->is_for_kernel) {
+        struct cache_key whole = *key;
+        whole.key = DECISION_ALL_KEYS;
+        return decision->lasting && cache_store(&whole, decision);
+    }
     /* A source that was edited meanwhile is not the one that the cache's key stands for. */
     return decision->lasting && decision->sources == key->sources && cache_store(key, decision);
 }

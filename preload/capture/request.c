@@ -14,16 +14,29 @@ static const struct record_member members[] = {
     RECORD_MEMBER("snapshot_offset", request, snapshot_offset, 0),
     RECORD_MEMBER("after_is_lost", request, after_is_lost, 0),
     RECORD_MEMBER("gpu_prefix", request, gpu_prefix, 0),
+    RECORD_MEMBER("write_only", request, write_only, 0),
+    RECORD_MEMBER("background", request, is_background, 0),
+    RECORD_MEMBER("gpu_credit_ms", request, gpu_credit_ms, 0),
+    RECORD_MEMBER("gpu_share", request, gpu_share, 0),
+    RECORD_MEMBER("kernel_share", request, kernel_share, 0),
+    RECORD_MEMBER("wants_interim", request, wants_interim, 0),
+    RECORD_MEMBER("audit", request, is_audit, 0),
     {0},
 };
 
-enum channel_result request_send(const struct channel *channel, const struct request *request,
-                                 double deadline)
+struct message request_write(const struct request *request)
 {
     struct message message = request->message;
     message.record = record_write(json_object_new_object(), members, request, 0);
     record_put(message.record, "capture", capture_to_record(request->capture));
     record_put(message.record, "packages", record_new_texts(&request->packages));
+    return message;
+}
+
+enum channel_result request_send(const struct channel *channel, const struct request *request,
+                                 double deadline)
+{
+    struct message message = request_write(request);
     enum channel_result result = channel_send(channel, &message, deadline);
     json_object_put(message.record);
     return result;

@@ -23,10 +23,23 @@ struct request {
     uint64_t snapshot_offset;  /* 0, or the memory's place in a capture's file. */
     bool after_is_lost;        /* An earlier worker has written over the launch's results. */
     const char *gpu_prefix;    /* If set, the worker makes the GPU visible by this and its UUID. */
+    json_object *write_only;   /* For the worker: pointers whose memory the kernel never reads. */
+    /* The application goes on meanwhile, so the tuner leaves it the cores and the GPU. */
+    bool is_background;
+    double gpu_credit_ms; /* What trials may take of the GPU at once. */
+    double gpu_share;     /* What they may take of its time after that. */
+    double kernel_share;  /* What the kernel takes of the application's time. */
+    /* An interim decision may come ahead of the final one. */
+    bool wants_interim;
+    /* Nothing is tuned. A second message has a winner's label, `function`, `recompiled` and image,
+     * as in an order for the worker. The decision says whether that winner is wrong. */
+    bool is_audit;
     /* The blob is the module's image. The descriptors are the snapshot's pieces, or that file. */
     struct message message;
 };
 
+/* The caller releases the record. The rest stays the request's. */
+struct message request_write(const struct request *request);
 enum channel_result request_send(const struct channel *channel, const struct request *request,
                                  double deadline);
 
@@ -34,6 +47,16 @@ enum channel_result request_send(const struct channel *channel, const struct req
 int request_read(struct request *request, struct message message, struct capture *capture,
                  struct error *error);
 void request_clear(struct request *request);
+
+/* In place of a request, a message may ask whether a kernel is worth a snapshot. It has these two
+ * members, `linger_ms`, and the module's image. The answer is a decline, or an empty decision. */
+#define REQUEST_EXAMINE "examine" /* The kernel's symbol. */
+#define REQUEST_CC "cc"
+
+/* During a request, the library may say that the application is ending and that the tuner is to
+ * store the decision itself. That message is the key's cache entry with this member, the cache's
+ * folder. Its descriptors are locks, which the tuner holds until it ends. */
+#define REQUEST_CACHE "cache"
 
 /* After the budget the finals get this long, and whoever waits for them a little longer. */
 #define REQUEST_FINALS_MS 17000

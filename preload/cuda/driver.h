@@ -56,6 +56,8 @@
     X(capture_into, "cuStreamBeginCaptureToGraph", PFN_cuStreamBeginCaptureToGraph_v12030, false)  \
     X(capture_into_ptsz, "cuStreamBeginCaptureToGraph_ptsz",                                       \
       PFN_cuStreamBeginCaptureToGraph_v12030, false)                                               \
+    X(capture_end, "cuStreamEndCapture", PFN_cuStreamEndCapture_v10000, false)                     \
+    X(capture_end_ptsz, "cuStreamEndCapture_ptsz", PFN_cuStreamEndCapture_v10000, false)           \
     X(graph_launch, "cuGraphLaunch", PFN_cuGraphLaunch_v10000, false)                              \
     X(graph_launch_ptsz, "cuGraphLaunch_ptsz", PFN_cuGraphLaunch_v10000, false)                    \
     X(wait_32_v1, "cuStreamWaitValue32", PFN_cuStreamWaitValue32_v8000, false)                     \
@@ -81,8 +83,9 @@
 /* The toolkit keeps this type to itself. */
 typedef CUresult (*driver_begin_capture_v1)(CUstream stream);
 
-/* Toolkits before 12.5 lack this type. */
+/* Toolkits before 12.5 lack these types. */
 typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kernel);
+typedef CUresult (*driver_context_record_event)(CUcontext context, CUevent event);
 
 #define DRIVER_FUNCTIONS(X)                                                                        \
     DRIVER_HOOKED(X)                                                                               \
@@ -101,6 +104,7 @@ typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kerne
     X(context_pop, "cuCtxPopCurrent_v2", PFN_cuCtxPopCurrent_v4000, true)                          \
     X(context_get_device, "cuCtxGetDevice", PFN_cuCtxGetDevice_v2000, true)                        \
     X(context_from_green, "cuCtxFromGreenCtx", PFN_cuCtxFromGreenCtx_v12040, false)                \
+    X(context_record_event, "cuCtxRecordEvent", driver_context_record_event, false)                \
     X(context_get_limit, "cuCtxGetLimit", PFN_cuCtxGetLimit_v3010, true)                           \
     X(context_set_limit, "cuCtxSetLimit", PFN_cuCtxSetLimit_v3010, true)                           \
     X(module_get_function, "cuModuleGetFunction", PFN_cuModuleGetFunction_v2000, true)             \

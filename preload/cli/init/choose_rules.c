@@ -4,31 +4,22 @@
 #include "preload/cli/init/block_shapes.h"
 #include "preload/cli/init/read_kernel.h"
 #include "preload/cli/kernel_labels.h"
+#include "preload/cuda/collective.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 
 /* Kernels are examined until they make up this much of the time. */
 #define ENOUGH_SHARE 0.95
-
-#define HAS_PEERS "it communicates with other GPUs, as NCCL does, and a trial has no peers"
 
 static const char *object_of(const struct kernel_totals *kernel)
 {
     return record_text_or(kernel->facts, "object", "");
 }
 
-static bool is_collective(const struct kernel_totals *kernel)
-{
-    return fnmatch("lib@(nccl|nvshmem)*", object_of(kernel), FNM_EXTMATCH) == 0 ||
-           fnmatch("?(void )@(nccl|nvshmem)*", kernel->name, FNM_EXTMATCH) == 0;
-}
-
-/* An application's own kernel reaches its peers through NVSHMEM's variables. */
 static bool calls_nvshmem(const struct ptx_facts *facts)
 {
     for (size_t i = 0; i < facts->variable_count; i++)
-        if (text_after(facts->variables[i].symbol, "nvshmem"))
+        if (collective_owns_variable(facts->variables[i].symbol))
             return true;
     return false;
 }
@@ -48,7 +39,7 @@ static void choose_by_facts(struct rule_choice *choice, const struct ptx_facts *
                             bool has_nvrtc)
 {
     if (calls_nvshmem(facts))
-        error_format(&choice->obstacle, HAS_PEERS);
+        error_format(&choice->obstacle, COLLECTIVE_REASON);
     else if (has_nvrtc)
         choice->kind = RULE_RECOMPILE;
     else if (facts->shape_matters)
@@ -66,8 +57,8 @@ static void choose_by_facts(struct rule_choice *choice, const struct ptx_facts *
 static void choose(struct rule_choice *choice, const struct policy *included, bool has_nvrtc)
 {
     struct ptx_kernel *kernel = NULL;
-    if (is_collective(choice->kernel))
-        error_format(&choice->obstacle, HAS_PEERS);
+    if (collective_has_kernel(choice->kernel->name, object_of(choice->kernel)))
+        error_format(&choice->obstacle, COLLECTIVE_REASON);
     else if (included && has_rule_in(included, choice->kernel))
         choice->kind = RULE_SHIPPED;
     else

@@ -20,7 +20,8 @@ struct call {
     struct launch launch; /* Its arguments are set by call_unpack. */
     enum call_entry entry;
     bool per_thread;
-    bool is_first; /* Of the process. */
+    bool is_first;   /* Of the process. */
+    bool is_sampled; /* It is the turn of this launch to be timed. */
     CUstream stream;
     const CUlaunchConfig *config;
     void **parameters;

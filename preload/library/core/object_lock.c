@@ -72,6 +72,14 @@ void object_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
+bool object_lock_comes_free(void)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    return pthread_mutex_timedlock(&lock, &deadline) == 0 && pthread_mutex_unlock(&lock) == 0;
+}
+
 void object_lock_start(void)
 {
     pthread_atfork(object_lock, object_unlock, object_unlock);

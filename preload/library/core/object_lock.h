@@ -2,6 +2,7 @@
 #ifndef KTUNE_LIBRARY_CORE_OBJECT_LOCK_H
 #define KTUNE_LIBRARY_CORE_OBJECT_LOCK_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Starts with only its size. Its memory is used again, but never given back. */
@@ -19,6 +20,9 @@ void object_lock_start(void);
 /* Guards the tables and lists of all records. Never held across a call to the driver or loader. */
 void object_lock(void);
 void object_unlock(void);
+
+/* False if it stays taken for a second, as it does where a signal has interrupted its holder. */
+bool object_lock_comes_free(void);
 
 /* Between these two no record is freed, even if another thread unloads its module. A launch that
  * stays on the fast path goes without: it may not race the unloading of its own kernel. */

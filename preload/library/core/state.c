@@ -48,9 +48,14 @@ bool state_sources(const struct rule *rule, uint64_t *hash)
     return sources->state == SOURCES_KNOWN;
 }
 
+double state_waited_ms(void)
+{
+    return (double)spent_us / 1e3;
+}
+
 double state_budget_ms(void)
 {
-    return options_get()->budget_s * 1e3 - (double)spent_us / 1e3;
+    return options_get()->budget_s * 1e3 - state_waited_ms();
 }
 
 void state_spend(double ms)

@@ -14,6 +14,7 @@ struct process_state {
     bool reporting; /* Launches are traced or logged. */
     bool profiling; /* Launches are timed, and rules are only looked up. */
     bool loads_early;
+    bool is_automatic;           /* Some rule is, so all kernels are sampled. */
     const struct policy *policy; /* Null where no rule is of interest. */
 };
 
@@ -28,5 +29,6 @@ bool state_sources(const struct rule *rule, uint64_t *hash);
 /* What is left of KTUNE_BUDGET_S. */
 double state_budget_ms(void);
 void state_spend(double ms);
+double state_waited_ms(void);
 
 #endif

@@ -137,10 +137,20 @@ void events_launch(const struct call *call, struct winner *winner, CUresult resu
         trace_launch(call, winner, result);
 }
 
+static void note_gain(const struct kernel *kernel, const struct rule *rule,
+                      const struct decision *decision)
+{
+    kernel_time_note(kernel->time, rule,
+                     decision_keeps_original(decision) ? "no candidate was faster"
+                     : rule->background                ? "its winner could not be loaded in time"
+                                                       : NULL);
+}
+
 void events_tuned(const struct kernel *kernel, const struct rule *rule, const char *key,
                   const struct decision *decision)
 {
-    decision_log_tuned(rule, key, decision);
+    note_gain(kernel, rule, decision);
+    decision_log_tuned((struct decision_subject){rule, kernel->name, key}, decision);
     journal_decision("tuned", (struct journal_subject){rule->name, kernel->name, key}, decision,
                      NULL);
 }
@@ -148,7 +158,8 @@ void events_tuned(const struct kernel *kernel, const struct rule *rule, const ch
 void events_cached(const struct kernel *kernel, const struct rule *rule, const char *key,
                    const struct decision *decision)
 {
-    decision_log_cached(rule, key, decision);
+    note_gain(kernel, rule, decision);
+    decision_log_cached((struct decision_subject){rule, kernel->name, key}, decision);
     journal_decision("cached", (struct journal_subject){rule->name, kernel->name, key}, decision,
                      NULL);
 }
@@ -156,9 +167,45 @@ void events_cached(const struct kernel *kernel, const struct rule *rule, const c
 void events_declined(const struct kernel *kernel, const struct rule *rule, const char *key,
                      const char *reason, enum log_level level)
 {
-    decision_log_declined(rule, key, reason, level);
+    kernel_time_note(kernel->time, rule, reason);
+    decision_log_declined((struct decision_subject){rule, kernel->name, key}, reason, level);
     journal_decision("declined", (struct journal_subject){rule->name, kernel->name, key}, NULL,
                      reason);
+}
+
+void events_adopted(const struct kernel *kernel, const struct rule *rule, const char *key)
+{
+    kernel_time_note(kernel->time, rule, NULL);
+    decision_log_adopted((struct decision_subject){rule, kernel->name, key});
+}
+
+void events_audited(const struct winner *winner, const char *key, const char *obstacle)
+{
+    decision_log_audited(
+        (struct decision_subject){winner->prepared.rule, winner->loaded->kernel->name, key},
+        obstacle);
+}
+
+void events_withdrawn(const struct kernel *kernel, const struct rule *rule, const char *key,
+                      const char *reason, enum log_level level)
+{
+    kernel_time_note(kernel->time, rule, reason);
+    decision_log_withdrawn((struct decision_subject){rule, kernel->name, key}, reason, level);
+    journal_decision("withdrawn", (struct journal_subject){rule->name, kernel->name, key}, NULL,
+                     reason);
+}
+
+void events_run_ended(void)
+{
+    struct program_usage usage;
+    if (!kernel_time_sum_up(&usage))
+        return;
+    journal_usage(&usage);
+    if (options_get()->mode != MODE_APPLY)
+        usage_add_run(&usage);
+    for (size_t i = 0; i < usage.kernel_count; i++)
+        free((char *)usage.kernels[i].reason);
+    usage_clear(&usage);
 }
 
 CUresult events_launch_original(const struct call *call)

@@ -17,5 +17,13 @@ void events_cached(const struct kernel *kernel, const struct rule *rule, const c
                    const struct decision *decision);
 void events_declined(const struct kernel *kernel, const struct rule *rule, const char *key,
                      const char *reason, enum log_level level);
+void events_adopted(const struct kernel *kernel, const struct rule *rule, const char *key);
+/* The obstacle is null where the winner was found right. */
+void events_audited(const struct winner *winner, const char *key, const char *obstacle);
+void events_withdrawn(const struct kernel *kernel, const struct rule *rule, const char *key,
+                      const char *reason, enum log_level level);
+
+/* Tells the process's usage to the journal and the cache. */
+void events_run_ended(void);
 
 #endif

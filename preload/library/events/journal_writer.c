@@ -82,6 +82,15 @@ void journal_decision(const char *event, struct journal_subject subject,
     append_event(record, event, subject.rule, reason);
 }
 
+void journal_usage(const struct program_usage *usage)
+{
+    if (!options_get()->journal)
+        return;
+    json_object *record = json_object_new_object();
+    record_put(record, USAGE_EVENT, usage_write(usage));
+    append_event(record, USAGE_EVENT, NULL, NULL);
+}
+
 /* A process id would not do as the name: it stays the same across exec. */
 static int open_samples(void)
 {

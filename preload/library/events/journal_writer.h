@@ -3,6 +3,7 @@
 #define KTUNE_LIBRARY_EVENTS_JOURNAL_WRITER_H
 
 #include "preload/cache/decision.h"
+#include "preload/cache/usage.h"
 #include "preload/common/journal_format.h"
 
 /* The rule and the detail may be null. */
@@ -18,6 +19,8 @@ struct journal_subject {
 /* Either a decision, which lends the event its winner and times, or the reason for a decline. */
 void journal_decision(const char *event, struct journal_subject subject,
                       const struct decision *decision, const char *reason);
+
+void journal_usage(const struct program_usage *usage);
 
 /* Room for one launch, zeroed, which lasts as long as the process. Null if the disk is full. */
 struct journal_sample *journal_sample_new(void);

@@ -4,6 +4,8 @@
 #include "preload/library/hooks/table.h"
 #include "preload/library/objects/lifetime.h"
 #include "preload/library/profile/profile.h"
+#include "preload/library/profile/sampler.h"
+#include "preload/library/tuning/background_job.h"
 #include "preload/library/tuning/snapshot.h"
 
 /* What ktune has under way in a context is set aside while a call may end that. */
@@ -18,6 +20,8 @@ static struct ending ending_begin(CUcontext context, bool is_sure)
 {
     if (!context)
         return (struct ending){0};
+    sampler_finish(context);
+    background_job_leave_context(context);
     profile_suspend(context);
     struct ending ending = {context, snapshot_suspend(context), is_sure};
     if (is_sure)

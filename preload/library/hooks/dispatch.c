@@ -5,10 +5,14 @@
 #include "preload/common/log.h"
 #include "preload/common/options.h"
 #include "preload/library/hooks/bypass.h"
+#include "preload/library/hooks/exit.h"
 #include "preload/library/hooks/startup.h"
 #include "preload/library/objects/subkeys.h"
 #include "preload/library/profile/profile.h"
+#include "preload/library/profile/sampler.h"
+#include "preload/library/tuning/audit.h"
 #include "preload/library/tuning/decide.h"
+#include "preload/library/tuning/idle_context.h"
 #include "preload/library/tuning/load_early.h"
 #include "preload/library/tuning/obstacles.h"
 #include "preload/library/tuning/snapshot.h"
@@ -16,8 +20,7 @@
 #include <errno.h>
 
 __attribute__((always_inline)) static inline CUresult
-launch_chosen(const struct call *call, const struct launch_choice *choice,
-              const struct scope *scope)
+issue(const struct call *call, const struct launch_choice *choice, const struct scope *scope)
 {
     struct winner *winner = choice->winner;
     if (!winner || !winner_is_valid(winner))
@@ -30,6 +33,50 @@ launch_chosen(const struct call *call, const struct launch_choice *choice,
     if (process_state.reporting)
         events_launch(call, winner, CUDA_SUCCESS);
     return CUDA_SUCCESS;
+}
+
+__attribute__((cold, noinline)) static CUresult
+launch_sampled(const struct call *call, struct launch_choice choice, const struct scope *scope)
+{
+    struct winner *winner =
+        choice.winner && choice.fits && winner_is_valid(choice.winner) ? choice.winner : NULL;
+    CUresult result = CUDA_SUCCESS;
+    enum audit_use use = winner ? audit_use_launch(winner, call, scope, &result) : AUDIT_NOTHING;
+    if (use == AUDIT_NOTHING) {
+        struct sample *sample =
+            sampler_start(call, (struct time_sample){.speedup = winner ? winner->speedup : 1,
+                                                     .is_undecided = choice.is_undecided});
+        result = issue(call, &choice, scope);
+        sampler_stop(sample, call, result);
+        return result;
+    }
+    if (use != AUDIT_LAUNCHED) {
+        result =
+            use == AUDIT_TIME_WINNER ? issue(call, &choice, scope) : events_launch_original(call);
+        audit_end_timing(winner, call, result == CUDA_SUCCESS);
+    }
+    kernel_time_pass_turn(call->kernel->time);
+    return result;
+}
+
+__attribute__((always_inline)) static inline CUresult
+launch_chosen(const struct call *call, const struct launch_choice *choice,
+              const struct scope *scope)
+{
+    return call->is_sampled ? launch_sampled(call, *choice, scope) : issue(call, choice, scope);
+}
+
+static CUresult launch_original(const struct call *call, bool is_undecided)
+{
+    return launch_chosen(call, &(struct launch_choice){.is_undecided = is_undecided}, NULL);
+}
+
+/* For one that was made while its key was being decided. */
+static CUresult result_of(const struct undecided_launch *undecided)
+{
+    if (undecided->call->is_sampled)
+        kernel_time_pass_turn(undecided->call->kernel->time);
+    return undecided->result;
 }
 
 /* From now on, launches with these inputs all come to this winner, or to the original. The
@@ -59,27 +106,29 @@ __attribute__((noinline)) static CUresult refine_and_launch(const struct call *c
                                                             const struct scope *scope)
 {
     if (!subkey && obstacles_decline(call, loaded, key_state, scope))
-        return events_launch_original(call);
+        return launch_original(call, false);
     bool became_full = false;
     if (!subkey || key_is_decided(subkey->state))
         subkey = subkeys_refine(key_state, subkey, loaded, scope, &became_full);
     if (became_full)
-        log_line(log_warn_once(key_state->table->rule, "max_keys"),
+        log_line(key_state->table->rule->is_automatic
+                     ? LOG_INFO
+                     : log_warn_once(key_state->table->rule, "max_keys"),
                  "%s: `max_keys` is reached, so launches whose pointers share allocations in other "
                  "ways run the original",
                  key_state->table->rule->name);
     if (!subkey)
-        return events_launch_original(call);
+        return launch_original(call, false);
     if (!key_is_decided(subkey->state)) {
         struct undecided_launch undecided = {call,          loaded, key_state->table->rule,
                                              subkey->state, scope,  .subkey = subkey};
         decide_key(&undecided);
         if (undecided.launched)
-            return undecided.result;
+            return result_of(&undecided);
     }
     bool is_decided = key_is_decided(subkey->state);
-    struct winner *winner = is_decided ? subkey->state->winner : NULL;
-    struct launch_choice choice;
+    struct winner *winner = subkey->state->winner;
+    struct launch_choice choice = {.is_undecided = !is_decided};
     if (!admits(winner, scope, &choice) && !(is_decided && subkey->state->keeps_original))
         admits(winner ? winner->general : subkey->fallback, scope, &choice);
     return launch_chosen(call, &choice, scope);
@@ -93,11 +142,19 @@ __attribute__((noinline)) static CUresult launch_by_subkey(const struct call *ca
     struct subkey_state *subkey =
         subkeys_find(key_state, loaded->context->handle, scope->arguments);
     struct launch_choice choice;
+    choice.is_undecided = false;
     if (subkey && key_is_decided(subkey->state) &&
         (admits(subkey->state->winner, scope, &choice) ||
          (!subkey->state->winner && !subkey->fallback)))
         return launch_chosen(call, &choice, scope);
     return refine_and_launch(call, loaded, key_state, subkey, scope);
+}
+
+/* By an automatic rule. */
+static bool is_wanted(const struct kernel *kernel)
+{
+    const struct kernel_time *time = kernel->time;
+    return time && time->is_hot && kernel->examination != EXAMINATION_FAILED;
 }
 
 __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
@@ -112,6 +169,8 @@ __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
         (!table->rule->deterministic && options_get()->deterministic) ||
         !key_evaluate(table->rule, scope, &key))
         return choose(call, loaded, NULL, scope, inputs);
+    if (table->rule->is_automatic && !is_wanted(call->kernel))
+        return launch_original(call, call->kernel->examination != EXAMINATION_FAILED);
     struct key_state *key_state = key_table_find(table, &key);
     bool became_full = false;
     if (!key_state)
@@ -119,7 +178,7 @@ __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
     if (became_full)
         decide_decline_past_max_keys(loaded, table, &key);
     if (!key_state)
-        return events_launch_original(call);
+        return launch_original(call, false);
     if (table->rule->recompiles) {
         if (inputs)
             launch_cache_add(&loaded->cache, inputs,
@@ -134,21 +193,23 @@ __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
                                              .scope = scope};
         decide_key(&undecided);
         if (undecided.launched)
-            return undecided.result;
+            return result_of(&undecided);
     }
     return key_is_decided(key_state) ? choose(call, loaded, key_state->winner, scope, inputs)
-                                     : events_launch_original(call);
+                                     : launch_original(call, true);
 }
 
 __attribute__((always_inline)) static inline CUresult route(struct call *call)
 {
     struct kernel *kernel = call->kernel;
     void *spread[SIGNATURE_MAX_PARAMETERS];
-    if (!kernel || !kernel->rule_count || !call_unpack(call, kernel->layout, spread))
-        return events_launch_original(call);
+    if (!kernel || !kernel->rule_count ||
+        (atomic_load_explicit(&kernel->is_passive, memory_order_relaxed) && !call->is_sampled) ||
+        !call_unpack(call, kernel->layout, spread))
+        return launch_original(call, false);
     struct loaded_kernel *loaded = loaded_kernel_get(kernel, call->launch.stream);
     if (!loaded)
-        return events_launch_original(call);
+        return launch_original(call, false);
     struct scope scope = {
         .arguments = call->launch.arguments,
         .shape = &call->launch.shape,
@@ -170,6 +231,8 @@ __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *cal
         return call_forward(call);
     int saved_errno = errno;
     bypass_note_launch();
+    idle_context_await_loading();
+    exit_enter_launch();
     /* Ahead of the launch, so that no other thread loads code behind it unawares. Noting a thread's
      * own stream counts as several, which the process's first launch need not mind. */
     call->is_first = stream_use == STREAM_USE_NONE;
@@ -179,8 +242,10 @@ __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *cal
     if (process_state.loads_early)
         load_early_run(call->stream);
     call->kernel = kernel_get(call->launch.function);
+    call->is_sampled = call->kernel && !kernel_count_launch(call->kernel);
     CUresult result = process_state.profiling ? profile_launch(call) : route(call);
     objects_unpin();
+    exit_leave_launch();
     errno = saved_errno;
     return result;
 }
@@ -191,19 +256,20 @@ CUresult dispatch(struct call *call)
         stream_use_is_noted(call_stream(call)) &&
         (!process_state.loads_early || load_early_is_done(call->stream)))
         call->kernel = kernel_index_find(call->launch.function);
-    return call->kernel ? route(call) : dispatch_slowly(call);
+    return call->kernel && kernel_count_launch(call->kernel) ? route(call) : dispatch_slowly(call);
 }
 
 void dispatch_note_work(CUstream stream)
 {
     if (!startup_ensure())
         return;
+    int saved_errno = errno;
+    idle_context_await_loading();
     if (process_state.loads_early) {
-        int saved_errno = errno;
         objects_pin();
         load_early_run(stream);
         objects_unpin();
-        errno = saved_errno;
     }
+    errno = saved_errno;
     stream_use_note(stream);
 }

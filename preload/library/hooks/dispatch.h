@@ -5,6 +5,7 @@
 #include "preload/library/core/call.h"
 #include "preload/library/core/state.h"
 #include "preload/library/core/stream_use.h"
+#include "preload/library/objects/kernel.h"
 #include "preload/library/objects/kernel_index.h"
 
 /* The stream is as stream_resolve gives it. */
@@ -12,8 +13,11 @@ static inline bool dispatch_has_nothing_to_do(CUfunction function, CUstream stre
 {
     if (atomic_load_explicit(&process_state.slow_path_reasons, memory_order_acquire))
         return false;
-    return !process_state.tracking ||
-           ((kernel_index_read(function) & KERNEL_INDEX_PASSES) && stream_use_is_noted(stream));
+    if (!process_state.tracking)
+        return true;
+    uintptr_t word = kernel_index_read(function);
+    return (word & KERNEL_INDEX_PASSES) && stream_use_is_noted(stream) &&
+           (!(word & KERNEL_INDEX_COUNTS) || kernel_count_launch(kernel_index_record(word)));
 }
 
 /* Runs the launch exactly once, and gives what the application is to see. */

@@ -16,6 +16,7 @@ static inline void start(struct call *call, enum call_entry entry, bool per_thre
     call->entry = entry;
     call->per_thread = per_thread;
     call->is_first = false;
+    call->is_sampled = false;
     call->stream = NULL;
     call->config = NULL;
     call->parameters = parameters;

@@ -5,6 +5,7 @@
 #include "preload/library/hooks/table.h"
 #include "preload/library/objects/allocations.h"
 #include "preload/library/objects/texture.h"
+#include "preload/library/tuning/background_job.h"
 #include "preload/library/tuning/idle_tuners.h"
 #include "preload/library/tuning/snapshot.h"
 
@@ -14,13 +15,20 @@ static CUresult note_allocation(CUresult result)
     return result;
 }
 
-/* A tuner that waits for the next key holds a context, whose memory the application may need.
- * So does a snapshot that was given up. */
+/* False if ktune has had no memory to give back since that count was read. */
+static bool make_room(unsigned stop_count)
+{
+    background_job_make_room();
+    return idle_tuners_stop_all(stop_count);
+}
+
+/* A tuner holds memory that the application may need, also while it waits for the next key. So does
+ * a snapshot that was given up. */
 #define RETURN_ALLOCATION(...)                                                                     \
     snapshot_reap();                                                                               \
     unsigned stop_count = idle_tuners_stop_count;                                                  \
     CUresult result = REAL_DRIVER_CALL(__VA_ARGS__);                                               \
-    return note_allocation(result == CUDA_ERROR_OUT_OF_MEMORY && idle_tuners_stop_all(stop_count)  \
+    return note_allocation(result == CUDA_ERROR_OUT_OF_MEMORY && make_room(stop_count)             \
                                ? REAL_DRIVER_CALL(__VA_ARGS__)                                     \
                                : result)
 

@@ -40,8 +40,10 @@ static void load_policy(const struct options *options)
     }
     if (!process_state.profiling)
         unused_rules_start(policy);
-    for (size_t i = 0; i < policy->rule_count; i++)
-        process_state.loads_early |= policy->rules[i].load_early && !process_state.profiling;
+    for (size_t i = 0; !process_state.profiling && i < policy->rule_count; i++) {
+        process_state.loads_early |= policy->rules[i].load_early;
+        process_state.is_automatic |= policy->rules[i].is_automatic;
+    }
 }
 
 static void configure(const struct options *options)

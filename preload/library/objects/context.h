@@ -16,6 +16,15 @@ struct loaded_code {
     CUmodule module;
 };
 
+/* How fast the context gets through its queued work; see tuning/idle_context.h. */
+struct backlog {
+    CUevent event;
+    double marked_ms;  /* 0, or when the event was recorded behind work that is still watched. */
+    unsigned launches; /* That have wanted to load code since then. */
+    unsigned waits_left;
+    double wait_ms;
+};
+
 struct context {
     struct retired retired;
     struct context *next;
@@ -28,6 +37,7 @@ struct context {
     atomic_bool early_begun;
     atomic_bool early_ended;
     _Atomic(struct loaded_code *) code;
+    struct backlog backlog;
 };
 
 /* The context that a launch on this stream runs in, or null. */

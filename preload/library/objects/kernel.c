@@ -2,6 +2,7 @@
 
 #include "preload/common/demangle.h"
 #include "preload/common/log.h"
+#include "preload/cuda/collective.h"
 #include "preload/library/core/state.h"
 #include "preload/library/objects/kernel_index.h"
 #include "preload/library/objects/unused_rules.h"
@@ -79,7 +80,7 @@ static void note_lookalike(const struct kernel *kernel, const struct kernel_name
     if (match_find_rules(policy->lookalikes, names, &found) == 0 && found.count) {
         const struct rule *rule = found.items[0];
         unused_rules_note_match(rule);
-        log_line(log_warn_once(rule, kernel_names_plain(names)),
+        log_line(rule->is_automatic ? LOG_DEBUG : log_warn_once(rule, kernel_names_plain(names)),
                  "%s:%u: the policy knows no kernel with this signature or code, so the "
                  "original runs: %s",
                  rule->file, rule->line, kernel->name);
@@ -87,35 +88,62 @@ static void note_lookalike(const struct kernel *kernel, const struct kernel_name
     free(found.items);
 }
 
+static bool is_collective(const struct kernel *kernel)
+{
+    const char *holder = image_holder(&kernel->module->image);
+    return collective_has_kernel(kernel->name, holder ? basename(holder) : "");
+}
+
+static bool has_own_rule(const struct kernel *kernel)
+{
+    for (size_t i = 0; i < kernel->rule_count; i++)
+        if (!kernel->rules[i]->is_automatic)
+            return true;
+    return false;
+}
+
+static void start_sampling(struct kernel *kernel)
+{
+    struct kernel_time *time = kernel_time_get(kernel->symbol, kernel->rules[0]);
+    kernel->time = time;
+    kernel->is_passive = !has_own_rule(kernel) && !(time && time->earlier.has_winner);
+}
+
 static bool match_rules(struct kernel *kernel, const struct policy *policy)
 {
     struct kernel_names *names = kernel_names_new(kernel->symbol, kernel->name);
     const struct rule *misfit = NULL;
     struct error error = {0};
+    struct error unsaid = {0};
     struct rule_list found = {0};
     bool whole = names && match_find_rules(policy->patterns, names, &found) == 0;
     for (size_t i = 0; whole && i < found.count; i++) {
         const struct rule *rule = found.items[i];
+        if (rule->is_automatic && is_collective(kernel))
+            continue;
         if (rule->has_code && rule->code != module_code(kernel->module)) {
             kernel->passed_over = rule;
             unused_rules_note_other_code(rule);
             continue;
         }
         unused_rules_note_match(rule);
-        if (check_fit(kernel, rule, &error) == 0)
+        if (check_fit(kernel, rule, rule->is_automatic ? &unsaid : &error) == 0)
             whole = add_rule(kernel, rule);
-        else
+        else if (!rule->is_automatic)
             kernel->passed_over = misfit = rule;
     }
     free(found.items);
     /* Overloads have a rule each, so a misfit beside a rule that fits is no mistake. */
     if (misfit)
-        log_line(kernel->rule_count ? LOG_DEBUG : log_warn_once(misfit, kernel->symbol),
+        log_line(has_own_rule(kernel) ? LOG_DEBUG : log_warn_once(misfit, kernel->symbol),
                  "%s:%u: rule %s is passed over for %s: %s", misfit->file, misfit->line,
                  misfit->name, kernel->name, error_text(&error));
-    else if (whole && !kernel->rule_count)
+    else if (whole && !has_own_rule(kernel))
         note_lookalike(kernel, names, policy);
     error_clear(&error);
+    error_clear(&unsaid);
+    if (whole && kernel->rule_count && process_state.is_automatic)
+        start_sampling(kernel);
     if (whole)
         unused_rules_note_kernel(names);
     if (names)
@@ -142,8 +170,22 @@ static struct kernel *publish(struct kernel *kernel)
         return NULL;
     LL_PREPEND(kernel->module->kernels, kernel);
     /* Any kernel's launch may be the first in a context, which early loading has to precede. */
-    kernel_index_add(kernel->handle, kernel, !kernel->rule_count && !process_state.loads_early);
+    uintptr_t flags = process_state.loads_early ? 0
+                      : !kernel->rule_count     ? KERNEL_INDEX_PASSES
+                      : kernel->is_passive      ? KERNEL_INDEX_PASSES | KERNEL_INDEX_COUNTS
+                                                : 0;
+    kernel_index_add(kernel->handle, kernel, flags);
     return kernel;
+}
+
+void kernel_activate(struct kernel *kernel)
+{
+    if (!kernel->is_passive)
+        return;
+    object_lock();
+    kernel->is_passive = false;
+    kernel_index_clear_flags(kernel->handle, kernel);
+    object_unlock();
 }
 
 struct kernel *kernel_get(CUfunction handle)

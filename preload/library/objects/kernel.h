@@ -3,12 +3,24 @@
 #define KTUNE_LIBRARY_OBJECTS_KERNEL_H
 
 #include "preload/cuda/launch.h"
+#include "preload/library/objects/kernel_time.h"
 #include "preload/library/objects/module.h"
 
 struct loaded_kernel;
 
+/* What an automatic rule knows of a kernel's PTX. */
+enum examination {
+    EXAMINATION_NONE,
+    EXAMINATION_PASSED,
+    EXAMINATION_FAILED,
+};
+
 struct kernel {
     struct retired retired;
+    _Atomic(struct kernel_time *) time; /* Null unless its launches are sampled. */
+    /* It has only automatic rules and no winner, so only its sampled launches meet the rules. */
+    atomic_bool is_passive;
+    atomic_int examination;
     size_t rule_count;
     const struct rule **rules;
     _Atomic(struct loaded_kernel *) loaded;
@@ -33,6 +45,16 @@ static inline size_t kernel_find_rule(const struct kernel *kernel, const struct 
         index++;
     return index;
 }
+
+/* Counts a launch. False if it is to be sampled, and then it may be asked again. */
+static inline bool kernel_count_launch(const struct kernel *kernel)
+{
+    struct kernel_time *time = atomic_load_explicit(&kernel->time, memory_order_acquire);
+    return !time || kernel_time_count(time);
+}
+
+/* From now on all its launches meet its rules. */
+void kernel_activate(struct kernel *kernel);
 
 /* Finds or makes the record of a CUfunction or CUkernel; null if the driver knows neither. The
  * caller has pinned the records. */

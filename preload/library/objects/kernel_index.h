@@ -13,14 +13,15 @@
 #define KERNEL_INDEX_PROBES 16
 
 /* The slot says whether a kernel's launches go straight to the driver, so that they touch no other
- * memory. */
+ * memory, and whether they are counted on the way. */
 #define KERNEL_INDEX_PASSES ((uintptr_t)1)
+#define KERNEL_INDEX_COUNTS ((uintptr_t)2)
 
 struct kernel;
 
 struct kernel_slot {
     _Atomic(void *) handle;
-    atomic_uintptr_t kernel; /* The record's address, with that bit. */
+    atomic_uintptr_t kernel; /* The record's address, with those bits. */
 };
 
 extern struct kernel_slot kernel_index[(1 << KERNEL_INDEX_BITS) + KERNEL_INDEX_PROBES];
@@ -41,13 +42,19 @@ static inline uintptr_t kernel_index_read(const void *handle)
     return slot ? atomic_load_explicit(&slot->kernel, memory_order_acquire) : 0;
 }
 
-static inline struct kernel *kernel_index_find(const void *handle)
+static inline struct kernel *kernel_index_record(uintptr_t word)
 {
-    return (struct kernel *)(kernel_index_read(handle) & ~KERNEL_INDEX_PASSES);
+    return (struct kernel *)(word & ~(KERNEL_INDEX_PASSES | KERNEL_INDEX_COUNTS));
 }
 
-/* Both under the object lock. */
-void kernel_index_add(void *handle, struct kernel *kernel, bool passes_through);
+static inline struct kernel *kernel_index_find(const void *handle)
+{
+    return kernel_index_record(kernel_index_read(handle));
+}
+
+/* All under the object lock. */
+void kernel_index_add(void *handle, struct kernel *kernel, uintptr_t flags);
+void kernel_index_clear_flags(const void *handle, struct kernel *kernel);
 void kernel_index_remove(const void *handle);
 
 #endif

@@ -18,13 +18,22 @@ bool key_table_start(struct key_table *table, const struct rule *rule)
     return table->buckets != NULL;
 }
 
+void arrival_free(struct arrival *arrival)
+{
+    if (arrival)
+        decision_clear(&arrival->decision);
+    free(arrival);
+}
+
 static void free_key(struct key_state *key_state)
 {
     for (struct subkey_state *subkey = key_state->subkeys, *older; subkey; subkey = older) {
         older = subkey->older;
+        arrival_free(subkey->state->arrival);
         free(subkey->state);
         free(subkey);
     }
+    arrival_free(key_state->arrival);
     free(key_state);
 }
 

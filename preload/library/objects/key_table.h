@@ -4,6 +4,7 @@
 #define KTUNE_LIBRARY_OBJECTS_KEY_TABLE_H
 
 #include "policy/key.h"
+#include "preload/cache/decision.h"
 #include "preload/capture/subkey.h"
 #include "preload/library/objects/allocations.h"
 
@@ -32,13 +33,27 @@ struct subkey_state {
     struct subkey subkey;
 };
 
+/* Under a background rule, a decision that no launch has put to use yet. */
+struct arrival {
+    struct decision decision;
+    bool is_from_cache;
+};
+
+void arrival_free(struct arrival *arrival);
+
 struct key_state {
     struct key_state *next;
     struct key_table *table;
     _Atomic(struct subkey_state *) subkeys; /* The newest first. */
     bool keeps_original; /* It was tuned, and no candidate won. Read once decided. */
     atomic_int progress;
-    struct winner *winner; /* Read once settled. Null for the original. */
+    /* Null for the original. Before the key is decided, it may be an interim one. */
+    _Atomic(struct winner *) winner;
+    _Atomic(struct arrival *) arrival;
+    atomic_bool is_in_background; /* The tuner is at work on it. */
+    _Atomic double retry_ms;      /* Until then, a background rule lets it be. */
+    _Atomic double least_run_ms;  /* What its kernel must take for the cached winner to pay. */
+    atomic_bool missed_cache;
     atomic_bool noted_graph;
     atomic_uint launches_to_skip; /* Before the next one is tried. */
     atomic_bool noted_obstacle;
@@ -47,7 +62,6 @@ struct key_state {
     unsigned restarts; /* As in a decision, as is the next. */
     uint64_t inputs;
     unsigned wanted_launch; /* The one to capture, or 0 until that is known. */
-    bool missed_cache;
     int64_t words[];
 };
 

@@ -24,6 +24,7 @@ struct launch_choice {
     struct shape shape; /* The winner's. */
     bool fits;          /* The winner's `when` holds, and it has a shape. */
     bool has_subkeys;   /* Then there is only the key's state, and each launch finds its subkey. */
+    bool is_undecided;  /* Never in the cache. */
 };
 
 /* A slot is a row of words. They are stored with release and loaded with acquire, so whoever sees a

@@ -39,13 +39,18 @@ __attribute__((constructor)) static void note_process(void)
         first_process = getpid();
 }
 
+static bool is_users(const struct rule *rule)
+{
+    return !rule->is_shipped && !rule->is_automatic;
+}
+
 void unused_rules_start(const struct policy *policy)
 {
     /* Another library's constructor may use the driver before ours has run. */
     note_process();
     watched = policy;
     for (size_t i = 0; !findings && i < policy->rule_count; i++)
-        if (!policy->rules[i].is_shipped)
+        if (is_users(&policy->rules[i]))
             findings = calloc(policy->rule_count, sizeof *findings);
 }
 
@@ -151,7 +156,7 @@ static void warn_of_all(void)
         unsigned finding = 0;
         for (; rule < end && is_repeat(rule, first); rule++)
             finding |= findings[rule - watched->rules];
-        if (!first->is_shipped && !(finding & MET_KERNEL) && count++ < MAX_WARNINGS)
+        if (is_users(first) && !(finding & MET_KERNEL) && count++ < MAX_WARNINGS)
             warn(first, finding);
     }
     if (count > MAX_WARNINGS)

@@ -4,6 +4,7 @@
 #include "preload/common/log.h"
 #include "preload/cuda/find_function.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -59,6 +60,12 @@ static bool read_code(const struct decision *decision, size_t index, struct winn
     code->image = (struct blob){code->image.data + code->recompiled.image_offset,
                                 code->recompiled.image_size};
     return code->image.size;
+}
+
+struct blob winner_image(const struct decision *decision, size_t index)
+{
+    struct winner_code code;
+    return read_code(decision, index, &code) ? code.image : (struct blob){0};
 }
 
 static int load_code(struct context *context, const struct decision *decision, size_t index,
@@ -152,6 +159,8 @@ static struct winner *add_winner(struct loaded_kernel *loaded, const struct rule
         return NULL;
     }
     made->loaded = loaded;
+    made->speedup =
+        decision->winner_us > 0 ? fmax(decision->original_us / decision->winner_us, 1) : 1;
     int result = bind_winner(made, rule, candidate, decision, index, error);
     if (result == 0 && made->prepared.recompiled &&
         !subkey_implies(subkey, made->prepared.recompiled))
@@ -195,6 +204,11 @@ int winner_new(struct loaded_kernel *loaded, const struct rule *rule, const stru
 void winner_free(struct winner *winner)
 {
     variant_launch_clear(&winner->prepared);
+    if (winner->audit) {
+        message_clear(&winner->audit->code);
+        free(winner->audit->key);
+    }
+    free(winner->audit);
     free(winner->traced);
     pool_give(&pool, winner);
 }

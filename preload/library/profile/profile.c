@@ -2,12 +2,12 @@
 
 #include "policy/base/clock.h"
 #include "preload/library/core/state.h"
+#include "preload/library/core/thread.h"
 #include "preload/library/events/events.h"
 #include "preload/library/events/journal_writer.h"
 #include "preload/library/profile/event_timer.h"
 #include "preload/library/profile/launch_group.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -97,14 +97,7 @@ __attribute__((constructor)) static void watch_forks(void)
 static void start_collecting(void)
 {
     atexit(finish);
-    sigset_t all;
-    sigset_t former;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &former);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, keep_collecting, NULL) == 0)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    thread_start(keep_collecting);
 }
 
 static struct profiled_context *find_context(CUcontext context)

@@ -97,7 +97,7 @@ bool idle_tuners_take(struct tuner *tuner)
  * While that is open its process group exists, so the signal cannot reach another. */
 void tuner_stop(const struct tuner *tuner)
 {
-    const struct channel *channel = &tuner->channel;
+    const struct channel *channel = &(struct channel){.socket = tuner->channel.socket};
     shutdown(channel->socket, SHUT_WR);
     double started = clock_now_ms();
     struct message late;

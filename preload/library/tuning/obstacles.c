@@ -97,6 +97,14 @@ static void report(const struct loaded_kernel *loaded, const struct key_state *k
     free(text);
 }
 
+bool obstacles_exist(const struct call *call, const struct loaded_kernel *loaded,
+                     const struct rule *rule, const struct scope *scope)
+{
+    struct distant_pointer pointer;
+    return launch_find_unknown_attribute(&call->launch) ||
+           find_distant_pointer(loaded, rule, scope, &pointer);
+}
+
 bool obstacles_decline(const struct call *call, const struct loaded_kernel *loaded,
                        struct key_state *key_state, const struct scope *scope)
 {

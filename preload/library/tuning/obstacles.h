@@ -6,7 +6,10 @@
 #include "preload/library/core/call.h"
 #include "preload/library/objects/loaded_kernel.h"
 
-/* True for such a launch. The first of each key is reported as declined. */
+bool obstacles_exist(const struct call *call, const struct loaded_kernel *loaded,
+                     const struct rule *rule, const struct scope *scope);
+
+/* The same, but the first of each key is reported as declined. */
 bool obstacles_decline(const struct call *call, const struct loaded_kernel *loaded,
                        struct key_state *key_state, const struct scope *scope);
 

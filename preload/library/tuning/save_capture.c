@@ -108,7 +108,9 @@ static int save_within_bound(const struct undecided_launch *undecided,
         if (save(live, key, undecided->key_state->wanted_launch, path, error) < 0)
             return -1;
         if (cache_size(cache_root()) <= options_get()->max_cache) {
-            decision_log_captured(key->rule, key->key, path);
+            decision_log_captured(
+                (struct decision_subject){key->rule, undecided->loaded->kernel->name, key->key},
+                path);
             return 0;
         }
         unlink(path);

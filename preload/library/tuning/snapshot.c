@@ -9,7 +9,7 @@
 
 #define REAP_INTERVAL_MS 1
 
-/* Held across driver calls that never wait. Each pending snapshot counts in runtime.attention. */
+/* Held across driver calls that never wait. Each pending snapshot is a reason for the slow path. */
 static pthread_mutex_t pending_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct snapshot *pending;
 static atomic_int pending_count;
@@ -132,6 +132,11 @@ int snapshot_wait(struct snapshot *snapshot, double deadline, double *launch_us,
     return driver_check(result, "wait for the application's launch", error);
 }
 
+bool snapshot_is_copied(const struct snapshot *snapshot)
+{
+    return driver.event_query(snapshot->events[SNAPSHOT_COPIES_END]) != CUDA_ERROR_NOT_READY;
+}
+
 static bool is_idle(const struct snapshot *snapshot)
 {
     CUevent end = snapshot->events[SNAPSHOT_COPIES_END];
@@ -190,6 +195,14 @@ void snapshot_reap(void)
         }
     }
     pthread_mutex_unlock(&pending_lock);
+}
+
+void snapshot_reap_all(double deadline)
+{
+    for (double started = clock_now_ms(); pending_count && clock_now_ms() < deadline;) {
+        clock_back_off(started);
+        snapshot_reap();
+    }
 }
 
 struct snapshot *snapshot_suspend(CUcontext context)

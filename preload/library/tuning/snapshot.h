@@ -34,10 +34,16 @@ int snapshot_after(struct snapshot *snapshot, const struct capture *capture, str
 int snapshot_wait(struct snapshot *snapshot, double deadline, double *launch_us,
                   struct error *error);
 
+/* Whether snapshot_wait would not have to wait. Both may also be called during a later visit. */
+bool snapshot_is_copied(const struct snapshot *snapshot);
+
 /* While its copies may still run, or the driver does not take it back, a snapshot stays pending,
  * and snapshot_reap frees it later. */
 void snapshot_free(struct snapshot *snapshot);
 void snapshot_reap(void);
+
+/* Reaps until none is pending, or until the deadline. */
+void snapshot_reap_all(double deadline);
 
 /* Keeps a context's pending snapshots out of reach during a call that may end the context. */
 struct snapshot *snapshot_suspend(CUcontext context);

@@ -137,7 +137,9 @@ static int check_memory(const struct capture *capture, const struct rule *rule, 
                           ? copies
                           : request_memory(copies) - snapshot_layout_in_place_bytes(pieces) +
                                 settings_stack_bytes(&capture->limits, device);
-    uint64_t limit = options_get()->max_memory ? options_get()->max_memory : available / 2;
+    uint64_t limit = options_get()->max_memory       ? options_get()->max_memory
+                     : use == CAPTURE_FOR_BACKGROUND ? available / 4
+                                                     : available / 2;
     if (needed <= limit && needed <= available)
         return 0;
     return error_set(
@@ -205,7 +207,7 @@ static int place(struct capture *capture, CUdevice device, enum capture_use use,
     uint64_t page;
     if (device_memory_page_size(device, &page, error) < 0)
         return -1;
-    if (use == CAPTURE_FOR_SANDBOX) {
+    if (use != CAPTURE_FOR_FILE) {
         snapshot_layout_for_sandbox(capture, page);
         snapshot_layout_cut(capture, page, pieces);
         return 0;
@@ -246,7 +248,8 @@ static int take_snapshot(struct undecided_launch *undecided, enum capture_use us
     int result = snapshot_before(snapshot, capture, error);
     if (result == 0 && undecided_launch_run(undecided)) {
         if (snapshot_after(snapshot, capture, error) == 0 &&
-            await_snapshot(snapshot, capture, undecided->rule, error) == 0)
+            (use == CAPTURE_FOR_BACKGROUND ||
+             await_snapshot(snapshot, capture, undecided->rule, error) == 0))
             live->snapshot = snapshot;
         else
             result = -1;

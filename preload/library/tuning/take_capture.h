@@ -6,7 +6,8 @@
 #include "preload/library/tuning/undecided_launch.h"
 
 enum capture_use {
-    CAPTURE_FOR_SANDBOX, /* Which needs GPU memory of its own. */
+    CAPTURE_FOR_SANDBOX,    /* Which needs GPU memory of its own. */
+    CAPTURE_FOR_BACKGROUND, /* The same, but the snapshot's copies are only queued. */
     CAPTURE_FOR_FILE,
 };
 

@@ -1,7 +1,6 @@
 #include "preload/library/tuning/tuner_client.h"
 
 #include "policy/base/clock.h"
-#include "preload/capture/request.h"
 #include "preload/common/paths.h"
 #include "preload/cuda/gpu.h"
 #include "preload/library/core/close_on_fork.h"
@@ -9,8 +8,6 @@
 #include "preload/library/core/real_driver.h"
 #include "preload/library/core/state.h"
 #include "preload/library/events/journal_writer.h"
-#include "preload/library/tuning/idle_tuners.h"
-#include "preload/library/tuning/take_capture.h"
 
 #include <errno.h>
 #include <link.h>
@@ -59,12 +56,14 @@ static int start(struct tuner *tuner, struct error *error)
 
 /* One that has waited may have given up just now. Only before its receipt can another take over,
  * since trials write over a part of the snapshot. */
-static bool hand_to_waiting(struct tuner *tuner, const struct request *request, double deadline)
+static bool hand_to_waiting(struct tuner *tuner, const struct message *request, double deadline)
 {
+    bool (*abandoned)(void) = tuner->channel.abandoned;
     if (!idle_tuners_take(tuner))
         return false;
+    tuner->channel.abandoned = abandoned;
     struct message receipt = MESSAGE_EMPTY;
-    bool taken = request_send(&tuner->channel, request, deadline) == CHANNEL_OK &&
+    bool taken = channel_send(&tuner->channel, request, deadline) == CHANNEL_OK &&
                  channel_receive(&tuner->channel, &receipt, deadline) == CHANNEL_OK;
     message_clear(&receipt);
     if (!taken)
@@ -72,33 +71,51 @@ static bool hand_to_waiting(struct tuner *tuner, const struct request *request, 
     return taken;
 }
 
+int tuner_client_send(struct tuner *tuner, const struct message *request, double deadline,
+                      struct error *error)
+{
+    if (hand_to_waiting(tuner, request, deadline))
+        return 0;
+    if (start(tuner, error) < 0)
+        return -1;
+    /* A failure shows when the answer is read. */
+    channel_send(&tuner->channel, request, deadline);
+    return 0;
+}
+
+int tuner_client_receive(const struct tuner *tuner, double deadline, struct decision *decision,
+                         struct error *error)
+{
+    struct message answer;
+    enum channel_result result = channel_receive(&tuner->channel, &answer, deadline);
+    if (result == CHANNEL_TIMEOUT)
+        return error_set(error, "the tuner did not answer in time; raise `budget_ms` or "
+                                "KTUNE_BUDGET_S");
+    if (result != CHANNEL_OK)
+        return error_set(error, "the tuner ended without an answer");
+    decision_read(decision, answer);
+    return 0;
+}
+
 static int ask(const struct request *request, double deadline, struct decision *decision,
                struct error *error)
 {
     struct tuner tuner = {.gpu = request->capture->gpu};
-    struct message answer = MESSAGE_EMPTY;
-    enum channel_result result = CHANNEL_OK;
-    if (!hand_to_waiting(&tuner, request, deadline)) {
-        if (start(&tuner, error) < 0)
-            return -1;
-        result = request_send(&tuner.channel, request, deadline);
-    }
-    if (result == CHANNEL_OK)
-        result = channel_receive(&tuner.channel, &answer, deadline);
-    if (result == CHANNEL_OK)
-        decision_read(decision, answer);
-    if (result == CHANNEL_OK && request->linger_ms > 0)
+    struct message message = request_write(request);
+    int result = tuner_client_send(&tuner, &message, deadline, error);
+    json_object_put(message.record);
+    if (result < 0)
+        return -1;
+    result = tuner_client_receive(&tuner, deadline, decision, error);
+    if (result == 0 && request->linger_ms > 0)
         idle_tuners_add(&tuner);
     else
         tuner_stop(&tuner);
-    if (result == CHANNEL_TIMEOUT)
-        return error_set(error, "the tuner did not answer in time; raise `budget_ms` or "
-                                "KTUNE_BUDGET_S");
-    return result == CHANNEL_OK ? 0 : error_set(error, "the tuner ended without an answer");
+    return result;
 }
 
-static int export_pieces(const struct snapshot *snapshot, struct message *request,
-                         struct error *error)
+int tuner_client_export(const struct snapshot *snapshot, struct message *request,
+                        struct error *error)
 {
     for (size_t i = 0; i < snapshot->piece_count; i++) {
         close_on_fork_begin();
@@ -119,7 +136,7 @@ double tuner_client_patience_ms(const struct rule *rule)
     return fmin((double)rule->budget_ms + REQUEST_GRACE_MS, state_budget_ms());
 }
 
-static int check_obstacles(const struct loaded_kernel *loaded, struct error *error)
+int tuner_client_check(const struct loaded_kernel *loaded, struct error *error)
 {
     const char *obstacle = gpu_obstacle(loaded->context->device, true);
     if (obstacle)
@@ -130,34 +147,47 @@ static int check_obstacles(const struct loaded_kernel *loaded, struct error *err
     return result;
 }
 
-/* When this returns the tuner has let go of the snapshot, and has freed its own copies. */
-static int tune_capture(const struct rule *rule, const struct live_capture *live,
-                        json_object *neighbours, struct decision *decision, struct error *error)
+void tuner_client_describe(struct request *request, const struct rule *rule,
+                           const struct live_capture *live)
 {
     const struct options *options = options_get();
-    double started = clock_now_ms();
-    struct request request = {
+    *request = (struct request){
         .capture = &live->capture,
         .policy = options->policy,
         .base = options->places.base,
         .rule = rule->fingerprint,
-        .deterministic = options->deterministic,
-        .budget_ms = fmin(rule->budget_ms, state_budget_ms() * (1 - RESERVE)),
+        .deterministic = options->deterministic || rule->is_automatic,
+        .budget_ms = rule->budget_ms,
         .linger_ms = idle_tuners_linger_ms(),
         .application = getpid(),
         .driver = real_driver_path(),
-        .neighbours = neighbours,
         .message.blob = *live->image,
     };
-    driver.get_version(&request.driver_version);
-    dl_iterate_phdr(note_packages, &request.packages);
+    driver.get_version(&request->driver_version);
+    dl_iterate_phdr(note_packages, &request->packages);
+}
+
+void tuner_client_close_pieces(struct message *request)
+{
+    while (request->descriptor_count)
+        close_on_fork_close(request->descriptors[--request->descriptor_count]);
+}
+
+/* When this returns the tuner has let go of the snapshot, and has freed its own copies. */
+static int tune_capture(const struct rule *rule, const struct live_capture *live,
+                        json_object *neighbours, struct decision *decision, struct error *error)
+{
+    double started = clock_now_ms();
+    struct request request;
+    tuner_client_describe(&request, rule, live);
+    request.budget_ms = fmin(rule->budget_ms, state_budget_ms() * (1 - RESERVE));
+    request.neighbours = neighbours;
     journal_event("tuning", rule->name, NULL);
-    int result = export_pieces(live->snapshot, &request.message, error);
+    int result = tuner_client_export(live->snapshot, &request.message, error);
     if (result == 0)
         result = ask(&request, started + tuner_client_patience_ms(rule), decision, error);
     journal_event("tuning_ended", rule->name, NULL);
-    for (size_t i = 0; i < request.message.descriptor_count; i++)
-        close_on_fork_close(request.message.descriptors[i]);
+    tuner_client_close_pieces(&request.message);
     text_list_clear(&request.packages);
     state_spend(clock_now_ms() - started);
     return result;
@@ -169,7 +199,7 @@ void tuner_client_tune(struct undecided_launch *undecided, json_object *neighbou
     double started = clock_now_ms();
     struct error error = {0};
     struct live_capture *live = NULL;
-    if (check_obstacles(undecided->loaded, &error) < 0 ||
+    if (tuner_client_check(undecided->loaded, &error) < 0 ||
         live_capture_new(undecided, CAPTURE_FOR_SANDBOX, &live, &error) < 0 ||
         (live && tune_capture(undecided->rule, live, neighbours, decision, &error) < 0)) {
         /* An invalid launch gets the driver's error, and no decline beside it. */

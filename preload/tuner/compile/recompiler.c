@@ -67,18 +67,44 @@ static int describe_launch(struct recompiler *recompiler, const struct job *job,
                                                                          : error_no_memory(error);
 }
 
+int recompiler_read(struct recompiler *recompiler, const struct blob *image, const char *symbol,
+                    unsigned cc, struct error *error)
+{
+    struct found_ptx *found = &recompiler->found;
+    *recompiler = (struct recompiler){0};
+    if (find_ptx(image, symbol, cc, found, error) < 0)
+        return -1;
+    recompiler->kernel = ptx_kernel_new(found->texts, found->text_count, symbol, error);
+    return recompiler->kernel
+               ? 0
+               : error_set(error, "its PTX cannot be translated: %s", error_text(error));
+}
+
 int recompiler_open(struct recompiler *recompiler, const struct job *job, struct error *error)
 {
     const struct capture *capture = &job->capture;
-    struct found_ptx *found = &recompiler->found;
-    *recompiler = (struct recompiler){0};
-    if (find_ptx(&job->request.message.blob, capture->symbol, (unsigned)capture->device.cc, found,
-                 error) < 0)
+    if (recompiler_read(recompiler, &job->request.message.blob, capture->symbol,
+                        (unsigned)capture->device.cc, error) < 0)
         return -1;
-    recompiler->kernel = ptx_kernel_new(found->texts, found->text_count, capture->symbol, error);
-    if (!recompiler->kernel)
-        return error_set(error, "its PTX cannot be translated: %s", error_text(error));
     return describe_launch(recompiler, job, error);
+}
+
+json_object *recompiler_list_write_only(const struct recompiler *recompiler)
+{
+    const struct ptx_facts *facts = ptx_kernel_facts(recompiler->kernel);
+    void *const *arguments = recompiler->launch.arguments;
+    json_object *list = json_object_new_array();
+    for (size_t i = 0; !facts->reads_elsewhere && i < facts->pointer_count; i++) {
+        bool is_read = false;
+        for (size_t j = 0; j < facts->pointer_count; j++)
+            is_read |= facts->pointers[j].is_read &&
+                       (recompiler->allocations[j] == recompiler->allocations[i] ||
+                        !recompiler->allocations[j]);
+        if (facts->pointers[i].is_written && !is_read)
+            record_append(list, json_object_new_uint64(
+                                    recompiled_field_value(arguments, facts->pointers[i].field)));
+    }
+    return list;
 }
 
 void recompiler_clear(struct recompiler *recompiler)

@@ -29,6 +29,13 @@ struct recompiled_source {
 int recompiler_open(struct recompiler *recompiler, const struct job *job, struct error *error);
 void recompiler_clear(struct recompiler *recompiler);
 
+/* The first half of that, which needs no launch and gives only the kernel. */
+int recompiler_read(struct recompiler *recompiler, const struct blob *image, const char *symbol,
+                    unsigned cc, struct error *error);
+
+/* The launch's pointers into allocations that the kernel writes and never reads. */
+json_object *recompiler_list_write_only(const struct recompiler *recompiler);
+
 /* Null for a plan that is not sound here. The result lasts no longer than the recompiler. */
 struct recompiled_source *recompiler_emit(const struct recompiler *recompiler,
                                           const struct ptx_plan *plan);

@@ -26,6 +26,9 @@
 #define LONG_KERNEL_US 20000
 #define LEAST_SAMPLES 3
 
+/* How often a worker runs the original before its first order. */
+#define FIRST_RUNS 4
+
 void candidate_set_open(struct candidate_set *set, const struct job *job, struct builder *builder,
                         struct worker_client *client)
 {
@@ -131,6 +134,17 @@ struct candidate_label candidate_state_label(const struct candidate_state *state
     return label;
 }
 
+/* No deadline counts the time in which the tuner leaves the GPU to the application. */
+static void await_turn(struct candidate_set *set, double us)
+{
+    struct worker_client *client = set->client;
+    if (!client->has_job)
+        us += FIRST_RUNS * set->job->capture.observed_us;
+    double waited_ms = worker_client_await_turn(client, us / 1e3);
+    set->search_deadline += waited_ms;
+    set->trial_deadline += waited_ms;
+}
+
 static struct message write_order(const struct candidate_state *state, enum order order)
 {
     json_object *record = json_object_new_object();
@@ -174,7 +188,10 @@ static void read_answer(struct candidate_state *state, enum order order, json_ob
 
 bool candidate_set_order(struct candidate_set *set, struct candidate_state *state, enum order order)
 {
-    if (state->status != STATUS_OK || !is_alive(set))
+    if (state->status != STATUS_OK || set->status != STATUS_OK)
+        return false;
+    await_turn(set, state->rough_us > 0 ? state->rough_us : set->client->original_us);
+    if (!is_alive(set))
         return false;
     /* After a cooperative launch, a kernel that synchronises its grid works in an ordinary one too.
      * In the application it would trap. */
@@ -311,7 +328,9 @@ static struct candidate_state *add_state(struct candidate_set *set,
 static void start(struct candidate_set *set, struct candidate_state *state)
 {
     struct error error = {0};
-    if (worker_client_start(set->client, set->trial_deadline, &error) < 0)
+    if (!set->client->has_job)
+        await_turn(set, 0);
+    if (is_alive(set) && worker_client_start(set->client, set->trial_deadline, &error) < 0)
         end(set, STATUS_DECLINED, error_text(&error));
     error_clear(&error);
     if (state->recompiled)
@@ -324,7 +343,8 @@ static void start(struct candidate_set *set, struct candidate_state *state)
     state->is_waiting = true;
     state->due = clock_now_ms() + set->job->request.budget_ms * COMPILE_SHARE;
     set->waiting_count++;
-    while (set->waiting_count > builder_width())
+    size_t width = set->job->request.is_background ? (builder_width() + 1) / 2 : builder_width();
+    while (set->waiting_count > width)
         advance(set, first_awaited(set));
 }
 

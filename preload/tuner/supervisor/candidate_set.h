@@ -45,6 +45,8 @@ struct candidate_set {
     const struct variant *searched;  /* Null once all searches have ended. */
     bool is_postponed;               /* That variant's search. */
     bool is_patient;                 /* Nothing more becomes overdue. */
+    /* Null unless an interim winner is still wanted. */
+    void (*tell_interim)(struct candidate_set *set, const struct candidate_state *winner);
     size_t unfit_count;
     size_t tried_count;
     double search_deadline;

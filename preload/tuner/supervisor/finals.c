@@ -13,6 +13,9 @@
 /* A gap that one burst each settles. It shrinks with the square of the bursts. */
 #define CLEAR_GAP 0.25
 
+/* An interim winner has had one burst against the original. */
+#define LEAST_INTERIM_GAIN 0.1
+
 /* Each round times the fastest few again, unless they are too far behind the best. */
 static const struct round {
     size_t places;
@@ -116,6 +119,19 @@ bool finals_confirm(struct candidate_set *set, struct candidate_state *challenge
 {
     return holds_when_repeated(set, challenger) &&
            candidate_set_order(set, challenger, ORDER_CONFIRM);
+}
+
+bool finals_admit_interim(struct candidate_set *set, struct candidate_state *challenger)
+{
+    struct candidate_state *original = &set->original;
+    original->rough_us = set->client->original_us;
+    if (samples_are_far_apart(candidate_us(challenger), original->rough_us))
+        samples_add(&original->samples, original->rough_us);
+    else
+        candidate_set_order(set, original, ORDER_TIME);
+    return isfinite(candidate_us(original)) &&
+           candidate_us(challenger) < candidate_us(original) * (1 - LEAST_INTERIM_GAIN) &&
+           finals_confirm(set, challenger);
 }
 
 const struct candidate_state *finals_run(struct candidate_set *set)

@@ -10,4 +10,8 @@ const struct candidate_state *finals_run(struct candidate_set *set);
 /* The further checks of a winner. One that fails them is out. */
 bool finals_confirm(struct candidate_set *set, struct candidate_state *challenger);
 
+/* Whether the challenger is so clearly ahead, and passes those checks, that it can serve until the
+ * search has ended. */
+bool finals_admit_interim(struct candidate_set *set, struct candidate_state *challenger);
+
 #endif

@@ -1,11 +1,16 @@
 #include "preload/tuner/supervisor/search_plans.h"
 
+#include "preload/tuner/supervisor/finals.h"
+
 #include <math.h>
 
 /* Beside the neighbours' winners, only so many of the first plans are tried. */
 #define PLANS_BESIDE_NEIGHBOURS 6
 
 #define MAX_ROUNDS 3
+
+/* The interim winner is the best of so many, which compile at once on a usual machine. */
+#define INTERIM_PLANS 8
 
 /* A smaller gain may be noise, and is not worth another round. */
 #define LEAST_GAIN 0.03
@@ -102,6 +107,24 @@ static void try_plans(struct candidate_set *set)
     search_plans_exclude_races(set);
 }
 
+/* It folds no constants, since it will not be tuned again if they change. The plans are taken
+ * from all over the list, whose first ones keep the launch's shape. */
+static void find_interim(struct candidate_set *set, const struct variant *variant,
+                         const struct ptx_plan *plans, size_t count)
+{
+    static const size_t places[INTERIM_PLANS] = {0, 2, 5, 6, 7, 8, 9, 11};
+    for (size_t i = 0; i < INTERIM_PLANS && places[i] < count; i++) {
+        struct ptx_plan plan = plans[places[i]];
+        plan.constants = false;
+        add_plans(set, variant, &plan, 1);
+    }
+    try_plans(set);
+    struct candidate_state *best = find_best(set, variant, true);
+    if (best && finals_admit_interim(set, best))
+        set->tell_interim(set, best);
+    set->tell_interim = NULL;
+}
+
 static void refine(struct candidate_set *set, const struct variant *variant)
 {
     const struct recompiler *recompiler = &set->recompiler;
@@ -135,6 +158,11 @@ void search_plans(struct candidate_set *set, const struct variant *variant)
         recompiler->launch.allowed = variant->recompile;
         struct ptx_plan plans[PTX_MAX_PLANS];
         size_t count = ptx_plans_first(recompiler->kernel, &recompiler->launch, plans);
+        /* An output that already holds the answer would make the launch prove nothing. */
+        if (!set->client->has_job && !set->client->write_only && set->job->rule->variant_count == 1)
+            set->client->write_only = recompiler_list_write_only(recompiler);
+        if (set->tell_interim)
+            find_interim(set, variant, plans, count);
         size_t added = add_neighbours(set, variant);
         added +=
             add_plans(set, variant, plans,

@@ -1,36 +1,20 @@
 #include "preload/tuner/supervisor/supervisor.h"
 
 #include "policy/base/clock.h"
+#include "preload/tuner/supervisor/audit.h"
+#include "preload/tuner/supervisor/examine.h"
 #include "preload/tuner/supervisor/finals.h"
+#include "preload/tuner/supervisor/requester.h"
 #include "preload/tuner/supervisor/search.h"
 #include "preload/tuner/supervisor/search_plans.h"
 #include "preload/tuner/supervisor/write_decision.h"
 
-#include <errno.h>
 #include <math.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/resource.h>
 
-static pid_t application;
-
-/* The socket may outlive the application, in a child that it has forked. */
-static bool application_has_ended(void)
-{
-    return application > 0 && kill(application, 0) < 0 && errno == ESRCH;
-}
-
-static bool is_abandoned(void)
-{
-    struct pollfd watch = {.fd = CHANNEL_DESCRIPTOR, .events = POLLRDHUP};
-    return poll(&watch, 1, 0) > 0 || application_has_ended();
-}
-
-static const struct channel library = {.socket = CHANNEL_DESCRIPTOR,
-                                       .abandoned = application_has_ended};
-static struct builder builder = {.abandoned = is_abandoned};
+static struct builder builder = {.abandoned = requester_has_given_up};
 static struct worker_client client = {
-    .worker.channel = {.abandoned = is_abandoned, .eager_ms = PROTOCOL_EAGER_MS}};
+    .worker.channel = {.abandoned = requester_has_given_up, .eager_ms = PROTOCOL_EAGER_MS}};
 
 /* Folding must gain this much, since its guards may fail and then cost another tuning. */
 #define LEAST_FOLDING_GAIN 0.03
@@ -53,11 +37,22 @@ static const struct candidate_state *choose_general(struct candidate_set *set,
     return NULL;
 }
 
+static void tell_interim(struct candidate_set *set, const struct candidate_state *winner)
+{
+    struct message decision = write_decision(set, winner, NULL);
+    requester_deliver(set->job->rule, &decision);
+    message_clear(&decision);
+    gpu_allowance_add_gain(&client.allowance, set->job->request.kernel_share,
+                           candidate_us(&set->original) / candidate_us(winner));
+}
+
 static struct message decide(const struct job *job)
 {
     struct candidate_set set;
     candidate_set_open(&set, job, &builder, &client);
+    set.tell_interim = job->request.wants_interim ? tell_interim : NULL;
     search_run(&set);
+    set.tell_interim = NULL;
     const struct candidate_state *winner = set.tried_count ? finals_run(&set) : NULL;
     const struct candidate_state *general = winner ? choose_general(&set, &winner) : NULL;
     struct message decision = write_decision(&set, winner, general);
@@ -65,27 +60,57 @@ static struct message decide(const struct job *job)
     return decision;
 }
 
-/* Takes the request over. Gives how long to wait for the next. */
-static double answer(struct message request)
+static struct message carry_out(const struct job *job, struct message *audited)
+{
+    const struct capture *capture = &job->capture;
+    if (job->request.is_audit)
+        return (struct message){.record = audit_run(job, audited, &client)};
+    json_object *decline = job->rule->is_automatic && job->rule->recompiles
+                               ? examine_kernel(&job->request.message.blob, capture->symbol,
+                                                (unsigned)capture->device.cc)
+                               : NULL;
+    return decline ? (struct message){.record = decline} : decide(job);
+}
+
+/* Both take the request over, and give false if no other can follow. */
+static bool answer(struct message request)
 {
     struct job job;
     struct error error = {0};
+    struct message audited = MESSAGE_EMPTY;
     struct message decision = MESSAGE_EMPTY;
     int result = job_open(&job, request, &error);
-    application = job.request.application;
-    double linger_ms = job.request.linger_ms;
+    requester_begin(job.request.application);
+    if (job.request.is_background && !job.request.is_audit)
+        sharing_yield_cores();
+    if (job.request.is_audit &&
+        channel_receive(&requester_channel, &audited, CLOCK_NEVER) != CHANNEL_OK)
+        result = error_set(&error, "the application no longer waits");
     if (result == 0)
-        decision = decide(&job);
+        decision = carry_out(&job, &audited);
     else
         decision.record =
             decision_write(json_object_new_object(),
                            &(struct decision){.declined = error_text(&error)}, DECISION_ALL);
     /* The job holds the snapshot, which the application is about to free. */
+    const struct rule *rule = job.rule;
     job_clear(&job);
-    bool sent = channel_send(&library, &decision, CLOCK_NEVER) == CHANNEL_OK;
+    bool is_sent = requester_deliver(rule, &decision);
+    message_clear(&audited);
     message_clear(&decision);
     error_clear(&error);
-    return sent ? linger_ms : 0;
+    return is_sent;
+}
+
+static bool examine(struct message request)
+{
+    sharing_yield_cores();
+    json_object *decline =
+        examine_kernel(&request.blob, record_text(request.record, REQUEST_EXAMINE),
+                       (unsigned)record_integer(request.record, REQUEST_CC));
+    message_clear(&request);
+    return channel_send_record(&requester_channel, decline ? decline : json_object_new_object(),
+                               CLOCK_NEVER) == CHANNEL_OK;
 }
 
 int supervisor_main(void)
@@ -94,11 +119,13 @@ int supervisor_main(void)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     struct message request;
     double deadline = CLOCK_NEVER;
-    while (channel_receive(&library, &request, deadline) == CHANNEL_OK) {
+    while (channel_receive(&requester_channel, &request, deadline) == CHANNEL_OK) {
         if (isfinite(deadline))
-            channel_send_record(&library, json_object_new_object(), CLOCK_NEVER);
-        double linger_ms = answer(request);
-        if (linger_ms <= 0)
+            channel_send_record(&requester_channel, json_object_new_object(), CLOCK_NEVER);
+        double linger_ms = record_time(request.record, "linger_ms");
+        bool is_sent =
+            record_text(request.record, REQUEST_EXAMINE) ? examine(request) : answer(request);
+        if (!is_sent || linger_ms <= 0)
             break;
         deadline = clock_now_ms() + linger_ms;
     }

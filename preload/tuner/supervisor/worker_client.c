@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "preload/tuner/protocol.h"
+#include "preload/tuner/supervisor/requester.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -12,6 +13,11 @@
 
 /* A worker that takes longer to free a job's memory is ended. */
 #define RELEASE_MS 1000
+
+/* About what a new context keeps the application's kernels from running. */
+#define CONTEXT_MS 10
+
+#define LOOK_MS 10
 
 /* The application may have changed CUDA_VISIBLE_DEVICES since CUDA read it. A worker that does not
  * see the GPU is followed by one that names it, as a whole GPU and then as a MIG instance. */
@@ -27,18 +33,37 @@ void worker_client_begin(struct worker_client *client, const struct job *job)
         .is_reused = client->worker.process != 0,
         .job = job,
     };
+    gpu_allowance_begin(&client->allowance, &job->request);
+}
+
+double worker_client_await_turn(struct worker_client *client, double gpu_ms)
+{
+    if (gpu_allowance_delay_ms(&client->allowance, gpu_ms) <= 0)
+        return 0;
+    double started = clock_now_ms();
+    /* A worker that is ready speaks only to give up. */
+    struct pollfd watch = {.fd = client->is_ready ? client->worker.channel.socket : -1,
+                           .events = POLLIN};
+    for (double delay; (delay = gpu_allowance_delay_ms(&client->allowance, gpu_ms)) > 0;)
+        if (requester_has_given_up() || requester_has_handed_over() ||
+            poll(&watch, 1, (int)ceil(fmin(delay, LOOK_MS))) > 0)
+            break;
+    return clock_now_ms() - started;
 }
 
 int worker_client_start(struct worker_client *client, double deadline, struct error *error)
 {
     if (client->has_job)
         return 0;
+    if (!client->worker.process)
+        gpu_allowance_spend(&client->allowance, CONTEXT_MS);
     int cause = client->worker.process ? 0 : child_spawn(&client->worker, PROTOCOL_COMMAND);
     if (cause)
         return error_set(error, "cannot start the sandbox: %s", strerror(cause));
     client->has_job = true;
     struct request request = client->job->request;
     request.after_is_lost = client->after_is_lost;
+    request.write_only = client->write_only;
     request.gpu_prefix = gpu_prefixes[client->gpu_naming];
     /* A failure shows when the answer is read. */
     request_send(&client->worker.channel, &request, deadline);
@@ -60,6 +85,7 @@ static enum status read_answer(struct worker_client *client, double deadline, en
 {
     enum channel_result result = channel_receive(&client->worker.channel, answer, deadline);
     enum status status = (enum status)record_integer(answer->record, "status");
+    gpu_allowance_spend(&client->allowance, record_time(answer->record, "gpu_us") / 1e3);
     if (result == CHANNEL_TIMEOUT) {
         status = STATUS_SKIPPED;
         error_format(error, "the time for tuning ran out during its trial");
@@ -138,6 +164,8 @@ static bool release(struct worker_client *client)
 void worker_client_end(struct worker_client *client)
 {
     const struct job *job = client->job;
+    json_object_put(client->write_only);
+    client->write_only = NULL;
     bool may_stay = job->request.linger_ms > 0 && client->is_ready && !client->ran_cooperative &&
                     !job->capture.shape.cooperative && !client->saw_mismatch;
     if (client->has_job && !(may_stay && release(client)))

@@ -5,6 +5,7 @@
 #include "preload/cache/decision.h"
 #include "preload/common/process.h"
 #include "preload/tuner/job.h"
+#include "preload/tuner/supervisor/sharing.h"
 
 /* Serves one job after another. */
 struct worker_client {
@@ -15,6 +16,8 @@ struct worker_client {
     bool ran_cooperative;
     bool saw_mismatch; /* That candidate may have written anywhere. */
     const struct job *job;
+    json_object *write_only; /* For the request. Released when the job ends. */
+    struct gpu_allowance allowance;
     bool had_accident;   /* Some worker has failed through no fault of its candidate. */
     double original_us;  /* Rough; known once a worker has been ready. */
     size_t gpu_naming;   /* How many ways to make the GPU visible have failed. */
@@ -26,6 +29,9 @@ void worker_client_begin(struct worker_client *client, const struct job *job);
 
 /* On return the job's GPU memory is free. The worker may stay for the next job. */
 void worker_client_end(struct worker_client *client);
+
+/* Waits until trials may take that much of the GPU. Gives how long it has waited. */
+double worker_client_await_turn(struct worker_client *client, double gpu_ms);
 
 /* Hands the job to a worker if none has it, and does not wait for that. */
 int worker_client_start(struct worker_client *client, double deadline, struct error *error);

@@ -139,7 +139,8 @@ static void set_decline(struct decision *decision, const struct candidate_set *s
 struct message write_decision(const struct candidate_set *set, const struct candidate_state *winner,
                               const struct candidate_state *general)
 {
-    struct decision decision = {0};
+    struct decision decision = {.is_interim = set->tell_interim && winner,
+                                .gpu_ms = set->client->allowance.spent_ms};
     struct error error = {0};
     if (source_hash(set->job->rule, &decision.sources, &error) < 0)
         decision.sources = 0;

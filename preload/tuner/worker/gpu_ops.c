@@ -10,6 +10,11 @@
 /* About the fastest clock. A slower one only makes a gate more patient. */
 #define CYCLES_PER_US 2000
 
+/* What work takes of the GPU, which also has to come over from the application for each wait. */
+#define BYTES_PER_US 1e6
+#define OPERATION_US 3
+#define SWITCH_US 150
+
 __asm__(".pushsection .rodata\n"
         ".balign 64\n"
         "gpu_ops_image: .incbin \"gpu_ops.fatbin\"\n"
@@ -34,8 +39,14 @@ void gpu_ops_note(struct gpu_ops *ops, CUresult result)
         ops->failure = result;
 }
 
+static void count_bytes(struct gpu_ops *ops, uint64_t size)
+{
+    ops->busy_us += OPERATION_US + (double)size / BYTES_PER_US;
+}
+
 int gpu_ops_finish(struct gpu_ops *ops, struct error *error)
 {
+    ops->busy_us += SWITCH_US;
     gpu_ops_note(ops, driver.stream_synchronize(ops->stream));
     return driver_check(ops->failure, "work on the sandbox's memory", error);
 }
@@ -106,6 +117,7 @@ int gpu_ops_set_slots(struct gpu_ops *ops, size_t count, struct error *error)
 
 static void launch(struct gpu_ops *ops, enum gpu_op op, uint64_t size, void **arguments)
 {
+    count_bytes(ops, size);
     uint64_t wanted = size / BYTES_PER_BLOCK + 1;
     unsigned blocks = wanted < ops->max_blocks ? (unsigned)wanted : ops->max_blocks;
     gpu_ops_note(ops, driver.launch_kernel(ops->functions[op], blocks, 1, 1, size ? BLOCK : 1, 1, 1,
@@ -119,11 +131,13 @@ static CUdeviceptr slot_address(const struct gpu_ops *ops, size_t slot)
 
 void gpu_ops_copy(struct gpu_ops *ops, uint64_t to, uint64_t from, uint64_t size)
 {
+    count_bytes(ops, size);
     gpu_ops_note(ops, driver.copy(to, from, size, ops->stream));
 }
 
 void gpu_ops_fill(struct gpu_ops *ops, uint64_t address, unsigned char value, uint64_t size)
 {
+    count_bytes(ops, size);
     gpu_ops_note(ops, driver.fill(address, value, size, ops->stream));
 }
 

@@ -25,6 +25,7 @@ struct gpu_ops {
     CUevent events[2 * PROTOCOL_MAX_SAMPLES];
     unsigned max_blocks;
     CUresult failure;
+    double busy_us; /* An estimate of the GPU's time for the work that has been queued. */
     volatile uint64_t *gates_opened; /* In host memory that the GPU reads. */
     CUdeviceptr slots;
     struct difference *differences; /* What gpu_ops_collect has fetched, by slot. */

@@ -80,6 +80,22 @@ static const struct buffer_range *find_owner(const struct job *job, uint64_t add
     return owner;
 }
 
+/* Whether the PTX shows that no pointer into this memory is read through. */
+static bool is_never_read(const struct job *job, uint64_t address)
+{
+    json_object *pointers = job->request.write_only;
+    for (size_t i = 0; i < job->capture.buffer_count; i++) {
+        const struct buffer_range *buffer = &job->capture.buffers[i];
+        bool is_listed = false;
+        for (size_t j = 0; j < record_length(pointers); j++)
+            is_listed |=
+                json_object_get_uint64(json_object_array_get_idx(pointers, j)) == buffer->pointer;
+        if (covers(buffer, address) && !is_listed)
+            return false;
+    }
+    return true;
+}
+
 static void classify(struct segment *segment, const struct job *job)
 {
     for (size_t i = 0; i < job->capture.buffer_count; i++) {
@@ -96,8 +112,10 @@ static void classify(struct segment *segment, const struct job *job)
     if (segment->kind == SEGMENT_OUTPUT)
         return;
     segment->buffer = find_owner(job, segment->address);
-    if (segment->buffer && segment->buffer->writable)
-        adopt(segment, job, segment->buffer, true);
+    if (!segment->buffer || !segment->buffer->writable)
+        return;
+    adopt(segment, job, segment->buffer, true);
+    segment->poisoned = is_never_read(job, segment->address);
 }
 
 static uint64_t next_edge(const struct capture *capture, uint64_t address, uint64_t end)

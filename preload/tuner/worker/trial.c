@@ -72,6 +72,7 @@ static enum status read_samples(struct sandbox *sandbox, size_t samples, double 
         gpu_ops_note(&sandbox->ops, driver.event_elapsed(&ms, sandbox->ops.events[2 * i],
                                                          sandbox->ops.events[2 * i + 1]));
         us[i] = ms * 1e3;
+        sandbox->ops.busy_us += us[i];
     }
     return gpu_ops_finish(&sandbox->ops, error) < 0 ? STATUS_DECLINED : STATUS_OK;
 }

@@ -145,6 +145,12 @@ enum status verify_candidate(struct sandbox *sandbox, const struct variant_launc
     return match_original(sandbox, prepared, plainest(sandbox, STATE_TRIAL), us, error);
 }
 
+enum status verify_on_real_data(struct sandbox *sandbox, const struct variant_launch *prepared,
+                                double *us, struct error *error)
+{
+    return match_original(sandbox, prepared, STATE_BEFORE, us, error);
+}
+
 /* Integers may be indices or locks, so the original itself may not get through this. */
 static enum status match_resumed(struct sandbox *sandbox, const struct variant_launch *prepared,
                                  struct error *error)
@@ -164,7 +170,7 @@ enum status verify_winner(struct sandbox *sandbox, const struct variant_launch *
 {
     double us;
     const char *circumstance = "on the application's own data";
-    enum status status = match_original(sandbox, prepared, STATE_BEFORE, &us, error);
+    enum status status = verify_on_real_data(sandbox, prepared, &us, error);
     if (status == STATUS_OK)
         status = compare_with(sandbox, EXPECT_AFTER, error);
     if (status == STATUS_OK && memory_state_is_distinct(sandbox, STATE_PERTURBED)) {

@@ -15,4 +15,8 @@ enum status verify_candidate(struct sandbox *sandbox, const struct variant_launc
 enum status verify_winner(struct sandbox *sandbox, const struct variant_launch *prepared,
                           struct error *error);
 
+/* The first of those checks alone: against the original, on the application's own data. */
+enum status verify_on_real_data(struct sandbox *sandbox, const struct variant_launch *prepared,
+                                double *us, struct error *error);
+
 #endif

@@ -65,6 +65,9 @@ static enum status run_order(const struct message *order, json_object *answer, s
     case ORDER_REPEAT:
         status = trial_repeat(&sandbox, prepared, us, error);
         break;
+    case ORDER_AUDIT:
+        status = verify_on_real_data(&sandbox, prepared, us, error);
+        break;
     default:
         return verify_winner(&sandbox, prepared, error);
     }
@@ -94,6 +97,8 @@ static bool send_answer(json_object *answer, enum status status, struct error *e
 {
     record_put_integer(answer, "status", status);
     record_put_flag(answer, "spent", sandbox.is_spent);
+    record_put_time(answer, "gpu_us", sandbox.ops.busy_us);
+    sandbox.ops.busy_us = 0;
     if (status != STATUS_OK) {
         record_put_text(answer, "detail", error_text(error));
         record_put_flag(answer, "accidental", is_accident(error));
@@ -122,12 +127,35 @@ static bool start(struct message request, struct error *error)
            (status == STATUS_OK || status == STATUS_INCONCLUSIVE);
 }
 
-static bool memory_is_short(void)
+/* 0 where the driver does not say. */
+static size_t free_bytes(size_t *total)
 {
     size_t available;
+    return driver.memory_get_info(&available, total) == CUDA_SUCCESS ? available : 0;
+}
+
+static bool memory_is_short(void)
+{
+    size_t total = 0;
+    size_t available = free_bytes(&total);
+    return available < PLENTY_BYTES || (double)available < PLENTY_SHARE * (double)total;
+}
+
+/* Other processes on the GPU cannot ask for the memory back, as the application does. So the worker
+ * gives up once they have taken most of what it left. */
+static bool await_order(size_t left_free, struct error *error)
+{
+    struct pollfd watch = {.fd = supervisor.socket, .events = POLLIN};
     size_t total;
-    return driver.memory_get_info(&available, &total) != CUDA_SUCCESS || available < PLENTY_BYTES ||
-           (double)available < PLENTY_SHARE * (double)total;
+    while (job.request.is_background && poll(&watch, 1, LOOK_MS) == 0) {
+        if (free_bytes(&total) < left_free / 4) {
+            error->code = CUDA_ERROR_OUT_OF_MEMORY;
+            error_format(error, "the GPU's memory got short during the tuning");
+            send_answer(json_object_new_object(), STATUS_DECLINED, error);
+            return false;
+        }
+    }
+    return true;
 }
 
 /* The application need not wait for the candidates' code to be unloaded. */
@@ -146,7 +174,10 @@ static bool release(struct error *error)
 static bool serve(struct error *error)
 {
     struct message order;
-    while (channel_receive(&supervisor, &order, CLOCK_NEVER) == CHANNEL_OK) {
+    size_t total;
+    size_t left_free = job.request.is_background ? free_bytes(&total) : 0;
+    while (await_order(left_free, error) &&
+           channel_receive(&supervisor, &order, CLOCK_NEVER) == CHANNEL_OK) {
         if (record_integer(order.record, "order") == ORDER_RELEASE) {
             message_clear(&order);
             return release(error);

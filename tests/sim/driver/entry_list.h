@@ -46,6 +46,7 @@ ENTRY(cuCtxSynchronize, _v2, 13000, DRIVER, sim_context_synchronize, 1, (CUconte
 
 ENTRY(cuDeviceGetDevResource, , 12040, DRIVER, sim_green_resource, 3, (CUdevice, CUdevResource *, CUdevResourceType))
 ENTRY(cuDevResourceGenerateDesc, , 12040, DRIVER, sim_green_describe, 3, (CUdevResourceDesc *, CUdevResource *, unsigned))
+ENTRY(cuCtxRecordEvent, , 12050, DRIVER, sim_event_record_context, 2, (CUcontext, CUevent))
 ENTRY(cuGreenCtxCreate, , 12040, DRIVER, sim_green_create, 4, (CUgreenCtx *, CUdevResourceDesc, CUdevice, unsigned))
 ENTRY(cuCtxFromGreenCtx, , 12040, DRIVER, sim_green_context, 2, (CUcontext *, CUgreenCtx))
 ENTRY(cuGreenCtxDestroy, , 12040, DRIVER, sim_green_destroy, 1, (CUgreenCtx))

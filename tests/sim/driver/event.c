@@ -6,12 +6,16 @@
 #include "tests/sim/driver/pool.h"
 #include "tests/sim/driver/stream.h"
 
+#include <stdlib.h>
+
 struct CUevent_st {
     CUcontext context;
     bool timed;
     /* The last record left one of these two. */
     struct sim_work *mark;
     uint64_t capture_id;
+    /* Or the last work of each of the context's streams. */
+    struct sim_work **marks;
 };
 
 SIM_POOL(events, struct CUevent_st, 16384);
@@ -20,6 +24,16 @@ static CUresult check_event(CUevent event)
 {
     return sim_pool_holds(&events, event) ? sim_context_status(event->context)
                                           : CUDA_ERROR_INVALID_HANDLE;
+}
+
+static void forget_record(CUevent event)
+{
+    sim_work_release(event->mark);
+    for (struct sim_work **mark = event->marks; mark && *mark; mark++)
+        sim_work_release(*mark);
+    free(event->marks);
+    event->mark = NULL;
+    event->marks = NULL;
 }
 
 CUresult sim_event_create(CUevent *out, unsigned flags)
@@ -39,7 +53,7 @@ CUresult sim_event_destroy(CUevent event)
 {
     if (!sim_pool_holds(&events, event))
         return CUDA_ERROR_INVALID_HANDLE;
-    sim_work_release(event->mark);
+    forget_record(event);
     sim_pool_give_back(&events, event);
     return sim_context_status(event->context);
 }
@@ -58,8 +72,7 @@ CUresult sim_event_record(CUevent event, CUstream stream)
         return result;
     if (check_event(event) || event->context != stream->context)
         return CUDA_ERROR_INVALID_HANDLE;
-    sim_work_release(event->mark);
-    event->mark = NULL;
+    forget_record(event);
     event->capture_id = sim_capture_id(stream->capture);
     if (event->capture_id)
         return CUDA_SUCCESS;
@@ -70,6 +83,20 @@ CUresult sim_event_record(CUevent event, CUstream stream)
     else
         event->mark = mark;
     return result;
+}
+
+/* Such an event can only be queried. */
+CUresult sim_event_record_context(CUcontext context, CUevent event)
+{
+    CUresult result = sim_context_status(context);
+    if (!result && (check_event(event) || event->context != context))
+        result = CUDA_ERROR_INVALID_HANDLE;
+    if (result || (result = sim_capture_check_context(context)))
+        return result;
+    forget_record(event);
+    event->capture_id = 0;
+    event->marks = sim_stream_hold_last_work(context);
+    return event->marks ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult sim_event_await(CUstream stream, CUevent event, unsigned flags)
@@ -99,6 +126,9 @@ static CUresult check_observable(CUevent event)
 CUresult sim_event_query(CUevent event)
 {
     CUresult result = check_observable(event);
+    for (struct sim_work **mark = result ? NULL : event->marks; mark && *mark; mark++)
+        if (!(*mark)->done)
+            return CUDA_ERROR_NOT_READY;
     return result || !event->mark || event->mark->done ? result : CUDA_ERROR_NOT_READY;
 }
 

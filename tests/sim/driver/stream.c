@@ -213,6 +213,15 @@ CUresult sim_stream_wait_for_work(CUcontext context, struct sim_work *work)
 }
 
 /* Work that other threads queue during the wait is not waited for. */
+struct sim_work **sim_stream_hold_last_work(CUcontext context)
+{
+    struct sim_work **list = calloc(MAX_STREAMS + 1, sizeof *list);
+    size_t count = 0;
+    for (CUstream stream = NULL; list && (stream = sim_stream_next(context, stream));)
+        count += (list[count] = sim_work_hold(last_work(stream))) != NULL;
+    return list;
+}
+
 CUresult sim_stream_wait_for_all(CUcontext context)
 {
     struct sim_work *pending[MAX_STREAMS];

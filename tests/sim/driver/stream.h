@@ -40,6 +40,9 @@ bool sim_stream_is_tied(CUstream one, CUstream other);
 CUresult sim_stream_submit(CUstream stream, struct sim_work *work);
 CUresult sim_stream_submit_wait(CUstream stream, struct sim_work *after);
 
+/* Of each stream that has any, in a list that ends with NULL. NULL without memory. */
+struct sim_work **sim_stream_hold_last_work(CUcontext context);
+
 /* These release the lock while they wait. All but the last end early on a sticky error. */
 CUresult sim_stream_wait_for_work(CUcontext context, struct sim_work *work);
 CUresult sim_stream_wait_for_all(CUcontext context);

@@ -1,0 +1,23 @@
+/* A pair of events around one of the application's launches. Callers are visiting its context. */
+#ifndef KTUNE_LIBRARY_CORE_LAUNCH_TIMER_H
+#define KTUNE_LIBRARY_CORE_LAUNCH_TIMER_H
+
+#include "preload/cuda/driver.h"
+
+/* Starts as zeros, and can be used again. */
+struct launch_timer {
+    CUevent start;
+    CUevent end;
+    double began_ms;
+    double slack_us; /* How long an idle stream has waited for the host between the two. */
+};
+
+/* Both give false where the driver refuses. */
+bool launch_timer_start(struct launch_timer *timer, CUstream stream);
+bool launch_timer_stop(struct launch_timer *timer, CUstream stream);
+
+/* CUDA_ERROR_NOT_READY until the launch has ended. The time includes the slack. */
+CUresult launch_timer_read(const struct launch_timer *timer, double *us);
+void launch_timer_clear(struct launch_timer *timer);
+
+#endif

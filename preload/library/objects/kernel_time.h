@@ -1,0 +1,86 @@
+/* The GPU time that kernels use, as samples show it, and what that time justifies. Kernels of one
+ * symbol share a record, which outlasts them. No caller holds the object lock. */
+#ifndef KTUNE_LIBRARY_OBJECTS_KERNEL_TIME_H
+#define KTUNE_LIBRARY_OBJECTS_KERNEL_TIME_H
+
+#include "policy/base/hash_table.h"
+#include "policy/policy.h"
+#include "preload/cache/usage.h"
+
+#include <stdatomic.h>
+
+/* What one timed launch stands for. */
+struct time_sample {
+    int64_t launches;
+    double us;         /* Of each. 0 where the launch could not be timed. */
+    double speedup;    /* Of the winner that ran, or 1. */
+    bool is_undecided; /* A tuning of its key might gain something. */
+};
+
+struct kernel_time {
+    atomic_uint countdown; /* At 1, the next launch is sampled. */
+    atomic_bool is_hot;    /* In this run and earlier ones together. It stays so. */
+    /* Under the object lock: */
+    unsigned interval; /* What the countdown began at. */
+    unsigned spacing;  /* The mean of the next interval. */
+    int64_t untimed;   /* Launches before that, which no sample stands for yet. */
+    struct time_sample latest;
+    double asked_ms; /* When it last wanted the tuner. */
+    struct kernel_usage run;
+    struct kernel_usage earlier;
+    UT_hash_handle hh;
+};
+
+/* Counts a launch, unless it is to be sampled. Threads may lose each other's counts, which is
+ * cheaper than a locked instruction. */
+static inline bool kernel_time_count(struct kernel_time *time)
+{
+    unsigned left = atomic_load_explicit(&time->countdown, memory_order_relaxed);
+    if (left > 1)
+        atomic_store_explicit(&time->countdown, left - 1, memory_order_relaxed);
+    return left > 1;
+}
+
+/* Null when out of memory, and for a program that generates kernels without end. */
+struct kernel_time *kernel_time_get(const char *symbol, const struct rule *rule);
+
+/* A launch whose turn it is ends with one of these. The first gives how many launches it stands
+ * for, and starts the next countdown. The second passes the turn on to the next launch. */
+int64_t kernel_time_take_turn(struct kernel_time *time);
+void kernel_time_pass_turn(struct kernel_time *time);
+
+/* The first sample comes after so many launches. */
+void kernel_time_skip(struct kernel_time *time, unsigned launches);
+
+/* The next sample comes within so many launches, and the intervals grow anew from there. */
+void kernel_time_sample_within(struct kernel_time *time, unsigned launches);
+void kernel_time_add(struct kernel_time *time, struct time_sample sample);
+
+/* What it takes in a run, without winners: in this one so far, or in the last. */
+double kernel_time_run_ms(struct kernel_time *time);
+
+/* Its share of the time since the first launch. */
+double kernel_time_share_of_clock(struct kernel_time *time);
+
+/* Whether its undecided keys have used enough to be worth a tuning, and had before this run. */
+bool kernel_time_justifies_tuning(struct kernel_time *time);
+bool kernel_time_justified_tuning_before(struct kernel_time *time);
+
+/* False while a kernel that has waited much longer wants the tuner too. */
+bool kernel_time_ask_for_tuner(struct kernel_time *time);
+
+/* A tuning has used up all of that time, or one that decided nothing what it needed. */
+void kernel_time_charge(struct kernel_time *time, bool is_decided);
+
+/* For the report. A null reason says that a winner is in use. The time may be null. */
+void kernel_time_note(struct kernel_time *time, const struct rule *rule, const char *reason);
+
+/* What the background may still take of the GPU, and what it has taken. */
+double kernel_time_credit_ms(void);
+void kernel_time_spend(double gpu_ms, double tuning_ms);
+
+/* This run, with the launches since the last samples. The caller frees the kernels and their
+ * reasons. False without any sample. */
+bool kernel_time_sum_up(struct program_usage *usage);
+
+#endif

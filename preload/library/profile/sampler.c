@@ -1,0 +1,163 @@
+#include "preload/library/profile/sampler.h"
+
+#include "preload/library/core/launch_timer.h"
+#include "preload/library/objects/context.h"
+#include "preload/library/objects/kernel.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#define MAX_PENDING 1024
+
+/* Samples mostly end in order. One that has not goes to the back, in case it never does. */
+#define MOST_UNFINISHED_LOOKS 2
+
+struct sample {
+    struct sample *prev, *next;
+    CUcontext context;
+    struct launch_timer timer;
+    struct kernel_time *time;
+    struct time_sample meaning;
+};
+
+/* Held across driver calls that never wait. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sample *pending;
+static struct sample *spare;
+static size_t pending_count;
+
+/* With `gives_up`, also for one that has not ended. */
+static bool collect(struct sample *sample, bool gives_up)
+{
+    double us;
+    CUresult result = launch_timer_read(&sample->timer, &us);
+    if (result == CUDA_ERROR_NOT_READY && !gives_up)
+        return false;
+    /* A slack that is longer lay before the first event. */
+    if (result == CUDA_SUCCESS)
+        sample->meaning.us = us - (sample->timer.slack_us < us ? sample->timer.slack_us : 0);
+    kernel_time_add(sample->time, sample->meaning);
+    DL_DELETE(pending, sample);
+    LL_PREPEND(spare, sample);
+    pending_count--;
+    return true;
+}
+
+static void collect_finished(void)
+{
+    for (int looks = 0; pending && looks < MOST_UNFINISHED_LOOKS;) {
+        struct sample *sample = pending;
+        if (collect(sample, false))
+            continue;
+        DL_DELETE(pending, sample);
+        DL_APPEND(pending, sample);
+        looks++;
+    }
+}
+
+static struct sample *take_sample(CUcontext context)
+{
+    struct sample *sample;
+    pthread_mutex_lock(&lock);
+    collect_finished();
+    LL_SEARCH_SCALAR(spare, sample, context, context);
+    if (sample)
+        LL_DELETE(spare, sample);
+    else if (pending_count < MAX_PENDING && (sample = calloc(1, sizeof *sample)))
+        sample->context = context;
+    pthread_mutex_unlock(&lock);
+    return sample;
+}
+
+static void sample_free(struct sample *sample)
+{
+    launch_timer_clear(&sample->timer);
+    free(sample);
+}
+
+struct sample *sampler_start(const struct call *call, struct time_sample meaning)
+{
+    struct kernel_time *time = call->kernel->time;
+    CUcontext context = call_may_join_graph(call) ? NULL : context_of_stream(call->launch.stream);
+    struct context_guard guard;
+    bool is_entered = context && context_enter(&guard, context);
+    struct sample *sample = is_entered ? take_sample(context) : NULL;
+    meaning.launches = kernel_time_take_turn(time);
+    if (sample && !launch_timer_start(&sample->timer, call->launch.stream)) {
+        sample_free(sample);
+        sample = NULL;
+    }
+    if (sample) {
+        sample->time = time;
+        sample->meaning = meaning;
+    } else {
+        kernel_time_add(time, meaning);
+    }
+    if (is_entered)
+        context_leave(&guard);
+    return sample;
+}
+
+void sampler_stop(struct sample *sample, const struct call *call, CUresult result)
+{
+    struct context_guard guard;
+    if (!sample || !context_enter(&guard, sample->context)) {
+        free(sample);
+        return;
+    }
+    if (result == CUDA_SUCCESS && launch_timer_stop(&sample->timer, call->launch.stream)) {
+        pthread_mutex_lock(&lock);
+        DL_APPEND(pending, sample);
+        pending_count++;
+        pthread_mutex_unlock(&lock);
+    } else {
+        sample_free(sample);
+    }
+    context_leave(&guard);
+}
+
+static void finish_context(CUcontext context)
+{
+    struct context_guard guard;
+    bool is_entered = context_enter(&guard, context);
+    for (struct sample *sample = pending, *next; sample; sample = next) {
+        next = sample->next;
+        if (sample->context == context)
+            collect(sample, true);
+    }
+    for (struct sample **link = &spare, *sample; (sample = *link);) {
+        if (sample->context == context) {
+            *link = sample->next;
+            sample_free(sample);
+        } else {
+            link = &sample->next;
+        }
+    }
+    if (is_entered)
+        context_leave(&guard);
+}
+
+void sampler_finish(CUcontext context)
+{
+    pthread_mutex_lock(&lock);
+    if (context && (pending || spare))
+        finish_context(context);
+    while (!context && pending)
+        finish_context(pending->context);
+    pthread_mutex_unlock(&lock);
+}
+
+/* A child cannot use its parent's GPU. */
+static void forget_in_child(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    pending = spare = NULL;
+    pending_count = 0;
+}
+
+/* Not on first use, since a fork that is under way skips new handlers. */
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_in_child);
+}
