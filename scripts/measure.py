@@ -36,6 +36,12 @@ def has_gpu() -> bool:
         return False
 
 
+def is_simulated() -> bool:
+    """The simulated driver needs a program's build with the shared runtime."""
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+    return any((Path(folder) / "compile-kernels").exists() for folder in folders if folder)
+
+
 def require(benchmark: str, *packages: str) -> None:
     """Ends the process, with success, unless there is a GPU and Python has the packages."""
     missing = [name for name in packages if not find_spec(name)] if has_gpu() else ["a GPU"]
@@ -45,6 +51,8 @@ def require(benchmark: str, *packages: str) -> None:
 
 
 def gpu_name() -> str:
+    if is_simulated():
+        return "The simulated driver"
     query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader", "--id=0"]
     return subprocess.run(query, check=True, capture_output=True, text=True).stdout.strip()
 
@@ -114,6 +122,10 @@ def label(decision: Event) -> str:
 
 def tried(decision: Event) -> list[Event]:
     return [each for each in decision.get("candidates", []) if each["status"] != "skipped"]
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
 
 
 def print_row(*cells: object) -> None:

@@ -11,6 +11,7 @@ bench: setup
 	@echo 'Building the benchmark...'
 	@$(MAKE) -s $(PARALLEL) bench-programs
 	@scripts/bench_overhead.py --build $(BUILD)
+	@scripts/bench_auto.py --build $(BUILD)
 	@scripts/bench_triton.py --build $(BUILD)
 	@scripts/bench_picks.py --build $(BUILD)
 	@scripts/bench_memory.py --build $(BUILD)
