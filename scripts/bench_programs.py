@@ -6,252 +6,30 @@ program_runs.py. Each program runs bare, under `ktune init`, under a first `ktun
 warm and bare in turn. Kernel time is CUPTI's sum over the program's own process. Figures are
 medians, and "Noise" is the range of the bare wall times over their median. Hot kernels are those
 that make up 95% of the bare kernel time. A program with a failed run is left out of the means.
+
+With --auto there is no policy and no CUPTI, and the figures are wall times. Each program runs bare
+and with an empty cache in turn, then on the last cache until a run starts no process, and then bare
+and warm in turn. What a run adds is the median over its pairs. A kernel's time adds up over runs,
+so one may become hot only during the timed warm runs, which then start a process.
 """
 
 import argparse
 import json
 import math
-import re
-import subprocess
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
-from statistics import geometric_mean, median
-from typing import Any
 
-from measure import ROOT, gpu_name, print_row, print_titles, require
-from program_runs import OutOfTime, Program, Run, Runner, Setup, find_cupti
-
-HOT_SHARE = 0.95
-
-Result = dict[str, Any]
-
-
-def middle(values: list[float]) -> float | None:
-    return median(values) if values else None
-
-
-def ratio(above: float | None, below: float | None) -> float | None:
-    return above / below if above is not None and below else None
-
-
-def kernel_ms(runs: list[Run], kind: str) -> float | None:
-    """A sum from which CUPTI lost launches does not count."""
-    times = [run.times for run in runs if run.kind == kind and run.times]
-    return middle([each["ns"] / 1e6 for each in times if not each["lost"]])
-
-
-def wall_times(runs: list[Run], kind: str) -> list[float]:
-    """Those without CUPTI, if there are any."""
-    chosen = [run for run in runs if run.kind == kind]
-    return [run.wall_s for run in [run for run in chosen if not run.times] or chosen]
-
-
-def simplify(name: str) -> str:
-    """Without what a rule's `match` ignores: spaces, and the suffixes of numbers."""
-    return re.sub(r"\s|(?<=\d)[ul]+\b", "", name)
-
-
-def is_named(policy: str, symbol: str, name: str) -> bool:
-    """Reads rules as `ktune init` writes them. One that is commented out does not count."""
-    patterns = re.findall(r"""(?m)^\s*(?:- )?match: ["']?(.*?)["']?$""", policy)
-    signature = simplify(name.removeprefix("void "))
-    return any(
-        pattern == symbol or re.search(rf"(^|::){re.escape(simplify(pattern))}\(", signature)
-        for pattern in patterns
-    )
-
-
-def demangle(symbol: str) -> str:
-    with suppress(FileNotFoundError):
-        return subprocess.check_output(["c++filt", symbol], text=True).strip()
-    return symbol
-
-
-def list_hot_kernels(bare: Run, policy: str, decisions: list[Result]) -> list[Result]:
-    hot: list[Result] = []
-    if not bare.times or not bare.times["ns"]:
-        return hot
-    for symbol, total in sorted(bare.times["kernels"].items(), key=lambda item: -item[1]["ns"]):
-        if sum(each["share"] for each in hot) >= HOT_SHARE:
-            break
-        name = demangle(symbol)
-        own = [each for each in decisions if each.get("symbol") == symbol]
-        hot.append(
-            {
-                "kernel": name,
-                "symbol": symbol,
-                "launches": total["launches"],
-                "share": total["ns"] / bare.times["ns"],
-                "has_rule": bool(own) or is_named(policy, symbol, name),
-                "is_tuned": any("winner" in each for each in own),
-            }
-        )
-    return hot
-
-
-def judge(program: Program, runs: list[Run]) -> str:
-    for run in runs:
-        if run.problem:
-            return f"FAILED: {run.kind} {run.problem}"
-    if any(run.identical is False for run in runs):
-        return "passed, other bits"
-    return "passed" if program.passes or program.fails or program.same else "has none"
-
-
-def describe(runner: Runner) -> Result:
-    runs = runner.runs
-    policy = runner.policy.read_text() if runner.policy.exists() else ""
-    decisions = runner.read_decisions()
-    bare = wall_times(runs, "bare")
-    return asdict(runner.program) | {
-        "bare_kernel_ms": kernel_ms(runs, "bare"),
-        "warm_kernel_ms": kernel_ms(runs, "warm"),
-        "speed_up": ratio(kernel_ms(runs, "bare"), kernel_ms(runs, "warm")),
-        "bare_s": median(bare),
-        "first_s": middle(wall_times(runs, "first")),
-        "warm_s": middle(wall_times(runs, "warm")),
-        "noise": ratio(max(bare) - min(bare), median(bare)) if len(bare) > 1 else None,
-        "check": judge(runner.program, runs),
-        "failed": any(run.problem for run in runs),
-        "hot_kernels": list_hot_kernels(runs[0], policy, decisions),
-        "policy": policy,
-        "decisions": decisions,
-        "runs": [asdict(run) for run in runs],
-    }
-
-
-def list_tuning_s(result: Result) -> list[float]:
-    """For each kernel, over all its keys."""
-    seconds: dict[str, float] = {}
-    for decision in result["decisions"]:
-        if "winner" in decision:
-            symbol = decision["symbol"]
-            seconds[symbol] = seconds.get(symbol, 0) + decision.get("tuning_ms", 0) / 1000
-    return list(seconds.values())
-
-
-def summarize(group: str, results: list[Result]) -> Result:
-    gains = [each["speed_up"] for each in results if each["speed_up"] and not each["failed"]]
-    hot = [kernel for each in results for kernel in each["hot_kernels"]]
-    return {
-        "group": group,
-        "programs": len(results),
-        "measured": len(gains),
-        "failed": sum(each["failed"] for each in results),
-        "geometric_mean": geometric_mean(gains) if gains else None,
-        "median": middle(gains),
-        "hot": len(hot),
-        "with_rule": sum(kernel["has_rule"] for kernel in hot),
-        "tuned": sum(kernel["is_tuned"] for kernel in hot),
-        "median_tuning_s": middle([each for result in results for each in list_tuning_s(result)]),
-    }
-
-
-def summarize_groups(results: list[Result]) -> list[Result]:
-    groups = dict.fromkeys(each["group"] for each in results)
-    parts = {group: [each for each in results if each["group"] == group] for group in groups}
-    return [summarize(group, part) for group, part in (parts | {"all": results}).items()]
-
-
-def cell(value: float | None, style: str = ".2f") -> str:
-    return "" if value is None else format(value, style)
-
-
-def print_program(result: Result) -> None:
-    hot = result["hot_kernels"]
-    has_losses = any(run["times"] and run["times"]["lost"] for run in result["runs"])
-    print_row(
-        result["name"],
-        *(cell(result[name]) for name in ("bare_kernel_ms", "warm_kernel_ms", "speed_up")),
-        *(cell(result[name]) for name in ("bare_s", "first_s", "warm_s")),
-        cell(result["noise"], ".0%"),
-        result["check"] + ("; CUPTI lost launches" if has_losses else ""),
-        f"{sum(kernel['has_rule'] for kernel in hot)} of {len(hot)}" if hot else "",
-        cell(sum(list_tuning_s(result)), ".1f"),
-    )
-
-
-def print_decisions(results: list[Result]) -> None:
-    print()
-    print_titles("Program", "Kernel", "Winner", "Gain", "Tuning s")
-    for result in results:
-        for decision in result["decisions"]:
-            params = (f"{name}={value}" for name, value in decision.get("params", {}).items())
-            winner = decision.get("winner") or f"declined: {decision.get('declined')}"
-            print_row(
-                result["name"],
-                f"`{decision['kernel'][:40]}`",
-                " ".join([winner, *params]),
-                cell(decision.get("speedup")),
-                cell(ratio(decision.get("tuning_ms"), 1000), ".1f"),
-            )
-
-
-def print_groups(results: list[Result]) -> None:
-    print()
-    print_titles(
-        *("Group", "Measured", "Failed", "Geometric mean", "Median"),
-        *("Hot kernels", "With a rule", "Tuned", "Median tuning s"),
-    )
-    for group in summarize_groups(results):
-        print_row(
-            group["group"],
-            f"{group['measured']} of {group['programs']}",
-            group["failed"],
-            *(cell(group[name]) for name in ("geometric_mean", "median")),
-            *(group[name] for name in ("hot", "with_rule", "tuned")),
-            cell(group["median_tuning_s"]),
-        )
-
-
-def tune(runner: Runner) -> None:
-    if not runner.setup.policy:
-        runner.run("init")
-    runner.run("first")
-
-
-def time_in_turn(runner: Runner, arguments: argparse.Namespace) -> None:
-    """The first bare run is the partner of the first warm one."""
-    runner.run("warm", with_cupti=True)
-    for with_cupti in [True] * (arguments.pairs - 1) + [False] * arguments.wall_pairs:
-        if any(run.problem == "timed out" for run in runner.runs):
-            return
-        runner.run("bare", with_cupti)
-        runner.run("warm", with_cupti)
-
-
-def measure(runners: list[Runner], arguments: argparse.Namespace, results: list[Result]) -> None:
-    """Only `init` and the first runs share the GPU."""
-    for runner in runners:
-        runner.run("bare", with_cupti=True)
-        bare = runner.runs[0]
-        if runner.setup.cupti and not bare.problem and not bare.times:
-            print(f"CUPTI gave no times for {runner.program.name}: {bare.output[:300]}")
-    working = [runner for runner in runners if not runner.runs[0].problem]
-    with ThreadPoolExecutor(arguments.jobs) as pool:
-        list(pool.map(tune, working))
-    for runner in runners:
-        if runner in working:
-            time_in_turn(runner, arguments)
-        results.append(describe(runner))
-        print_program(results[-1])
-        save(arguments, results)
-
-
-def save(arguments: argparse.Namespace, results: list[Result]) -> None:
-    whole = {"settings": vars(arguments), "groups": summarize_groups(results), "programs": results}
-    partial = Path(f"{arguments.output}.part")
-    partial.write_text(json.dumps(whole, default=str) + "\n")
-    partial.replace(arguments.output)
+from measure import ROOT, gpu_name, require
+from program_costs import measure_costs
+from program_gains import measure_gains
+from program_runs import Program, Setup, find_cupti
 
 
 def cupti_variables(arguments: argparse.Namespace) -> dict[str, str]:
-    if arguments.no_cupti:
+    if arguments.no_cupti or arguments.auto:
         return {}
     library = arguments.build.resolve() / "tests" / "libkernel_time.so"
     if not library.exists():
@@ -296,28 +74,17 @@ def parse_arguments() -> argparse.Namespace:
     add("--cupti", type=Path, help="the path of libcupti")
     add("--serial", action="store_true", help="CUPTI adds no code to kernels, and none overlap")
     add("--no-cupti", action="store_true", help="measure wall times only")
-    return parser.parse_args()
-
-
-def measure_all(programs: list[Program], arguments: argparse.Namespace, work: Path) -> list[Result]:
-    setup = Setup(
-        programs=arguments.programs.resolve(),
-        ktune=arguments.build.resolve() / "ktune",
-        policy=arguments.policy and arguments.policy.resolve(strict=True),
-        cupti=cupti_variables(arguments),
-        timeout_s=arguments.timeout,
-        deadline=time.monotonic() + arguments.deadline,
-    )
-    print_titles(
-        *("Program", "Bare kernel ms", "Warm kernel ms", "Speed-up", "Bare s", "First s"),
-        *("Warm s", "Noise", "Check", "Hot kernels with a rule", "Tuning s"),
-    )
-    results: list[Result] = []
-    with suppress(OutOfTime):
-        for start in range(0, len(programs), arguments.jobs):
-            batch = programs[start : start + arguments.jobs]
-            measure([Runner(each, setup, work / each.name) for each in batch], arguments, results)
-    return results
+    add("--auto", action="store_true", help="measure what `ktune run` costs without a policy")
+    add = parser.add_argument_group("with --auto").add_argument
+    add("--first-pairs", type=int, help="bare and first runs, if not as many as --pairs")
+    add("--max-runs", type=int, default=8, help="on one cache, if each starts a process")
+    add("--with-init", action="store_true", help="also time warm runs under `ktune init`'s policy")
+    arguments = parser.parse_args()
+    if arguments.auto and (arguments.policy or arguments.wall_pairs):
+        parser.error("--auto takes no --policy and no --wall-pairs")
+    if not arguments.auto and (arguments.first_pairs or arguments.with_init):
+        parser.error("--first-pairs and --with-init need --auto")
+    return arguments
 
 
 def main() -> None:
@@ -327,10 +94,17 @@ def main() -> None:
     with suppress(FileNotFoundError):
         arguments.gpu = gpu_name()
         print(f"{arguments.gpu}\n")
+    setup = Setup(
+        programs=arguments.programs.resolve(),
+        ktune=arguments.build.resolve() / "ktune",
+        policy=arguments.policy and arguments.policy.resolve(strict=True),
+        cupti=cupti_variables(arguments),
+        timeout_s=arguments.timeout,
+        deadline=time.monotonic() + arguments.deadline,
+    )
+    measure = measure_costs if arguments.auto else measure_gains
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        results = measure_all(programs, arguments, (arguments.work or Path(folder)).resolve())
-    print_decisions(results)
-    print_groups(results)
+        results = measure(programs, setup, arguments, (arguments.work or Path(folder)).resolve())
     if missed := [each.name for each in programs[len(results) :]]:
         print(f"\nNot measured before the deadline: {' '.join(missed)}")
     raise SystemExit(1 if any(each["failed"] for each in results) else 0)

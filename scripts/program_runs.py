@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from orphans import Orphans
+
 OUTPUT_KEPT = 2000
 
 
@@ -37,12 +39,13 @@ class Program:
 
 @dataclass
 class Run:
-    kind: str  # bare, init, first or warm
+    kind: str  # bare, init, first, further or warm
     wall_s: float
     problem: str | None
     times: dict[str, Any] | None  # As kernel_time.c writes them.
     identical: bool | None
     output: str
+    orphans: Orphans = field(default_factory=Orphans)  # Only --auto looks for them.
 
 
 @dataclass
@@ -165,7 +168,7 @@ class Runner:
                 return f"gave {value} for {other}"
         return None
 
-    def run(self, kind: str, with_cupti: bool = False) -> None:
+    def run(self, kind: str, with_cupti: bool = False) -> Run:
         log = self.folder / f"{len(self.runs)}-{kind}.log"
         variables = self.environment() | (self.setup.cupti if with_cupti else {})
         process, status, wall_s = self.execute(kind, log, variables)
@@ -175,12 +178,16 @@ class Runner:
         self.reference = self.reference or (values, hashes)
         problem = self.find_problem(output, values, self.reference[0])
         has_no_rule = kind == "init" and status == 1 and "no kernel can get a rule" in output
+        if kind == "init" and not self.policy.exists():
+            # Without a policy, `ktune run` would use `auto`.
+            self.policy.write_text("kernels: []\n")
         if status and not has_no_rule:
             problem = "timed out" if wall_s >= self.setup.timeout_s else f"ended with {status}"
         written = self.folder / f"{process}.json"
         times = json.loads(written.read_text()) if status == 0 and written.exists() else None
         identical = hashes == self.reference[1] if hashes else None
         self.runs.append(Run(kind, wall_s, problem, times, identical, output[-OUTPUT_KEPT:]))
+        return self.runs[-1]
 
     def read_decisions(self) -> list[dict[str, Any]]:
         command = [str(self.setup.ktune), "report", "--json"]
