@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
 
-from measure import ROOT, gpu_name, has_gpu, preloading, print_row, print_titles
+from measure import ROOT, gpu_name, has_gpu, is_simulated, preloading, print_row, print_titles
 
 POLICY = ROOT / "scripts" / "overhead" / "ktune.yaml"
 RECOMPILING_POLICY = POLICY.with_name("recompile.yaml")
@@ -54,6 +54,21 @@ WITH_DRIVER = [
 ]
 REAL = Situation("Real launches of a `CUkernel`", ("-k", "-r"))
 
+# The sink swallows launches, but not the events around a sampled one, which reach the driver. Most
+# batches hold no sample, so only the mean counts them. Real launches also show what an event costs
+# in a busy stream.
+SAMPLED = [Situation("A `CUfunction`")]
+# With fewer cores, the mean would count the threads' waits for one.
+if len(os.sched_getaffinity(0)) > 8:
+    SAMPLED.append(Situation("The same, 8 threads", ("-t", "8")))
+SAMPLED_WITH_DRIVER = [
+    *WITH_DRIVER,
+    Situation("Real launches of a `CUfunction`", ("-r",)),
+    REAL,
+]
+SAMPLED_RUNS = 3
+NEVER_HOT = {"KTUNE_HOT_S": "1e9"}
+
 
 def cpu_name() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
@@ -75,16 +90,15 @@ class Bench:
     folder: Path
     variables: dict[str, str]
 
-    def time_launches(self, situation: Situation, kind: str) -> tuple[float, float]:
-        """Nanoseconds: a bare launch, and what ktune adds."""
+    def time_batches(
+        self, situation: Situation, kernel: str, policy: Path | str
+    ) -> tuple[list[float], list[float]]:
+        """Nanoseconds in each batch: a bare launch, and what ktune adds."""
         programs = self.build / "tests" / "overhead"
-        command = [str(programs / "overhead"), *situation.flags, str(programs / "kernels.fatbin")]
-        own = write_policy(self.folder, situation.further_rules)
-        others: dict[str, str | Path] = {SOFTMAX: "pytorch", RECOMPILED: RECOMPILING_POLICY}
-        policy = others.get(kind, own)
-        command.append(REDIRECTED if kind == RECOMPILED else kind)
+        image = programs / "kernels.fatbin"
+        command = [str(programs / "overhead"), *situation.flags, str(image), kernel]
         trace = self.folder / "trace.jsonl"
-        variables = self.variables | preloading(self.build, policy, self.folder)
+        variables = self.variables | preloading(self.build, policy, self.folder) | NEVER_HOT
         variables["KTUNE_TRACE"] = str(trace) if situation.traced else ""
         done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
         trace.unlink(missing_ok=True)
@@ -92,9 +106,33 @@ class Bench:
             raise SystemExit(f"{done.stderr}{command[0]} ended with status {done.returncode}")
         batches = [json.loads(line) for line in done.stdout.splitlines()]
         return (
-            situation.summarise([batch["bare"] for batch in batches]),
-            situation.summarise([batch["ktune"] - batch["bare"] for batch in batches]),
+            [batch["bare"] for batch in batches],
+            [batch["ktune"] - batch["bare"] for batch in batches],
         )
+
+    def time_launches(self, situation: Situation, kind: str) -> tuple[float, float]:
+        own = write_policy(self.folder, situation.further_rules)
+        others: dict[str, str | Path] = {SOFTMAX: "pytorch", RECOMPILED: RECOMPILING_POLICY}
+        kernel = REDIRECTED if kind == RECOMPILED else kind
+        bare, added = self.time_batches(situation, kernel, others.get(kind, own))
+        return situation.summarise(bare), situation.summarise(added)
+
+    def print_sampled(self, situations: list[Situation]) -> None:
+        """The program insists that its ruled kernel is redirected, so that rule comes first."""
+        titles = ("Mean, with sampling", "Range of the means", "Median batch", "A bare launch")
+        print_titles("Nanoseconds added under `auto`", *titles)
+        for situation in situations:
+            runs = [
+                self.time_batches(situation, NO_RULE, f"{POLICY}:auto") for _ in range(SAMPLED_RUNS)
+            ]
+            means = [mean(added) for _, added in runs]
+            print_row(
+                *(situation.name, f"{median(means):.1f}", f"{min(means):.1f} to {max(means):.1f}"),
+                f"{median(median(added) for _, added in runs):.1f}",
+                f"{median(median(bare) for bare, _ in runs):.1f}",
+            )
+        if not any(self.folder.glob("cache/usage/*.json")):
+            print("The cache holds no usage, so these launches may not have been sampled.")
 
     def print_situation(self, situation: Situation) -> None:
         cells = []
@@ -128,19 +166,24 @@ def time_start(program: str, variables: dict[str, str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    build = parser.parse_args().build.resolve()
+    parser.add_argument("--auto", action="store_true", help="only the launches under `auto`")
+    arguments = parser.parse_args()
+    build = arguments.build.resolve()
     variables = dict(os.environ)
-    on_gpu = has_gpu()
+    on_gpu = has_gpu() and not is_simulated()
     if not on_gpu:
         variables["LD_LIBRARY_PATH"] = str(build / "sim")
     print(f"{cpu_name()}; {gpu_name() if on_gpu else 'the simulated driver tunes'}\n")
     titles = ("No rule", "Redirected", "Redirected by `pytorch`", "Recompiled")
-    print_titles("Nanoseconds added", *titles)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(build, Path(folder), variables)
-        for situation in SITUATIONS + ([*WITH_DRIVER, REAL] if on_gpu else []):
-            bench.print_situation(situation)
-        bench.print_start()
+        bench.print_sampled(SAMPLED + (SAMPLED_WITH_DRIVER if on_gpu else []))
+        if not arguments.auto:
+            print()
+            print_titles("Nanoseconds added", *titles)
+            for situation in SITUATIONS + ([*WITH_DRIVER, REAL] if on_gpu else []):
+                bench.print_situation(situation)
+            bench.print_start()
     if not on_gpu:
         print("SKIPPED, for want of a GPU: other streams, `CUkernel` handles and real launches")
 
