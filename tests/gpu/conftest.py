@@ -10,9 +10,15 @@ from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("background")
+
+from background import Background, end_ktune_processes  # noqa: E402
+
 
 def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=Path("build"), help="a finished build")
+    parser.addoption("--kills", type=int, default=20, help="runs that are ended during tuning")
+    parser.addoption("--seed", type=int, default=1, help="for how and when they are ended")
 
 
 def has_gpu():
@@ -71,3 +77,9 @@ def python(request, tmp_path):
     if b"libasan" in runner.library.read_bytes():
         pytest.skip("the frameworks do not run under AddressSanitizer")
     return runner
+
+
+@pytest.fixture
+def background(python):
+    yield Background(python.library.parent, python.folder)
+    end_ktune_processes(python.folder)
