@@ -18,6 +18,7 @@ static const struct record_member members[] = {
     RECORD_MEMBER("background", request, is_background, 0),
     RECORD_MEMBER("gpu_credit_ms", request, gpu_credit_ms, 0),
     RECORD_MEMBER("gpu_share", request, gpu_share, 0),
+    RECORD_MEMBER("gpu_share_delay_ms", request, gpu_share_delay_ms, 0),
     RECORD_MEMBER("kernel_share", request, kernel_share, 0),
     RECORD_MEMBER("wants_interim", request, wants_interim, 0),
     RECORD_MEMBER("audit", request, is_audit, 0),

@@ -27,8 +27,9 @@ struct request {
     /* The application goes on meanwhile, so the tuner leaves it the cores and the GPU. */
     bool is_background;
     double gpu_credit_ms; /* What trials may take of the GPU at once. */
-    double gpu_share;     /* What they may take of its time after that. */
-    double kernel_share;  /* What the kernel takes of the application's time. */
+    double gpu_share;     /* What they may take of its time besides, from so much later on. */
+    double gpu_share_delay_ms;
+    double kernel_share; /* What the kernel takes of the application's time. */
     /* An interim decision may come ahead of the final one. */
     bool wants_interim;
     /* Nothing is tuned. A second message has a winner's label, `function`, `recompiled` and image,

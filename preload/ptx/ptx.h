@@ -43,6 +43,7 @@ struct ptx_facts {
     bool prints;
     bool retries;          /* It repeats a compare-and-swap until no other thread gets ahead. */
     bool may_keep_running; /* It may wait in a loop for the host, or for another kernel. */
+    bool seems_to_wait;    /* The same, but not for a loop that only computes with what it sees. */
     /* Null where the transformation is allowed, or a sentence for the user on why it is not. */
     const char *obstacles[TRANSFORM_COUNT];
     /* Null where the kernel's own code is proved to give the same results under any block shape

@@ -167,7 +167,7 @@ static void print_facts(void)
     printf("%s%s%s", facts->reads_elsewhere ? "reads elsewhere\n" : "",
            facts->writes_elsewhere ? "writes elsewhere\n" : "", facts->prints ? "prints\n" : "");
     if (facts->may_keep_running)
-        printf("may keep running\n");
+        printf("may keep running%s\n", facts->seems_to_wait ? "" : ", but does not seem to wait");
     for (int i = 0; i < TRANSFORM_COUNT; i++)
         if (facts->obstacles[i] && i != TRANSFORM_UNROLL)
             printf("no %s: %s\n", transformation_names[i], facts->obstacles[i]);

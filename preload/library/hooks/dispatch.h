@@ -5,8 +5,8 @@
 #include "preload/library/core/call.h"
 #include "preload/library/core/state.h"
 #include "preload/library/core/stream_use.h"
-#include "preload/library/objects/kernel.h"
 #include "preload/library/objects/kernel_index.h"
+#include "preload/library/objects/kernel_time.h"
 
 /* The stream is as stream_resolve gives it. */
 static inline bool dispatch_has_nothing_to_do(CUfunction function, CUstream stream)
@@ -15,9 +15,13 @@ static inline bool dispatch_has_nothing_to_do(CUfunction function, CUstream stre
         return false;
     if (!process_state.tracking)
         return true;
-    uintptr_t word = kernel_index_read(function);
-    return (word & KERNEL_INDEX_PASSES) && stream_use_is_noted(stream) &&
-           (!(word & KERNEL_INDEX_COUNTS) || kernel_count_launch(kernel_index_record(word)));
+    const struct kernel_slot *slot = kernel_index_read(function);
+    if (!slot ||
+        !(atomic_load_explicit(&slot->kernel, memory_order_acquire) & KERNEL_INDEX_PASSES) ||
+        !stream_use_is_noted(stream))
+        return false;
+    struct kernel_time *time = atomic_load_explicit(&slot->time, memory_order_relaxed);
+    return !time || kernel_time_count(time);
 }
 
 /* Runs the launch exactly once, and gives what the application is to see. */

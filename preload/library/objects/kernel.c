@@ -170,11 +170,9 @@ static struct kernel *publish(struct kernel *kernel)
         return NULL;
     LL_PREPEND(kernel->module->kernels, kernel);
     /* Any kernel's launch may be the first in a context, which early loading has to precede. */
-    uintptr_t flags = process_state.loads_early ? 0
-                      : !kernel->rule_count     ? KERNEL_INDEX_PASSES
-                      : kernel->is_passive      ? KERNEL_INDEX_PASSES | KERNEL_INDEX_COUNTS
-                                                : 0;
-    kernel_index_add(kernel->handle, kernel, flags);
+    kernel_index_add(kernel->handle, kernel,
+                     (!kernel->rule_count || kernel->is_passive) && !process_state.loads_early,
+                     kernel->time);
     return kernel;
 }
 
@@ -184,7 +182,7 @@ void kernel_activate(struct kernel *kernel)
         return;
     object_lock();
     kernel->is_passive = false;
-    kernel_index_clear_flags(kernel->handle, kernel);
+    kernel_index_stop_passing(kernel->handle, kernel);
     object_unlock();
 }
 

@@ -13,15 +13,16 @@
 #define KERNEL_INDEX_PROBES 16
 
 /* The slot says whether a kernel's launches go straight to the driver, so that they touch no other
- * memory, and whether they are counted on the way. */
+ * memory, or only their countdown. */
 #define KERNEL_INDEX_PASSES ((uintptr_t)1)
-#define KERNEL_INDEX_COUNTS ((uintptr_t)2)
 
 struct kernel;
+struct kernel_time;
 
 struct kernel_slot {
-    _Atomic(void *) handle;
-    atomic_uintptr_t kernel; /* The record's address, with those bits. */
+    _Alignas(32) _Atomic(void *) handle;
+    atomic_uintptr_t kernel;            /* The record's address, with that bit. */
+    _Atomic(struct kernel_time *) time; /* Null unless launches that pass are counted. */
 };
 
 extern struct kernel_slot kernel_index[(1 << KERNEL_INDEX_BITS) + KERNEL_INDEX_PROBES];
@@ -36,25 +37,22 @@ static inline struct kernel_slot *kernel_index_slot(const void *handle, const vo
     return NULL;
 }
 
-static inline uintptr_t kernel_index_read(const void *handle)
+static inline const struct kernel_slot *kernel_index_read(const void *handle)
 {
-    const struct kernel_slot *slot = handle ? kernel_index_slot(handle, handle) : NULL;
-    return slot ? atomic_load_explicit(&slot->kernel, memory_order_acquire) : 0;
-}
-
-static inline struct kernel *kernel_index_record(uintptr_t word)
-{
-    return (struct kernel *)(word & ~(KERNEL_INDEX_PASSES | KERNEL_INDEX_COUNTS));
+    return handle ? kernel_index_slot(handle, handle) : NULL;
 }
 
 static inline struct kernel *kernel_index_find(const void *handle)
 {
-    return kernel_index_record(kernel_index_read(handle));
+    const struct kernel_slot *slot = kernel_index_read(handle);
+    uintptr_t word = slot ? atomic_load_explicit(&slot->kernel, memory_order_acquire) : 0;
+    return (struct kernel *)(word & ~KERNEL_INDEX_PASSES);
 }
 
 /* All under the object lock. */
-void kernel_index_add(void *handle, struct kernel *kernel, uintptr_t flags);
-void kernel_index_clear_flags(const void *handle, struct kernel *kernel);
+void kernel_index_add(void *handle, struct kernel *kernel, bool passes_through,
+                      struct kernel_time *time);
+void kernel_index_stop_passing(const void *handle, struct kernel *kernel);
 void kernel_index_remove(const void *handle);
 
 #endif

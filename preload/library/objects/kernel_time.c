@@ -6,7 +6,6 @@
 #include "preload/library/core/object_lock.h"
 #include "preload/library/core/state.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #define MAX_KERNELS 16384
@@ -28,8 +27,10 @@
  */
 #define ASKING_MS 500
 
-/* What the background may take before the program has run for any time. */
-#define FIRST_CREDIT_MS 40
+/* What the background may take until its share of the program's time comes to more. */
+#define FIRST_CREDIT_MS 55
+
+_Thread_local uint32_t kernel_time_random;
 
 /* Under the object lock. */
 static struct kernel_time *times;
@@ -102,6 +103,9 @@ struct kernel_time *kernel_time_get(const char *symbol, const struct rule *rule)
 
 static void restart_countdown(struct kernel_time *time, unsigned interval)
 {
+    time->counts_coarsely = time->has_threads && interval >= MOST_SPACING / 2;
+    if (time->counts_coarsely)
+        interval = (unsigned)round_down(interval, 1U << KERNEL_TIME_COARSE_BITS) + 1;
     unsigned left = atomic_exchange(&time->countdown, interval);
     time->untimed += time->interval > left ? time->interval - left : 0;
     time->interval = interval;
@@ -122,6 +126,8 @@ static unsigned next_interval(struct kernel_time *time)
 int64_t kernel_time_take_turn(struct kernel_time *time)
 {
     object_lock();
+    time->has_threads |= time->latest.launches && !pthread_equal(time->thread, pthread_self());
+    time->thread = pthread_self();
     restart_countdown(time, next_interval(time));
     int64_t launches = time->untimed + 1;
     time->untimed = 0;
@@ -272,16 +278,27 @@ void kernel_time_note(struct kernel_time *time, const struct rule *rule, const c
     object_unlock();
 }
 
+static double earned_ms(void)
+{
+    return options_get()->gpu_share * (times ? clock_now_ms() - began_ms : 0);
+}
+
 double kernel_time_credit_ms(void)
 {
     if (options_get()->gpu_share >= 1)
         return INT32_MAX;
     object_lock();
-    double running_ms = times ? clock_now_ms() - began_ms : 0;
-    double credit = FIRST_CREDIT_MS + options_get()->gpu_share * running_ms + totals.saved_ms / 2 -
-                    totals.spent_ms;
+    double credit = fmax(FIRST_CREDIT_MS, earned_ms()) + totals.saved_ms / 2 - totals.spent_ms;
     object_unlock();
     return credit;
+}
+
+double kernel_time_credit_delay_ms(void)
+{
+    object_lock();
+    double delay = fmax(FIRST_CREDIT_MS - earned_ms(), 0) / options_get()->gpu_share;
+    object_unlock();
+    return delay;
 }
 
 void kernel_time_spend(double gpu_ms, double tuning_ms)

@@ -7,7 +7,10 @@
 #include "policy/policy.h"
 #include "preload/cache/usage.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
+
+#define KERNEL_TIME_COARSE_BITS 9
 
 /* What one timed launch stands for. */
 struct time_sample {
@@ -19,11 +22,16 @@ struct time_sample {
 
 struct kernel_time {
     atomic_uint countdown; /* At 1, the next launch is sampled. */
-    atomic_bool is_hot;    /* In this run and earlier ones together. It stays so. */
+    /* Several threads launch it often. They would fight over the countdown's cache line, so now and
+     * then one of them counts for all. */
+    atomic_bool counts_coarsely;
+    atomic_bool is_hot; /* In this run and earlier ones together. It stays so. */
     /* Under the object lock: */
     unsigned interval; /* What the countdown began at. */
     unsigned spacing;  /* The mean of the next interval. */
-    int64_t untimed;   /* Launches before that, which no sample stands for yet. */
+    pthread_t thread;  /* That of the latest sample. */
+    bool has_threads;
+    int64_t untimed; /* Launches before that, which no sample stands for yet. */
     struct time_sample latest;
     double asked_ms; /* When it last wanted the tuner. */
     struct kernel_usage run;
@@ -31,14 +39,24 @@ struct kernel_time {
     UT_hash_handle hh;
 };
 
+extern _Thread_local __attribute__((tls_model("initial-exec"))) uint32_t kernel_time_random;
+
 /* Counts a launch, unless it is to be sampled. Threads may lose each other's counts, which is
  * cheaper than a locked instruction. */
 static inline bool kernel_time_count(struct kernel_time *time)
 {
     unsigned left = atomic_load_explicit(&time->countdown, memory_order_relaxed);
-    if (left > 1)
-        atomic_store_explicit(&time->countdown, left - 1, memory_order_relaxed);
-    return left > 1;
+    unsigned step = 1;
+    if (left <= 1)
+        return false;
+    if (__builtin_expect(atomic_load_explicit(&time->counts_coarsely, memory_order_relaxed), 0)) {
+        kernel_time_random = kernel_time_random * 1664525 + 1013904223;
+        if (kernel_time_random >> (32 - KERNEL_TIME_COARSE_BITS))
+            return true;
+        step = 1U << KERNEL_TIME_COARSE_BITS;
+    }
+    atomic_store_explicit(&time->countdown, left > step ? left - step : 1, memory_order_relaxed);
+    return true;
 }
 
 /* Null when out of memory, and for a program that generates kernels without end. */
@@ -75,8 +93,10 @@ void kernel_time_charge(struct kernel_time *time, bool is_decided);
 /* For the report. A null reason says that a winner is in use. The time may be null. */
 void kernel_time_note(struct kernel_time *time, const struct rule *rule, const char *reason);
 
-/* What the background may still take of the GPU, and what it has taken. */
+/* What the background may still take of the GPU, when that begins to grow, and what it has taken.
+ */
 double kernel_time_credit_ms(void);
+double kernel_time_credit_delay_ms(void);
 void kernel_time_spend(double gpu_ms, double tuning_ms);
 
 /* This run, with the launches since the last samples. The caller frees the kernels and their

@@ -40,6 +40,7 @@ static struct progress {
     struct tuner tuner;
     struct error error;
     double began_ms;
+    double told_ms; /* When the tuner last said what its trials had taken, which is the next. */
     double gpu_ms;
     bool is_started;
     bool is_sent; /* The tuner has the request, and has not given its last answer. */
@@ -183,6 +184,7 @@ static struct message write_request(void)
     request->wants_interim = job.wants_interim;
     request->gpu_credit_ms = kernel_time_credit_ms();
     request->gpu_share = options_get()->gpu_share;
+    request->gpu_share_delay_ms = kernel_time_credit_delay_ms();
     request->kernel_share = time ? kernel_time_share_of_clock(time) : 0;
     request->neighbours = job.cacheable && !job.audited ? cache_neighbours(&job.key) : NULL;
     struct message message = request_write(request);
@@ -215,9 +217,19 @@ static bool send_request(void)
     lock_unless_exiting();
     progress.tuner = tuner;
     progress.is_sent = is_sent;
+    progress.told_ms = clock_now_ms();
     tuner_client_close_pieces(&progress.request.message);
     pthread_mutex_unlock(&lock);
     return is_sent;
+}
+
+/* A tuner that is stopped does not tell what its trials took, so this is the most that it can be.
+ * It has had at most every other turn on the GPU. */
+static void charge_untold_trials(void)
+{
+    if (progress.is_sent && progress.live)
+        kernel_time_spend(
+            fmax(fmin(kernel_time_credit_ms(), (clock_now_ms() - progress.told_ms) / 2), 0), 0);
 }
 
 /* False after the last decision. */
@@ -228,6 +240,7 @@ static bool conclude(struct decision *decision)
     kernel_time_spend(fmax(decision->gpu_ms - progress.gpu_ms, 0), 0);
     lock_unless_exiting();
     progress.gpu_ms = fmax(decision->gpu_ms, progress.gpu_ms);
+    progress.told_ms = clock_now_ms();
     progress.is_sent &= is_interim;
     job.conclude(&job, decision);
     pthread_mutex_unlock(&lock);
@@ -243,6 +256,7 @@ static void await_decisions(void)
            conclude(&decision))
         continue;
     lock_unless_exiting();
+    charge_untold_trials();
     progress.is_sent = false;
     pthread_mutex_unlock(&lock);
     progress.tuner.channel.abandoned = NULL;
@@ -397,6 +411,7 @@ void background_job_end_process(void)
     is_exiting = true;
     if (progress.is_started) {
         struct kernel_time *time = job.loaded->kernel->time;
+        charge_untold_trials();
         bool goes_on = progress.is_sent && job.may_finish_alone && !is_stopping && hand_over();
         if (goes_on)
             kernel_time_charge(time, true);

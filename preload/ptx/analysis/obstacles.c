@@ -195,6 +195,7 @@ int ptx_obstacles_find(struct ptx_kernel *kernel, struct error *error)
     obstacles[TRANSFORM_UNROLL] = against_unroll(kernel);
     kernel->facts.retries = kernel->waiting.swaps && !kernel->waiting.may_wait;
     kernel->facts.may_keep_running = kernel->waiting.may_wait_for_grid;
+    kernel->facts.seems_to_wait = kernel->waiting.acts_on_grid;
     kernel->facts.shape_matters = why_shape_matters(kernel);
     return check_translatable(kernel, error);
 }

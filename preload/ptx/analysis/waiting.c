@@ -129,6 +129,17 @@ static bool only_loads(const struct ptx_code *code, struct span span)
     return true;
 }
 
+/* One thread may then look for all, and tell the others through shared memory. */
+static bool has_barrier(const struct ptx_code *code, struct span span)
+{
+    if (span.last - span.first > MOST_RETRY_LENGTH)
+        return true;
+    for (uint32_t i = span.first; i < span.last; i++)
+        if (code->instructions[i].effects & PTX_BARRIER)
+            return true;
+    return false;
+}
+
 static bool observes_others(const struct ptx_definitions *definitions, uint32_t at,
                             struct span span)
 {
@@ -170,6 +181,10 @@ int ptx_waiting_find(const struct ptx_definitions *definitions, struct arena *ar
         if (waiting->is_polling[i] || observes_others(definitions, i, spans[i])) {
             waiting->may_wait = true;
             waiting->may_wait_for_grid |= instruction->space != PTX_SHARED;
+            waiting->acts_on_grid |=
+                instruction->space != PTX_SHARED &&
+                (instruction->effects & PTX_FENCE || has_barrier(code, spans[i]) ||
+                 has_marked_result(instruction, feeds_branch.of));
         }
     }
     return 0;

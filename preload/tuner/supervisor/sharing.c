@@ -21,7 +21,7 @@ void gpu_allowance_begin(struct gpu_allowance *allowance, const struct request *
     *allowance = (struct gpu_allowance){
         .share = request->is_background && request->gpu_share < 1 ? request->gpu_share : 0,
         .credit_ms = request->gpu_credit_ms,
-        .counted_until_ms = clock_now_ms(),
+        .counted_until_ms = clock_now_ms() + request->gpu_share_delay_ms,
     };
 }
 
@@ -35,7 +35,7 @@ double gpu_allowance_delay_ms(struct gpu_allowance *allowance, double ms)
 {
     if (allowance->share <= 0)
         return 0;
-    double now = clock_now_ms();
+    double now = fmax(clock_now_ms(), allowance->counted_until_ms);
     allowance->credit_ms =
         fmin(allowance->credit_ms + (now - allowance->counted_until_ms) * allowance->share,
              fmax(MOST_CREDIT_MS, ms));
@@ -46,8 +46,11 @@ double gpu_allowance_delay_ms(struct gpu_allowance *allowance, double ms)
 void gpu_allowance_add_gain(struct gpu_allowance *allowance, double kernel_share, double speedup)
 {
     double saved = fmin(kernel_share, 1) * (1 - 1 / speedup);
-    if (allowance->share > 0 && saved > 0)
-        allowance->share += fmin(saved / 2, MOST_GAINED_SHARE);
+    if (allowance->share <= 0 || !(saved > 0))
+        return;
+    gpu_allowance_delay_ms(allowance, 0);
+    allowance->counted_until_ms = clock_now_ms();
+    allowance->share += fmin(saved / 2, MOST_GAINED_SHARE);
 }
 
 /* A rank that is bound to one core keeps it busy, and the tuner would starve there. The system

@@ -15,7 +15,7 @@ struct gpu_allowance {
 void gpu_allowance_begin(struct gpu_allowance *allowance, const struct request *request);
 void gpu_allowance_spend(struct gpu_allowance *allowance, double ms);
 
-/* How long it takes until the trials may have that much. */
+/* The least time until the trials may have that much. */
 double gpu_allowance_delay_ms(struct gpu_allowance *allowance, double ms);
 
 /* Half of what an interim winner saves the application goes to the rest of the search. */
