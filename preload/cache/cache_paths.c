@@ -79,6 +79,7 @@ const struct cache_file_form cache_file_forms[] = {
     [CACHE_FILE_NOTE] = {"decisions", ".note", RECORD_START},
     [CACHE_FILE_LOCK] = {"decisions", ".lock", ""},
     [CACHE_FILE_USAGE] = {"usage", ".json", RECORD_START},
+    [CACHE_FILE_GPU_LOCK] = {"usage", ".lock", ""},
     [CACHE_FILE_CODE] = {"code", ".bin", "ktune code "},
     [CACHE_FILE_CAPTURE] = {"captures", ".capture", "ktune capture "},
     [CACHE_FILE_WANTED_LAUNCH] = {"captures", ".later", RECORD_START},
@@ -141,7 +142,8 @@ char *cache_directory(const struct cache_key *key, enum cache_file_kind kind)
     const char *folder = cache_file_forms[kind].folder;
     if (!cache_root())
         return NULL;
-    if (kind == CACHE_FILE_CODE || kind == CACHE_FILE_USAGE || is_with_captures(kind))
+    if (kind == CACHE_FILE_CODE || kind == CACHE_FILE_USAGE || kind == CACHE_FILE_GPU_LOCK ||
+        is_with_captures(kind))
         return text_path(root, folder);
     return text_format("%s/%s/" HASH_FORMAT, root, folder,
                        cache_folder(key, options_get()->deterministic));
@@ -192,9 +194,19 @@ bool cache_write(char *path, const char *header, const void *body, size_t size)
            file_publish(path, directory_mode & DEFFILEMODE, header, body, size) == 0;
 }
 
+char *cache_gpu_lock_path(const void *uuid, size_t size)
+{
+    return path_of(NULL, CACHE_FILE_GPU_LOCK, hash_bytes(0, uuid, size));
+}
+
 void cache_lock_open(struct cache_lock *lock, const struct cache_key *key)
 {
-    *lock = (struct cache_lock){.descriptor = -1, .path = cache_path(key, CACHE_FILE_LOCK)};
+    cache_lock_open_path(lock, cache_path(key, CACHE_FILE_LOCK));
+}
+
+void cache_lock_open_path(struct cache_lock *lock, char *path)
+{
+    *lock = (struct cache_lock){.descriptor = -1, .path = path};
     mode_t mode = directory_mode & DEFFILEMODE;
     if (cache_make_parent(lock->path))
         lock->descriptor = open(lock->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, mode);
@@ -206,6 +218,19 @@ bool cache_lock_try(const struct cache_lock *lock)
 {
     return lock->descriptor < 0 || flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0 ||
            (errno != EWOULDBLOCK && errno != EINTR);
+}
+
+void cache_lock_ask(const struct cache_lock *lock)
+{
+    futimens(lock->descriptor, NULL);
+}
+
+int64_t cache_lock_asked_ns(int descriptor)
+{
+    struct stat status;
+    return descriptor >= 0 && fstat(descriptor, &status) == 0
+               ? status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec
+               : 0;
 }
 
 void cache_lock_close(struct cache_lock *lock, bool decided)

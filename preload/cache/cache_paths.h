@@ -27,6 +27,7 @@ enum cache_file_kind {
     CACHE_FILE_WANTED_LAUNCH, /* Asks for a later launch to be captured. */
     CACHE_FILE_LOCK,
     CACHE_FILE_USAGE,
+    CACHE_FILE_GPU_LOCK,
     CACHE_FILE_PARTIAL, /* Being written, or left by a process that died meanwhile. */
     CACHE_FILE_KIND_COUNT,
 };
@@ -67,6 +68,15 @@ struct cache_lock {
 
 void cache_lock_open(struct cache_lock *lock, const struct cache_key *key);
 bool cache_lock_try(const struct cache_lock *lock);
+
+/* Each GPU has a lock too, for the one background job that it may have. The lock takes the path
+ * over. */
+char *cache_gpu_lock_path(const void *uuid, size_t size);
+void cache_lock_open_path(struct cache_lock *lock, char *path);
+
+/* Asks the lock's holder to stop, which notices that by a change in the time of the last asking. */
+void cache_lock_ask(const struct cache_lock *lock);
+int64_t cache_lock_asked_ns(int descriptor);
 
 /* Once the key is decided nobody needs the lock's file. */
 void cache_lock_close(struct cache_lock *lock, bool decided);

@@ -82,7 +82,7 @@ struct decision {
     bool uniform_inputs; /* All elements of every input were equal, which proves little. */
     bool is_interim;     /* Its winner is the best so far of a search that has not ended. */
     bool is_for_kernel;  /* A decline that holds for all of the kernel's keys. */
-    bool is_wrong;       /* What an audit has found of a winner. `declined` says how. */
+    bool is_wrong;       /* The audited winner is, as `declined` says, or else the interim one. */
     double gpu_ms;       /* About what the trials have taken of the GPU. */
     bool lasting;        /* It may be cached. */
     uint64_t sources;    /* The hash of the variants' sources when the tuning ended. */

@@ -197,7 +197,13 @@ bool cache_keep(const struct cache_key *key, const struct decision *decision)
         return decision->lasting && cache_store(&whole, decision);
     }
     /* A source that was edited meanwhile is not the one that the cache's key stands for. */
-    return decision->lasting && decision->sources == key->sources && cache_store(key, decision);
+    if (decision->lasting && decision->sources == key->sources && cache_store(key, decision))
+        return true;
+    char *interim = decision->is_wrong ? cache_path(key, CACHE_FILE_DECISION) : NULL;
+    if (interim)
+        unlink(interim);
+    free(interim);
+    return false;
 }
 
 unsigned cache_wanted_launch(const struct cache_key *key)

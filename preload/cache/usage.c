@@ -36,6 +36,7 @@ static const struct record_member kernel_members[] = {
     RECORD_MEMBER("undecided_ms", kernel_usage, undecided_ms, 0),
     RECORD_MEMBER("total_ms", kernel_usage, total_ms, 0),
     RECORD_MEMBER("has_winner", kernel_usage, has_winner, 0),
+    RECORD_MEMBER("failures", kernel_usage, failures, RECORD_OPTIONAL),
     RECORD_MEMBER("last_run", kernel_usage, last_run, 0),
     {0},
 };

@@ -26,6 +26,7 @@ struct kernel_usage {
     double undecided_ms; /* Its time under keys without a decision, less what tunings have used. */
     double total_ms;     /* As it would have been without any winner. */
     bool has_winner;
+    int64_t failures; /* Its latest tunings in a row that have left no decision. */
     int64_t last_run; /* The program's `runs` when it was last listed. */
 };
 

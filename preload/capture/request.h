@@ -56,7 +56,7 @@ void request_clear(struct request *request);
 
 /* During a request, the library may say that the application is ending and that the tuner is to
  * store the decision itself. That message is the key's cache entry with this member, the cache's
- * folder. Its descriptors are locks, which the tuner holds until it ends. */
+ * folder. Its descriptors are the GPU's lock and the key's, which the tuner holds until it ends. */
 #define REQUEST_CACHE "cache"
 
 /* After the budget the finals get this long, and whoever waits for them a little longer. */

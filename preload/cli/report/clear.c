@@ -119,7 +119,8 @@ static void clear_file(struct clearing *clearing, struct cache_file *file)
 {
     if (file->kind == CACHE_FILE_CAPTURE)
         clear_capture(clearing, file);
-    else if (file->kind == CACHE_FILE_LOCK && !clearing->rule)
+    else if ((file->kind == CACHE_FILE_LOCK || file->kind == CACHE_FILE_GPU_LOCK) &&
+             !clearing->rule)
         clear_lock(clearing, file);
     else if (is_unwanted(clearing, file))
         remove_if_old(clearing, file);

@@ -62,6 +62,14 @@ void close_on_fork_lock_open(struct cache_lock *key_lock, const struct cache_key
     close_on_fork_opened(key_lock->descriptor);
 }
 
+void close_on_fork_lock_gpu(struct cache_lock *gpu_lock, const CUuuid *gpu)
+{
+    char *path = cache_gpu_lock_path(gpu, sizeof *gpu);
+    close_on_fork_begin();
+    cache_lock_open_path(gpu_lock, path);
+    close_on_fork_opened(gpu_lock->descriptor);
+}
+
 void close_on_fork_lock_close(struct cache_lock *key_lock, bool decided)
 {
     int descriptor = key_lock->descriptor;

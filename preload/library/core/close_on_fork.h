@@ -5,6 +5,7 @@
 #define KTUNE_LIBRARY_CORE_CLOSE_ON_FORK_H
 
 #include "preload/cache/store.h"
+#include "preload/cuda/driver.h"
 
 /* Called well before any tuning, since a fork that is under way skips new handlers. But not before
  * the driver is in use: forks must wait here before they take any lock of the driver's. */
@@ -22,6 +23,7 @@ void close_on_fork_close(int descriptor);
 
 /* cache_lock_open and cache_lock_close, as the library must call them. */
 void close_on_fork_lock_open(struct cache_lock *key_lock, const struct cache_key *key);
+void close_on_fork_lock_gpu(struct cache_lock *gpu_lock, const CUuuid *gpu);
 void close_on_fork_lock_close(struct cache_lock *key_lock, bool decided);
 
 #endif

@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -68,36 +69,42 @@ static bool is_passed_on(const char *variable)
     return true;
 }
 
-static char **make_environment(void)
+void detached_process_copy_environment(struct text_list *environment)
 {
-    char **variables = environ;
-    size_t count = 0;
-    while (variables && variables[count])
-        count++;
-    char **environment = calloc(count + 2, sizeof *environment);
-    if (!environment)
-        return NULL;
-    size_t kept = 0;
     /* For a library that /etc/ld.so.preload names. */
-    environment[kept++] = (char *)"KTUNE_MODE=off";
-    for (size_t i = 0; i < count && variables[i]; i++)
-        if (is_passed_on(variables[i]))
-            environment[kept++] = variables[i];
-    return environment;
+    text_list_add(environment, strdup("KTUNE_MODE=off"));
+    for (char **variable = environ; variable && *variable; variable++)
+        if (is_passed_on(*variable))
+            text_list_add(environment, strdup(*variable));
 }
 
-int detached_process_start(const char *program, const char *command, pid_t *process)
+static int start_with(const char *program, const char *command, const struct text_list *environment,
+                      pid_t *process)
 {
-    char **environment = make_environment();
-    if (!environment)
+    char **variables = environment->failed ? NULL : calloc(environment->count + 1, sizeof(char *));
+    if (!variables) {
+        errno = ENOMEM;
         return -1;
+    }
+    memcpy(variables, environment->items, environment->count * sizeof *variables);
     struct process_plan plan;
-    int cause = process_plan(&plan, program, command, environment, true);
+    int cause = process_plan(&plan, program, command, variables, true);
     if (!cause)
         cause = start_through_child(&plan, process);
     int socket = process_finish(&plan, !cause);
-    free(environment);
+    free(variables);
     errno = cause;
+    return socket;
+}
+
+int detached_process_start(const char *program, const char *command,
+                           const struct text_list *environment, pid_t *process)
+{
+    struct text_list own = {0};
+    if (!environment)
+        detached_process_copy_environment(&own);
+    int socket = start_with(program, command, environment ? environment : &own, process);
+    text_list_clear(&own);
     return socket;
 }
 

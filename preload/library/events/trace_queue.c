@@ -42,7 +42,7 @@ static struct trace_ring *start(const char *program, int memory, int trace)
         return NULL;
     ring->application = getpid();
     pid_t writer;
-    int socket = detached_process_start(program, TRACE_WRITER_COMMAND, &writer);
+    int socket = detached_process_start(program, TRACE_WRITER_COMMAND, NULL, &writer);
     if (socket >= 0) {
         send_descriptors(socket, memory, trace);
         close(socket);

@@ -151,10 +151,10 @@ __attribute__((noinline)) static CUresult launch_by_subkey(const struct call *ca
 }
 
 /* By an automatic rule. */
-static bool is_wanted(const struct kernel *kernel)
+static bool is_wanted(const struct kernel *kernel, const struct rule *rule)
 {
     const struct kernel_time *time = kernel->time;
-    return time && time->is_hot && kernel->examination != EXAMINATION_FAILED;
+    return time && time->is_hot && !(rule->recompiles && kernel->examination == EXAMINATION_FAILED);
 }
 
 __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
@@ -169,7 +169,7 @@ __attribute__((noinline)) static CUresult follow_rules(const struct call *call,
         (!table->rule->deterministic && options_get()->deterministic) ||
         !key_evaluate(table->rule, scope, &key))
         return choose(call, loaded, NULL, scope, inputs);
-    if (table->rule->is_automatic && !is_wanted(call->kernel))
+    if (table->rule->is_automatic && !is_wanted(call->kernel, table->rule))
         return launch_original(call, call->kernel->examination != EXAMINATION_FAILED);
     struct key_state *key_state = key_table_find(table, &key);
     bool became_full = false;

@@ -5,8 +5,8 @@
 #include "preload/library/hooks/table.h"
 #include "preload/library/objects/allocations.h"
 #include "preload/library/objects/texture.h"
-#include "preload/library/tuning/background_job.h"
 #include "preload/library/tuning/idle_tuners.h"
+#include "preload/library/tuning/make_room.h"
 #include "preload/library/tuning/snapshot.h"
 
 static CUresult note_allocation(CUresult result)
@@ -15,59 +15,53 @@ static CUresult note_allocation(CUresult result)
     return result;
 }
 
-/* False if ktune has had no memory to give back since that count was read. */
-static bool make_room(unsigned stop_count)
-{
-    background_job_make_room();
-    return idle_tuners_stop_all(stop_count);
-}
-
 /* A tuner holds memory that the application may need, also while it waits for the next key. So does
  * a snapshot that was given up. */
-#define RETURN_ALLOCATION(...)                                                                     \
+#define RETURN_ALLOCATION(bytes, ...)                                                              \
     snapshot_reap();                                                                               \
     unsigned stop_count = idle_tuners_stop_count;                                                  \
     CUresult result = REAL_DRIVER_CALL(__VA_ARGS__);                                               \
-    return note_allocation(result == CUDA_ERROR_OUT_OF_MEMORY && make_room(stop_count)             \
+    return note_allocation(result == CUDA_ERROR_OUT_OF_MEMORY && make_room(bytes, stop_count)      \
                                ? REAL_DRIVER_CALL(__VA_ARGS__)                                     \
                                : result)
 
 CUresult hook_memory_allocate(CUdeviceptr *address, size_t size)
 {
-    RETURN_ALLOCATION(memory_allocate, address, size);
+    RETURN_ALLOCATION(size, memory_allocate, address, size);
 }
 
 CUresult hook_memory_allocate_pitched(CUdeviceptr *address, size_t *pitch, size_t width,
                                       size_t height, unsigned element_size)
 {
-    RETURN_ALLOCATION(memory_allocate_pitched, address, pitch, width, height, element_size);
+    RETURN_ALLOCATION(width * height, memory_allocate_pitched, address, pitch, width, height,
+                      element_size);
 }
 
 CUresult hook_memory_allocate_async(CUdeviceptr *address, size_t size, CUstream stream)
 {
-    RETURN_ALLOCATION(memory_allocate_async, address, size, stream);
+    RETURN_ALLOCATION(size, memory_allocate_async, address, size, stream);
 }
 
 CUresult hook_memory_allocate_async_ptsz(CUdeviceptr *address, size_t size, CUstream stream)
 {
-    RETURN_ALLOCATION(memory_allocate_async_ptsz, address, size, stream);
+    RETURN_ALLOCATION(size, memory_allocate_async_ptsz, address, size, stream);
 }
 
 CUresult hook_pool_allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
 {
-    RETURN_ALLOCATION(pool_allocate, address, size, pool, stream);
+    RETURN_ALLOCATION(size, pool_allocate, address, size, pool, stream);
 }
 
 CUresult hook_pool_allocate_ptsz(CUdeviceptr *address, size_t size, CUmemoryPool pool,
                                  CUstream stream)
 {
-    RETURN_ALLOCATION(pool_allocate_ptsz, address, size, pool, stream);
+    RETURN_ALLOCATION(size, pool_allocate_ptsz, address, size, pool, stream);
 }
 
 CUresult hook_memory_create(CUmemGenericAllocationHandle *handle, size_t size,
                             const CUmemAllocationProp *properties, unsigned long long flags)
 {
-    RETURN_ALLOCATION(memory_create, handle, size, properties, flags);
+    RETURN_ALLOCATION(size, memory_create, handle, size, properties, flags);
 }
 
 /* A snapshot may be copying memory that the application's own work never touches. */

@@ -23,6 +23,10 @@
  * KTUNE_HOT_S in a single run. */
 #define LEAST_RUN_SHARE 0.05
 
+/* After a tuning that has left no decision, the next needs so many times as much. */
+#define FAILURE_GROWTH 8
+#define MOST_FAILURES 6
+
 /* For so long after it has asked for the tuner, a kernel holds back those with under half its time.
  */
 #define ASKING_MS 500
@@ -54,6 +58,12 @@ static void read_earlier_runs(void)
     free(file);
 }
 
+static void begin(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_earlier_runs);
+}
+
 static double hot_ms(void)
 {
     return options_get()->hot_s * 1e3;
@@ -81,6 +91,7 @@ static struct kernel_time *add(const char *symbol, const struct rule *rule)
     const struct kernel_usage *known = usage_find(&earlier_runs, symbol);
     if (known)
         time->earlier = *known;
+    time->run.failures = time->earlier.failures;
     time->latest.speedup = 1;
     if (known && known->launches > 0)
         time->latest.us = fmax(known->run_ms + known->saved_ms, 0) * 1e3 / (double)known->launches;
@@ -90,8 +101,7 @@ static struct kernel_time *add(const char *symbol, const struct rule *rule)
 
 struct kernel_time *kernel_time_get(const char *symbol, const struct rule *rule)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_earlier_runs);
+    begin();
     struct kernel_time *time;
     object_lock();
     HASH_FIND_STR(times, symbol, time);
@@ -209,7 +219,9 @@ double kernel_time_share_of_clock(struct kernel_time *time)
 
 static double needed_ms(const struct kernel_time *time)
 {
-    return hot_ms() * fmax(time->latest.us * time->latest.speedup / 1e3 / SHORT_KERNEL_MS, 1);
+    return hot_ms() *
+           pow(FAILURE_GROWTH, fmin(fmax((double)time->run.failures, 0), MOST_FAILURES)) *
+           fmax(time->latest.us * time->latest.speedup / 1e3 / SHORT_KERNEL_MS, 1);
 }
 
 static double undecided_ms(const struct kernel_time *time)
@@ -264,6 +276,15 @@ void kernel_time_charge(struct kernel_time *time, bool is_decided)
     object_unlock();
 }
 
+void kernel_time_count_failure(struct kernel_time *time, bool has_failed)
+{
+    if (!time)
+        return;
+    object_lock();
+    time->run.failures = has_failed ? (time->run.failures & INT32_MAX) + 1 : 0;
+    object_unlock();
+}
+
 void kernel_time_note(struct kernel_time *time, const struct rule *rule, const char *reason)
 {
     if (!time)
@@ -280,13 +301,14 @@ void kernel_time_note(struct kernel_time *time, const struct rule *rule, const c
 
 static double earned_ms(void)
 {
-    return options_get()->gpu_share * (times ? clock_now_ms() - began_ms : 0);
+    return options_get()->gpu_share * (clock_now_ms() - began_ms);
 }
 
 double kernel_time_credit_ms(void)
 {
     if (options_get()->gpu_share >= 1)
         return INT32_MAX;
+    begin();
     object_lock();
     double credit = fmax(FIRST_CREDIT_MS, earned_ms()) + totals.saved_ms / 2 - totals.spent_ms;
     object_unlock();
@@ -295,6 +317,7 @@ double kernel_time_credit_ms(void)
 
 double kernel_time_credit_delay_ms(void)
 {
+    begin();
     object_lock();
     double delay = fmax(FIRST_CREDIT_MS - earned_ms(), 0) / options_get()->gpu_share;
     object_unlock();
@@ -344,7 +367,7 @@ static void list_kernels(struct program_usage *usage)
         struct kernel_usage kernel = time->run;
         kernel.share = original_ms > 0 ? kernel.total_ms / original_ms : 0;
         const char *reason = explain(time);
-        if (kernel.share < USAGE_LEAST_SHARE && !kernel.has_winner)
+        if (kernel.share < USAGE_LEAST_SHARE && !kernel.has_winner && kernel.undecided_ms >= 0)
             continue;
         kernel.reason = reason ? strdup(reason) : NULL;
         usage->kernels[usage->kernel_count++] = kernel;

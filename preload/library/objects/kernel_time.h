@@ -90,6 +90,9 @@ bool kernel_time_ask_for_tuner(struct kernel_time *time);
 /* A tuning has used up all of that time, or one that decided nothing what it needed. */
 void kernel_time_charge(struct kernel_time *time, bool is_decided);
 
+/* Whether a tuning has ended without a decision to store. Each such makes the next one rarer. */
+void kernel_time_count_failure(struct kernel_time *time, bool has_failed);
+
 /* For the report. A null reason says that a winner is in use. The time may be null. */
 void kernel_time_note(struct kernel_time *time, const struct rule *rule, const char *reason);
 

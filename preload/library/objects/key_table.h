@@ -36,7 +36,7 @@ struct subkey_state {
 /* Under a background rule, a decision that no launch has put to use yet. */
 struct arrival {
     struct decision decision;
-    bool is_from_cache;
+    bool is_new; /* It was not in the cache when the key was first met. */
 };
 
 void arrival_free(struct arrival *arrival);

@@ -64,9 +64,9 @@ static void add_audit(struct winner *winner, struct winner *partner, const struc
 }
 
 void audit_start(struct winner *winner, const struct attempt *attempt,
-                 const struct decision *decision, bool is_from_cache)
+                 const struct decision *decision, bool is_new)
 {
-    if (!winner || options_get()->audit < (is_from_cache ? AUDIT_ALL : AUDIT_NEW))
+    if (!winner || options_get()->audit < (is_new ? AUDIT_NEW : AUDIT_ALL))
         return;
     add_audit(winner, winner->general, attempt, decision, 0);
     if (winner->general)
@@ -136,11 +136,13 @@ static enum audit_use check_results(struct winner *winner, const struct call *ca
         job = background_job_new(&undecided, audit->key, conclude_check);
     if (job) {
         job->audited = winner;
-        if (background_job_capture(job, &undecided, &error) > 0)
+        bool has_gpu = background_job_lock(job);
+        if (has_gpu && background_job_capture(job, &undecided, &error) > 0)
             background_job_start(job);
         else
             background_job_cancel(job);
-        end_stage(audit);
+        if (has_gpu)
+            end_stage(audit);
     }
     error_clear(&error);
     *result = undecided.result;
@@ -185,6 +187,19 @@ static bool judge_round(struct winner *winner)
     return true;
 }
 
+/* Another rank's audit may have withdrawn it. */
+static void look_in_cache(struct winner *winner)
+{
+    struct cache_key key;
+    struct decision decision;
+    if (!loaded_kernel_cache_key(winner->loaded, winner->prepared.rule, winner->audit->key, &key) ||
+        !cache_load(&key, &decision))
+        return;
+    if (decision.declined && !decision.inconclusive)
+        withdraw(winner, decision.declined, LOG_INFO);
+    decision_clear(&decision);
+}
+
 static enum audit_use take_step(struct winner *winner, const struct call *call,
                                 const struct scope *scope, CUresult *result)
 {
@@ -193,6 +208,8 @@ static enum audit_use take_step(struct winner *winner, const struct call *call,
         kernel_time_sample_within(call->kernel->time, FIRST_LAUNCHES);
         return AUDIT_NOTHING;
     }
+    if (!audit->is_timed && !audit->pairs && !audit->launches && !winner->withdrawn)
+        look_in_cache(winner);
     if (winner->withdrawn)
         return AUDIT_NOTHING;
     if (audit->is_timed)

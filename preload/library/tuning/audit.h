@@ -6,9 +6,10 @@
 
 #include "preload/library/tuning/attempt.h"
 
-/* Before any launch can find the winner, which may be null. */
+/* Before any launch can find the winner, which may be null. A new one was tuned during this run, by
+ * this process or by another. */
 void audit_start(struct winner *winner, const struct attempt *attempt,
-                 const struct decision *decision, bool is_from_cache);
+                 const struct decision *decision, bool is_new);
 
 enum audit_use {
     AUDIT_NOTHING,

@@ -1,12 +1,12 @@
 #include "preload/library/tuning/background_job.h"
 
 #include "policy/base/clock.h"
-#include "policy/base/hash.h"
 #include "preload/library/core/close_on_fork.h"
+#include "preload/library/core/detached_process.h"
 #include "preload/library/core/thread.h"
 #include "preload/library/tuning/tuner_client.h"
 
-#include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -35,9 +35,11 @@ static struct background_job job;
 static struct progress {
     struct cache_lock key_lock;
     struct cache_lock gpu_lock;
+    int64_t asked_ns; /* For the GPU's lock, when it was taken. */
     struct live_capture *live;
     struct request request;
     struct tuner tuner;
+    struct text_list environment;
     struct error error;
     double began_ms;
     double told_ms; /* When the tuner last said what its trials had taken, which is the next. */
@@ -50,9 +52,7 @@ static atomic_bool is_taken;
 static atomic_bool is_stopping;
 static atomic_bool is_exiting;
 static _Atomic double paused_until_ms;
-
-/* Allocations that fail together must all see the memory come back. */
-static pthread_mutex_t making_room = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t snapshot_bytes; /* Of the latest job. */
 
 struct background_job *background_job_new(const struct undecided_launch *undecided, const char *key,
                                           background_conclusion *conclude)
@@ -79,13 +79,11 @@ bool background_job_lock(struct background_job *locked)
 {
     if (!locked->cacheable)
         return true;
-    const CUuuid *gpu = &locked->loaded->context->uuid;
-    struct cache_key whole_gpu = locked->key;
-    whole_gpu.symbol = whole_gpu.key = "";
-    whole_gpu.code = hash_bytes(0, gpu, sizeof *gpu);
-    close_on_fork_lock_open(&progress.gpu_lock, &whole_gpu);
-    if (!cache_lock_try(&progress.gpu_lock))
-        return false;
+    close_on_fork_lock_gpu(&progress.gpu_lock, &locked->loaded->context->uuid);
+    progress.asked_ns = cache_lock_asked_ns(progress.gpu_lock.descriptor);
+    bool has_gpu = cache_lock_try(&progress.gpu_lock);
+    if (!has_gpu || locked->audited)
+        return has_gpu;
     close_on_fork_lock_open(&progress.key_lock, &locked->key);
     return cache_lock_try(&progress.key_lock);
 }
@@ -100,6 +98,7 @@ int background_job_capture(struct background_job *owner, struct undecided_launch
     kernel_time_spend(clock_now_ms() - progress.began_ms +
                           (double)progress.live->capture.snapshot_bytes / BYTES_PER_MS,
                       0);
+    snapshot_bytes = progress.live->snapshot->whole.size;
     tuner_client_describe(&progress.request, owner->key.rule, progress.live);
     return 1;
 }
@@ -147,21 +146,25 @@ static void lock_unless_exiting(void)
         pause();
 }
 
+static bool is_abandoned(void)
+{
+    if (cache_lock_asked_ns(progress.gpu_lock.descriptor) != progress.asked_ns) {
+        background_job_resume_soon();
+        is_stopping = true;
+    }
+    return is_stopping;
+}
+
 static void await_snapshot(void)
 {
     for (bool is_waiting = true; is_waiting;) {
         lock_unless_exiting();
-        export_snapshot(false);
+        export_snapshot(is_abandoned());
         is_waiting = has_snapshot();
         pthread_mutex_unlock(&lock);
         if (is_waiting)
             usleep(POLL_US);
     }
-}
-
-static bool is_abandoned(void)
-{
-    return is_stopping;
 }
 
 static struct message write_examination(void)
@@ -194,25 +197,29 @@ static struct message write_request(void)
 
 /* The system reads the image, so one that is unmapped meanwhile is an error and no fault. But other
  * code may have taken its place. */
-static bool is_still_loaded(void)
+static bool has_same_image(void)
 {
+    const struct module *module = job.loaded->kernel->module;
     object_lock();
-    bool is_loaded = job.loaded->kernel->module->handles;
+    bool is_loaded = module->handles;
     object_unlock();
-    return is_loaded;
+    return is_loaded || module->image.home == IMAGE_COPIED || image_holder(&module->image);
 }
 
 static bool send_request(void)
 {
     if (is_stopping || progress.error.message)
         return false;
-    struct tuner tuner = {.channel.abandoned = is_abandoned, .gpu = job.loaded->context->uuid};
+    struct tuner tuner = {.channel.abandoned = is_abandoned,
+                          .gpu = job.loaded->context->uuid,
+                          .is_yielding = job.key.rule->background,
+                          .environment = &progress.environment};
     struct message message = progress.live ? write_request() : write_examination();
     bool is_sent = tuner_client_send(&tuner, &message, CLOCK_NEVER, &progress.error) == 0;
     json_object_put(message.record);
     if (is_sent && job.audited)
         channel_send(&tuner.channel, &job.audited->audit->code, CLOCK_NEVER);
-    if (!is_still_loaded())
+    if (!has_same_image())
         is_stopping = true;
     lock_unless_exiting();
     progress.tuner = tuner;
@@ -273,6 +280,7 @@ static void release(void)
     live_capture_free(progress.live);
     progress.live = NULL;
     progress.is_started = false;
+    text_list_clear(&progress.environment);
     error_clear(&progress.error);
     close_on_fork_lock_close(&progress.key_lock, job.is_decided);
     close_on_fork_lock_close(&progress.gpu_lock, false);
@@ -315,6 +323,7 @@ void background_job_start(struct background_job *started)
     struct key_state *key_state = started->audited ? NULL : started->key_state;
     if (key_state)
         key_state->is_in_background = true;
+    detached_process_copy_environment(&progress.environment);
     pthread_mutex_lock(&lock);
     progress.is_started = true;
     pthread_mutex_unlock(&lock);
@@ -322,7 +331,7 @@ void background_job_start(struct background_job *started)
         return;
     if (key_state)
         key_state->is_in_background = false;
-    paused_until_ms = clock_now_ms() + PAUSE_MS;
+    background_job_resume_soon();
     background_job_cancel(started);
 }
 
@@ -345,26 +354,33 @@ void background_job_finish_soon(void)
     if (!is_taken)
         return;
     stop(clock_now_ms() + ROOM_MS);
-    paused_until_ms = clock_now_ms() + PAUSE_MS;
+    background_job_resume_soon();
 }
 
-void background_job_make_room(void)
+/* A stream may be waiting for this very thread, so its snapshot is not waited for in vain. */
+static bool could_fit(size_t size)
 {
-    int saved_errno = errno;
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&making_room);
+    size_t available;
+    size_t total;
+    return driver.memory_get_info(&available, &total) != CUDA_SUCCESS ||
+           size <= available + snapshot_bytes;
+}
+
+bool background_job_give_way(size_t size)
+{
     paused_until_ms = CLOCK_NEVER;
-    if (is_taken && !is_exiting) {
-        double deadline = clock_now_ms() + ROOM_MS;
-        stop(deadline);
+    if (!is_taken || is_exiting)
+        return false;
+    double deadline = clock_now_ms() + ROOM_MS;
+    stop(deadline);
+    if (could_fit(size))
         snapshot_reap_all(deadline);
-        idle_tuners_stop_count++;
-    }
+    return true;
+}
+
+void background_job_resume_soon(void)
+{
     paused_until_ms = clock_now_ms() + PAUSE_MS;
-    pthread_mutex_unlock(&making_room);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
 }
 
 void background_job_leave_context(CUcontext context)
@@ -381,7 +397,7 @@ static bool hand_over(void)
     entry.decision = job.tries;
     struct message message = {.record = cache_entry_write(&entry, true)};
     record_put_text(message.record, REQUEST_CACHE, cache_root());
-    const int locks[] = {progress.key_lock.descriptor, progress.gpu_lock.descriptor};
+    const int locks[] = {progress.gpu_lock.descriptor, progress.key_lock.descriptor};
     for (size_t i = 0; i < COUNT_OF(locks); i++)
         if (locks[i] >= 0)
             message.descriptors[message.descriptor_count++] = locks[i];
@@ -390,13 +406,20 @@ static bool hand_over(void)
     return is_sent;
 }
 
+static bool has_unread_answer(void)
+{
+    struct pollfd watch = {.fd = progress.tuner.channel.socket, .events = POLLIN};
+    return poll(&watch, 1, 0) > 0;
+}
+
 /* Under the lock, which it lets go of meanwhile. */
 static void await_sending(void)
 {
     double deadline = clock_now_ms() + HAND_OVER_MS;
     export_snapshot(true);
-    while (progress.is_started && job.may_finish_alone && !job.is_decided && !progress.is_sent &&
-           !is_stopping && clock_now_ms() < deadline) {
+    while (progress.is_started && job.may_finish_alone && !job.is_decided &&
+           (!progress.is_sent || has_unread_answer()) && !is_stopping &&
+           clock_now_ms() < deadline) {
         pthread_mutex_unlock(&lock);
         usleep(POLL_US);
         pthread_mutex_lock(&lock);
@@ -413,10 +436,13 @@ void background_job_end_process(void)
         struct kernel_time *time = job.loaded->kernel->time;
         charge_untold_trials();
         bool goes_on = progress.is_sent && job.may_finish_alone && !is_stopping && hand_over();
-        if (goes_on)
+        if (goes_on) {
             kernel_time_charge(time, true);
-        else if (progress.is_sent)
+            /* Unless a later run finds its decision. */
+            kernel_time_count_failure(time, true);
+        } else if (progress.is_sent) {
             shutdown(progress.tuner.channel.socket, SHUT_WR);
+        }
         if (!job.audited && !job.is_decided)
             kernel_time_note(time, job.key.rule,
                              goes_on ? "its tuning goes on for a moment after the program"
@@ -430,7 +456,6 @@ void background_job_end_process(void)
 static void forget_in_child(void)
 {
     pthread_mutex_init(&lock, NULL);
-    pthread_mutex_init(&making_room, NULL);
     progress.is_started = false;
     is_taken = false;
 }

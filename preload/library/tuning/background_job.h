@@ -32,7 +32,8 @@ struct background_job {
 struct background_job *background_job_new(const struct undecided_launch *undecided, const char *key,
                                           background_conclusion *conclude);
 
-/* False while another process has a job on this GPU, or is tuning this key. */
+/* False while another process has a job on this GPU, or is tuning this key. An audit
+ * minds only the first. */
 bool background_job_lock(struct background_job *job);
 
 /* As live_capture_new, which gives 1 here where there is a snapshot. A job without one examines the
@@ -45,9 +46,10 @@ void background_job_cancel(struct background_job *job);
 /* For a tuning that a thread waits for: gives the job a moment, and then stops it. */
 void background_job_finish_soon(void);
 
-/* For an allocation that has failed. On return all of the job's GPU memory is free, and
- * idle_tuners_stop_count has grown if there was one. */
-void background_job_make_room(void);
+/* For an allocation of that size which has failed. Stops the job and frees its GPU memory, or gives
+ * false if there is none. No other starts until a moment after the second call. */
+bool background_job_give_way(size_t size);
+void background_job_resume_soon(void);
 
 /* Before a call that may end the context. */
 void background_job_leave_context(CUcontext context);

@@ -31,7 +31,7 @@ static void adopt(struct attempt *attempt, const struct decision *decision, bool
         attempt_decline(attempt, error_text(&error), false);
     else if (from_cache)
         events_cached(undecided->loaded->kernel, undecided->rule, attempt->key.key, decision);
-    audit_start(winner, attempt, decision, from_cache);
+    audit_start(winner, attempt, decision, undecided->key_state->missed_cache);
     undecided->key_state->winner = winner;
     undecided->key_state->keeps_original = decision_keeps_original(decision);
     error_clear(&error);

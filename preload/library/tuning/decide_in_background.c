@@ -37,7 +37,7 @@ bool decide_in_background_is_due(const struct undecided_launch *undecided)
 
 /* Takes the decision over. A later one replaces an earlier. */
 static void deliver(struct kernel *kernel, struct key_state *key_state, struct decision *decision,
-                    bool is_from_cache)
+                    bool is_new)
 {
     struct arrival *arrival = malloc(sizeof *arrival);
     if (!arrival) {
@@ -45,10 +45,23 @@ static void deliver(struct kernel *kernel, struct key_state *key_state, struct d
         return;
     }
     bool has_winner = decision->winner.variant && !decision_keeps_original(decision);
-    *arrival = (struct arrival){*decision, is_from_cache};
+    *arrival = (struct arrival){*decision, is_new};
     arrival_free(atomic_exchange(&key_state->arrival, arrival));
     if (has_winner)
         kernel_activate(kernel);
+}
+
+/* At once, since the final winner may not be loaded for a long time. */
+static void withdraw_interim(const struct background_job *job)
+{
+    struct winner *interim = job->key_state->winner;
+    if (!interim)
+        return;
+    interim->withdrawn = true;
+    events_withdrawn(job->loaded->kernel, job->key.rule, job->key.key,
+                     "the rest of the search has shown that the interim winner may be wrong, as by "
+                     "a data race in the kernel; earlier launches may have been affected",
+                     LOG_WARN);
 }
 
 static void conclude_tuning(struct background_job *job, struct decision *decision)
@@ -56,6 +69,8 @@ static void conclude_tuning(struct background_job *job, struct decision *decisio
     struct kernel *kernel = job->loaded->kernel;
     const struct cache_key *key = &job->key;
     decision_keep_tries(decision, &job->tries);
+    if (decision->is_wrong)
+        withdraw_interim(job);
     bool is_stored = job->cacheable && cache_keep(key, decision);
     if (job->cacheable && !is_stored && decision->declined)
         cache_note_decline(key, decision->declined);
@@ -64,6 +79,7 @@ static void conclude_tuning(struct background_job *job, struct decision *decisio
         kernel->examination = EXAMINATION_FAILED;
     if (!decision->is_interim)
         kernel_time_charge(kernel->time, !decision->inconclusive);
+    kernel_time_count_failure(kernel->time, job->cacheable && !is_stored);
     if (!decision->declined)
         events_tuned(kernel, key->rule, key->key, decision);
     else if (!decision->inconclusive)
@@ -71,7 +87,7 @@ static void conclude_tuning(struct background_job *job, struct decision *decisio
                         attempt_decline_level(key->rule, decision->declined, decision->quiet));
     else
         kernel_time_note(kernel->time, key->rule, decision->declined);
-    deliver(kernel, job->key_state, decision, false);
+    deliver(kernel, job->key_state, decision, true);
 }
 
 static void conclude_examination(struct background_job *job, struct decision *decision)
@@ -125,6 +141,7 @@ static bool look_in_cache(struct attempt *attempt, bool is_first_look)
     const struct undecided_launch *undecided = attempt->undecided;
     struct kernel *kernel = undecided->loaded->kernel;
     struct decision decision;
+    is_first_look |= undecided->key_state->least_run_ms > 0;
     undecided->key_state->least_run_ms = 0;
     if (!attempt->cacheable)
         return false;
@@ -146,8 +163,10 @@ static bool look_in_cache(struct attempt *attempt, bool is_first_look)
                         attempt_decline_level(undecided->rule, decision.declined, decision.quiet));
     else
         events_cached(kernel, undecided->rule, attempt->key.key, &decision);
+    if (is_first_look && !decision.is_interim)
+        kernel_time_count_failure(kernel->time, false);
     decision.lasting = true;
-    deliver(kernel, undecided->key_state, &decision, true);
+    deliver(kernel, undecided->key_state, &decision, !is_first_look);
     return true;
 }
 
@@ -252,7 +271,7 @@ static bool adopt_winner(struct attempt *attempt, const struct arrival *arrival)
     else if (winner)
         events_adopted(loaded->kernel, undecided->rule, attempt->key.key);
     error_clear(&error);
-    audit_start(winner, attempt, decision, arrival->is_from_cache);
+    audit_start(winner, attempt, decision, arrival->is_new);
     undecided->key_state->winner = winner;
     undecided->key_state->keeps_original = decision_keeps_original(decision);
     attempt->decided |= !decision->is_interim;

@@ -63,8 +63,7 @@ static bool becomes_idle(struct context *context, const struct call *call, doubl
         return false;
     double started = clock_now_ms();
     bool catches_up = backlog->waits_left && kernel_time_credit_ms() > 0;
-    if (is_reached(backlog->event, catches_up ? backlog->wait_ms
-                                              : fmin(fmax(gain_ms, LEAST_WAIT_MS), CATCH_UP_MS))) {
+    if (is_reached(backlog->event, catches_up ? backlog->wait_ms : fmax(gain_ms, LEAST_WAIT_MS))) {
         backlog->waits_left = 0;
         return true;
     }

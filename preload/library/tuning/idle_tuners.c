@@ -77,7 +77,8 @@ static bool take(const CUuuid *gpu, struct tuner *tuner)
     bool found = false;
     close_on_fork_begin();
     for (size_t i = count; !found && i-- > 0;) {
-        if (gpu && memcmp(gpu, &waiting[i].tuner.gpu, sizeof *gpu) != 0)
+        if (gpu && (memcmp(gpu, &waiting[i].tuner.gpu, sizeof *gpu) != 0 ||
+                    (waiting[i].tuner.is_yielding && !tuner->is_yielding)))
             continue;
         found = has_socket(&waiting[i]);
         if (found)

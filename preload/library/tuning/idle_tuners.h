@@ -2,6 +2,7 @@
 #ifndef KTUNE_LIBRARY_TUNING_IDLE_TUNERS_H
 #define KTUNE_LIBRARY_TUNING_IDLE_TUNERS_H
 
+#include "policy/base/text.h"
 #include "preload/common/channel.h"
 #include "preload/cuda/driver.h"
 
@@ -13,6 +14,8 @@ struct tuner {
     struct channel channel;
     pid_t process;
     CUuuid gpu;
+    bool is_yielding; /* It has the lowest priority, so no thread should wait for it. */
+    const struct text_list *environment; /* To start it with, or null. */
 };
 
 /* Called with close_on_fork_start. */
@@ -24,7 +27,8 @@ double idle_tuners_linger_ms(void);
 /* Takes the tuner over. */
 void idle_tuners_add(const struct tuner *tuner);
 
-/* Finds one for the tuner's GPU, which may have ended meanwhile. */
+/* Finds one for the tuner's GPU, which may have ended meanwhile. One that is yielding serves
+ * only where the tuner is. */
 bool idle_tuners_take(struct tuner *tuner);
 
 /* On return it has ended. */

@@ -46,7 +46,8 @@ static int start(struct tuner *tuner, struct error *error)
     if (!program)
         return -1;
     close_on_fork_begin();
-    tuner->channel.socket = detached_process_start(program, REQUEST_COMMAND, &tuner->process);
+    tuner->channel.socket =
+        detached_process_start(program, REQUEST_COMMAND, tuner->environment, &tuner->process);
     close_on_fork_opened(tuner->channel.socket);
     if (tuner->channel.socket < 0)
         error_format(error, "cannot start %s: %s", program, strerror(errno));
@@ -58,16 +59,19 @@ static int start(struct tuner *tuner, struct error *error)
  * since trials write over a part of the snapshot. */
 static bool hand_to_waiting(struct tuner *tuner, const struct message *request, double deadline)
 {
-    bool (*abandoned)(void) = tuner->channel.abandoned;
-    if (!idle_tuners_take(tuner))
+    struct tuner waiting = *tuner;
+    if (!idle_tuners_take(&waiting))
         return false;
-    tuner->channel.abandoned = abandoned;
+    waiting.channel.abandoned = tuner->channel.abandoned;
+    waiting.is_yielding = tuner->is_yielding;
     struct message receipt = MESSAGE_EMPTY;
-    bool taken = channel_send(&tuner->channel, request, deadline) == CHANNEL_OK &&
-                 channel_receive(&tuner->channel, &receipt, deadline) == CHANNEL_OK;
+    bool taken = channel_send(&waiting.channel, request, deadline) == CHANNEL_OK &&
+                 channel_receive(&waiting.channel, &receipt, deadline) == CHANNEL_OK;
     message_clear(&receipt);
-    if (!taken)
-        tuner_stop(tuner);
+    if (taken)
+        *tuner = waiting;
+    else
+        tuner_stop(&waiting);
     return taken;
 }
 

@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/hash.h"
 #include "preload/tuner/compile/early_start.h"
+#include "preload/tuner/supervisor/requester.h"
 
 #include <stdlib.h>
 
@@ -29,6 +30,8 @@
 /* How often a worker runs the original before its first order. */
 #define FIRST_RUNS 4
 
+#define MOST_EXTENSIONS 30
+
 void candidate_set_open(struct candidate_set *set, const struct job *job, struct builder *builder,
                         struct worker_client *client)
 {
@@ -38,6 +41,7 @@ void candidate_set_open(struct candidate_set *set, const struct job *job, struct
         .builder = builder,
         .client = client,
         .original.build.code = MESSAGE_EMPTY,
+        .compilers_ms = sharing_compilers_ms(),
         .search_deadline = deadline,
         .trial_deadline = deadline + LAST_TRIAL_MS,
     };
@@ -83,8 +87,24 @@ static bool is_alive(struct candidate_set *set)
     return set->status == STATUS_OK;
 }
 
+/* At the lowest priority on busy cores, the compilers may hardly have run. The decision is kept, so
+ * it should not rest on the first few candidates. */
+static void extend_if_starved(struct candidate_set *set)
+{
+    const struct request *request = &set->job->request;
+    if (!request->is_background || requester_has_handed_over() || set->was_cut_short ||
+        set->extensions == MOST_EXTENSIONS || clock_now_ms() < set->search_deadline ||
+        sharing_compilers_ms() - set->compilers_ms + set->client->allowance.spent_ms >=
+            request->budget_ms)
+        return;
+    set->extensions++;
+    set->search_deadline = clock_now_ms() + request->budget_ms;
+    set->trial_deadline = set->search_deadline + LAST_TRIAL_MS;
+}
+
 static bool has_time(struct candidate_set *set)
 {
+    extend_if_starved(set);
     set->was_cut_short |= clock_now_ms() >= set->search_deadline;
     return !set->was_cut_short && is_alive(set);
 }

@@ -22,6 +22,7 @@ struct candidate_state {
     double due;      /* When its compiler holds up the others no longer. */
     bool is_waiting; /* It has not been judged. */
     bool is_overdue;
+    bool may_race; /* That is why it was skipped. */
     enum status status;
     struct error detail;
     char *function; /* These three are what the worker has told of it. */
@@ -47,8 +48,11 @@ struct candidate_set {
     bool is_patient;                 /* Nothing more becomes overdue. */
     /* Null unless an interim winner is still wanted. */
     void (*tell_interim)(struct candidate_set *set, const struct candidate_state *winner);
+    const struct candidate_state *interim; /* The one that was told, or null. */
     size_t unfit_count;
     size_t tried_count;
+    double compilers_ms; /* What they had taken before this job. */
+    unsigned extensions; /* Of the search's deadline. */
     double search_deadline;
     double trial_deadline; /* For whatever the worker is doing. */
     bool was_cut_short;

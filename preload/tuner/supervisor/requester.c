@@ -15,6 +15,7 @@
 static pid_t application;
 static double began_ms;
 static struct message hand_over;
+static int64_t asked_ns; /* For its first lock. */
 
 /* The socket may outlive the application, in a child that it has forked. */
 static bool application_has_ended(void)
@@ -37,16 +38,23 @@ void requester_begin(pid_t process)
     began_ms = clock_now_ms();
 }
 
+static int64_t read_asked_ns(void)
+{
+    return hand_over.descriptor_count ? cache_lock_asked_ns(hand_over.descriptors[0]) : 0;
+}
+
 bool requester_has_given_up(void)
 {
     if (hand_over.record)
-        return false;
+        return read_asked_ns() != asked_ns;
     bool has_ended = application_has_ended();
     struct pollfd watch = {.fd = CHANNEL_DESCRIPTOR, .events = POLLIN};
     if (poll(&watch, 1, 0) <= 0)
         return has_ended;
-    return channel_receive(&requester_channel, &hand_over, clock_now_ms() + HAND_OVER_MS) !=
-           CHANNEL_OK;
+    enum channel_result result =
+        channel_receive(&requester_channel, &hand_over, clock_now_ms() + HAND_OVER_MS);
+    asked_ns = read_asked_ns();
+    return result != CHANNEL_OK;
 }
 
 bool requester_has_handed_over(void)

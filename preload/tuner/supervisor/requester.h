@@ -12,7 +12,7 @@ extern const struct channel requester_channel;
 /* Each request begins with this. */
 void requester_begin(pid_t application);
 
-/* Whether nobody wants the decision any more. */
+/* Whether nobody wants the decision any more, or another process needs the GPU's memory. */
 bool requester_has_given_up(void);
 
 /* Whether the application has ended, and has left it to the tuner to store the decision. */

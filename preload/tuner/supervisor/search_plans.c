@@ -96,6 +96,7 @@ void search_plans_exclude_races(struct candidate_set *set)
         if (!regroups_threads(state) || state->status != STATUS_OK || state->is_waiting)
             continue;
         state->status = STATUS_SKIPPED;
+        state->may_race = true;
         error_format(&state->detail, "another grouping of the threads gave other results, so the "
                                      "kernel may have a data race");
     }

@@ -76,3 +76,11 @@ void sharing_yield_cores(void)
     }
     leave_single_core();
 }
+
+double sharing_compilers_ms(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e3 +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e3;
+}

@@ -24,4 +24,7 @@ void gpu_allowance_add_gain(struct gpu_allowance *allowance, double kernel_share
 /* Gives this process and those that it starts the lowest priority, for good. */
 void sharing_yield_cores(void);
 
+/* The processor time of the processes that this one has started and seen end. */
+double sharing_compilers_ms(void);
+
 #endif

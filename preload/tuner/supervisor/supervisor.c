@@ -41,6 +41,7 @@ static void tell_interim(struct candidate_set *set, const struct candidate_state
 {
     struct message decision = write_decision(set, winner, NULL);
     requester_deliver(set->job->rule, &decision);
+    set->interim = winner;
     message_clear(&decision);
     gpu_allowance_add_gain(&client.allowance, set->job->request.kernel_share,
                            candidate_us(&set->original) / candidate_us(winner));

@@ -141,6 +141,8 @@ struct message write_decision(const struct candidate_set *set, const struct cand
 {
     struct decision decision = {.is_interim = set->tell_interim && winner,
                                 .gpu_ms = set->client->allowance.spent_ms};
+    const struct candidate_state *interim = set->interim;
+    decision.is_wrong = interim && (interim->may_race || interim->status == STATUS_MISMATCH);
     struct error error = {0};
     if (source_hash(set->job->rule, &decision.sources, &error) < 0)
         decision.sources = 0;
