@@ -24,14 +24,16 @@ static bool add_form(struct kernel_names *names, const char *text, size_t length
         return false;
     if (as_source)
         name_drop_unspelt(form);
-    name_normalize(form);
-    for (size_t i = 0; i < names->form_count; i++) {
-        if (strcmp(names->forms[i], form) == 0) {
-            free(form);
-            return true;
-        }
-    }
-    names->forms[names->form_count++] = form;
+    /* With nothing dropped, it is the form that was added before. */
+    bool is_new = !as_source || strlen(form) < length;
+    if (is_new)
+        name_normalize(form);
+    for (size_t i = 0; is_new && i < names->form_count; i++)
+        is_new = strcmp(names->forms[i], form) != 0;
+    if (is_new)
+        names->forms[names->form_count++] = form;
+    else
+        free(form);
     return true;
 }
 

@@ -103,8 +103,10 @@ static size_t cast_length(const char *text)
 /* How much of the word to keep. In a pattern such as *4u*, the u may be part of a name. */
 static size_t without_suffix(const char *word, size_t length, char before)
 {
+    if (!chars_is_digit(*word))
+        return length;
     size_t digits = strspn(word, "0123456789");
-    bool has_suffix = digits && digits + strspn(word + digits, "uUlL") == length;
+    bool has_suffix = digits + strspn(word + digits, "uUlL") == length;
     bool is_argument = chars_is_one_of(before, "<,(-") ||
                        chars_is_one_of(*chars_skip_spaces(word + length), ">,)");
     return has_suffix && is_argument ? digits : length;
@@ -118,7 +120,7 @@ void name_normalize(char *text)
         const char *kept = in;
         size_t length = chars_is_word(*in) ? chars_word_length(in) : 1;
         size_t kept_length = without_suffix(in, length, before);
-        if (text_after(in, "(bool)0") || text_after(in, "(bool)1")) {
+        if (*in == '(' && (text_after(in, "(bool)0") || text_after(in, "(bool)1"))) {
             length = strlen("(bool)0");
             kept = in[length - 1] == '1' ? "true" : "false";
             kept_length = strlen(kept);
@@ -137,6 +139,8 @@ void name_normalize(char *text)
 void name_drop_unspelt(char *text)
 {
     static const char anonymous[] = "(anonymous namespace)::";
+    if (!strstr(text, anonymous) && !strstr(text, "[abi:"))
+        return;
     char *out = text;
     for (const char *in = text; *in;) {
         const char *tag_end = text_after(in, "[abi:") ? strchr(in, ']') : NULL;

@@ -35,6 +35,18 @@ def test_pytorch_trains_to_the_same_bits(background: Background) -> None:
     assert not re.findall(r"(?m)^ktune: (?:warning|error):.*", run.output())
 
 
+@pytest.mark.parametrize("queues", [1, 4, 8])
+def test_samples_leave_a_queue_for_kernels_that_others_wait_for(
+    background: Background, queues: int
+) -> None:
+    if not importlib.util.find_spec("cupy"):
+        pytest.skip("cupy is not installed")
+    command: Words = [*background.ktune_run, sys.executable, PROGRAMS / "cupy_waiters.py"]
+    with background.start("waiters", command, CUDA_DEVICE_MAX_CONNECTIONS=str(queues)) as run:
+        assert run.finish() == ["0"]
+    assert run.output().count("CUDA_DEVICE_MAX_CONNECTIONS is below 4") == (queues < 4)
+
+
 def find_mpirun() -> list[str]:
     """The flags keep the job on this machine."""
     program = shutil.which("mpirun.openmpi") or shutil.which("mpirun") or ""

@@ -2,6 +2,31 @@
 
 #include "policy/base/clock.h"
 
+#include <pthread.h>
+#include <stdlib.h>
+
+#define DEFAULT_QUEUES 8
+#define QUEUES_PER_STREAM 4
+#define MOST_QUEUES (LAUNCH_TIMER_MOST_STREAMS * QUEUES_PER_STREAM)
+
+static unsigned most_streams;
+
+/* Not at start-up, since a program may set the variable before it initialises CUDA. */
+static void count_queues(void)
+{
+    const char *text = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    long queues = text && *text ? strtol(text, NULL, 10) : DEFAULT_QUEUES;
+    queues = queues < MOST_QUEUES ? queues : MOST_QUEUES;
+    most_streams = queues > 0 ? (unsigned)queues / QUEUES_PER_STREAM : 0;
+}
+
+unsigned launch_timer_most_streams(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, count_queues);
+    return most_streams;
+}
+
 static bool has_event(CUevent *event)
 {
     return *event || driver.event_create(event, CU_EVENT_DEFAULT) == CUDA_SUCCESS;

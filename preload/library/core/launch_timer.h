@@ -4,6 +4,8 @@
 
 #include "preload/cuda/driver.h"
 
+#define LAUNCH_TIMER_MOST_STREAMS 8
+
 /* Starts as zeros, and can be used again. */
 struct launch_timer {
     CUevent start;
@@ -11,6 +13,11 @@ struct launch_timer {
     double began_ms;
     double slack_us; /* How long an idle stream has waited for the host between the two. */
 };
+
+/* The second event holds one of the context's hardware queues until the launch has ended. With all
+ * of them held, a kernel that waits for a later one on another stream would hang. This is how many
+ * streams may have such events, which leaves room for a snapshot and for the program. */
+unsigned launch_timer_most_streams(void);
 
 /* Both give false where the driver refuses. */
 bool launch_timer_start(struct launch_timer *timer, CUstream stream);

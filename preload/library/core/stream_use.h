@@ -5,6 +5,7 @@
 
 #include "preload/cuda/driver.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,6 +30,14 @@ static inline void stream_use_note(CUstream stream)
         (stream == CU_STREAM_PER_THREAD ||
          !atomic_compare_exchange_strong(&stream_use, &none, (uintptr_t)stream)))
         stream_use = STREAM_USE_SEVERAL;
+}
+
+/* The same for all handles of a stream, and different for each thread's own. */
+static inline uint64_t stream_identify(CUstream stream)
+{
+    if (stream == CU_STREAM_PER_THREAD)
+        return (uint64_t)pthread_self();
+    return stream == CU_STREAM_LEGACY ? 0 : (uintptr_t)stream;
 }
 
 static inline bool stream_use_is_elsewhere(CUstream stream)

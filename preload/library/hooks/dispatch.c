@@ -242,7 +242,8 @@ __attribute__((cold, noinline)) static CUresult dispatch_slowly(struct call *cal
     if (process_state.loads_early)
         load_early_run(call->stream);
     call->kernel = kernel_get(call->launch.function);
-    call->is_sampled = call->kernel && !kernel_count_launch(call->kernel);
+    call->is_sampled = call->kernel && !kernel_count_launch(call->kernel) &&
+                       kernel_time_claim_turn(call->kernel->time);
     CUresult result = process_state.profiling ? profile_launch(call) : route(call);
     objects_unpin();
     exit_leave_launch();

@@ -117,6 +117,7 @@ static void restart_countdown(struct kernel_time *time, unsigned interval)
     if (time->counts_coarsely)
         interval = (unsigned)round_down(interval, 1U << KERNEL_TIME_COARSE_BITS) + 1;
     unsigned left = atomic_exchange(&time->countdown, interval);
+    left = left ? left : 1;
     time->untimed += time->interval > left ? time->interval - left : 0;
     time->interval = interval;
 }
@@ -149,6 +150,8 @@ void kernel_time_pass_turn(struct kernel_time *time)
 {
     object_lock();
     time->untimed++;
+    unsigned claimed = 0;
+    atomic_compare_exchange_strong(&time->countdown, &claimed, 1);
     object_unlock();
 }
 

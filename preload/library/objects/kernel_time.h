@@ -21,7 +21,7 @@ struct time_sample {
 };
 
 struct kernel_time {
-    atomic_uint countdown; /* At 1, the next launch is sampled. */
+    atomic_uint countdown; /* At 1, the next launch is sampled. At 0, a launch has that turn. */
     /* Several threads launch it often. They would fight over the countdown's cache line, so now and
      * then one of them counts for all. */
     atomic_bool counts_coarsely;
@@ -48,7 +48,7 @@ static inline bool kernel_time_count(struct kernel_time *time)
     unsigned left = atomic_load_explicit(&time->countdown, memory_order_relaxed);
     unsigned step = 1;
     if (left <= 1)
-        return false;
+        return left == 0;
     if (__builtin_expect(atomic_load_explicit(&time->counts_coarsely, memory_order_relaxed), 0)) {
         kernel_time_random = kernel_time_random * 1664525 + 1013904223;
         if (kernel_time_random >> (32 - KERNEL_TIME_COARSE_BITS))
@@ -57,6 +57,13 @@ static inline bool kernel_time_count(struct kernel_time *time)
     }
     atomic_store_explicit(&time->countdown, left > step ? left - step : 1, memory_order_relaxed);
     return true;
+}
+
+/* Of the threads whose launches were not counted, this picks one. */
+static inline bool kernel_time_claim_turn(struct kernel_time *time)
+{
+    unsigned due = 1;
+    return atomic_compare_exchange_strong(&time->countdown, &due, 0);
 }
 
 /* Null when out of memory, and for a program that generates kernels without end. */

@@ -1,6 +1,7 @@
 #include "preload/library/profile/event_timer.h"
 
 #include "policy/base/clock.h"
+#include "preload/library/core/stream_use.h"
 #include "preload/library/events/journal_writer.h"
 
 #include <stdlib.h>
@@ -51,14 +52,6 @@ struct stream_queue {
     struct timed_launch *launches;
     size_t depth;
 };
-
-/* Each thread's own stream has the same handle. */
-static uint64_t identify(CUstream stream)
-{
-    if (stream == CU_STREAM_PER_THREAD)
-        return (uint64_t)pthread_self();
-    return stream == CU_STREAM_LEGACY ? 0 : (uintptr_t)stream;
-}
 
 static bool becomes_idle(CUstream stream)
 {
@@ -146,7 +139,7 @@ size_t event_timer_collect(struct event_timer *timer)
 static struct stream_queue *find_queue(const struct event_timer *timer, CUstream stream)
 {
     struct stream_queue *queue;
-    LL_SEARCH_SCALAR(timer->queues, queue, stream, identify(stream));
+    LL_SEARCH_SCALAR(timer->queues, queue, stream, stream_identify(stream));
     return queue;
 }
 
@@ -209,7 +202,7 @@ static bool end_timing(const struct event_timer *timer, const struct timed_launc
     if (host_us > PAUSE_US && driver.event_query(timed->start) == CUDA_SUCCESS)
         sample->slack_us = (float)host_us;
     sample->host_us = timed->began_ms * 1e3;
-    sample->stream = identify(timed->stream);
+    sample->stream = stream_identify(timed->stream);
     sample->track = timer->track;
     return true;
 }
@@ -220,7 +213,7 @@ static bool enqueue(struct event_timer *timer, struct timed_launch *timed)
     if (!queue) {
         if (!(queue = calloc(1, sizeof *queue)))
             return false;
-        queue->stream = identify(timed->stream);
+        queue->stream = stream_identify(timed->stream);
         LL_PREPEND(timer->queues, queue);
     }
     DL_APPEND(queue->launches, timed);

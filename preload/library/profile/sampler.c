@@ -1,6 +1,8 @@
 #include "preload/library/profile/sampler.h"
 
+#include "preload/common/log.h"
 #include "preload/library/core/launch_timer.h"
+#include "preload/library/core/stream_use.h"
 #include "preload/library/objects/context.h"
 #include "preload/library/objects/kernel.h"
 
@@ -16,6 +18,8 @@
 struct sample {
     struct sample *prev, *next;
     CUcontext context;
+    uint64_t stream;
+    bool is_open; /* Its launch is still being made. */
     struct launch_timer timer;
     struct kernel_time *time;
     struct time_sample meaning;
@@ -30,6 +34,8 @@ static size_t pending_count;
 /* With `gives_up`, also for one that has not ended. */
 static bool collect(struct sample *sample, bool gives_up)
 {
+    if (sample->is_open)
+        return false;
     double us;
     CUresult result = launch_timer_read(&sample->timer, &us);
     if (result == CUDA_ERROR_NOT_READY && !gives_up)
@@ -56,18 +62,54 @@ static void collect_finished(void)
     }
 }
 
-static struct sample *take_sample(CUcontext context)
+static bool has_room(CUcontext context, uint64_t stream)
 {
-    struct sample *sample;
+    uint64_t others[LAUNCH_TIMER_MOST_STREAMS];
+    unsigned count = 0;
+    unsigned most = launch_timer_most_streams();
+    for (const struct sample *sample = pending; sample && count < most; sample = sample->next) {
+        bool is_other = sample->context == context && sample->stream != stream;
+        for (unsigned i = 0; i < count; i++)
+            is_other &= others[i] != sample->stream;
+        if (is_other)
+            others[count++] = sample->stream;
+    }
+    return count < most && pending_count < MAX_PENDING;
+}
+
+static struct sample *take_sample(CUcontext context, uint64_t stream)
+{
+    struct sample *sample = NULL;
     pthread_mutex_lock(&lock);
     collect_finished();
-    LL_SEARCH_SCALAR(spare, sample, context, context);
-    if (sample)
-        LL_DELETE(spare, sample);
-    else if (pending_count < MAX_PENDING && (sample = calloc(1, sizeof *sample)))
+    if (has_room(context, stream)) {
+        LL_SEARCH_SCALAR(spare, sample, context, context);
+        if (sample)
+            LL_DELETE(spare, sample);
+        else
+            sample = calloc(1, sizeof *sample);
+    }
+    if (sample) {
         sample->context = context;
+        sample->stream = stream;
+        sample->is_open = true;
+        DL_APPEND(pending, sample);
+        pending_count++;
+    }
     pthread_mutex_unlock(&lock);
     return sample;
+}
+
+/* One that is not kept is the caller's to free. */
+static void close_sample(struct sample *sample, bool is_kept)
+{
+    pthread_mutex_lock(&lock);
+    sample->is_open = false;
+    if (!is_kept) {
+        DL_DELETE(pending, sample);
+        pending_count--;
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 static void sample_free(struct sample *sample)
@@ -82,9 +124,15 @@ struct sample *sampler_start(const struct call *call, struct time_sample meaning
     CUcontext context = call_may_join_graph(call) ? NULL : context_of_stream(call->launch.stream);
     struct context_guard guard;
     bool is_entered = context && context_enter(&guard, context);
-    struct sample *sample = is_entered ? take_sample(context) : NULL;
+    struct sample *sample =
+        is_entered ? take_sample(context, stream_identify(call->launch.stream)) : NULL;
+    if (!launch_timer_most_streams())
+        log_line(log_warn_once(NULL, "few queues"),
+                 "auto finds no hot kernels while CUDA_DEVICE_MAX_CONNECTIONS is below 4, since "
+                 "timing them could hang the program; run once without that, or use `ktune init`");
     meaning.launches = kernel_time_take_turn(time);
     if (sample && !launch_timer_start(&sample->timer, call->launch.stream)) {
+        close_sample(sample, false);
         sample_free(sample);
         sample = NULL;
     }
@@ -102,19 +150,18 @@ struct sample *sampler_start(const struct call *call, struct time_sample meaning
 void sampler_stop(struct sample *sample, const struct call *call, CUresult result)
 {
     struct context_guard guard;
-    if (!sample || !context_enter(&guard, sample->context)) {
-        free(sample);
+    if (!sample)
         return;
-    }
-    if (result == CUDA_SUCCESS && launch_timer_stop(&sample->timer, call->launch.stream)) {
-        pthread_mutex_lock(&lock);
-        DL_APPEND(pending, sample);
-        pending_count++;
-        pthread_mutex_unlock(&lock);
-    } else {
+    bool is_entered = context_enter(&guard, sample->context);
+    bool is_kept = is_entered && result == CUDA_SUCCESS &&
+                   launch_timer_stop(&sample->timer, call->launch.stream);
+    close_sample(sample, is_kept);
+    if (!is_entered)
+        sample->timer = (struct launch_timer){0};
+    if (!is_kept)
         sample_free(sample);
-    }
-    context_leave(&guard);
+    if (is_entered)
+        context_leave(&guard);
 }
 
 static void finish_context(CUcontext context)
@@ -143,8 +190,12 @@ void sampler_finish(CUcontext context)
     pthread_mutex_lock(&lock);
     if (context && (pending || spare))
         finish_context(context);
-    while (!context && pending)
-        finish_context(pending->context);
+    for (struct sample *sample = pending; !context && sample;) {
+        bool is_open = sample->is_open;
+        if (!is_open)
+            finish_context(sample->context);
+        sample = is_open ? sample->next : pending;
+    }
     pthread_mutex_unlock(&lock);
 }
 

@@ -66,7 +66,8 @@ static void add_audit(struct winner *winner, struct winner *partner, const struc
 void audit_start(struct winner *winner, const struct attempt *attempt,
                  const struct decision *decision, bool is_new)
 {
-    if (!winner || options_get()->audit < (is_new ? AUDIT_NEW : AUDIT_ALL))
+    if (!winner || options_get()->audit < (is_new ? AUDIT_NEW : AUDIT_ALL) ||
+        !launch_timer_most_streams())
         return;
     add_audit(winner, winner->general, attempt, decision, 0);
     if (winner->general)

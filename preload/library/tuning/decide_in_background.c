@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "preload/common/log.h"
+#include "preload/library/core/launch_timer.h"
 #include "preload/library/tuning/audit.h"
 #include "preload/library/tuning/background_job.h"
 #include "preload/library/tuning/idle_context.h"
@@ -18,7 +19,7 @@
 static bool wants_tuning(const struct undecided_launch *undecided)
 {
     return !undecided->rule->is_automatic ||
-           (undecided->call->is_sampled &&
+           (undecided->call->is_sampled && launch_timer_most_streams() &&
             kernel_time_justifies_tuning(undecided->loaded->kernel->time));
 }
 
