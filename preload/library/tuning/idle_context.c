@@ -26,8 +26,11 @@ static bool mark(struct context *context, const struct call *call)
     CUevent *event = &context->backlog.event;
     if (!*event && driver.event_create(event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
         return false;
-    if (driver.context_record_event)
-        return open_captures_record_context(context->handle, *event) == CUDA_SUCCESS;
+    CUresult result = driver.context_record_event
+                          ? open_captures_record_context(context->handle, *event)
+                          : CUDA_ERROR_NOT_SUPPORTED;
+    if (result != CUDA_ERROR_NOT_SUPPORTED)
+        return result == CUDA_SUCCESS;
     /* Drivers before CUDA 12.5 tell only of a stream's work. */
     return (call->is_first || !stream_use_is_elsewhere(call->launch.stream)) &&
            driver.event_record(*event, call->launch.stream) == CUDA_SUCCESS;
