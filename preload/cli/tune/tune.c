@@ -1,11 +1,13 @@
 #include "preload/cli/commands.h"
 
+#include "policy/base/chars.h"
 #include "policy/base/clock.h"
 #include "preload/cache/decision_log.h"
 #include "preload/cache/store.h"
 #include "preload/capture/request.h"
 #include "preload/cli/flags.h"
 #include "preload/cli/tune/open_capture.h"
+#include "preload/common/demangle.h"
 #include "preload/common/process.h"
 
 #include <dirent.h>
@@ -83,12 +85,21 @@ static void print_losers(const struct decision *decision)
     text_list_clear(&told);
 }
 
-static void print_winner(const struct cache_key *key, const struct decision *decision,
-                         const char *remark)
+/* An automatic rule takes any kernel, so its name does not say which. */
+static void print_subject(const struct cache_key *key)
+{
+    char *kernel = key->rule->is_automatic ? demangle(key->symbol) : NULL;
+    if (kernel)
+        chars_clean(kernel);
+    printf("%s%s%s [%s]: ", key->rule->name, kernel ? ": " : "", text_or_empty(kernel), key->key);
+    free(kernel);
+}
+
+static void print_winner(const struct decision *decision, const char *remark)
 {
     char *label = label_text(decision->winner);
     double us = decision->winner_us;
-    printf("%s [%s]: %s wins, %.1f us", key->rule->name, key->key, label ? label : "?", us);
+    printf("%s wins, %.1f us", label ? label : "?", us);
     if (us > 0 && us < decision->original_us)
         printf(" against %.1f us, %.2fx", decision->original_us, decision->original_us / us);
     printf("%s\n", remark);
@@ -106,11 +117,11 @@ static int tell(const struct opened_capture *opened, const struct decision *deci
     if (decision->declined && !decision->quiet)
         return error_set(error, "%s%s", decision->declined,
                          is_elsewhere ? " (the capture is from another GPU or driver)" : "");
+    print_subject(&opened->key);
     if (decision->declined)
-        printf("%s [%s]: the original stays: %s%s\n", opened->key.rule->name, opened->key.key,
-               decision->declined, remark);
+        printf("the original stays: %s%s\n", decision->declined, remark);
     else
-        print_winner(&opened->key, decision, remark);
+        print_winner(decision, remark);
     /* The application finds a decision only under the same circumstances. */
     if (is_elsewhere)
         printf("  this holds for %s; the capture is from %s\n", opened->key.gpu,
@@ -177,8 +188,8 @@ static int tune(struct opened_capture *opened, bool *stored, struct error *error
 static int decide(struct opened_capture *opened, bool again, struct error *error)
 {
     if (!opened->key.rule->variant_count) {
-        printf("%s [%s]: the original stays: the rule has no variants\n", opened->key.rule->name,
-               opened->key.key);
+        print_subject(&opened->key);
+        puts("the original stays: the rule has no variants");
         return 0;
     }
     struct cache_lock lock;
