@@ -21,7 +21,8 @@ static CUresult note_allocation(CUresult result)
     snapshot_reap();                                                                               \
     unsigned stop_count = idle_tuners_stop_count;                                                  \
     CUresult result = REAL_DRIVER_CALL(__VA_ARGS__);                                               \
-    return note_allocation(result == CUDA_ERROR_OUT_OF_MEMORY && make_room(bytes, stop_count)      \
+    return note_allocation(result == CUDA_ERROR_OUT_OF_MEMORY && startup_ensure() &&               \
+                                   make_room(bytes, stop_count)                                    \
                                ? REAL_DRIVER_CALL(__VA_ARGS__)                                     \
                                : result)
 
