@@ -5,6 +5,7 @@
 #include "preload/common/paths.h"
 #include "preload/common/trace.h"
 #include "preload/common/trace_ring.h"
+#include "preload/library/core/close_on_fork.h"
 #include "preload/library/core/detached_process.h"
 
 #include <pthread.h>
@@ -42,10 +43,12 @@ static struct trace_ring *start(const char *program, int memory, int trace)
         return NULL;
     ring->application = getpid();
     pid_t writer;
+    close_on_fork_begin();
     int socket = detached_process_start(program, TRACE_WRITER_COMMAND, NULL, &writer);
+    close_on_fork_opened(socket);
     if (socket >= 0) {
         send_descriptors(socket, memory, trace);
-        close(socket);
+        close_on_fork_close(socket);
     }
     return ring;
 }

@@ -73,10 +73,10 @@ static void configure(const struct options *options)
         object_lock_start();
     if (options->trace)
         trace_queue_start();
-    if (process_state.policy) {
+    if (process_state.policy || options->trace)
         close_on_fork_start();
+    if (process_state.policy)
         idle_tuners_start();
-    }
 }
 
 static void start(void)
