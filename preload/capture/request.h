@@ -15,9 +15,9 @@ struct request {
     bool deterministic;
     double budget_ms;  /* How long the search may take. */
     double linger_ms;  /* How long the tuner then waits for another request. */
-    pid_t application; /* The process that waits, if any, and the file of its driver. */
-    const char *driver;
+    pid_t application; /* The process that waits, if any, and its driver's version and file. */
     int driver_version;
+    const char *driver;
     struct text_list packages; /* The Python package folders that it has loaded libraries from. */
     json_object *neighbours;   /* Labels of the winners of the kernel's other keys, or null. */
     uint64_t snapshot_offset;  /* 0, or the memory's place in a capture's file. */
