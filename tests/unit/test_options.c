@@ -64,6 +64,36 @@ static void variables_are_read(void **state)
     }
 }
 
+static int print_background_options(const void *unused)
+{
+    (void)unused;
+    static const char *const audits[] = {
+        [AUDIT_NONE] = "none", [AUDIT_NEW] = "new", [AUDIT_ALL] = "all"};
+    const struct options *options = options_get();
+    printf("hot=%g share=%g audit=%s;", options->hot_s, options->gpu_share, audits[options->audit]);
+    return (int)options->problems.count;
+}
+
+static void the_settings_of_the_background_are_read(void **state)
+{
+    (void)state;
+    static const char *const rows[][2] = {
+        {"", "audit=new;"},
+        {"KTUNE_HOT_S=0", "hot=0 "},
+        {"KTUNE_HOT_S=1.5", "hot=1.5 "},
+        {"KTUNE_GPU_SHARE=0.5", "share=0.005 "},
+        {"KTUNE_GPU_SHARE=25%", "share=0.25 "},
+        {"KTUNE_GPU_SHARE=100", "share=1 "},
+        {"KTUNE_AUDIT=none", "audit=none;"},
+        {"KTUNE_AUDIT=All", "audit=all;"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct child child = child_run(rows[i][0], print_background_options, NULL);
+        unit_assert_contains(child.output, rows[i][1]);
+        assert_int_equal(child.status, 0);
+    }
+}
+
 static void an_age_has_a_unit_or_counts_days(void **state)
 {
     (void)state;
@@ -89,6 +119,12 @@ static void a_bad_value_stops_tuning_only_if_results_depend_on_it(void **state)
         {"KTUNE_BUDGET_S=-1", "mode=observe", "a number of seconds"},
         {"KTUNE_LINGER_S=soon", "mode=observe", "a number of seconds"},
         {"KTUNE_BUDGET_S=1,5", "mode=observe", "a number of seconds"},
+        {"KTUNE_HOT_S=-1", "mode=observe", "a number of seconds"},
+        {"KTUNE_GPU_SHARE=0", "mode=observe", "a percentage above 0, up to 100"},
+        {"KTUNE_GPU_SHARE=101", "mode=observe", "a percentage"},
+        {"KTUNE_GPU_SHARE=nan", "mode=observe", "a percentage"},
+        {"KTUNE_GPU_SHARE=3 s", "mode=observe", "a percentage"},
+        {"KTUNE_AUDIT=some", "mode=observe", "none, new or all"},
         {"KTUNE_MAX_CACHE=lots", "mode=observe", "a size such as 8G"},
         {"KTUNE_MAX_MEMORY=8X", "mode=observe", "a size such as 8G"},
         {"KTUNE_MAX_MEMORY=1e30;KTUNE_MODE=off", "mode=off", "a size such as 8G"},
@@ -113,6 +149,18 @@ static void the_default_policy_is_the_users_own(void **state)
     struct child child = child_run("", print_options, NULL);
     unit_assert_contains(child.output, "policy=none");
     unit_assert_contains(child.errors, "belongs to another user");
+}
+
+static void the_fallback_serves_only_where_there_is_no_policy(void **state)
+{
+    (void)state;
+    static const char fallback[] = OPTIONS_FALLBACK "=auto";
+    unit_assert_contains(child_run(fallback, print_options, NULL).output, "policy=auto ");
+    unit_assert_contains(
+        child_run(unit_format("%s;KTUNE_POLICY=a", fallback), print_options, NULL).output,
+        "policy=a ");
+    unit_write("ktune.yaml", "");
+    unit_assert_contains(child_run(fallback, print_options, NULL).output, "policy=ktune.yaml ");
 }
 
 static int expand_elsewhere(const void *unused)
@@ -150,9 +198,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         UNIT_TEST(an_empty_variable_is_as_an_absent_one),
         UNIT_TEST(variables_are_read),
+        UNIT_TEST(the_settings_of_the_background_are_read),
         UNIT_TEST(an_age_has_a_unit_or_counts_days),
         UNIT_TEST(a_bad_value_stops_tuning_only_if_results_depend_on_it),
         UNIT_TEST(the_default_policy_is_the_users_own),
+        UNIT_TEST(the_fallback_serves_only_where_there_is_no_policy),
         UNIT_TEST(file_names_expand_and_start_from_the_first_folder),
         UNIT_TEST(each_variable_has_a_flag_of_its_name),
     };
