@@ -159,18 +159,23 @@ CUmemGenericAllocationHandle gpu_map_new(CUdeviceptr address, size_t size)
     return handle;
 }
 
-struct blocker gpu_block(void)
+struct blocker gpu_block_stream(CUstream stream)
 {
     int *flags;
     REQUIRE(CU(cuMemAllocHost)((void **)&flags, 2 * sizeof *flags));
     flags[0] = flags[1] = 0;
-    struct blocker blocker = {gpu_stream(), &flags[0], &flags[1]};
+    struct blocker blocker = {stream, &flags[0], &flags[1]};
     REQUIRE(gpu_launch(gpu_kernel("conformance_await"), 1, blocker.stream,
                        (void *[]){&blocker.started, &blocker.released}));
     for (int ms = 0; ms < 3000 && !*blocker.started; ms++)
         usleep(1000);
     check_require(EXPECT(*blocker.started, "a launched kernel did not start"));
     return blocker;
+}
+
+struct blocker gpu_block(void)
+{
+    return gpu_block_stream(gpu_stream());
 }
 
 void gpu_unblock(struct blocker blocker)

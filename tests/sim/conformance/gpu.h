@@ -60,7 +60,8 @@ struct blocker {
     volatile int *started, *released;
 };
 
-/* Returns once it is running. */
+/* Both return once it is running. The second makes a stream, which gpu_unblock destroys. */
+struct blocker gpu_block_stream(CUstream stream);
 struct blocker gpu_block(void);
 void gpu_unblock(struct blocker blocker);
 

@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define RESERVATION_ALIGNMENT ((size_t)32 << 20)
@@ -52,6 +54,16 @@ static CUresult run_increment(CUdeviceptr address)
     return gpu_run(gpu_kernel("conformance_increment"), 1, (void *[]){&address, &(int){1}});
 }
 
+static CUdeviceptr import_copy(int descriptor)
+{
+    CUmemGenericAllocationHandle handle;
+    REQUIRE(CU(cuMemImportFromShareableHandle)(&handle, (void *)(intptr_t)descriptor,
+                                               gpu_shareable.requestedHandleTypes));
+    CUdeviceptr snapshot = gpu_reserve(GPU_PAGE, 0);
+    gpu_map(snapshot, GPU_PAGE, handle, CU_MEM_ACCESS_FLAGS_PROT_READ);
+    return snapshot;
+}
+
 static void replay(void)
 {
     CUdeviceptr address = receive(ADDRESS), wanted = address - address % RESERVATION_ALIGNMENT;
@@ -59,11 +71,7 @@ static void replay(void)
         exit(ADDRESS_MISSED);
     gpu_map_new(address - address % GPU_PAGE, GPU_PAGE);
 
-    CUmemGenericAllocationHandle handle;
-    REQUIRE(CU(cuMemImportFromShareableHandle)(&handle, (void *)receive(DESCRIPTOR),
-                                               gpu_shareable.requestedHandleTypes));
-    CUdeviceptr snapshot = gpu_reserve(GPU_PAGE, 0);
-    gpu_map(snapshot, GPU_PAGE, handle, CU_MEM_ACCESS_FLAGS_PROT_READ);
+    CUdeviceptr snapshot = import_copy((int)receive(DESCRIPTOR));
     REQUIRE(CU(cuMemcpyAsync)(address, snapshot, sizeof(int), gpu.stream));
     REQUIRE(run_increment(address));
     EXPECT_EQUAL(gpu_read_int(address), FIRST_VALUE + 1);
@@ -100,6 +108,44 @@ static void a_second_process_replays_at_the_same_address(void)
             EXPECT_EQUAL(status, EXIT_SUCCESS);
         EXPECT_EQUAL(gpu_read_int(address), FIRST_VALUE);
     }
+}
+
+/* Sends the descriptor, or for -1 gives the one that has been sent. */
+static int exchange_descriptor(int socket, int descriptor)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    struct cmsghdr *header = (struct cmsghdr *)control;
+    *header = (struct cmsghdr){CMSG_LEN(sizeof descriptor), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
+    ssize_t size =
+        descriptor < 0 ? recvmsg(socket, &message, MSG_DONTWAIT) : sendmsg(socket, &message, 0);
+    check_require(EXPECT_EQUAL(size, 1));
+    memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
+    return descriptor;
+}
+
+static void export_and_end(void)
+{
+    CUdeviceptr value = gpu_zeros(sizeof(int));
+    gpu_write(value, &(int){FIRST_VALUE}, sizeof(int));
+    exchange_descriptor((int)receive(DESCRIPTOR), export_copy(value));
+    REQUIRE(CU(cuDevicePrimaryCtxReset)(0));
+}
+
+/* A tuner goes on with a snapshot after the application has reset its GPU, or has ended. */
+static void exported_memory_outlives_its_creator(void)
+{
+    int ends[2];
+    check_require(EXPECT_EQUAL(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0));
+    pass_descriptor(ends[1]);
+    check_require(EXPECT_EQUAL(play("export_and_end"), EXIT_SUCCESS));
+    /* Memory that had been freed might be given out again here. */
+    gpu_zeros(2 * GPU_PAGE);
+    EXPECT_EQUAL(gpu_read_int(import_copy(exchange_descriptor(ends[0], -1))), FIRST_VALUE);
 }
 
 static void expect_sticky(CUresult error)
@@ -192,6 +238,7 @@ static void a_fault_reaches_every_context_of_its_process(void)
 
 const struct check sandbox_checks[] = {
     CHECK(a_second_process_replays_at_the_same_address),
+    CHECK(exported_memory_outlives_its_creator),
     CHECK(a_fault_stays_in_its_process),
     CHECK(a_hang_dies_with_its_process),
     CHECK(a_fault_reaches_every_context_of_its_process),
@@ -199,5 +246,11 @@ const struct check sandbox_checks[] = {
 };
 
 const struct check sandbox_roles[] = {
-    CHECK(replay), CHECK(touch_unmapped_memory), CHECK(misalign), CHECK(trap), CHECK(hang), {0},
+    CHECK(replay),
+    CHECK(touch_unmapped_memory),
+    CHECK(misalign),
+    CHECK(trap),
+    CHECK(hang),
+    CHECK(export_and_end),
+    {0},
 };

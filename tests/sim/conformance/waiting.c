@@ -1,8 +1,10 @@
 /* Which calls wait for every running kernel. Beside a kernel that waits for the host, they hang. */
+#include "preload/cuda/driver.h"
 #include "tests/sim/conformance/gpu.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -10,6 +12,7 @@ enum {
      * should return, so that a busy machine fails neither kind. */
     SHORT_PATIENCE_MS = 100,
     LONG_PATIENCE_MS = 1000,
+    FIRST_WITH_CONTEXT_EVENTS = 12050,
 };
 
 /* Made while nothing runs. */
@@ -178,9 +181,76 @@ static void a_waiting_load_holds_up_other_threads(void)
     EXPECT_EQUAL(gpu_read_int(ready.block), 1);
 }
 
+static CUevent context_event;
+
+static void record_context(void)
+{
+    driver_context_record_event record = gpu_function("cuCtxRecordEvent");
+    REQUIRE(record(gpu.context, context_event));
+}
+
+static void finish_a_launch(void)
+{
+    launch_loaded_kernel();
+    REQUIRE(CU(cuStreamSynchronize)(gpu.stream));
+}
+
+static bool is_reached_within(unsigned patience_ms)
+{
+    CUresult result = CU(cuEventQuery)(context_event);
+    for (unsigned ms = 0; ms < patience_ms && result == CUDA_ERROR_NOT_READY; ms++) {
+        usleep(1000);
+        result = CU(cuEventQuery)(context_event);
+    }
+    if (result != CUDA_ERROR_NOT_READY)
+        REQUIRE(result);
+    return result == CUDA_SUCCESS;
+}
+
+static void expect_context_busy(CUstream stream)
+{
+    struct blocker blocker = gpu_block_stream(stream);
+    struct errand record = {.run = record_context}, launch = {.run = finish_a_launch};
+    check_require(EXPECT(!is_held_up(&record, LONG_PATIENCE_MS), "the record waited"));
+    EXPECT(!is_reached_within(SHORT_PATIENCE_MS), "the event passed a running kernel");
+    EXPECT(!is_held_up(&launch, LONG_PATIENCE_MS), "the event held another stream up");
+    *blocker.released = 1;
+    pthread_join(record.thread, NULL);
+    pthread_join(launch.thread, NULL);
+    EXPECT(is_reached_within(LONG_PATIENCE_MS), "the event was not reached after the kernel");
+}
+
+/* It is how ktune knows that a load will not wait. */
+static void a_context_event_tells_of_every_stream(void)
+{
+    int version;
+    REQUIRE(CU(cuDriverGetVersion)(&version));
+    if (version < FIRST_WITH_CONTEXT_EVENTS)
+        exit(CHECK_SKIPPED);
+    prepare();
+    /* On a GPU, making a stream may wait for running kernels. */
+    CUstream tied;
+    REQUIRE(CU(cuStreamCreate)(&tied, CU_STREAM_DEFAULT));
+    const struct {
+        const char *name;
+        CUstream stream;
+    } streams[] = {{"non-blocking", gpu_stream()},
+                   {"blocking", tied},
+                   {"legacy", CU_STREAM_LEGACY},
+                   {"per-thread", CU_STREAM_PER_THREAD}};
+    REQUIRE(CU(cuEventCreate)(&context_event, CU_EVENT_DISABLE_TIMING));
+    record_context();
+    EXPECT(is_reached_within(LONG_PATIENCE_MS), "the event was not reached in an idle context");
+    for (size_t i = 0; i < COUNT(streams); i++) {
+        check_case(streams[i].name);
+        expect_context_busy(streams[i].stream);
+    }
+}
+
 const struct check waiting_checks[] = {
     CHECK(freeing_and_loading_wait),
     CHECK(the_calls_of_a_snapshot_do_not_wait),
     CHECK(a_waiting_load_holds_up_other_threads),
+    CHECK(a_context_event_tells_of_every_stream),
     {0},
 };

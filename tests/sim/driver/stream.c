@@ -212,7 +212,6 @@ CUresult sim_stream_wait_for_work(CUcontext context, struct sim_work *work)
     return sim_context_status(context);
 }
 
-/* Work that other threads queue during the wait is not waited for. */
 struct sim_work **sim_stream_hold_last_work(CUcontext context)
 {
     struct sim_work **list = calloc(MAX_STREAMS + 1, sizeof *list);
@@ -222,6 +221,7 @@ struct sim_work **sim_stream_hold_last_work(CUcontext context)
     return list;
 }
 
+/* Work that other threads queue during the wait is not waited for. */
 CUresult sim_stream_wait_for_all(CUcontext context)
 {
     struct sim_work *pending[MAX_STREAMS];
