@@ -3,9 +3,9 @@
 PRELOAD := $(BUILD)/tests/preload
 PRELOAD_TESTS := $(BUILD)/tests/preload-test
 PRELOAD_KERNELS := tests/preload/kernels
-PRELOAD_MODULES := application increment prebuilt naive
+PRELOAD_MODULES := application increment prebuilt naive plain
 PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx \
-	prebuilt.cubin naive.cubin)
+	prebuilt.cubin naive.cubin plain.cubin)
 PRELOAD_TWINS := $(patsubst %,$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so,$(PRELOAD_MODULES) own_constant)
 PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app naive lookups wrapper.so \
     profiler.so)
@@ -16,6 +16,14 @@ PRELOAD_APP_OBJECTS := $(filter-out %linked.o,$(call preload_objects,app/*.c))
 .PHONY: preload-tests
 preload-tests: $(PRODUCTS) sim families \
 	$(PRELOAD_TESTS) $(PRELOAD_HOSTS) $(PRELOAD_IMAGES) $(PRELOAD_TWINS)
+
+# A build inside another one does not lie beside kernels/, so it gets the policies as if installed.
+ifneq ($(REUSE),)
+preload-tests: | $(REUSE)/share/ktune
+$(REUSE)/share/ktune:
+	@mkdir -p $(@D)
+	ln -sfnr kernels $@
+endif
 
 $(PRELOAD_TESTS): $(call preload_objects,*.c harness/*.c) $(call objects,policy/base/text.c) \
 		$(CMOCKA)

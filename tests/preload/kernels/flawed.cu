@@ -55,6 +55,28 @@ KERNEL increment_twice(float *x, int n, int *seen)
     increment_and_mark(x, n, seen, 2);
 }
 
+KERNEL increment_roughly(float *x, int n, int *seen)
+{
+    int i = thread_index();
+    if (i < n)
+        x[i] = (x[i] + 1) * 1.000001f;
+}
+
+/* These two do well until the data is negative. They are slow enough to be sampled often. */
+KERNEL increment_positive(float *x, int n, int *seen)
+{
+    spend(SLOW_US / 4);
+    if (thread_index() < n && x[thread_index()] >= 0)
+        x[thread_index()] += 1;
+    *seen = 3;
+}
+
+KERNEL increment_moody(float *x, int n, int *seen)
+{
+    spend(thread_index() < n && x[thread_index()] < 0 ? 4 * SLOW_US : SLOW_US / 4);
+    increment_and_mark(x, n, seen, 4);
+}
+
 KERNEL add_roughly(ADD_PARAMETERS)
 {
     int i = thread_index();
