@@ -29,12 +29,35 @@
 #define BLOCKS "{params: {BLOCK: [128, 256]}, block: BLOCK}"
 #define FROM_SOURCE "{name: compiled, source: sources/variants.cu}"
 
+/* Its code has to be loaded, and marks -64. */
+#define FROM_IMAGE "{name: prebuilt, source: images/prebuilt.fatbin, kernel: increment_prebuilt}"
+
+/* Rules for `increment`, with time enough for a tuner that gets little of a busy machine. */
+#define IN_BACKGROUND(keys, variants)                                                              \
+    INCREMENT("background: true, budget_ms: 100000, " keys, variants)
+#define AUTOMATIC(keys, variants) INCREMENT("budget_ms: 100000, " keys, variants) "automatic: true"
+
+/* A run that tunes in the background as soon and as fast as it can, and one that also audits. */
+#define AUDITING(settings)                                                                         \
+    .varies = true, .environment = "KTUNE_HOT_S=0.001 KTUNE_GPU_SHARE=100 " settings
+#define EAGER(settings) AUDITING("KTUNE_AUDIT=none " settings)
+
+/* With these two, the simulated NVRTC makes a file `held`, and then waits for a file `go`. */
+#define HOLD_COMPILER                                                                              \
+    "rm -f held go && mkdir -p bin && printf '#!/bin/sh\\n: > %s/held\\n"                          \
+    "until [ -e %s/go ]; do sleep 0.02; done\\nexec %s \"$@\"' $PWD $PWD $(command -v g++) "       \
+    "> bin/g++ && chmod +x bin/g++"
+#define HELD_COMPILER "PATH=$PWD/bin:$PATH "
+
+#define FORGET "rm -rf cache"
+
 /* A first launch under BLOCKS, without and with a decision in the cache. */
 #define COLD "original; tuned reshape BLOCK=256; "
 #define WARM "cached reshape BLOCK=256; reshape; "
 
 /* Why tests are left out of a run on a GPU, which has to be short. */
 #define HOST_LOGIC "no GPU would change its outcome"
+#define HOLDS_COMPILER "only the simulated NVRTC can be held up"
 #define SHAPED_MACHINE "it needs a machine that only the simulation can be"
 
 /* Other people's programs do not free all their memory. */

@@ -108,6 +108,11 @@ const struct example recompile_examples[] = {
               /* The fourth launch has not been tried yet. */
               {NAIVE("step=0 add_step add_step add_step step=2 add_step add_step"),
                .story = "original x4; tuned recompile plan=*; recompile"}}},
+    {"an output that is only written may already hold the answer",
+     .runs = {{.rules = RECOMPILE("add_plainly", "reshape"),
+               .app = "many-blocks kernel:add_plainly add:solved add",
+               .story = TUNED "recompile",
+               .all_right = true}}},
     {"a key is tuned however long its launches have proved nothing", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = RESHAPES("add_step"),
                NAIVE("step=0 $(yes add_step | head -12) step=2 $(yes add_step | head -5)"),

@@ -3,7 +3,6 @@
 
 #define PATIENT "KTUNE_LINGER_S=1000"
 #define TWO_KEYS COLD COLD "reshape"
-#define FORGET "rm -r cache"
 
 #define SHORT_OF_MEMORY(way, call)                                                                 \
     {                                                                                              \

@@ -15,6 +15,8 @@ static struct {
     CUdeviceptr counter;
     volatile int *copy, *stop;
     int bumps;
+    pthread_t thread;
+    bool has_thread;
 } poller;
 
 static pthread_barrier_t meeting;
@@ -63,19 +65,36 @@ static void *capture_between_meetings(void *word)
     return NULL;
 }
 
-static void increment_beside_capture(const char *argument)
+static struct {
+    pthread_t thread;
+    CUdeviceptr word;
+} capturer;
+
+/* Until it is closed, this thread may launch, but neither allocate nor synchronise. */
+static void open_capture(const char *argument)
 {
     (void)argument;
-    struct increment operands = increment_new();
-    CUdeviceptr word = memory_new(1, (struct ramp){1, 0});
+    capturer.word = memory_new(1, (struct ramp){1, 0});
     context_function("increment");
     pthread_barrier_init(&meeting, NULL, 2);
-    pthread_t thread = start_thread(capture_between_meetings, &word);
+    capturer.thread = start_thread(capture_between_meetings, &capturer.word);
     pthread_barrier_wait(&meeting);
+}
+
+static void close_capture(const char *argument)
+{
+    (void)argument;
+    pthread_barrier_wait(&meeting);
+    pthread_join(capturer.thread, NULL);
+    memory_expect(capturer.word, 1, (struct ramp){0, 0}, 0);
+}
+
+static void increment_beside_capture(const char *argument)
+{
+    struct increment operands = increment_new();
+    open_capture(argument);
     increment_launch(&operands);
-    pthread_barrier_wait(&meeting);
-    pthread_join(thread, NULL);
-    memory_expect(word, 1, (struct ramp){0, 0}, 0);
+    close_capture(argument);
     increment_expect(&operands, 1);
 }
 
@@ -285,9 +304,18 @@ static void start_poller(const char *argument)
     await_poller();
 }
 
+static void *launch_and_await_poller(void *unused)
+{
+    CUDA(cuCtxSetCurrent, app.context);
+    launch_poller(poller.stream);
+    CUDA(cuStreamSynchronize, poller.stream);
+    return unused;
+}
+
 /* The poller first runs to its end on the application's stream, which makes it a known kernel. It
- * then starts on its own stream, by a `launch`, by a `graph`, or in a new `context`. A `value` for
- * which that stream waits takes its place. */
+ * then starts on its own stream, by a `launch`, by a `graph`, from another `thread`, or in a new
+ * `context`. A `value` for which that stream waits takes its place. With `here` as well, the stream
+ * is the application's. */
 static void restart_poller(const char *how)
 {
     prepare_poller();
@@ -298,9 +326,11 @@ static void restart_poller(const char *how)
         context_create("");
         prepare_poller();
     }
+    if (strstr(how, "here"))
+        poller.stream = app.stream;
     *poller.stop = 0;
     *poller.copy = -1;
-    if (strcmp(how, "value") == 0) {
+    if (strstr(how, "value")) {
         CUDA(cuStreamWaitValue32, poller.stream, (CUdeviceptr)poller.stop, 1,
              CU_STREAM_WAIT_VALUE_GEQ);
         return;
@@ -313,6 +343,9 @@ static void restart_poller(const char *how)
         CUDA(cuStreamEndCapture, app.stream, &graph);
         CUDA(cuGraphInstantiateWithFlags, &instance, graph, 0);
         CUDA(cuGraphLaunch, instance, poller.stream);
+    } else if (strcmp(how, "thread") == 0) {
+        poller.thread = start_thread(launch_and_await_poller, NULL);
+        poller.has_thread = true;
     } else {
         launch_poller(poller.stream);
     }
@@ -333,11 +366,20 @@ static void announce(const char *argument)
         usleep(PAUSE_US);
 }
 
-static void stop_poller(const char *argument)
+/* It does not wait for what is queued behind the poller. */
+static void release_poller(const char *argument)
 {
     (void)argument;
-    *poller.stop = 1;
+    __atomic_store_n(poller.stop, 1, __ATOMIC_RELEASE);
+}
+
+static void stop_poller(const char *argument)
+{
+    release_poller(argument);
     CUDA(cuStreamSynchronize, poller.stream);
+    if (poller.has_thread)
+        pthread_join(poller.thread, NULL);
+    poller.has_thread = false;
 }
 
 /* The launch's mark is what ends the poller, as a producer's flag ends a consumer. */
@@ -353,6 +395,8 @@ static void increment_for_poller(const char *argument)
 const struct step concurrent_steps[] = {
     {"graph", increment_in_graph},
     {"beside-capture", increment_beside_capture},
+    {"open-capture", open_capture},
+    {"close-capture", close_capture},
     {"beside-writer", increment_beside_writer},
     {"beside-unmapping", increment_beside_unmapping},
     {"behind-gate", increment_behind_gate},
@@ -364,5 +408,6 @@ const struct step concurrent_steps[] = {
     {"announce", announce},
     {"feed-poller", increment_for_poller},
     {"stop-poller", stop_poller},
+    {"release-poller", release_poller},
     {0},
 };

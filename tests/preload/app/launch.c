@@ -88,6 +88,14 @@ static void choose_size(const char *argument)
     app.n = app_number(argument, 0);
 }
 
+/* So many small blocks that another shape wins. The simulation is slow, but has little noise. */
+static void choose_many_blocks(const char *argument)
+{
+    (void)argument;
+    const char *simulated = getenv("SIM");
+    app.n = simulated && *simulated ? 1 << 15 : 1 << 20;
+}
+
 /* Launches have this attribute, NUMBER=VALUE. */
 static void choose_attribute(const char *setting)
 {
@@ -146,6 +154,7 @@ const struct step launch_steps[] = {
     {"as-kernel", choose_kernel_handles},
     {"kernel", choose_kernel},
     {"n", choose_size},
+    {"many-blocks", choose_many_blocks},
     {"attribute", choose_attribute},
     {"shared", choose_shared},
     {"limit-shared", limit_shared},

@@ -18,6 +18,7 @@
 #define REUSED_DESCRIPTORS 64
 #define TUNER_POLLS 1000
 #define POLL_US 10000
+#define SCRIBE "internal-scribe"
 
 static volatile sig_atomic_t child_signals;
 
@@ -110,6 +111,24 @@ static void be_killed_after(const char *seconds)
         err(1, "timer");
 }
 
+static void be_killed(const char *argument)
+{
+    (void)argument;
+    raise(SIGKILL);
+}
+
+static void touch(const char *path)
+{
+    if (close(open(path, O_WRONLY | O_CREAT, 0600)) < 0)
+        err(1, "%s", path);
+}
+
+static void await_file(const char *path)
+{
+    while (access(path, F_OK) < 0)
+        usleep(POLL_US);
+}
+
 static void expect_no_nvrtc(const char *argument)
 {
     (void)argument;
@@ -125,6 +144,20 @@ static void expect_no_nvrtc(const char *argument)
     fclose(maps);
     if (!has_driver)
         errx(1, "/proc/self/maps does not show libraries");
+}
+
+/* The process that writes a long trace. */
+static bool is_scribe(const char *process)
+{
+    char path[PATH_MAX];
+    char words[PATH_MAX];
+    snprintf(path, sizeof path, "%s/cmdline", process);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    size_t size = fread(words, 1, sizeof words, file);
+    fclose(file);
+    return memmem(words, size, SCRIBE, sizeof SCRIBE);
 }
 
 static bool is_ktune_here(const char *process)
@@ -148,7 +181,7 @@ static int signal_tuners(int number)
     glob_t processes = {0};
     glob("/proc/[0-9]*", 0, NULL, &processes);
     for (size_t i = 0; i < processes.gl_pathc; i++)
-        count += is_ktune_here(processes.gl_pathv[i]) &&
+        count += is_ktune_here(processes.gl_pathv[i]) && !is_scribe(processes.gl_pathv[i]) &&
                  kill(app_number(basename(processes.gl_pathv[i]), 0), number) == 0;
     globfree(&processes);
     return count;
@@ -162,6 +195,26 @@ static void await_tuners(const char *argument)
             errx(1, "%d processes of ktune, not %s", signal_tuners(0), argument);
         usleep(POLL_US);
     }
+}
+
+/* A tuner that has started a process of its own has read its request. */
+static void await_trials(const char *argument)
+{
+    (void)argument;
+    while (signal_tuners(0) < 2)
+        usleep(POLL_US);
+}
+
+static void hold_tuners(const char *argument)
+{
+    (void)argument;
+    signal_tuners(SIGSTOP);
+}
+
+static void release_tuners(const char *argument)
+{
+    (void)argument;
+    signal_tuners(SIGCONT);
 }
 
 static void kill_tuners(const char *argument)
@@ -196,6 +249,9 @@ static void reuse_descriptors(const char *path)
 
 const struct step process_steps[] = {
     {"tuners", await_tuners},
+    {"trials", await_trials},
+    {"hold-tuners", hold_tuners},
+    {"release-tuners", release_tuners},
     {"kill-tuners", kill_tuners},
     {"subreaper", become_subreaper},
     {"reuse-all", reuse_descriptors},
@@ -207,6 +263,9 @@ const struct step process_steps[] = {
     {"visible", set_visible_devices},
     {"exit", exit_at_once},
     {"killed-after", be_killed_after},
+    {"killed", be_killed},
+    {"touch", touch},
+    {"await-file", await_file},
     {"no-nvrtc", expect_no_nvrtc},
     {"fork-exit", fork_and_exit},
     {"locale", print_in_locale},

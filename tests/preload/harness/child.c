@@ -19,6 +19,7 @@
 #define SIMULATION_TIMEOUT_MS 180000
 #define ORPHAN_TIMEOUT_MS 10000
 #define POLL_US 2000
+#define POLLS_PER_VISIT 50
 
 static pid_t start(const char *command)
 {
@@ -47,8 +48,7 @@ static bool is_our_child(const char *process)
     return is_ours;
 }
 
-/* Their own children then become ours, and go in a later round. */
-static void kill_children(void)
+static void visit_children(void (*visit)(pid_t))
 {
     DIR *processes = opendir("/proc");
     if (!processes)
@@ -56,9 +56,31 @@ static void kill_children(void)
     for (const struct dirent *entry; (entry = readdir(processes));) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
         if (process > 0 && is_our_child(entry->d_name))
-            kill(process, SIGKILL);
+            visit(process);
     }
     closedir(processes);
+}
+
+/* Its own children then become ours, and go in a later round. */
+static void kill_child(pid_t process)
+{
+    kill(process, SIGKILL);
+}
+
+/* A tuner in the background gives its session the lowest priority. Beside a busy session it then
+ * gets a hundredth of a core, however nice the processes there are, and its budget runs out. */
+static void restore_priority(pid_t process)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/autogroup", process);
+    char *group = world_read(path);
+    bool is_lowered = getsid(process) == process && strstr(group, "nice 19");
+    int descriptor = is_lowered ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+    if (descriptor >= 0) {
+        dprintf(descriptor, "0");
+        close(descriptor);
+    }
+    free(group);
 }
 
 static bool is_crash(int status)
@@ -74,6 +96,7 @@ struct child child_run(const char *command)
     pid_t process = start(command);
     double deadline = clock_now_ms() + (world.on_gpu ? GPU_TIMEOUT_MS : SIMULATION_TIMEOUT_MS);
     int status;
+    unsigned polls = 0;
     for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) >= 0;) {
         if (ended == process) {
             child.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
@@ -86,8 +109,10 @@ struct child child_run(const char *command)
             if (clock_now_ms() > deadline) {
                 if (!child.trouble)
                     child.trouble = child.status < 0 ? "it timed out" : "it left a process behind";
-                kill_children();
+                visit_children(kill_child);
             }
+            if (++polls % POLLS_PER_VISIT == 0)
+                visit_children(restore_priority);
             usleep(POLL_US);
         }
     }

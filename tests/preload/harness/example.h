@@ -3,6 +3,7 @@
  * The runs of an example share a new directory, which is their working directory. It holds
  *   ktune.yaml, cache/, trace.jsonl
  *   launches.txt   what the simulated driver ran for the application in the last run
+ *   log.txt    the log of the last run that `varies`
  *   sources/   a link to tests/preload/kernels
  *   images/    a link to what nvcc built from those
  * Commands go through sh. $BUILD is the build folder, $ROOT the repository, and PATH has ktune and
@@ -46,11 +47,19 @@ struct run {
 
     /* A pattern for each event, in order, separated by "; ". One that ends in " x3" counts thrice.
      *   original                    a launch, by the variant that ran, and any error after it
-     *   tuned reshape BLOCK=256     a decision, and likewise `cached`
-     *   declined REASON */
+     *   tuned reshape BLOCK=256     a decision, and likewise `cached` and `interim`
+     *   declined REASON             and likewise `withdrawn` */
     const char *story;
     /* Where the order varies: in place of the story, the decisions alone, sorted. */
     const char *decisions;
+
+    /* It launches until something has happened in the background, so its launches are not judged.
+     * It logs at the level `info` to log.txt, which the application can watch. Warnings there count
+     * as messages. Without the trace it must start no process, unless it tunes or has
+     * `starts_tuner`. Any other run has KTUNE_AUDIT=none, as audits change launches over time. */
+    bool varies;
+    const char *log;        /* A pattern for all of that log. */
+    const char *not_in_log; /* A text. */
 
     /* Each pattern must fit some candidate, which reads "LABEL [PARAMS] STATUS[ spills][: DETAIL]".
      */
@@ -83,6 +92,7 @@ extern const struct example interception_examples[], host_examples[], report_exa
     cache_examples[], family_examples[], launcher_examples[], capture_examples[],
     reviewing_examples[], unmatched_examples[], trust_examples[], standby_examples[],
     compatibility_examples[], recompile_examples[], message_examples[], compiler_examples[],
-    sandbox_examples[], variable_examples[];
+    sandbox_examples[], variable_examples[], auto_examples[], background_examples[],
+    audit_examples[];
 
 #endif

@@ -27,22 +27,37 @@ static struct {
     unsigned jobs;
 } settings = {.traced = true, .untraced = true};
 
-/* The slowest come first, so that no core is idle at the end. */
+/* The slowest come first, so that no core is idle at the end. But a tuner in the background has the
+ * lowest priority, and would starve beside other groups. */
 static const struct {
     const char *name;
     const struct example *examples;
 } groups[] = {
-    {"families", family_examples},     {"interception", interception_examples},
-    {"hosts", host_examples},          {"reports", report_examples},
-    {"results", result_examples},      {"survival", survival_examples},
-    {"rules", rule_examples},          {"variants", variant_examples},
-    {"recompile", recompile_examples}, {"choice", choice_examples},
-    {"cache", cache_examples},         {"unmatched", unmatched_examples},
-    {"trust", trust_examples},         {"standby", standby_examples},
-    {"launcher", launcher_examples},   {"captures", capture_examples},
-    {"reviewing", reviewing_examples}, {"compatibility", compatibility_examples},
-    {"messages", message_examples},    {"compilers", compiler_examples},
-    {"sandbox", sandbox_examples},     {"variables", variable_examples},
+    {"families", family_examples},
+    {"interception", interception_examples},
+    {"hosts", host_examples},
+    {"reports", report_examples},
+    {"results", result_examples},
+    {"survival", survival_examples},
+    {"rules", rule_examples},
+    {"variants", variant_examples},
+    {"recompile", recompile_examples},
+    {"choice", choice_examples},
+    {"cache", cache_examples},
+    {"unmatched", unmatched_examples},
+    {"trust", trust_examples},
+    {"standby", standby_examples},
+    {"launcher", launcher_examples},
+    {"captures", capture_examples},
+    {"reviewing", reviewing_examples},
+    {"compatibility", compatibility_examples},
+    {"messages", message_examples},
+    {"compilers", compiler_examples},
+    {"sandbox", sandbox_examples},
+    {"variables", variable_examples},
+    {"auto", auto_examples},
+    {"audit", audit_examples},
+    {"background", background_examples},
 };
 
 static int status_of(const char *command)

@@ -36,7 +36,9 @@ static char *command_line(const struct run *run, const char *preload)
     const char *sanitizer = world.sanitizer ?: "";
     if (!*preload && strstr(sanitizer, "libtsan"))
         sanitizer = "";
-    return text_format("exec env LD_PRELOAD=\"%s %s\" %s %s %s", sanitizer, preload,
+    return text_format("exec env LD_PRELOAD=\"%s %s\" %s %s %s %s", sanitizer, preload,
+                       run->varies ? "KTUNE_LOG=info KTUNE_LOG_FILE=" WORLD_LOG
+                                   : "KTUNE_AUDIT=none",
                        run->environment ?: "", run->command ?: "app", run->app ?: "");
 }
 
@@ -73,15 +75,18 @@ bool run_passes(const struct run *run, bool traced, char **known_launches)
     remove(WORLD_TRACE);
     struct child bare = run->as_if_bare ? run_bare(run) : (struct child){0};
     remove(WORLD_LAUNCHES);
+    remove(WORLD_LOG);
     char *command = command_line(run, run->preload ?: "$BUILD/libktune.so");
     struct child child = child_run(command);
     char *trace = world_read(WORLD_TRACE);
     char *launches = world_read(WORLD_LAUNCHES);
+    char *log = world_read(WORLD_LOG);
     struct story story;
     story_read(&story, trace);
     evidence.child = &child;
     evidence.bare = run->as_if_bare ? &bare : NULL;
     evidence.story = &story;
+    evidence.log = log;
     evidence.launches = launches;
     evidence.known_launches = run->launches_as_before ? last_launches : *known_launches;
     verdict_judge(&faults, run, &evidence);
@@ -95,7 +100,8 @@ bool run_passes(const struct run *run, bool traced, char **known_launches)
         print_lines("faults", &faults);
         print_text("standard output", child.output);
         print_text("standard error", child.errors);
-        print_lines("story", &story.events);
+        print_text("log", log);
+        print_lines("story", run->varies ? &story.decisions : &story.events);
         print_lines("candidates", &story.candidates);
         print_text("trace", trace);
         print_text("launches", launches);
@@ -105,6 +111,7 @@ bool run_passes(const struct run *run, bool traced, char **known_launches)
     *known_launches = launches;
     free(last_launches);
     story_clear(&story);
+    free(log);
     free(trace);
     child_clear(&child);
     free(command);

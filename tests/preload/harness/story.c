@@ -20,15 +20,15 @@ static const struct {
     {"launch", "shared", json_type_int},
     {"launch", "stream", json_type_int},
     {"launch candidate", "variant", json_type_string},
-    {"tuned cached declined", "rule", json_type_string},
-    {"tuned cached declined", "key", json_type_string},
+    {"tuned cached declined withdrawn", "rule", json_type_string},
+    {"tuned cached declined withdrawn", "key", json_type_string},
     {"tuned cached", "winner", json_type_string},
     {"tuned cached candidate", "params", json_type_object},
     {"tuned", "original_us", json_type_double},
     {"tuned", "winner_us", json_type_double},
     {"tuned", "tuning_ms", json_type_double},
     {"tuned", "candidates", json_type_array},
-    {"declined", "reason", json_type_string},
+    {"declined withdrawn", "reason", json_type_string},
     {"candidate", "status", json_type_string},
     {"ok", "registers", json_type_int},
     {"ok", "spill_bytes", json_type_int},
@@ -105,9 +105,11 @@ static void add_event(struct story *story, const char *kind, json_object *event)
                       text_format("%s%s%s", text_of(event, "variant"), *error ? " " : "", error));
         return;
     }
-    bool declined = strcmp(kind, "declined") == 0;
+    bool declined = strcmp(kind, "declined") == 0 || strcmp(kind, "withdrawn") == 0;
     if (strcmp(kind, "tuned") == 0)
         add_tuning(story, event);
+    if (json_object_get_boolean(json_object_object_get(event, "interim")))
+        kind = "interim";
     char *label = label_of(event, declined ? "reason" : "winner");
     text_list_add(&story->events, text_format("%s %s", kind, label));
     text_list_add(&story->decisions, text_format("%s %s", kind, label));

@@ -9,6 +9,7 @@
 
 #define SEPARATOR "; "
 #define CONTINUATION "ktune:   "
+#define INFORMATION "ktune: info: "
 
 static bool fits(const char *pattern, const char *text)
 {
@@ -65,15 +66,23 @@ static size_t judge_presence(struct text_list *faults, const char *noun,
     return count;
 }
 
-static void judge_messages(struct text_list *faults, const struct run *run, const char *errors)
+static void add_messages(struct text_list *messages, const char *text, bool is_log)
 {
-    struct text_list messages = {0};
-    for (const char *end; *errors; errors = end + (*end != '\0')) {
-        end = strchrnul(errors, '\n');
+    for (const char *end; *text; text = end + (*end != '\0')) {
+        end = strchrnul(text, '\n');
         while (*end && text_after(end + 1, CONTINUATION))
             end = strchrnul(end + 1, '\n');
-        text_list_add(&messages, strndup(errors, (size_t)(end - errors)));
+        if (!is_log || !text_after(text, INFORMATION))
+            text_list_add(messages, strndup(text, (size_t)(end - text)));
     }
+}
+
+static void judge_messages(struct text_list *faults, const struct run *run,
+                           const struct evidence *evidence)
+{
+    struct text_list messages = {0};
+    add_messages(&messages, evidence->child->errors, false);
+    add_messages(&messages, evidence->log, true);
     size_t expected = judge_presence(faults, "message", run->messages, &messages);
     if (messages.count != expected)
         text_list_add(faults, text_format("%zu messages, not %zu", messages.count, expected));
@@ -81,13 +90,18 @@ static void judge_messages(struct text_list *faults, const struct run *run, cons
 }
 
 static void judge_streams(struct text_list *faults, const struct run *run,
-                          const struct child *child, const struct child *bare)
+                          const struct evidence *evidence)
 {
+    const struct child *child = evidence->child, *bare = evidence->bare;
     if (child->status != run->status)
         text_list_add(faults, text_format("the status is %d, not %d", child->status, run->status));
     if (!fits(run->output ?: "", child->output))
         text_list_add(faults, text_format("the output is not `%s`", run->output ?: ""));
-    judge_messages(faults, run, child->errors);
+    judge_messages(faults, run, evidence);
+    if (run->log && !fits(run->log, evidence->log))
+        text_list_add(faults, text_format("the log is not `%s`", run->log));
+    if (run->not_in_log && strstr(evidence->log, run->not_in_log))
+        text_list_add(faults, text_format("the log has `%s`", run->not_in_log));
     if (bare && (bare->status != child->status || strcmp(bare->output, child->output) != 0 ||
                  strcmp(bare->errors, child->errors) != 0))
         text_list_add(faults, text_format("without the library the status is %d, after:\n%s%s",
@@ -98,8 +112,8 @@ static void judge_trace(struct text_list *faults, const struct run *run, const s
 {
     for (size_t i = 0; i < story->flaws.count; i++)
         text_list_add(faults, strdup(story->flaws.items[i]));
-    if (run->decisions)
-        judge_order(faults, run->decisions, &story->decisions);
+    if (run->decisions || run->varies)
+        judge_order(faults, run->decisions ?: "", &story->decisions);
     else
         judge_order(faults, run->story ?: "", &story->events);
     judge_presence(faults, "candidate", run->candidates, &story->candidates);
@@ -154,18 +168,22 @@ static void judge_launches(struct text_list *faults, const struct run *run,
 }
 
 static void judge_processes(struct text_list *faults, const struct run *run,
-                            const struct child *child)
+                            const struct evidence *evidence)
 {
+    const struct child *child = evidence->child;
+    /* A long trace is written by a process of its own. */
+    bool may_have_more = run->varies && evidence->traced;
     if (child->trouble)
         text_list_add(faults, strdup(child->trouble));
     bool tunes = count_events(run, "tuned *");
     bool only_cached =
-        count_events(run, "@(cached|captured) *") && !tunes && !count_events(run, "declined *");
-    if (only_cached && child->orphans)
+        count_events(run, "@(cached|captured) *") && !count_events(run, "declined *");
+    if ((only_cached || run->varies) && !tunes && !run->starts_tuner && !may_have_more &&
+        child->orphans)
         text_list_add(faults, strdup("it started a second process, and had nothing to tune"));
     if ((tunes || run->starts_tuner) && !run->adopts && !child->orphans)
         text_list_add(faults, strdup("it started no second process"));
-    if (run->tuners && child->orphans != run->tuners)
+    if (run->tuners && !may_have_more && child->orphans != run->tuners)
         text_list_add(faults,
                       text_format("it started %u tuners, not %u", child->orphans, run->tuners));
 
@@ -178,9 +196,9 @@ static void judge_processes(struct text_list *faults, const struct run *run,
 
 void verdict_judge(struct text_list *faults, const struct run *run, const struct evidence *evidence)
 {
-    judge_streams(faults, run, evidence->child, evidence->bare);
+    judge_streams(faults, run, evidence);
     judge_trace(faults, evidence->traced ? run : &(struct run){0}, evidence->story);
-    if (!world.on_gpu)
+    if (!world.on_gpu && !run->varies)
         judge_launches(faults, run, evidence);
-    judge_processes(faults, run, evidence->child);
+    judge_processes(faults, run, evidence);
 }

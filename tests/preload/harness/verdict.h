@@ -11,6 +11,7 @@ struct evidence {
     const struct child *child;
     const struct child *bare; /* The run without the library, or null. */
     const struct story *story;
+    const char *log;
     const char *launches;       /* As the simulated driver listed them. */
     const char *known_launches; /* What they should be, or null. */
 };

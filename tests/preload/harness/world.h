@@ -6,6 +6,7 @@
 
 #define WORLD_TRACE "trace.jsonl"
 #define WORLD_LAUNCHES "launches.txt"
+#define WORLD_LOG "log.txt"
 
 struct world {
     bool on_gpu;

@@ -1,0 +1,141 @@
+/* The policy `auto`, and automatic rules: which kernels they take up, and when. */
+#include "tests/preload/policies.h"
+
+#define AUTO "KTUNE_POLICY=auto "
+#define ALWAYS_HOT AUTO "KTUNE_HOT_S=0 "
+#define PLAIN_KERNEL(name) "image:plain.fatbin kernel:" name " "
+#define NAIVE PLAIN_KERNEL("increment_plainly") "many-blocks "
+#define UNTIL_IN_USE " 'until:in use' "
+
+/* The simulation shows it without the trace too: a recompiled kernel is alone in its module. */
+#define RECOMPILED_RAN                                                                             \
+    "test ! -e launches.txt || tail -n 1 launches.txt | grep -q 'module_kernels=1 '"
+#define RECOMPILED_TRACED "grep -q '\"variant\":\"recompile\"' trace.jsonl"
+#define RECOMPILED .after = RECOMPILED_RAN, .after_trace = RECOMPILED_TRACED
+#define CACHED .decisions = "cached recompile plan=*"
+
+/* With the tuner held, only the interim winner can come into use. */
+#define INTERIM_THEN_FINAL                                                                         \
+    "'until:so far' hold-tuners" UNTIL_IN_USE "release-tuners 'until:wins,*in use' "
+
+#define RECOMPILING(transformations)                                                               \
+    RECOMPILE_WITH("'*'", "name: any,", transformations) "automatic: true"
+
+#define TUNED "tuned reshape BLOCK=256"
+#define TOLERANCE "tolerance: {rtol: 1e-4},"
+#define ROUGH BLOCKS ", {name: rough, kernel: increment_roughly}"
+
+/* Each run uses at most a fifth of what makes the kernel hot. */
+#define SHORT_RUNS                                                                                 \
+    "sh -c 'runs=1; until [ \"$(app increment:50)\" = \"256 \" ]; do runs=$((runs + 1)); done; "   \
+    "echo $runs'"
+
+#define HAS_DECISION "ls cache/decisions/*/*.json"
+
+/* The tuner has to end while its compiler is still held. */
+#define ENDS_WITH_THE_PROGRAM(settings)                                                            \
+    .before = HOLD_COMPILER, EAGER(settings HELD_COMPILER MAY_LEAK),                               \
+    .command = "sh -c 'app until-file:held; app tuners:0; ended=$?; touch go; exit $ended'",       \
+    .output = "64 ", .starts_tuner = true, .after = "! " HAS_DECISION
+
+const struct example auto_examples[] = {
+    {"an interim winner is used until the final one, which is audited", .whole_gpu = true,
+     .runs = {{.rules = RECOMPILING("[reshape, merge]"),
+               AUDITING("KTUNE_HOT_S=0"),
+               .app = NAIVE INTERIM_THEN_FINAL "'until:wins,*found the winner right'",
+               .decisions = "interim recompile plan=*; tuned recompile plan=*",
+               .after_trace = RECOMPILED_TRACED}}},
+    /* Whether it has time for an interim winner depends on the machine, so no trace is judged. */
+    {"auto recompiles a hot kernel, and later runs have the winner", .whole_gpu = true,
+     .runs = {{EAGER(AUTO "KTUNE_TRACE="), .app = NAIVE "'until:wins,*in use'",
+               .log = "*auto: increment_plainly *: recompile plan=* wins, *", .starts_tuner = true},
+              {AUDITING(AUTO), .app = NAIVE UNTIL_IN_USE "rounds:5", .output = "0 ", CACHED,
+               RECOMPILED},
+              {AUDITING(MAY_LEAK), .preload = "", .command = "ktune run app " NAIVE UNTIL_IN_USE,
+               CACHED, RECOMPILED},
+              /* A preload without a policy. */
+              {AUDITING(""), .app = NAIVE "rounds:20", .output = "0 ",
+               .not_in_log = "increment_plainly"},
+              /* The user's own rule has tuned by the end of its first launch. */
+              {.rules = INCREMENT("", BLOCKS),
+               EAGER("KTUNE_POLICY=ktune.yaml:auto"),
+               .app = "increment:2 end:module " NAIVE UNTIL_IN_USE,
+               .output = "256 ",
+               .decisions = "cached recompile plan=*; " TUNED,
+               RECOMPILED}}},
+    {"a hot kernel is captured, and what ktune tune makes of it is applied",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{EAGER(ALWAYS_HOT "KTUNE_MODE=apply"), .app = NAIVE "'until:does not tune'",
+               .decisions = "declined *KTUNE_MODE=apply*", .after = "test ! -e cache"},
+              {.rules = RECOMPILING("reshape"),
+               EAGER("KTUNE_HOT_S=0 KTUNE_MODE=capture"),
+               .app = NAIVE "until:captured",
+               .decisions = "captured *",
+               .starts_tuner = true},
+              {.environment = "KTUNE_TRACE=tune.jsonl",
+               .command = "ktune tune",
+               .output = "any: increment_plainly *: recompile plan=* wins*"},
+              {EAGER("KTUNE_HOT_S=0 KTUNE_MODE=apply"), .app = NAIVE UNTIL_IN_USE, CACHED,
+               RECOMPILED}}},
+    {"a cold kernel starts no process", .simulation_only = HOST_LOGIC,
+     .runs = {{.varies = true,
+               .environment = AUTO,
+               .app = PLAIN_KERNEL("increment_plainly") "rounds:100",
+               .output = "0 ",
+               .after = "grep -q '\"launches\":400,' cache/usage/*.json"}}},
+    {"a hot kernel is tuned within the usual share of the GPU", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = AUTOMATIC("", BLOCKS),
+               .varies = true,
+               .app = "until-mark:256",
+               .decisions = TUNED}}},
+    {"with too few hardware queues, one warning says that nothing is sampled",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = AUTOMATIC("", BLOCKS),
+               EAGER("CUDA_DEVICE_MAX_CONNECTIONS=1"),
+               .app = "rounds:100",
+               .output = "64 ",
+               .messages = {"ktune: warning: *CUDA_DEVICE_MAX_CONNECTIONS*"}}}},
+    {"kernels that cannot be tuned are left alone without a word", .simulation_only = HOST_LOGIC,
+     .runs =
+         {{EAGER(ALWAYS_HOT),
+           .app = "image:plain.cubin kernel:increment_plainly 'until:not tuned' rounds",
+           .output = "0 ", .decisions = "declined *PTX*", .starts_tuner = true},
+          {EAGER(ALWAYS_HOT), .app = "image:plain.cubin kernel:increment_plainly 'until:not tuned'",
+           .decisions = "declined *PTX*"},
+          {EAGER(ALWAYS_HOT), .app = PLAIN_KERNEL("increment_when_told") "'until:not tuned' rounds",
+           .output = "0 ", .decisions = "declined it may wait for the host*", .starts_tuner = true},
+          {EAGER(ALWAYS_HOT), .app = PLAIN_KERNEL("ncclDevKernel_Increment") "rounds:100",
+           .output = "0 ", .not_in_log = "nccl"}}},
+    {"an automatic rule ignores a tolerance", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = IN_BACKGROUND(TOLERANCE, ROUGH),
+               EAGER(""),
+               .app = "queue await:wins",
+               .decisions = "tuned rough"},
+              {.rules = AUTOMATIC(TOLERANCE, ROUGH),
+               EAGER(""),
+               .app = "until-mark:256",
+               .decisions = TUNED,
+               .candidates = {"rough mismatch*"}}}},
+    {"a short program that is run often is tuned in the end", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = AUTOMATIC("", BLOCKS),
+               EAGER("KTUNE_HOT_S=0.051 KTUNE_TRACE= " MAY_LEAK),
+               .command = SHORT_RUNS,
+               .output = "@([6-9]|[1-9]+([0-9]))\n",
+               .starts_tuner = true}}},
+    {"the tuner finishes alone for a kernel that was hot before the run",
+     .runs = {{.rules = AUTOMATIC("", FROM_SOURCE),
+               EAGER("KTUNE_HOT_S=1000"),
+               .app = "rounds:50",
+               .output = "64 "},
+              {.before = HOLD_COMPILER,
+               EAGER(HELD_COMPILER "KTUNE_TRACE= " MAY_LEAK),
+               .command = "sh -c 'app queue trials && touch go && until " HAS_DECISION
+                          " > /dev/null 2>&1; do sleep 0.05; done'",
+               .starts_tuner = true},
+              {EAGER(""), .app = "until-mark:1", .decisions = "cached compiled"}}},
+    {"the tuner does not finish alone in a first run, nor with KTUNE_LINGER_S=0",
+     .simulation_only = HOLDS_COMPILER,
+     .runs = {{.rules = AUTOMATIC("", FROM_SOURCE), ENDS_WITH_THE_PROGRAM("")},
+              {ENDS_WITH_THE_PROGRAM("KTUNE_LINGER_S=0 ")}}},
+    {0},
+};
