@@ -1,7 +1,6 @@
 /* A driver call fails, or a process dies, at each point of a tuning. */
 #include "tests/stress/scene.h"
 
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,19 +20,6 @@ static const struct child *run_struck(const char *place, long call, const char *
                      place, call, action, delay_us, SCENE_APP " launch 3");
 }
 
-/* An accident must not become a decision, which would outlast it. */
-static void expect_no_other_decision(void)
-{
-    glob_t files = {0};
-    glob("cache/decisions/*/*.json", 0, NULL, &files);
-    for (size_t i = 0; i < files.gl_pathc; i++) {
-        char *decision = world_read(files.gl_pathv[i]);
-        scene_expect(strstr(decision, "\"winner\":\"right\"") != NULL, decision);
-        free(decision);
-    }
-    globfree(&files);
-}
-
 /* The application checks its sums, descriptors and device memory; the runner its processes. */
 static void fail_each_call(const char *place, long least_calls)
 {
@@ -43,7 +29,7 @@ static void fail_each_call(const char *place, long least_calls)
         bool is_own_launch =
             strcmp(place, "application") == 0 && text_after(scene_struck(), "cuLaunchKernel");
         SCENE_EXPECT(is_own_launch || !strstr(run->output, "refused"));
-        expect_no_other_decision();
+        scene_expect_no_other_decision();
         if (!*scene_struck()) {
             print_message("%ld calls failed in turn\n", call - 1);
             SCENE_EXPECT(call > least_calls && strcmp(run->output, "winner\n") == 0);
@@ -85,7 +71,7 @@ static void processes_are_killed_at_random_moments(void **state)
         const struct child *run =
             run_struck(ways[way].place, call, ways[way].victim, nrand48(seed) % MOST_DELAY_US);
         SCENE_EXPECT(*scene_struck() && run->status == ways[way].status);
-        expect_no_other_decision();
+        scene_expect_no_other_decision();
         scene_expect_recovery();
     }
 }

@@ -1,9 +1,16 @@
 /* The application's kernel and, with -DVARIANT, two rivals: the faster one is wrong. All are slow
- * by the simulated clock, so that a tuning takes few samples and few driver calls. */
+ * by the simulated clock, so that a tuning takes few samples and few driver calls. With -DBRISK
+ * they are not, since a slow kernel's audit is a long time in coming. */
 
-__device__ inline void add_and_mark(float *x, int *seen, float amount, int mark, int ms)
+#ifdef BRISK
+constexpr unsigned long long UNIT_NS = 2000;
+#else
+constexpr unsigned long long UNIT_NS = 1000000;
+#endif
+
+__device__ inline void add_and_mark(float *x, int *seen, float amount, int mark, int units)
 {
-    sim_spend(ms * 1000000ULL);
+    sim_spend(units * UNIT_NS);
     x[threadIdx.x] += amount;
     *seen = mark;
 }

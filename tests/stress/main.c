@@ -40,6 +40,9 @@ int main(int argc, char **argv)
     put_variable(
         text_format("STRESS_PRELOAD=%s %s/libktune.so", world.sanitizer ?: "", world.build));
     put_variable(text_format("KTUNE_SIM_L2=4K"));
+    /* An audit changes launches as time passes, and keeps events for its samples. The tests of
+     * audits ask for them. */
+    put_variable(text_format("KTUNE_AUDIT=none"));
     /* malloc would count the free blocks in its threads' caches as used. */
     put_variable(text_format("GLIBC_TUNABLES=glibc.malloc.tcache_count=0"));
     /* These count memory and instructions, or start MPI, which a sanitizer disturbs. */
@@ -50,6 +53,7 @@ int main(int argc, char **argv)
     }
     choose(trace_tests, pattern);
     choose(thread_tests, pattern);
+    choose(background_tests, pattern);
     if (!chosen_count)
         errx(2, "no test fits %s", pattern);
     return parallel_run("stress", chosen, chosen_count, jobs ?: parallel_default_jobs()) != 0;

@@ -12,25 +12,37 @@
 
 #define RULE_FORMAT                                                                                \
     "- {match: %s, args: 'float x[8], int seen[1], int tag', ignore: seen, key: tag,\n"            \
-    "   budget_ms: 100000, max_keys: %ld, variants: [\n"                                           \
-    "   {name: wrong, source: stress/variants.cubin, kernel: advance_wrong},\n"                    \
-    "   {name: right, source: stress/variants.cubin, kernel: advance_right}]}\n"
+    "   budget_ms: 100000, max_keys: %ld, %s variants: [\n"                                        \
+    "   {name: wrong, source: code/variants.cubin, kernel: advance_wrong},\n"                      \
+    "   {name: right, source: code/variants.cubin, kernel: advance_right}]}\n"
 
 static struct child last;
 static char *last_command, *struck;
 
-void scene_write_policy(long other_rules, long max_keys)
+static void write_policy(const char *head, const char *keys, long other_rules, long max_keys)
 {
     FILE *file = fopen("ktune.yaml", "we");
     assert_non_null(file);
-    fputs("kernels:\n", file);
+    fprintf(file, "%s\nkernels:\n", head);
     for (long i = 0; i < other_rules; i++) {
         char name[32];
         snprintf(name, sizeof name, "other_%ld", i);
-        fprintf(file, RULE_FORMAT, name, max_keys);
+        fprintf(file, RULE_FORMAT, name, max_keys, keys);
     }
-    fprintf(file, RULE_FORMAT, "advance", max_keys);
+    fprintf(file, RULE_FORMAT, "advance", max_keys, keys);
     assert_int_equal(fclose(file), 0);
+}
+
+void scene_write_policy(long other_rules, long max_keys)
+{
+    write_policy("", "", other_rules, max_keys);
+}
+
+void scene_use_background(bool is_automatic)
+{
+    assert_int_equal(remove("code"), 0);
+    assert_int_equal(symlink("stress/brisk", "code"), 0);
+    write_policy(is_automatic ? "automatic: true" : "", "background: true,", 0, 64);
 }
 
 int scene_enter(void **state)
@@ -41,7 +53,7 @@ int scene_enter(void **state)
     int result = programs ? symlink(programs, "stress") : -1;
     free(programs);
     scene_write_policy(0, 64);
-    return result;
+    return result ?: symlink("stress", "code");
 }
 
 int scene_leave(void **state)
@@ -125,6 +137,18 @@ size_t scene_count(const char *pattern)
     free(line);
     fclose(trace);
     return count;
+}
+
+void scene_expect_no_other_decision(void)
+{
+    glob_t files = {0};
+    glob("cache/decisions/*/*.json", 0, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char *decision = world_read(files.gl_pathv[i]);
+        scene_expect(strstr(decision, "\"winner\":\"right\"") != NULL, decision);
+        free(decision);
+    }
+    globfree(&files);
 }
 
 void scene_expect_recovery(void)

@@ -31,6 +31,12 @@ static void traced_launches_leave_all_flat(void **state)
     expect_flat("KTUNE_TRACE=/dev/null " SCENE_APP " soak-launches 100000");
 }
 
+static void ten_thousand_samples_leave_all_flat(void **state)
+{
+    (void)state;
+    expect_flat("KTUNE_TRACE= KTUNE_AUDIT=new " SCENE_APP " soak-samples 10000");
+}
+
 static void ten_thousand_modules_leave_all_flat(void **state)
 {
     (void)state;
@@ -105,6 +111,7 @@ static void costs_are_linear_in_keys(void **state)
 const struct CMUnitTest soak_tests[] = {
     SCENE_TEST(ten_million_launches_leave_all_flat),
     SCENE_TEST(traced_launches_leave_all_flat),
+    SCENE_TEST(ten_thousand_samples_leave_all_flat),
     SCENE_TEST(ten_thousand_modules_leave_all_flat),
     SCENE_TEST(costs_are_linear_in_rules),
     SCENE_TEST(costs_are_linear_in_kernels),

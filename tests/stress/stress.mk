@@ -4,6 +4,8 @@
 STRESS := $(BUILD)/tests/stress
 STRESS_TESTS := $(BUILD)/tests/stress-test
 STRESS_DRIVER := $(STRESS)/libcuda.so.1
+STRESS_IMAGES := $(addprefix $(STRESS)/,original.cubin variants.cubin brisk/original.cubin \
+	brisk/variants.cubin)
 STRESS_WRAPPED := sim_settings_failure sim_launch sim_launch_configured
 
 THREADS_BUILD = $(BUILD)/threads
@@ -26,8 +28,7 @@ stress-threads: setup
 	$(THREADS_BUILD)/tests/stress-test
 	$(THREADS_BUILD)/tests/preload-test --trace=on $(THREADS_TESTS)
 
-stress-programs: $(PRODUCTS) sim $(STRESS_TESTS) \
-	$(addprefix $(STRESS)/,stress-app original.cubin variants.cubin)
+stress-programs: $(PRODUCTS) sim $(STRESS_TESTS) $(STRESS)/stress-app $(STRESS_IMAGES)
 
 $(STRESS_TESTS): $(call stress_objects,*.c) $(call objects,policy/base/text.c) $(CMOCKA) \
 		$(call preload_objects,$(addprefix harness/,child.c parallel.c story.c world.c))
@@ -46,6 +47,7 @@ $(STRESS)/stress-rank: $(call stress_objects,app/rank.c app/lane.c) $(STRESS_DRI
 	$(LINK) $^ -o $@ -lmpi
 
 # Host builds, which load without a search for a twin.
-$(STRESS)/original.cubin $(STRESS)/variants.cubin: tests/stress/kernels.cu $(SIM_COMPILER)
+$(STRESS_IMAGES): tests/stress/kernels.cu $(SIM_COMPILER)
 	@mkdir -p $(@D)
-	$(SIM)/compile-kernels $< $@ $(if $(filter variants.%,$(@F)),-DVARIANT)
+	$(SIM)/compile-kernels $< $@ $(if $(filter variants.%,$(@F)),-DVARIANT) \
+		$(if $(filter %/brisk,$(@D)),-DBRISK)

@@ -2,6 +2,9 @@
 
 #include "tests/stress/probe/probe.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #define THREADS 8
 
 void lane_check(CUresult result, const char *call)
@@ -27,7 +30,7 @@ struct lane lane_new(void)
 struct code lane_load(void)
 {
     struct code code;
-    CHECK(cuModuleLoad(&code.module, "stress/original.cubin"));
+    CHECK(cuModuleLoad(&code.module, "code/original.cubin"));
     CHECK(cuModuleGetFunction(&code.function, code.module, "advance"));
     return code;
 }
@@ -59,4 +62,15 @@ enum mark lane_finish(const struct lane *lane)
         if (found.x[i] != (float)lane->launches)
             errx(1, "element %d is %g after %ld launches", i, found.x[i], lane->launches);
     return (enum mark)found.seen;
+}
+
+long lane_count_logged(const char *text)
+{
+    FILE *log = fopen("log.txt", "re");
+    long count = 0;
+    for (char line[1024]; log && fgets(line, sizeof line, log);)
+        count += strstr(line, text) != NULL;
+    if (log)
+        fclose(log);
+    return count;
 }

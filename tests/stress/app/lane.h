@@ -38,4 +38,7 @@ void lane_launch(struct lane *lane, struct code code, int tag);
 /* Checks that every launch has run once, and tells which kernel ran last. */
 enum mark lane_finish(const struct lane *lane);
 
+/* The lines of log.txt that have this text. They show what has happened in the background. */
+long lane_count_logged(const char *text);
+
 #endif

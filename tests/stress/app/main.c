@@ -1,10 +1,12 @@
 /* usage: stress-app SCENARIO COUNT. It knows nothing of ktune, and checks its own results. */
+#include "policy/base/clock.h"
 #include "tests/stress/app/lane.h"
 #include "tests/stress/app/racing.h"
 #include "tests/stress/app/tracing.h"
 #include "tests/stress/app/usage.h"
 #include "tests/stress/probe/probe.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +15,7 @@
 #define WARM_UP_ROUNDS 100
 #define DROPPED_PER_REAL 9999
 #define SOAK_KEYS 2
+#define PAUSE_US 200
 
 /* ktune looks for snapshots that it can free once a millisecond, during a launch. */
 #define REAPING_US 2000
@@ -32,6 +35,59 @@ static void launch_some(long count)
     }
     usage_expect_no_leak(before);
     puts(lane_finish(&lane) == MARK_WINNER ? "winner" : "original");
+}
+
+static void launch_until_winner(long tag)
+{
+    struct lane lane = lane_new();
+    struct code code = lane_load();
+    do {
+        usleep(PAUSE_US);
+        lane_launch(&lane, code, (int)tag);
+    } while (lane_finish(&lane) != MARK_WINNER);
+    puts("winner");
+}
+
+/* The log's first line tells how the tuning has ended. */
+static void launch_until_decided(long tag)
+{
+    struct lane lane = lane_new();
+    struct code code = lane_load();
+    for (; !lane_count_logged("advance"); usleep(PAUSE_US)) {
+        lane_launch(&lane, code, (int)tag);
+        lane_finish(&lane);
+    }
+}
+
+/* Its last launch is still under way when it returns. */
+static void launch_for(long us)
+{
+    struct lane lane = lane_new();
+    struct code code = lane_load();
+    for (double end = clock_now_ms() + (double)us / 1e3; clock_now_ms() < end; usleep(PAUSE_US)) {
+        lane_launch(&lane, code, 0);
+        lane_finish(&lane);
+    }
+    lane_launch(&lane, code, 0);
+}
+
+static void launch_then_quit(long us)
+{
+    launch_for(us);
+    _exit(0);
+}
+
+static void launch_then_die(long us)
+{
+    launch_for(us);
+    raise(SIGKILL);
+}
+
+static void launch_then_reset(long us)
+{
+    launch_for(us);
+    CHECK(cuDevicePrimaryCtxReset(0));
+    launch_until_winner(0);
 }
 
 static void expect_winner(const struct lane *lane)
@@ -58,6 +114,26 @@ static void soak_launches(long count)
         expect_winner(&lane);
     }
     usage_expect_flat(before);
+}
+
+static void launch_one_by_one(struct lane *lane, struct code code, long count)
+{
+    for (long i = 0; i < count; i++) {
+        lane_launch(lane, code, 0);
+        lane_finish(lane);
+    }
+}
+
+/* The kernels are so slow that every launch is sampled. */
+static void soak_samples(long count)
+{
+    struct lane lane = lane_new();
+    struct code code = lane_load();
+    launch_one_by_one(&lane, code, WARM_UP_ROUNDS);
+    struct usage before = usage_now();
+    launch_one_by_one(&lane, code, count);
+    usage_expect_flat(before);
+    expect_winner(&lane);
 }
 
 static void reload(struct lane *lane, long count)
@@ -111,8 +187,16 @@ int main(int argc, char **argv)
         void (*run)(long count);
     } scenarios[] = {
         {"launch", launch_some},
+        {"until-winner", launch_until_winner},
+        {"until-decided", launch_until_decided},
+        {"then-exit", launch_for},
+        {"then-quit", launch_then_quit},
+        {"then-die", launch_then_die},
+        {"then-reset", launch_then_reset},
         {"race", racing_run},
+        {"race-audits", racing_run_until_audited},
         {"soak-launches", soak_launches},
+        {"soak-samples", soak_samples},
         {"soak-modules", soak_modules},
         {"kernels", grow_kernels},
         {"keys", grow_keys},

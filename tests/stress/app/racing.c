@@ -29,10 +29,21 @@
 
 static struct code shared;
 static long key_count;
+static long wanted_audits;
 static pthread_barrier_t meeting;
 static atomic_int launchers_left = LAUNCHERS;
 static long snapshot_delay_ms;
 static atomic_bool child_has_ended;
+
+static void launch_until_audited(struct lane *lane)
+{
+    while (lane_count_logged("found the winner right") < wanted_audits) {
+        for (int tag = 0; tag < key_count; tag++)
+            lane_launch(lane, shared, tag);
+        lane_finish(lane);
+        usleep(PAUSE_US);
+    }
+}
 
 /* Whichever thread tunes a key, all must come to run its winner. */
 static void *launch_each_key(void *unused)
@@ -44,6 +55,7 @@ static void *launch_each_key(void *unused)
              lane_launch(&lane, shared, tag))
             usleep(PAUSE_US);
     }
+    launch_until_audited(&lane);
     launchers_left--;
     return unused;
 }
@@ -118,6 +130,12 @@ void racing_run(long keys)
         fork_once(&lane);
     for (int i = 0; i < LAUNCHERS + RELOADERS; i++)
         pthread_join(threads[i], NULL);
+}
+
+void racing_run_until_audited(long keys)
+{
+    wanted_audits = keys;
+    racing_run(keys);
 }
 
 static void await_child(void *unused)
