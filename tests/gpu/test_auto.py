@@ -44,7 +44,7 @@ def test_samples_leave_a_queue_for_kernels_that_others_wait_for(
     command: Words = [*background.ktune_run, sys.executable, PROGRAMS / "cupy_waiters.py"]
     with background.start("waiters", command, CUDA_DEVICE_MAX_CONNECTIONS=str(queues)) as run:
         assert run.finish() == ["0"]
-    assert run.output().count("CUDA_DEVICE_MAX_CONNECTIONS is below 4") == (queues < 4)
+    assert run.output().count("CUDA_DEVICE_MAX_CONNECTIONS is below 8") == (queues < 8)
 
 
 def find_mpirun() -> list[str]:

@@ -17,7 +17,9 @@ static void count_queues(void)
     const char *text = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
     long queues = text && *text ? strtol(text, NULL, 10) : DEFAULT_QUEUES;
     queues = queues < MOST_QUEUES ? queues : MOST_QUEUES;
-    most_streams = queues > 0 ? (unsigned)queues / QUEUES_PER_STREAM : 0;
+    /* With fewer, the driver was seen to put a launch behind a held queue while others were free.
+     */
+    most_streams = queues >= DEFAULT_QUEUES ? (unsigned)queues / QUEUES_PER_STREAM : 0;
 }
 
 unsigned launch_timer_most_streams(void)

@@ -23,6 +23,7 @@ struct backlog {
     unsigned launches; /* That have wanted to load code since then. */
     unsigned waits_left;
     double wait_ms;
+    double vain_ms; /* Waited with an idle stream since code was last loaded. */
 };
 
 struct context {

@@ -128,7 +128,7 @@ struct sample *sampler_start(const struct call *call, struct time_sample meaning
         is_entered ? take_sample(context, stream_identify(call->launch.stream)) : NULL;
     if (!launch_timer_most_streams())
         log_line(log_warn_once(NULL, "few queues"),
-                 "auto finds no hot kernels while CUDA_DEVICE_MAX_CONNECTIONS is below 4, since "
+                 "auto finds no hot kernels while CUDA_DEVICE_MAX_CONNECTIONS is below 8, since "
                  "timing them could hang the program; run once without that, or use `ktune init`");
     meaning.launches = kernel_time_take_turn(time);
     if (sample && !launch_timer_start(&sample->timer, call->launch.stream)) {

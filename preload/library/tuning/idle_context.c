@@ -15,6 +15,10 @@
 #define CATCH_UP_MS 8
 #define MOST_WAIT_MS 1000
 
+/* Waits that leave the stream idle may take this long for one winner, even if its tuning has used
+ * up the background's share of the GPU. */
+#define LEAST_VAIN_MS 20
+
 /* In case a launch has slipped through, and the loading waits for what this thread is to queue. */
 #define PATIENCE_MS 2000
 
@@ -65,15 +69,18 @@ static bool becomes_idle(struct context *context, const struct call *call, doubl
     if ((backlog->marked_ms > 0 && !has_moved(backlog)) || !mark(context, call))
         return false;
     double started = clock_now_ms();
-    bool catches_up = backlog->waits_left && kernel_time_credit_ms() > 0;
+    bool catches_up =
+        backlog->waits_left && (backlog->vain_ms < LEAST_VAIN_MS || kernel_time_credit_ms() > 0);
     if (is_reached(backlog->event, catches_up ? backlog->wait_ms : fmax(gain_ms, LEAST_WAIT_MS))) {
         backlog->waits_left = 0;
+        backlog->vain_ms = 0;
         return true;
     }
     /* A wait costs nothing only while the launch would have had to queue anyway. */
     bool was_in_vain = driver.stream_query(call->launch.stream) != CUDA_ERROR_NOT_READY;
-    if (was_in_vain)
-        kernel_time_spend(clock_now_ms() - started, 0);
+    double vain_ms = was_in_vain ? clock_now_ms() - started : 0;
+    kernel_time_spend(vain_ms, 0);
+    backlog->vain_ms += vain_ms;
     backlog->waits_left = catches_up && !was_in_vain ? backlog->waits_left - 1 : 0;
     backlog->marked_ms = backlog->waits_left ? 0 : started;
     backlog->launches = 0;
