@@ -48,7 +48,9 @@ try_installation() (
     for policy in "$root"/kernels/*/ktune.yaml; do
         name=$(basename "$(dirname "$policy")")
         "$ktune" check --no-compile "$name" >check.txt
-        grep -qxF "$prefix/share/ktune/$name/ktune.yaml" check.txt || fail "$name is not installed"
+        # Only files with rules are listed, and `auto` includes its own.
+        listed=$([[ $name == auto ]] && echo recompile || echo ktune)
+        grep -qxF "$prefix/share/ktune/$name/$listed.yaml" check.txt || fail "$name is not installed"
     done
     "$root/scripts/test_shipped.sh" "$ktune" "$prefix/share/ktune" --samples 1 >/dev/null
     test -s "$prefix/share/man/man1/ktune.1" || fail "there is no man page"
