@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #define DEFAULT_QUEUES 8
-#define QUEUES_PER_STREAM 4
+#define QUEUES_PER_STREAM 4L
 #define MOST_QUEUES (LAUNCH_TIMER_MOST_STREAMS * QUEUES_PER_STREAM)
 
 static unsigned most_streams;
@@ -19,7 +19,7 @@ static void count_queues(void)
     queues = queues < MOST_QUEUES ? queues : MOST_QUEUES;
     /* With fewer, the driver was seen to put a launch behind a held queue while others were free.
      */
-    most_streams = queues >= DEFAULT_QUEUES ? (unsigned)queues / QUEUES_PER_STREAM : 0;
+    most_streams = queues >= DEFAULT_QUEUES ? (unsigned)(queues / QUEUES_PER_STREAM) : 0;
 }
 
 unsigned launch_timer_most_streams(void)

@@ -31,7 +31,7 @@
 
 /* Guards the job from its start on, and its conclusions. Never held during a wait. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct background_job job;
+static struct background_job current;
 static struct progress {
     struct cache_lock key_lock;
     struct cache_lock gpu_lock;
@@ -66,29 +66,31 @@ struct background_job *background_job_new(const struct undecided_launch *undecid
         return NULL;
     }
     pthread_mutex_lock(&lock);
-    job = (struct background_job){conclude, undecided->loaded, .key_state = undecided->key_state};
+    current = (struct background_job){conclude, undecided->loaded,
+                                      .key_state = undecided->key_state, .key.key = text};
     progress = (struct progress){
         .key_lock.descriptor = -1, .gpu_lock.descriptor = -1, .began_ms = clock_now_ms()};
     pthread_mutex_unlock(&lock);
-    job.cacheable = loaded_kernel_cache_key(job.loaded, undecided->rule, text, &job.key);
+    current.cacheable =
+        loaded_kernel_cache_key(current.loaded, undecided->rule, text, &current.key);
     objects_pin();
-    return &job;
+    return &current;
 }
 
-bool background_job_lock(struct background_job *locked)
+bool background_job_lock(struct background_job *job)
 {
-    if (!locked->cacheable)
+    if (!job->cacheable)
         return true;
-    close_on_fork_lock_gpu(&progress.gpu_lock, &locked->loaded->context->uuid);
+    close_on_fork_lock_gpu(&progress.gpu_lock, &job->loaded->context->uuid);
     progress.asked_ns = cache_lock_asked_ns(progress.gpu_lock.descriptor);
     bool has_gpu = cache_lock_try(&progress.gpu_lock);
-    if (!has_gpu || locked->audited)
+    if (!has_gpu || job->audited)
         return has_gpu;
-    close_on_fork_lock_open(&progress.key_lock, &locked->key);
+    close_on_fork_lock_open(&progress.key_lock, &job->key);
     return cache_lock_try(&progress.key_lock);
 }
 
-int background_job_capture(struct background_job *owner, struct undecided_launch *undecided,
+int background_job_capture(struct background_job *job, struct undecided_launch *undecided,
                            struct error *error)
 {
     if (live_capture_new(undecided, CAPTURE_FOR_BACKGROUND, &progress.live, error) < 0)
@@ -99,7 +101,7 @@ int background_job_capture(struct background_job *owner, struct undecided_launch
                           (double)progress.live->capture.snapshot_bytes / BYTES_PER_MS,
                       0);
     snapshot_bytes = progress.live->snapshot->whole.size;
-    tuner_client_describe(&progress.request, owner->key.rule, progress.live);
+    tuner_client_describe(&progress.request, job->key.rule, progress.live);
     return 1;
 }
 
@@ -169,11 +171,11 @@ static void await_snapshot(void)
 
 static struct message write_examination(void)
 {
-    const struct kernel *kernel = job.loaded->kernel;
+    const struct kernel *kernel = current.loaded->kernel;
     const struct blob *image = image_bytes(&kernel->module->image);
     json_object *record = json_object_new_object();
     record_put_text(record, REQUEST_EXAMINE, kernel->symbol);
-    record_put_integer(record, REQUEST_CC, job.loaded->context->limits.cc);
+    record_put_integer(record, REQUEST_CC, current.loaded->context->limits.cc);
     record_put_time(record, "linger_ms", idle_tuners_linger_ms());
     return (struct message){.record = record, .blob = image ? *image : (struct blob){0}};
 }
@@ -181,15 +183,16 @@ static struct message write_examination(void)
 static struct message write_request(void)
 {
     struct request *request = &progress.request;
-    struct kernel_time *time = job.loaded->kernel->time;
+    struct kernel_time *time = current.loaded->kernel->time;
     request->is_background = true;
-    request->is_audit = job.audited;
-    request->wants_interim = job.wants_interim;
+    request->is_audit = current.audited;
+    request->wants_interim = current.wants_interim;
     request->gpu_credit_ms = kernel_time_credit_ms();
     request->gpu_share = options_get()->gpu_share;
     request->gpu_share_delay_ms = kernel_time_credit_delay_ms();
     request->kernel_share = time ? kernel_time_share_of_clock(time) : 0;
-    request->neighbours = job.cacheable && !job.audited ? cache_neighbours(&job.key) : NULL;
+    request->neighbours =
+        current.cacheable && !current.audited ? cache_neighbours(&current.key) : NULL;
     struct message message = request_write(request);
     json_object_put(request->neighbours);
     return message;
@@ -199,7 +202,7 @@ static struct message write_request(void)
  * code may have taken its place. */
 static bool has_same_image(void)
 {
-    const struct module *module = job.loaded->kernel->module;
+    const struct module *module = current.loaded->kernel->module;
     object_lock();
     bool is_loaded = module->handles;
     object_unlock();
@@ -211,14 +214,14 @@ static bool send_request(void)
     if (is_stopping || progress.error.message)
         return false;
     struct tuner tuner = {.channel.abandoned = is_abandoned,
-                          .gpu = job.loaded->context->uuid,
-                          .is_yielding = job.key.rule->background,
+                          .gpu = current.loaded->context->uuid,
+                          .is_yielding = current.key.rule->background,
                           .environment = &progress.environment};
     struct message message = progress.live ? write_request() : write_examination();
     bool is_sent = tuner_client_send(&tuner, &message, CLOCK_NEVER, &progress.error) == 0;
     json_object_put(message.record);
-    if (is_sent && job.audited)
-        channel_send(&tuner.channel, &job.audited->audit->code, CLOCK_NEVER);
+    if (is_sent && current.audited)
+        channel_send(&tuner.channel, &current.audited->audit->code, CLOCK_NEVER);
     if (!has_same_image())
         is_stopping = true;
     lock_unless_exiting();
@@ -249,7 +252,7 @@ static bool conclude(struct decision *decision)
     progress.gpu_ms = fmax(decision->gpu_ms, progress.gpu_ms);
     progress.told_ms = clock_now_ms();
     progress.is_sent &= is_interim;
-    job.conclude(&job, decision);
+    current.conclude(&current, decision);
     pthread_mutex_unlock(&lock);
     return is_interim;
 }
@@ -282,9 +285,9 @@ static void release(void)
     progress.is_started = false;
     text_list_clear(&progress.environment);
     error_clear(&progress.error);
-    close_on_fork_lock_close(&progress.key_lock, job.is_decided);
+    close_on_fork_lock_close(&progress.key_lock, current.is_decided);
     close_on_fork_lock_close(&progress.gpu_lock, false);
-    free((char *)job.key.key);
+    free((char *)current.key.key);
     objects_unpin();
 }
 
@@ -300,8 +303,8 @@ static void *run(void *unused)
     }
     lock_unless_exiting();
     kernel_time_spend(0, clock_now_ms() - progress.began_ms);
-    if (!job.audited)
-        job.key_state->is_in_background = false;
+    if (!current.audited)
+        current.key_state->is_in_background = false;
     release();
     idle_tuners_stop_count++;
     is_taken = false;
@@ -309,18 +312,18 @@ static void *run(void *unused)
     return unused;
 }
 
-void background_job_cancel(struct background_job *cancelled)
+void background_job_cancel(struct background_job *job)
 {
-    (void)cancelled;
+    (void)job;
     pthread_mutex_lock(&lock);
     release();
     is_taken = false;
     pthread_mutex_unlock(&lock);
 }
 
-void background_job_start(struct background_job *started)
+void background_job_start(struct background_job *job)
 {
-    struct key_state *key_state = started->audited ? NULL : started->key_state;
+    struct key_state *key_state = job->audited ? NULL : job->key_state;
     if (key_state)
         key_state->is_in_background = true;
     detached_process_copy_environment(&progress.environment);
@@ -332,7 +335,7 @@ void background_job_start(struct background_job *started)
     if (key_state)
         key_state->is_in_background = false;
     background_job_resume_soon();
-    background_job_cancel(started);
+    background_job_cancel(job);
 }
 
 static void await_end(double deadline)
@@ -393,8 +396,8 @@ void background_job_leave_context(CUcontext context)
 
 static bool hand_over(void)
 {
-    struct cache_entry entry = cache_entry_of(&job.key);
-    entry.decision = job.tries;
+    struct cache_entry entry = cache_entry_of(&current.key);
+    entry.decision = current.tries;
     struct message message = {.record = cache_entry_write(&entry, true)};
     record_put_text(message.record, REQUEST_CACHE, cache_root());
     const int locks[] = {progress.gpu_lock.descriptor, progress.key_lock.descriptor};
@@ -417,7 +420,7 @@ static void await_sending(void)
 {
     double deadline = clock_now_ms() + HAND_OVER_MS;
     export_snapshot(true);
-    while (progress.is_started && job.may_finish_alone && !job.is_decided &&
+    while (progress.is_started && current.may_finish_alone && !current.is_decided &&
            (!progress.is_sent || has_unread_answer()) && !is_stopping &&
            clock_now_ms() < deadline) {
         pthread_mutex_unlock(&lock);
@@ -429,13 +432,13 @@ static void await_sending(void)
 void background_job_end_process(void)
 {
     pthread_mutex_lock(&lock);
-    if (progress.is_started && job.may_finish_alone)
+    if (progress.is_started && current.may_finish_alone)
         await_sending();
     is_exiting = true;
     if (progress.is_started) {
-        struct kernel_time *time = job.loaded->kernel->time;
+        struct kernel_time *time = current.loaded->kernel->time;
         charge_untold_trials();
-        bool goes_on = progress.is_sent && job.may_finish_alone && !is_stopping && hand_over();
+        bool goes_on = progress.is_sent && current.may_finish_alone && !is_stopping && hand_over();
         if (goes_on) {
             kernel_time_charge(time, true);
             /* Unless a later run finds its decision. */
@@ -443,8 +446,8 @@ void background_job_end_process(void)
         } else if (progress.is_sent) {
             shutdown(progress.tuner.channel.socket, SHUT_WR);
         }
-        if (!job.audited && !job.is_decided)
-            kernel_time_note(time, job.key.rule,
+        if (!current.audited && !current.is_decided)
+            kernel_time_note(time, current.key.rule,
                              goes_on ? "its tuning goes on for a moment after the program"
                                      : "the program ended during its tuning");
         kernel_time_spend(0, clock_now_ms() - progress.began_ms);

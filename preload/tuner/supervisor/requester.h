@@ -9,8 +9,8 @@
 
 extern const struct channel requester_channel;
 
-/* Each request begins with this. */
-void requester_begin(pid_t application);
+/* Each request begins with this, for its application's process. */
+void requester_begin(pid_t process);
 
 /* Whether nobody wants the decision any more, or another process needs the GPU's memory. */
 bool requester_has_given_up(void);
