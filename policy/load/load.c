@@ -241,10 +241,8 @@ static int admit_file(struct loader *loader, const struct node *name, struct ori
 static int load_file(struct loader *loader, const struct node *name, const struct origin *includer)
 {
     const struct reader *reader = &loader->reader;
-    struct origin origin = {.is_shipped = includer->is_shipped,
-                            .is_automatic = includer->is_automatic,
-                            .depth = includer->depth + 1,
-                            .includer = includer};
+    struct origin origin = {
+        .is_shipped = includer->is_shipped, .depth = includer->depth + 1, .includer = includer};
     if (files_locate(reader, name, includer->directory, loader->shipped, &origin.path,
                      &origin.is_shipped) < 0)
         return -1;

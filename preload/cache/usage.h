@@ -37,6 +37,12 @@ struct usage_times {
     double tuning_ms; /* How long the tuner was at work beside it. */
 };
 
+/* What all kernels would have taken without the winners. */
+static inline double usage_original_ms(const struct usage_times *times)
+{
+    return times->gpu_ms + times->saved_ms;
+}
+
 struct program_usage {
     const char *program; /* Its file's name, without the folder. Null where nothing was read. */
     int64_t runs;        /* Each process counts as one. */

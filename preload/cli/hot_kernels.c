@@ -63,20 +63,15 @@ static void add_kernel(struct hot_kernel *kernel, const struct kernel_usage *usa
     }
 }
 
-static double untuned_ms(const struct usage_times *times)
-{
-    return times->gpu_ms + times->saved_ms;
-}
-
 void hot_kernels_add(struct hot_kernels *sum, const struct program_usage *usage)
 {
-    double earlier_ms = untuned_ms(&sum->latest);
+    double earlier_ms = usage_original_ms(&sum->latest);
     sum->program = usage->program;
     sum->time_s = usage->time_s;
     sum->runs = add_count(sum->runs, usage->runs);
     add_times(&sum->latest, &usage->latest);
     add_times(&sum->total, &usage->total);
-    double weight = earlier_ms > 0 ? 1 - earlier_ms / untuned_ms(&sum->latest) : 1;
+    double weight = earlier_ms > 0 ? 1 - earlier_ms / usage_original_ms(&sum->latest) : 1;
     for (size_t i = 0; i < sum->count; i++)
         sum->items[i].share *= 1 - weight;
     for (size_t i = 0; i < usage->kernel_count; i++) {

@@ -23,7 +23,7 @@ enum mode {
 
 enum audit_scope {
     AUDIT_NONE,
-    AUDIT_NEW, /* The winners that the process has tuned itself. */
+    AUDIT_NEW, /* The winners that were not in the cache when the process met their key. */
     AUDIT_ALL,
 };
 
@@ -52,7 +52,7 @@ struct options {
     double hot_s;
     double gpu_share;    /* Up to 1. */
     unsigned audit;      /* enum audit_scope */
-    uint64_t max_memory; /* 0: half of what is free. */
+    uint64_t max_memory; /* 0: half of what is free, or a quarter in the background. */
     uint64_t max_cache;
     struct policy_places places;
     const char *home; /* The directory of the library or program that is running. */

@@ -1,6 +1,5 @@
 """`ktune run` without a policy. Each program goes on until a winner has been swapped in."""
 
-import importlib.util
 import json
 import re
 import shutil
@@ -17,9 +16,8 @@ PROGRAMS = Path(__file__).resolve().parent / "programs"
 RANKS = 4
 
 
-def test_pytorch_trains_to_the_same_bits(background: Background) -> None:
-    if not importlib.util.find_spec("torch"):
-        pytest.skip("torch is not installed")
+def test_pytorch_trains_to_the_same_bits(python, background: Background) -> None:
+    python.need("torch")
     image = background.loop.with_name("advance.fatbin")
     training: Words = [sys.executable, PROGRAMS / "torch_training.py", image]
     bare = background.hash_of("bare", training)
@@ -37,10 +35,9 @@ def test_pytorch_trains_to_the_same_bits(background: Background) -> None:
 
 @pytest.mark.parametrize("queues", [1, 4, 8])
 def test_samples_leave_a_queue_for_kernels_that_others_wait_for(
-    background: Background, queues: int
+    python, background: Background, queues: int
 ) -> None:
-    if not importlib.util.find_spec("cupy"):
-        pytest.skip("cupy is not installed")
+    python.need("cupy")
     command: Words = [*background.ktune_run, sys.executable, PROGRAMS / "cupy_waiters.py"]
     with background.start("waiters", command, CUDA_DEVICE_MAX_CONNECTIONS=str(queues)) as run:
         assert run.finish() == ["0"]

@@ -120,9 +120,10 @@ static void add_remarks(struct report_entry *entry, const struct cache_file *fil
             ? "This decision's file has been altered, so it is not used. The next run tunes again."
             : NULL,
         stored->decision.declined ? advise_on_decline(file, entry->is_automatic) : NULL,
-        entry->is_interim ? "This is the best so far: its search was not finished, and a later run "
-                            "goes on with it."
-                          : NULL,
+        stored->decision.is_interim
+            ? "This is the best so far: its search was not finished, and a later run "
+              "goes on with it."
+            : NULL,
         stored->decision.uniform_inputs
             ? "The candidates were checked on uniform inputs, which proves little. Run `ktune "
               "clear` for this rule, and tune on real data."
@@ -172,7 +173,6 @@ static bool add_entry(struct report *report, const struct cache_listing *listing
         .winner = decision->winner.variant ? format_candidate(decision->winner) : NULL,
         .is_outdated = standing.is_outdated,
         .is_automatic = standing.is_automatic,
-        .is_interim = record_flag(decision->message.record, "interim"),
         .speedup = decision->winner_us > 0 ? decision->original_us / decision->winner_us : 0,
     };
     entry->stored.graph_launches = note && note->entry.graph_launches;
@@ -285,7 +285,7 @@ static json_object *entry_to_record(const struct report_entry *entry)
         RECORD_MEMBER_AS(RECORD_TEXT, "kernel", report_entry, kernel, 0),
         RECORD_MEMBER("outdated", report_entry, is_outdated, RECORD_OPTIONAL),
         RECORD_MEMBER("automatic", report_entry, is_automatic, RECORD_OPTIONAL),
-        RECORD_MEMBER("interim", report_entry, is_interim, RECORD_OPTIONAL),
+        RECORD_MEMBER("interim", report_entry, stored.decision.is_interim, RECORD_OPTIONAL),
         RECORD_MEMBER("altered", report_entry, stored.is_altered, RECORD_OPTIONAL),
         RECORD_MEMBER("speedup", report_entry, speedup, RECORD_OPTIONAL),
         {0},

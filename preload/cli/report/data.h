@@ -19,7 +19,6 @@ struct report_entry {
     char *winner; /* Its label, or null. */
     bool is_outdated;
     bool is_automatic;
-    bool is_interim;
     double speedup;            /* 0 without a winner. */
     struct text_list warnings; /* Why the results may be wrong. */
     struct text_list changes;

@@ -150,27 +150,27 @@ void events_tuned(const struct kernel *kernel, const struct rule *rule, const ch
                   const struct decision *decision)
 {
     note_gain(kernel, rule, decision);
-    decision_log_tuned((struct decision_subject){rule, kernel->name, key}, decision);
-    journal_decision("tuned", (struct journal_subject){rule->name, kernel->name, key}, decision,
-                     NULL);
+    struct decision_subject subject = {rule, kernel->name, key};
+    decision_log_tuned(subject, decision);
+    journal_decision("tuned", subject, decision, NULL);
 }
 
 void events_cached(const struct kernel *kernel, const struct rule *rule, const char *key,
                    const struct decision *decision)
 {
     note_gain(kernel, rule, decision);
-    decision_log_cached((struct decision_subject){rule, kernel->name, key}, decision);
-    journal_decision("cached", (struct journal_subject){rule->name, kernel->name, key}, decision,
-                     NULL);
+    struct decision_subject subject = {rule, kernel->name, key};
+    decision_log_cached(subject, decision);
+    journal_decision("cached", subject, decision, NULL);
 }
 
 void events_declined(const struct kernel *kernel, const struct rule *rule, const char *key,
                      const char *reason, enum log_level level)
 {
     kernel_time_note(kernel->time, rule, reason);
-    decision_log_declined((struct decision_subject){rule, kernel->name, key}, reason, level);
-    journal_decision("declined", (struct journal_subject){rule->name, kernel->name, key}, NULL,
-                     reason);
+    struct decision_subject subject = {rule, kernel->name, key};
+    decision_log_declined(subject, reason, level);
+    journal_decision("declined", subject, NULL, reason);
 }
 
 void events_adopted(const struct kernel *kernel, const struct rule *rule, const char *key)
@@ -190,9 +190,9 @@ void events_withdrawn(const struct kernel *kernel, const struct rule *rule, cons
                       const char *reason, enum log_level level)
 {
     kernel_time_note(kernel->time, rule, reason);
-    decision_log_withdrawn((struct decision_subject){rule, kernel->name, key}, reason, level);
-    journal_decision("withdrawn", (struct journal_subject){rule->name, kernel->name, key}, NULL,
-                     reason);
+    struct decision_subject subject = {rule, kernel->name, key};
+    decision_log_withdrawn(subject, reason, level);
+    journal_decision("withdrawn", subject, NULL, reason);
 }
 
 void events_run_ended(void)

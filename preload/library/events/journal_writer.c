@@ -69,7 +69,7 @@ void journal_event(const char *event, const char *rule, const char *detail)
         append_event(json_object_new_object(), event, rule, detail);
 }
 
-void journal_decision(const char *event, struct journal_subject subject,
+void journal_decision(const char *event, struct decision_subject subject,
                       const struct decision *decision, const char *reason)
 {
     if (!options_get()->journal)
@@ -79,7 +79,7 @@ void journal_decision(const char *event, struct journal_subject subject,
     record_put_text(record, "key", subject.key);
     if (decision)
         decision_write(record, decision, DECISION_WINNER | DECISION_TIMES);
-    append_event(record, event, subject.rule, reason);
+    append_event(record, event, subject.rule->name, reason);
 }
 
 void journal_usage(const struct program_usage *usage)

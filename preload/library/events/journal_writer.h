@@ -2,22 +2,15 @@
 #ifndef KTUNE_LIBRARY_EVENTS_JOURNAL_WRITER_H
 #define KTUNE_LIBRARY_EVENTS_JOURNAL_WRITER_H
 
-#include "preload/cache/decision.h"
+#include "preload/cache/decision_log.h"
 #include "preload/cache/usage.h"
 #include "preload/common/journal_format.h"
 
 /* The rule and the detail may be null. */
 void journal_event(const char *event, const char *rule, const char *detail);
 
-/* What a decision is about. */
-struct journal_subject {
-    const char *rule;
-    const char *kernel;
-    const char *key;
-};
-
 /* Either a decision, which lends the event its winner and times, or the reason for a decline. */
-void journal_decision(const char *event, struct journal_subject subject,
+void journal_decision(const char *event, struct decision_subject subject,
                       const struct decision *decision, const char *reason);
 
 void journal_usage(const struct program_usage *usage);

@@ -39,7 +39,6 @@ _Thread_local uint32_t kernel_time_random;
 /* Under the object lock. */
 static struct kernel_time *times;
 static struct usage_times totals;
-static double original_ms; /* What all kernels would have taken without winners. */
 
 /* Set once. */
 static struct program_usage earlier_runs;
@@ -183,7 +182,6 @@ static void count(struct kernel_time *time, struct time_sample sample)
     time->run.undecided_ms += sample.is_undecided ? ms : 0;
     totals.gpu_ms += ms;
     totals.saved_ms += ms * (sample.speedup - 1);
-    original_ms += ms * sample.speedup;
     note_heat(time);
 }
 
@@ -235,7 +233,7 @@ static double undecided_ms(const struct kernel_time *time)
 static bool justifies_tuning(const struct kernel_time *time)
 {
     return undecided_ms(time) >= needed_ms(time) && run_ms(time) >= hot_ms() * LEAST_RUN_SHARE &&
-           (time->run.total_ms >= original_ms * USAGE_LEAST_SHARE ||
+           (time->run.total_ms >= usage_original_ms(&totals) * USAGE_LEAST_SHARE ||
             time->earlier.share >= USAGE_LEAST_SHARE);
 }
 
@@ -366,6 +364,7 @@ static void list_kernels(struct program_usage *usage)
         time->untimed = 0;
         count(time, time->latest);
     }
+    double original_ms = usage_original_ms(&totals);
     for (const struct kernel_time *time = times; time; time = time->hh.next) {
         struct kernel_usage kernel = time->run;
         kernel.share = original_ms > 0 ? kernel.total_ms / original_ms : 0;

@@ -31,7 +31,7 @@ struct kernel_time {
     unsigned spacing;  /* The mean of the next interval. */
     pthread_t thread;  /* That of the latest sample. */
     bool has_threads;
-    int64_t untimed; /* Launches before that, which no sample stands for yet. */
+    int64_t untimed; /* Launches before this countdown, which no sample stands for yet. */
     struct time_sample latest;
     double asked_ms; /* When it last wanted the tuner. */
     struct kernel_usage run;

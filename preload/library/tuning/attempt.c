@@ -138,16 +138,22 @@ bool attempt_resume(struct attempt *attempt, const struct decision *decision)
     return true;
 }
 
+void attempt_end_without_capture(struct attempt *attempt, const char *reason)
+{
+    if (attempt->undecided->is_empty) {
+        attempt_try_later(attempt, reason, true);
+    } else {
+        attempt_note(attempt, reason);
+        attempt_decline(attempt, reason, false);
+    }
+}
+
 void attempt_capture(struct attempt *attempt)
 {
     struct error error = {0};
     enum save_result saved = save_capture(attempt->undecided, &attempt->key, &error);
-    if (saved == SAVE_FAILED && attempt->undecided->is_empty) {
-        attempt_try_later(attempt, error_text(&error), true);
-    } else if (saved == SAVE_FAILED) {
-        attempt_note(attempt, error_text(&error));
-        attempt_decline(attempt, error_text(&error), false);
-    }
+    if (saved == SAVE_FAILED)
+        attempt_end_without_capture(attempt, error_text(&error));
     attempt->decided |= saved == SAVE_DONE;
     error_clear(&error);
 }

@@ -35,6 +35,9 @@ struct decision attempt_count_try(const struct attempt *attempt);
  * to be tried. */
 bool attempt_resume(struct attempt *attempt, const struct decision *decision);
 
+/* A capture has failed. That declines the key, unless this launch had nothing to capture. */
+void attempt_end_without_capture(struct attempt *attempt, const char *reason);
+
 /* KTUNE_MODE=capture. */
 void attempt_capture(struct attempt *attempt);
 

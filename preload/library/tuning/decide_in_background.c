@@ -188,14 +188,8 @@ static void take_snapshot(struct attempt *attempt, struct background_job *job)
     else
         background_job_cancel(job);
     /* An invalid launch gets the driver's error, and no decline beside it. */
-    if (result < 0 && (undecided->launched || undecided_launch_run(undecided))) {
-        if (undecided->is_empty) {
-            attempt_try_later(attempt, error_text(&error), true);
-        } else {
-            attempt_note(attempt, error_text(&error));
-            attempt_decline(attempt, error_text(&error), false);
-        }
-    }
+    if (result < 0 && (undecided->launched || undecided_launch_run(undecided)))
+        attempt_end_without_capture(attempt, error_text(&error));
     error_clear(&error);
 }
 
