@@ -169,5 +169,8 @@ int main(int argc, char **argv)
     bool built = caches ? build_or_reuse(&job) : build(&job);
     unlink(job.survey);
     unlink(job.table);
+    /* It may be killed at any moment then, and a leak check that is cut short logs an error. */
+    if (caches)
+        _exit(built ? 0 : 1);
     return built ? 0 : 1;
 }
