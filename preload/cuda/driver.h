@@ -70,6 +70,14 @@
     X(wait_64_ptsz, "cuStreamWaitValue64_v2_ptsz", PFN_cuStreamWaitValue64_v11070, false)          \
     X(texture_create, "cuTexObjectCreate", PFN_cuTexObjectCreate_v5000, false)                     \
     X(surface_create, "cuSurfObjectCreate", PFN_cuSurfObjectCreate_v5000, false)                   \
+    X(array_create, "cuArrayCreate_v2", PFN_cuArrayCreate_v3020, false)                            \
+    X(array_create_3d, "cuArray3DCreate_v2", PFN_cuArray3DCreate_v3020, false)                     \
+    X(mipmapped_array_create, "cuMipmappedArrayCreate", PFN_cuMipmappedArrayCreate_v5000, false)   \
+    X(context_set_limit, "cuCtxSetLimit", PFN_cuCtxSetLimit_v3010, true)                           \
+    X(context_create_v2, "cuCtxCreate_v2", PFN_cuCtxCreate_v3020, false)                           \
+    X(context_create_v3, "cuCtxCreate_v3", PFN_cuCtxCreate_v11040, false)                          \
+    X(context_create_v4, "cuCtxCreate_v4", driver_context_create_v4, false)                        \
+    X(primary_retain, "cuDevicePrimaryCtxRetain", PFN_cuDevicePrimaryCtxRetain_v7000, true)        \
     X(green_destroy, "cuGreenCtxDestroy", PFN_cuGreenCtxDestroy_v12040, false)                     \
     X(context_detach, "cuCtxDetach", PFN_cuCtxDetach_v2000, false)                                 \
     X(context_destroy_v1, "cuCtxDestroy", PFN_cuCtxDestroy_v4000, false)                           \
@@ -84,6 +92,10 @@
 typedef CUresult (*driver_begin_capture_v1)(CUstream stream);
 
 /* Toolkits before 12.5 lack these types. */
+struct CUctxCreateParams_st;
+typedef CUresult (*driver_context_create_v4)(CUcontext *context,
+                                             struct CUctxCreateParams_st *parameters,
+                                             unsigned flags, CUdevice device);
 typedef CUresult (*driver_kernel_get_library)(CUlibrary *library, CUkernel kernel);
 typedef CUresult (*driver_context_record_event)(CUcontext context, CUevent event);
 
@@ -97,7 +109,6 @@ typedef CUresult (*driver_context_record_event)(CUcontext context, CUevent event
     X(device_get_name, "cuDeviceGetName", PFN_cuDeviceGetName_v2000, true)                         \
     X(device_get_uuid, "cuDeviceGetUuid_v2", PFN_cuDeviceGetUuid_v11040, true)                     \
     X(device_get_attribute, "cuDeviceGetAttribute", PFN_cuDeviceGetAttribute_v2000, true)          \
-    X(primary_retain, "cuDevicePrimaryCtxRetain", PFN_cuDevicePrimaryCtxRetain_v7000, true)        \
     X(primary_get_state, "cuDevicePrimaryCtxGetState", PFN_cuDevicePrimaryCtxGetState_v7000, true) \
     X(context_get_current, "cuCtxGetCurrent", PFN_cuCtxGetCurrent_v4000, true)                     \
     X(context_push, "cuCtxPushCurrent_v2", PFN_cuCtxPushCurrent_v4000, true)                       \
@@ -106,7 +117,6 @@ typedef CUresult (*driver_context_record_event)(CUcontext context, CUevent event
     X(context_from_green, "cuCtxFromGreenCtx", PFN_cuCtxFromGreenCtx_v12040, false)                \
     X(context_record_event, "cuCtxRecordEvent", driver_context_record_event, false)                \
     X(context_get_limit, "cuCtxGetLimit", PFN_cuCtxGetLimit_v3010, true)                           \
-    X(context_set_limit, "cuCtxSetLimit", PFN_cuCtxSetLimit_v3010, true)                           \
     X(module_get_function, "cuModuleGetFunction", PFN_cuModuleGetFunction_v2000, true)             \
     X(module_count_functions, "cuModuleGetFunctionCount", PFN_cuModuleGetFunctionCount_v12040,     \
       true)                                                                                        \

@@ -154,6 +154,15 @@ const struct example background_examples[] = {
                           "app await-file:tuning allocate:pitched; touch done; wait $!'",
                .output = "64 64 ",
                .starts_tuner = true}}},
+    {"a rank that finds no memory for its context stops another's tuning",
+     .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = ENDLESS,
+               EAGER(MAY_LEAK),
+               .command = "sh -c 'app rounds trials touch:tuning await-file:done tuners:0 mark & "
+                          "app await-file:tuning; KTUNE_SIM_FAIL=app/cuDevicePrimaryCtxRetain:1:2 "
+                          "app touch:done; touch done; wait $!'",
+               .output = "64 64 ",
+               .starts_tuner = true}}},
     {"all memory can be had in the middle of a tuning", .whole_gpu = true,
      .gpu_only = "simulated processes share none",
      .runs = {{.rules = ENDLESS,

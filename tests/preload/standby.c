@@ -4,10 +4,10 @@
 #define PATIENT "KTUNE_LINGER_S=1000"
 #define TWO_KEYS COLD COLD "reshape"
 
-#define SHORT_OF_MEMORY(way, call)                                                                 \
+#define SHORT_OF_MEMORY(step, call)                                                                \
     {                                                                                              \
         .before = FORGET, .environment = PATIENT " KTUNE_SIM_FAIL=app/" call ":2",                 \
-        .app = "increment tuners:2 allocate:" way " tuners:0", .output = "64 ", .story = COLD      \
+        .app = "increment tuners:2 " step " tuners:0", .output = "64 ", .story = COLD              \
     }
 
 /* Each compilation by the simulated NVRTC starts g++ -E once, even if it has the result already. */
@@ -82,11 +82,22 @@ const struct example standby_examples[] = {
                .app = "increment tuners:2 increment tuners:0",
                .output = "64 256 ",
                .story = COLD "reshape"},
-              SHORT_OF_MEMORY("pitched", "cuMemAllocPitch:1"),
-              SHORT_OF_MEMORY("async", "cuMemAllocAsync:1"),
-              SHORT_OF_MEMORY("pool", "cuMemAllocFromPoolAsync:1"),
+              SHORT_OF_MEMORY("allocate:pitched", "cuMemAllocPitch:1"),
+              SHORT_OF_MEMORY("allocate:async", "cuMemAllocAsync:1"),
+              SHORT_OF_MEMORY("allocate:pool", "cuMemAllocFromPoolAsync:1"),
               /* The snapshot's pieces are the first two. */
-              SHORT_OF_MEMORY("chunk", "cuMemCreate:3")}},
+              SHORT_OF_MEMORY("allocate:chunk", "cuMemCreate:3")}},
+    {"an array, a limit or a context gets that memory too", .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .environment = PATIENT " KTUNE_SIM_FAIL=app/cuArrayCreate:1:2",
+               .app = "increment tuners:2 array:2d tuners:0",
+               .output = "64 ",
+               .story = COLD},
+              SHORT_OF_MEMORY("array:3d", "cuArray3DCreate:1"),
+              SHORT_OF_MEMORY("array:mipmapped", "cuMipmappedArrayCreate:1"),
+              SHORT_OF_MEMORY("stack:4", "cuCtxSetLimit:1"),
+              SHORT_OF_MEMORY("context", "cuCtxCreate:1"),
+              SHORT_OF_MEMORY("device", "cuDevicePrimaryCtxRetain:2")}},
     {"all memory can be had beside a waiting worker", .whole_gpu = true,
      .gpu_only = "simulated processes share none",
      .runs = {{.rules = INCREMENT("", BLOCKS),

@@ -1,30 +1,18 @@
 /* The entry points that allocate memory, free it, or make textures of it. */
 #include "preload/library/core/real_driver.h"
 #include "preload/library/core/state.h"
+#include "preload/library/hooks/repeat_with_room.h"
 #include "preload/library/hooks/startup.h"
 #include "preload/library/hooks/table.h"
 #include "preload/library/objects/allocations.h"
 #include "preload/library/objects/texture.h"
-#include "preload/library/tuning/idle_tuners.h"
-#include "preload/library/tuning/make_room.h"
 #include "preload/library/tuning/snapshot.h"
 
-static CUresult note_allocation(CUresult result)
-{
-    allocations_forget();
-    return result;
-}
-
-/* A tuner holds memory that the application may need, also while it waits for the next key. So does
- * a snapshot that was given up. */
 #define RETURN_ALLOCATION(bytes, ...)                                                              \
     snapshot_reap();                                                                               \
-    unsigned stop_count = idle_tuners_stop_count;                                                  \
-    CUresult result = REAL_DRIVER_CALL(__VA_ARGS__);                                               \
-    return note_allocation(result == CUDA_ERROR_OUT_OF_MEMORY && startup_ensure() &&               \
-                                   make_room(bytes, stop_count)                                    \
-                               ? REAL_DRIVER_CALL(__VA_ARGS__)                                     \
-                               : result)
+    CALL_WITH_ROOM(result, NULL, bytes, __VA_ARGS__);                                              \
+    allocations_forget();                                                                          \
+    return result
 
 CUresult hook_memory_allocate(CUdeviceptr *address, size_t size)
 {

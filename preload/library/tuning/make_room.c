@@ -14,13 +14,13 @@
 /* Allocations that fail together must all see the memory come back. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* False unless another process has had a job on the current GPU. */
-static bool stop_other_process(void)
+/* False unless another process has had a job on that GPU. */
+static bool stop_other_process(const CUdevice *device)
 {
-    CUdevice device;
+    CUdevice current;
     CUuuid gpu;
-    if (driver.context_get_device(&device) != CUDA_SUCCESS ||
-        driver.device_get_uuid(&gpu, device) != CUDA_SUCCESS)
+    if ((!device && driver.context_get_device(&current) != CUDA_SUCCESS) ||
+        driver.device_get_uuid(&gpu, device ? *device : current) != CUDA_SUCCESS)
         return false;
     struct cache_lock gpu_lock;
     close_on_fork_lock_gpu(&gpu_lock, &gpu);
@@ -34,7 +34,7 @@ static bool stop_other_process(void)
     return is_held;
 }
 
-bool make_room(size_t size, unsigned stop_count)
+bool make_room(const CUdevice *device, size_t size, unsigned stop_count)
 {
     if (!process_state.policy || process_state.profiling)
         return false;
@@ -42,7 +42,8 @@ bool make_room(size_t size, unsigned stop_count)
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&lock);
-    if (background_job_give_way(size) || (options_get()->mode == MODE_TUNE && stop_other_process()))
+    if (background_job_give_way(size) ||
+        (options_get()->mode == MODE_TUNE && stop_other_process(device)))
         idle_tuners_stop_count++;
     background_job_resume_soon();
     pthread_mutex_unlock(&lock);

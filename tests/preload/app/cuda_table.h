@@ -19,7 +19,8 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuCtxDestroy) X(cuDevicePrimaryCtxReset) X(cuDevicePrimaryCtxRelease) X(cuMemUnmap) \
     X(cuTexObjectCreate) X(cuSurfObjectCreate) X(cuMemAlloc) X(cuMemCreate) \
     X(cuMemAllocPitch) X(cuMemAllocAsync) X(cuMemAllocFromPoolAsync) X(cuMemFree) \
-    X(cuMemFreeAsync) X(cuModuleLoadDataEx)
+    X(cuMemFreeAsync) X(cuModuleLoadDataEx) X(cuArrayCreate) X(cuArray3DCreate) \
+    X(cuMipmappedArrayCreate) X(cuCtxSetLimit) X(cuDevicePrimaryCtxRetain)
 
 /* Those that a driver before CUDA 12.4 lacks, at least in this toolkit's version. */
 #define CUDA_RECENT(X) \
@@ -29,14 +30,14 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
 #define CUDA_FUNCTIONS(X) CUDA_RECENT(X) CUDA_ESTABLISHED(X)
 
 #define CUDA_ESTABLISHED(X) CUDA_ROUTED(X) \
-    X(cuInit) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) \
+    X(cuInit) X(cuDeviceGetName) X(cuCtxSetCurrent) \
     X(cuModuleGetFunction) X(cuLibraryGetKernel) X(cuKernelGetFunction) \
     X(cuMemGetInfo) X(cuMemHostAlloc) \
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async) X(cuStreamCreate) \
     X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) \
-    X(cuMemMap) X(cuMemSetAccess) X(cuArray3DCreate) X(cuMemAllocManaged) X(cuMemHostRegister) \
-    X(cuMemGetAddressRange) X(cuCtxSetLimit) X(cuFuncSetAttribute)
+    X(cuMemMap) X(cuMemSetAccess) X(cuMemAllocManaged) X(cuMemHostRegister) \
+    X(cuMemGetAddressRange) X(cuFuncSetAttribute)
 // clang-format on
 
 struct cuda_table {

@@ -184,6 +184,22 @@ static void allocate(const char *way)
         CUDA(cuMemCreate, &handle, PAGE_BYTES, &properties, 0);
 }
 
+static void allocate_array(const char *kind)
+{
+    CUarray array;
+    CUmipmappedArray levels;
+    CUDA_ARRAY_DESCRIPTOR plane = {
+        .Width = 16, .Height = 16, .Format = CU_AD_FORMAT_FLOAT, .NumChannels = 1};
+    CUDA_ARRAY3D_DESCRIPTOR volume = {
+        .Width = 16, .Height = 16, .Depth = 16, .Format = CU_AD_FORMAT_FLOAT, .NumChannels = 1};
+    if (strcmp(kind, "2d") == 0)
+        CUDA(cuArrayCreate, &array, &plane);
+    else if (strcmp(kind, "3d") == 0)
+        CUDA(cuArray3DCreate, &array, &volume);
+    else
+        CUDA(cuMipmappedArrayCreate, &levels, &volume, 2);
+}
+
 static size_t noted_free;
 
 static void note_free(const char *argument)
@@ -202,6 +218,7 @@ static void take_noted(const char *argument)
 }
 
 const struct step memory_steps[] = {{"allocate", allocate},
+                                    {"array", allocate_array},
                                     {"note-free", note_free},
                                     {"take-noted", take_noted},
                                     {"arena", use_arena},

@@ -51,7 +51,9 @@ ENTRY(cuGreenCtxCreate, , 12040, DRIVER, sim_green_create, 4, (CUgreenCtx *, CUd
 ENTRY(cuCtxFromGreenCtx, , 12040, DRIVER, sim_green_context, 2, (CUcontext *, CUgreenCtx))
 ENTRY(cuGreenCtxDestroy, , 12040, DRIVER, sim_green_destroy, 1, (CUgreenCtx))
 
-ENTRY(cuArray3DCreate, _v2, 3020, CONTEXT, sim_array_create, 2, (CUarray *, const CUDA_ARRAY3D_DESCRIPTOR *))
+ENTRY(cuArrayCreate, _v2, 3020, CONTEXT, sim_array_create, 2, (CUarray *, const CUDA_ARRAY_DESCRIPTOR *))
+ENTRY(cuArray3DCreate, _v2, 3020, CONTEXT, sim_array_create_3d, 2, (CUarray *, const CUDA_ARRAY3D_DESCRIPTOR *))
+ENTRY(cuMipmappedArrayCreate, , 5000, CONTEXT, sim_mipmapped_array_create, 3, (CUmipmappedArray *, const CUDA_ARRAY3D_DESCRIPTOR *, unsigned))
 ENTRY(cuTexObjectCreate, , 5000, CONTEXT, sim_texture_create, 4, (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *, const CUDA_RESOURCE_VIEW_DESC *))
 ENTRY(cuSurfObjectCreate, , 5000, CONTEXT, sim_surface_create, 2, (CUsurfObject *, const CUDA_RESOURCE_DESC *))
 

@@ -8,12 +8,33 @@ static CUresult give_handle(unsigned long long *handle)
     return CUDA_SUCCESS;
 }
 
-CUresult sim_array_create(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *description)
+static char any_array;
+
+static CUresult give_array(CUarray *array, const void *description)
 {
-    static char any_array;
     if (!array || !description)
         return CUDA_ERROR_INVALID_VALUE;
     *array = (CUarray)&any_array;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_array_create(CUarray *array, const CUDA_ARRAY_DESCRIPTOR *description)
+{
+    return give_array(array, description);
+}
+
+CUresult sim_array_create_3d(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *description)
+{
+    return give_array(array, description);
+}
+
+CUresult sim_mipmapped_array_create(CUmipmappedArray *array,
+                                    const CUDA_ARRAY3D_DESCRIPTOR *description, unsigned levels)
+{
+    (void)levels;
+    if (!array || !description)
+        return CUDA_ERROR_INVALID_VALUE;
+    *array = (CUmipmappedArray)&any_array;
     return CUDA_SUCCESS;
 }
 
