@@ -6,6 +6,7 @@
 
 #define NEGATIVE "-4000000"
 #define UNTIL_WITHDRAWN " 'until:original runs from now on' "
+#define UNTIL_WITHDRAWN_TWICE " \"until:runs from now on*runs from now on\" "
 #define UNTIL_RIGHT " 'until:found the winner right' "
 
 #define WRONG                                                                                      \
@@ -31,6 +32,18 @@ const struct example audit_examples[] = {
               {AUDITING(""), .app = "begin:" NEGATIVE " rounds:20", .output = "64 ",
                .messages = {"ktune: warning: *not tuned: " WRONG},
                .decisions = "declined " WRONG}}},
+    {"a winner that one rank finds wrong is withdrawn in the others", .simulation_only = HOST_LOGIC,
+     .runs =
+         {{.rules = IN_BACKGROUND("", POSITIVE),
+           AUDITING(MAY_LEAK),
+           .command =
+               "sh -c 'app until-mark:3 touch:tuned await-file:adopted begin-unchecked:" NEGATIVE
+                   UNTIL_WITHDRAWN_TWICE "rounds & "
+               "KTUNE_AUDIT=all app await-file:tuned until-mark:3 "
+               "touch:adopted" UNTIL_WITHDRAWN_TWICE "rounds && wait $!'",
+           .output = "64 64 ",
+           .messages = {"ktune: warning: *" WRONG},
+           .decisions = "cached positive; tuned positive; withdrawn " WRONG " x2"}}},
     {"a winner that was tuned at first sight is audited as well", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = INCREMENT("", POSITIVE),
                AUDITING(""),

@@ -18,6 +18,10 @@
 #define INTERIM_THEN_FINAL                                                                         \
     "'until:so far' hold-tuners" UNTIL_IN_USE "release-tuners 'until:wins,*in use' "
 
+#define RACING PLAIN_KERNEL("increment_with_race") "many-blocks begin-unchecked "
+#define MAY_BE_WRONG "*interim winner may be wrong*earlier launches may have been affected"
+#define ORIGINAL_RAN "tail -n 1 launches.txt | grep -q ' grid=512x1x1 block=64x1x1 '"
+
 #define RECOMPILING(transformations)                                                               \
     RECOMPILE_WITH("'*'", "name: any,", transformations) "automatic: true"
 
@@ -32,6 +36,9 @@
 
 #define HAS_DECISION "ls cache/decisions/*/*.json"
 
+#define HOT_AFTER_50 "KTUNE_HOT_S=0.01 "
+#define FAILURES_ARE(count) "grep -q '\"failures\":" count "[,}]' cache/usage/*.json"
+
 /* The tuner has to end while its compiler is still held. */
 #define ENDS_WITH_THE_PROGRAM(settings)                                                            \
     .before = HOLD_COMPILER, EAGER(settings HELD_COMPILER MAY_LEAK),                               \
@@ -45,6 +52,18 @@ const struct example auto_examples[] = {
                .app = NAIVE INTERIM_THEN_FINAL "'until:wins,*found the winner right'",
                .decisions = "interim recompile plan=*; tuned recompile plan=*",
                .after_trace = RECOMPILED_TRACED}}},
+    {"an interim winner is withdrawn when the rest of the search shows a data race",
+     .simulation_only = "on a GPU the race shows in the original too",
+     .runs = {{.rules = RECOMPILING("[reshape, merge]"),
+               EAGER("KTUNE_HOT_S=0"),
+               .app = RACING "'until:so far' hold-tuners" UNTIL_IN_USE
+                             "release-tuners 'until:runs from now on' rounds",
+               .output = "0 ",
+               .messages = {"ktune: warning: *" MAY_BE_WRONG},
+               .decisions = "interim recompile plan=*; tuned original; withdrawn " MAY_BE_WRONG,
+               .after = ORIGINAL_RAN},
+              {EAGER("KTUNE_HOT_S=0"), .app = RACING "rounds:5", .output = "0 ",
+               .decisions = "cached original", .after = ORIGINAL_RAN}}},
     /* Whether it has time for an interim winner depends on the machine, so no trace is judged. */
     {"auto recompiles a hot kernel, and later runs have the winner", .whole_gpu = true,
      .runs = {{EAGER(AUTO "KTUNE_TRACE="), .app = NAIVE "'until:wins,*in use'",
@@ -122,6 +141,19 @@ const struct example auto_examples[] = {
                .command = SHORT_RUNS,
                .output = "@([6-9]|[1-9]+([0-9]))\n",
                .starts_tuner = true}}},
+    {"after a tuning that fails, the next needs more of the kernel's time",
+     .simulation_only = SHAPED_MACHINE,
+     .runs =
+         {{.rules = AUTOMATIC("", BLOCKS),
+           EAGER(HOT_AFTER_50 "KTUNE_SIM_FAIL=ktune/cuInit:1+:100"),
+           .app = "'until:not tuned'",
+           .decisions = "declined *",
+           .starts_tuner = true,
+           .after = "! " HAS_DECISION " && " FAILURES_ARE("1")},
+          /* These launches are four times what it first needed, and half of what it needs now. */
+          {EAGER(HOT_AFTER_50), .app = "rounds:50", .output = "64 ", .after = FAILURES_ARE("1")},
+          {EAGER(HOT_AFTER_50), .app = "until-mark:256", .decisions = TUNED,
+           .after = "! " FAILURES_ARE("1")}}},
     {"the tuner finishes alone for a kernel that was hot before the run",
      .runs = {{.rules = AUTOMATIC("", FROM_SOURCE),
                EAGER("KTUNE_HOT_S=1000"),

@@ -20,6 +20,14 @@ KERNEL increment_when_told(float *x, int n, const volatile int *stay)
     increment_unmarked(x, n);
 }
 
+/* A data race that shows in the simulation only where a block does more than 1,024 elements. */
+KERNEL increment_with_race(float *x, int n, int *)
+{
+    int i = thread_index();
+    if (i < n)
+        x[i] += i > 0 && i % 1024 == 0 ? x[i - 1] : 1;
+}
+
 KERNEL ncclDevKernel_Increment(float *x, int n, int *)
 {
     increment_unmarked(x, n);
