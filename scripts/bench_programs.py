@@ -77,7 +77,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--auto", action="store_true", help="measure what `ktune run` costs without a policy")
     add = parser.add_argument_group("with --auto").add_argument
     add("--first-pairs", type=int, help="bare and first runs, if not as many as --pairs")
-    add("--max-runs", type=int, default=8, help="on one cache, if each starts a process")
+    add("--max-runs", type=int, default=40, help="on one cache, until no kernel is left to tune")
     add("--with-init", action="store_true", help="also time warm runs under `ktune init`'s policy")
     arguments = parser.parse_args()
     if arguments.auto and (arguments.policy or arguments.wall_pairs):

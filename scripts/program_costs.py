@@ -21,6 +21,9 @@ FIRST_S = 0.1
 WARM_SHARE = 0.01
 SPEED_OF_INIT = 0.95
 
+# With the default KTUNE_HOT_S, a kernel that takes less in a run never becomes hot.
+LEAST_RUN_MS = 10
+
 AIMS = {
     "first_is_met": f"A first run takes at most {FIRST_SHARE:.0%} or {FIRST_S} s longer",
     "settled": "The runs come to one that starts no process",
@@ -32,6 +35,11 @@ AIMS = {
 
 def has_failed(runner: Runner) -> bool:
     return any(run.problem for run in runner.runs)
+
+
+def is_becoming_hot(kernel: Result, before: Result) -> bool:
+    has_grown = kernel["undecided_ms"] > before.get("undecided_ms", 0)
+    return bool(has_grown and kernel["run_ms"] + kernel["saved_ms"] >= LEAST_RUN_MS)
 
 
 class Study:
@@ -76,11 +84,16 @@ class Study:
                 self.first_pairs.append((bare, self.run_cold("first")))
 
     def settle(self, max_runs: int) -> None:
-        """A first run without a process shows nothing: its kernels may be hot from the next on."""
-        while not self.settled and self.runs_on_cache < max_runs and not has_failed(self.auto):
-            started = self.run(self.auto, "further").orphans.count
+        """A run without a process shows nothing while a kernel is on its way to becoming hot."""
+        while self.runs_on_cache < max_runs and not has_failed(self.auto):
+            before = self.auto.read_usage()
+            self.settled = not self.run(self.auto, "further").orphans.count
             self.runs_on_cache += 1
-            self.settled = not started
+            if self.settled and not any(
+                is_becoming_hot(kernel, before.get(symbol, {}))
+                for symbol, kernel in self.auto.read_usage().items()
+            ):
+                break
         self.settled_decisions = len(self.auto.read_decisions())
         if self.init and self.settled and not has_failed(self.auto):
             self.init.reference = self.auto.reference

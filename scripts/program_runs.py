@@ -195,3 +195,9 @@ class Runner:
             command, cwd=self.folder, env=self.environment(), capture_output=True, check=False
         )
         return list(json.loads(done.stdout)["decisions"]) if done.returncode == 0 else []
+
+    def read_usage(self) -> dict[str, dict[str, Any]]:
+        """What automatic rules remember of each kernel, by its symbol."""
+        files = self.folder.glob("cache/usage/*.json")
+        kernels = [each for file in files for each in json.loads(file.read_text())["kernels"]]
+        return {kernel["symbol"]: kernel for kernel in kernels}
