@@ -180,9 +180,15 @@ static int signal_tuners(int number)
     int count = 0;
     glob_t processes = {0};
     glob("/proc/[0-9]*", 0, NULL, &processes);
-    for (size_t i = 0; i < processes.gl_pathc; i++)
+    for (size_t i = 0; i < processes.gl_pathc; i++) {
+        pid_t process = app_number(basename(processes.gl_pathv[i]), 0);
+        /* Only the supervisor is stopped, which leads its session. A process that it has started
+         * may be about to become a compiler, which no later signal would find. */
+        if (number == SIGSTOP && getsid(process) != process)
+            continue;
         count += is_ktune_here(processes.gl_pathv[i]) && !is_scribe(processes.gl_pathv[i]) &&
-                 kill(app_number(basename(processes.gl_pathv[i]), 0), number) == 0;
+                 kill(process, number) == 0;
+    }
     globfree(&processes);
     return count;
 }
@@ -208,7 +214,8 @@ static void await_trials(const char *argument)
 static void hold_tuners(const char *argument)
 {
     (void)argument;
-    signal_tuners(SIGSTOP);
+    if (!signal_tuners(SIGSTOP))
+        errx(1, "there is no tuner to hold");
 }
 
 static void release_tuners(const char *argument)
