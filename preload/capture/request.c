@@ -21,6 +21,8 @@ static const struct record_member members[] = {
     RECORD_MEMBER("gpu_share_delay_ms", request, gpu_share_delay_ms, 0),
     RECORD_MEMBER("kernel_share", request, kernel_share, 0),
     RECORD_MEMBER("wants_interim", request, wants_interim, 0),
+    RECORD_MEMBER("interim_variant", request, interim_variant, 0),
+    RECORD_MEMBER("interim_plan", request, interim_plan, 0),
     RECORD_MEMBER("audit", request, is_audit, 0),
     {0},
 };

@@ -32,6 +32,9 @@ struct request {
     double kernel_share; /* What the kernel takes of the application's time. */
     /* An interim decision may come ahead of the final one. */
     bool wants_interim;
+    /* Or these name the interim winner that is in use already, from a search that was cut short. */
+    const char *interim_variant;
+    const char *interim_plan;
     /* Nothing is tuned. A second message has a winner's label, `function`, `recompiled` and image,
      * as in an order for the worker. The decision says whether that winner is wrong. */
     bool is_audit;

@@ -53,7 +53,7 @@ const struct example auto_examples[] = {
                .decisions = "interim recompile plan=*; tuned recompile plan=*",
                .after_trace = RECOMPILED_TRACED}}},
     {"an interim winner is withdrawn when the rest of the search shows a data race",
-     .simulation_only = "on a GPU the race shows in the original too",
+     .simulation_only = RACES_ANYWAY,
      .runs = {{.rules = RECOMPILING("[reshape, merge]"),
                EAGER("KTUNE_HOT_S=0"),
                .app = RACING "'until:so far' hold-tuners" UNTIL_IN_USE
@@ -64,6 +64,30 @@ const struct example auto_examples[] = {
                .after = ORIGINAL_RAN},
               {EAGER("KTUNE_HOT_S=0"), .app = RACING "rounds:5", .output = "0 ",
                .decisions = "cached original", .after = ORIGINAL_RAN}}},
+    {"a wrong interim winner from an earlier run is withdrawn", .simulation_only = RACES_ANYWAY,
+     .runs = {{.rules = RECOMPILING("[reshape, merge]"),
+               EAGER("KTUNE_HOT_S=0"),
+               .app = RACING "'until:so far' hold-tuners kill-tuners 'until:not tuned'",
+               .decisions = "declined *; interim recompile plan=*"},
+              {EAGER("KTUNE_HOT_S=0"), .app = RACING "'until:original wins' rounds", .output = "0 ",
+               .messages = {"ktune: warning: *" MAY_BE_WRONG},
+               .decisions = "* recompile plan=*; tuned original; withdrawn " MAY_BE_WRONG,
+               .after = ORIGINAL_RAN}}},
+    {"a wrong interim winner is withdrawn in a rank that has taken it up",
+     .simulation_only = RACES_ANYWAY,
+     .runs = {{.rules = RECOMPILING("[reshape, merge]"),
+               EAGER("KTUNE_HOT_S=0 " MAY_LEAK),
+               .command = "sh -c 'app " RACING
+                          "\"until:so far\" hold-tuners \"until:in use\" touch:interim "
+                          "await-file:adopted release-tuners \"until:original wins\" & "
+                          "app await-file:interim " RACING
+                          "\"until:in use*in use\" touch:adopted \"until:original, from the "
+                          "cache\" rounds && wait $!'",
+               .output = "0 ",
+               .messages = {"ktune: warning: *" MAY_BE_WRONG, "ktune: warning: *" MAY_BE_WRONG},
+               .decisions =
+                   "cached original; * recompile plan=* x2; tuned original; withdrawn " MAY_BE_WRONG
+                   " x2"}}},
     /* Whether it has time for an interim winner depends on the machine, so no trace is judged. */
     {"auto recompiles a hot kernel, and later runs have the winner", .whole_gpu = true,
      .runs = {{EAGER(AUTO "KTUNE_TRACE="), .app = NAIVE "'until:wins,*in use'",

@@ -58,6 +58,7 @@
 /* Why tests are left out of a run on a GPU, which has to be short. */
 #define HOST_LOGIC "no GPU would change its outcome"
 #define HOLDS_COMPILER "only the simulated NVRTC can be held up"
+#define RACES_ANYWAY "on a GPU the race shows in the original too"
 #define SHAPED_MACHINE "it needs a machine that only the simulation can be"
 
 /* Other people's programs do not free all their memory. */

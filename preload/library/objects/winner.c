@@ -197,6 +197,9 @@ int winner_new(struct loaded_kernel *loaded, const struct rule *rule, const stru
         (count_codes(decision) > 1 &&
          !(made->general = add_winner(loaded, rule, subkey, &candidate, decision, 1, error))))
         return -1;
+    const char *plan = record_text_or(decision->winner.params, LABEL_PLAN, "");
+    if (decision->is_interim && !(made->interim_plan = strdup(plan)))
+        return error_no_memory(error);
     *winner = made;
     return 0;
 }
@@ -209,6 +212,7 @@ void winner_free(struct winner *winner)
         free(winner->audit->key);
     }
     free(winner->audit);
+    free(winner->interim_plan);
     free(winner->traced);
     pool_give(&pool, winner);
 }

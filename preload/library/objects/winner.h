@@ -42,6 +42,7 @@ struct winner {
     struct winner *next;
     double speedup;         /* In the trials. */
     struct audit *audit;    /* Or null. */
+    char *interim_plan;     /* Null unless it is an interim winner. */
     _Atomic(char *) traced; /* Its field in the trace, from its first use on. */
 };
 

@@ -187,6 +187,10 @@ static struct message write_request(void)
     request->is_background = true;
     request->is_audit = current.audited;
     request->wants_interim = current.wants_interim;
+    if (current.interim) {
+        request->interim_variant = current.interim->prepared.variant->name;
+        request->interim_plan = current.interim->interim_plan;
+    }
     request->gpu_credit_ms = kernel_time_credit_ms();
     request->gpu_share = options_get()->gpu_share;
     request->gpu_share_delay_ms = kernel_time_credit_delay_ms();

@@ -24,8 +24,9 @@ struct background_job {
     struct winner *audited;
     struct decision tries; /* As from attempt_count_try. */
     bool wants_interim;
-    bool may_finish_alone; /* If the application ends first. */
-    bool is_decided;       /* For good, so that the key's lock can go. */
+    const struct winner *interim; /* The one that is in use already. */
+    bool may_finish_alone;        /* If the application ends first. */
+    bool is_decided;              /* For good, so that the key's lock can go. */
 };
 
 /* Null while there is another. The caller ends with background_job_start or _cancel. */

@@ -53,13 +53,13 @@ static void deliver(struct kernel *kernel, struct key_state *key_state, struct d
 }
 
 /* At once, since the final winner may not be loaded for a long time. */
-static void withdraw_interim(const struct background_job *job)
+static void withdraw_interim(const struct key_state *key_state, const struct cache_key *key)
 {
-    struct winner *interim = job->key_state->winner;
+    struct winner *interim = key_state->winner;
     if (!interim)
         return;
     interim->withdrawn = true;
-    events_withdrawn(job->loaded->kernel, job->key.rule, job->key.key,
+    events_withdrawn(interim->loaded->kernel, key->rule, key->key,
                      "the rest of the search has shown that the interim winner may be wrong, as by "
                      "a data race in the kernel; earlier launches may have been affected",
                      LOG_WARN);
@@ -71,7 +71,7 @@ static void conclude_tuning(struct background_job *job, struct decision *decisio
     const struct cache_key *key = &job->key;
     decision_keep_tries(decision, &job->tries);
     if (decision->is_wrong)
-        withdraw_interim(job);
+        withdraw_interim(job->key_state, key);
     bool is_stored = job->cacheable && cache_keep(key, decision);
     if (job->cacheable && !is_stored && decision->declined)
         cache_note_decline(key, decision->declined);
@@ -148,6 +148,9 @@ static bool look_in_cache(struct attempt *attempt, bool is_first_look)
         return false;
     if (!cache_load(&attempt->key, &decision))
         return is_examined_first(undecided) && is_declined_whole(attempt);
+    const struct winner *interim = undecided->key_state->winner;
+    if (decision.is_wrong && interim && !interim->withdrawn)
+        withdraw_interim(undecided->key_state, &attempt->key);
     bool is_used = decision.inconclusive ? attempt_resume(attempt, &decision)
                                          : !(decision.is_interim && undecided->key_state->winner);
     if (decision.inconclusive)
@@ -176,7 +179,8 @@ static void take_snapshot(struct attempt *attempt, struct background_job *job)
     struct undecided_launch *undecided = attempt->undecided;
     struct kernel_time *time = undecided->loaded->kernel->time;
     job->tries = attempt_count_try(attempt);
-    job->wants_interim = undecided->subkey && !undecided->key_state->winner;
+    job->interim = undecided->key_state->winner;
+    job->wants_interim = undecided->subkey && !job->interim;
     /* Earlier runs have ended before a tuning could, and so will this one. */
     job->may_finish_alone = undecided->rule->is_automatic && job->cacheable && cache_root() &&
                             options_get()->linger_s > 0 &&

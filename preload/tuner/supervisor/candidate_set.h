@@ -48,7 +48,7 @@ struct candidate_set {
     bool is_patient;                 /* Nothing more becomes overdue. */
     /* Null unless an interim winner is still wanted. */
     void (*tell_interim)(struct candidate_set *set, const struct candidate_state *winner);
-    const struct candidate_state *interim; /* The one that was told, or null. */
+    const struct candidate_state *interim; /* The one that the application has, or null. */
     size_t unfit_count;
     size_t tried_count;
     double compilers_ms; /* What they had taken before this job. */

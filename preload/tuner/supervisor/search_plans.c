@@ -126,6 +126,16 @@ static void find_interim(struct candidate_set *set, const struct variant *varian
     set->tell_interim = NULL;
 }
 
+/* It is a candidate again, so that this search shows if it is wrong. */
+static void resume_interim(struct candidate_set *set, const struct variant *variant)
+{
+    const struct request *request = &set->job->request;
+    struct ptx_plan plan;
+    if (text_equals(request->interim_variant, variant->name) &&
+        ptx_plan_parse(text_or_empty(request->interim_plan), &plan) && candidate_set_goes_on(set))
+        set->interim = candidate_set_add_plan(set, variant, &plan);
+}
+
 static void refine(struct candidate_set *set, const struct variant *variant)
 {
     const struct recompiler *recompiler = &set->recompiler;
@@ -164,6 +174,8 @@ void search_plans(struct candidate_set *set, const struct variant *variant)
             set->client->write_only = recompiler_list_write_only(recompiler);
         if (set->tell_interim)
             find_interim(set, variant, plans, count);
+        else
+            resume_interim(set, variant);
         size_t added = add_neighbours(set, variant);
         added +=
             add_plans(set, variant, plans,

@@ -20,12 +20,13 @@ KERNEL increment_when_told(float *x, int n, const volatile int *stay)
     increment_unmarked(x, n);
 }
 
-/* A data race that shows in the simulation only where a block does more than 1,024 elements. */
+/* A data race. The simulation runs a block's threads in order, so it shows only where the reader
+ * gets a lower thread than the writer: under `block=512x1 merge=2x1`, but in no interim plan. */
 KERNEL increment_with_race(float *x, int n, int *)
 {
     int i = thread_index();
     if (i < n)
-        x[i] += i > 0 && i % 1024 == 0 ? x[i - 1] : 1;
+        x[i] += i == 512 + 10 ? x[128 + 5] : 1;
 }
 
 KERNEL ncclDevKernel_Increment(float *x, int n, int *)
