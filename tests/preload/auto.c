@@ -67,8 +67,10 @@ const struct example auto_examples[] = {
     {"a wrong interim winner from an earlier run is withdrawn", .simulation_only = RACES_ANYWAY,
      .runs = {{.rules = RECOMPILING("[reshape, merge]"),
                EAGER("KTUNE_HOT_S=0"),
-               .app = RACING "'until:so far' hold-tuners kill-tuners 'until:not tuned'",
-               .decisions = "declined *; interim recompile plan=*"},
+               .app =
+                   RACING "'until:so far' hold-tuners" UNTIL_IN_USE "kill-tuners 'until:not tuned'",
+               .decisions = "declined *; interim recompile plan=*",
+               .starts_tuner = true},
               {EAGER("KTUNE_HOT_S=0"), .app = RACING "'until:original wins' rounds", .output = "0 ",
                .messages = {"ktune: warning: *" MAY_BE_WRONG},
                .decisions = "* recompile plan=*; tuned original; withdrawn " MAY_BE_WRONG,
