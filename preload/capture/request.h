@@ -30,14 +30,14 @@ struct request {
     double gpu_share;     /* What they may take of its time besides, from so much later on. */
     double gpu_share_delay_ms;
     double kernel_share; /* What the kernel takes of the application's time. */
+    /* Nothing is tuned. A second message has a winner's label, `function`, `recompiled` and image,
+     * as in an order for the worker. The decision says whether that winner is wrong. */
+    bool is_audit;
     /* An interim decision may come ahead of the final one. */
     bool wants_interim;
     /* Or these name the interim winner that is in use already, from a search that was cut short. */
     const char *interim_variant;
     const char *interim_plan;
-    /* Nothing is tuned. A second message has a winner's label, `function`, `recompiled` and image,
-     * as in an order for the worker. The decision says whether that winner is wrong. */
-    bool is_audit;
     /* The blob is the module's image. The descriptors are the snapshot's pieces, or that file. */
     struct message message;
 };
