@@ -2,8 +2,6 @@
 #ifndef KTUNE_CUDA_COLLECTIVE_H
 #define KTUNE_CUDA_COLLECTIVE_H
 
-#include "policy/base/text.h"
-
 #include <fnmatch.h>
 
 #define COLLECTIVE_REASON "it communicates with other GPUs, as NCCL does, and a trial has no peers"
@@ -13,12 +11,6 @@ static inline bool collective_has_kernel(const char *name, const char *object)
 {
     return fnmatch("lib@(nccl|nvshmem)*", object, FNM_EXTMATCH) == 0 ||
            fnmatch("?(void )@(nccl|nvshmem)*", name, FNM_EXTMATCH) == 0;
-}
-
-/* An application's own kernel reaches its peers through NVSHMEM's variables. */
-static inline bool collective_owns_variable(const char *symbol)
-{
-    return text_after(symbol, "nvshmem");
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "policy/base/error.h"
 #include "policy/base/file.h"
+#include "policy/base/text.h"
 #include "policy/recompiled.h"
 
 #define PTX_ENTRY_NAME "recompiled"
@@ -89,6 +90,15 @@ struct ptx_kernel *ptx_kernel_new(const struct blob *texts, size_t text_count, c
                                   struct error *error);
 void ptx_kernel_free(struct ptx_kernel *kernel);
 const struct ptx_facts *ptx_kernel_facts(const struct ptx_kernel *kernel);
+
+/* An application's own kernel reaches its peers through NVSHMEM's variables. */
+static inline bool ptx_calls_nvshmem(const struct ptx_facts *facts)
+{
+    for (size_t i = 0; i < facts->variable_count; i++)
+        if (text_after(facts->variables[i].symbol, "nvshmem"))
+            return true;
+    return false;
+}
 
 /* The plans to try first, the most promising ahead. Returns their count. */
 size_t ptx_plans_first(const struct ptx_kernel *kernel, const struct ptx_launch *launch,

@@ -16,14 +16,6 @@ static const char *object_of(const struct kernel_totals *kernel)
     return record_text_or(kernel->facts, "object", "");
 }
 
-static bool calls_nvshmem(const struct ptx_facts *facts)
-{
-    for (size_t i = 0; i < facts->variable_count; i++)
-        if (collective_owns_variable(facts->variables[i].symbol))
-            return true;
-    return false;
-}
-
 static bool has_rule_in(const struct policy *policy, const struct kernel_totals *kernel)
 {
     struct kernel_names *names =
@@ -38,7 +30,7 @@ static bool has_rule_in(const struct policy *policy, const struct kernel_totals 
 static void choose_by_facts(struct rule_choice *choice, const struct ptx_facts *facts,
                             bool has_nvrtc)
 {
-    if (calls_nvshmem(facts))
+    if (ptx_calls_nvshmem(facts))
         error_format(&choice->obstacle, COLLECTIVE_REASON);
     else if (has_nvrtc)
         choice->kind = RULE_RECOMPILE;

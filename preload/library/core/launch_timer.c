@@ -29,14 +29,15 @@ unsigned launch_timer_most_streams(void)
     return most_streams;
 }
 
-static bool has_event(CUevent *event)
+bool launch_timer_has_event(CUevent *event)
 {
     return *event || driver.event_create(event, CU_EVENT_DEFAULT) == CUDA_SUCCESS;
 }
 
 bool launch_timer_start(struct launch_timer *timer, CUstream stream)
 {
-    bool is_started = has_event(&timer->start) && has_event(&timer->end) &&
+    bool is_started = launch_timer_has_event(&timer->start) &&
+                      launch_timer_has_event(&timer->end) &&
                       driver.event_record(timer->start, stream) == CUDA_SUCCESS;
     timer->began_ms = clock_now_ms();
     return is_started;

@@ -19,6 +19,9 @@ struct launch_timer {
  * streams may have such events, which leaves room for a snapshot and for the program. */
 unsigned launch_timer_most_streams(void);
 
+/* Makes an event that can be timed, unless there is one already. */
+bool launch_timer_has_event(CUevent *event);
+
 /* Both give false where the driver refuses. */
 bool launch_timer_start(struct launch_timer *timer, CUstream stream);
 bool launch_timer_stop(struct launch_timer *timer, CUstream stream);

@@ -1,6 +1,7 @@
 #include "preload/library/profile/event_timer.h"
 
 #include "policy/base/clock.h"
+#include "preload/library/core/launch_timer.h"
 #include "preload/library/core/stream_use.h"
 #include "preload/library/events/journal_writer.h"
 
@@ -143,11 +144,6 @@ static struct stream_queue *find_queue(const struct event_timer *timer, CUstream
     return queue;
 }
 
-static bool has_event(CUevent *event)
-{
-    return *event || driver.event_create(event, CU_EVENT_DEFAULT) == CUDA_SUCCESS;
-}
-
 static struct timed_launch *begin_timing(struct event_timer *timer, CUstream stream)
 {
     pthread_mutex_lock(&timer->lock);
@@ -160,7 +156,7 @@ static struct timed_launch *begin_timing(struct event_timer *timer, CUstream str
     if (!timed && !(timed = calloc(1, sizeof *timed)))
         return NULL;
     timed->stream = stream;
-    if (has_event(&timed->start) && has_event(&timed->end)) {
+    if (launch_timer_has_event(&timed->start) && launch_timer_has_event(&timed->end)) {
         pause_stream(pause, stream, PAUSE_CYCLES);
         timed->began_ms = clock_now_ms();
         if (driver.event_record(timed->start, stream) == CUDA_SUCCESS)

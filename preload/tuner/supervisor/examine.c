@@ -6,9 +6,8 @@
 
 static int check_facts(const struct ptx_facts *facts, struct error *error)
 {
-    for (size_t i = 0; i < facts->variable_count; i++)
-        if (collective_owns_variable(facts->variables[i].symbol))
-            return error_set(error, COLLECTIVE_REASON);
+    if (ptx_calls_nvshmem(facts))
+        return error_set(error, COLLECTIVE_REASON);
     if (facts->seems_to_wait)
         return error_set(error, "it may wait for the host or for another kernel, which a trial "
                                 "does not have");
