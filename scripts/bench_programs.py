@@ -8,9 +8,9 @@ medians, and "Noise" is the range of the bare wall times over their median. Hot 
 that make up 95% of the bare kernel time. A program with a failed run is left out of the means.
 
 With --auto there is no policy and no CUPTI, and the figures are wall times. Each program runs bare
-and with an empty cache in turn, then on the last cache until a run starts no process, and then bare
-and warm in turn. What a run adds is the median over its pairs. A kernel's time adds up over runs,
-so one may become hot only during the timed warm runs, which then start a process.
+and with an empty cache in turn, then on the last cache until a run starts no process and no kernel
+is on its way to becoming hot, and then bare and warm in turn. What a run adds is the median over
+its pairs.
 """
 
 import argparse
