@@ -1,8 +1,8 @@
 /* A norm's weights and biases, fetched into shared memory while the row itself arrives. */
-#ifndef KTUNE_KERNELS_PYTORCH_STAGING_CUH
-#define KTUNE_KERNELS_PYTORCH_STAGING_CUH
+#ifndef KTUNE_KERNELS_PYTORCH_LAYER_NORM_STAGING_CUH
+#define KTUNE_KERNELS_PYTORCH_LAYER_NORM_STAGING_CUH
 
-#include "../row.cuh"
+#include "../../row.cuh"
 
 /* Those of a cluster's row do not fit in the L1 cache, so a thread would wait for each of their
  * packs in turn. There is room for half of them. With 32-bit elements that costs more than it

@@ -2,4 +2,4 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include "../softmax/persistent.cu"
+#include "../../softmax/persistent.cu"
