@@ -54,13 +54,16 @@ static const char *kernel_fields(struct kernel *kernel)
     return keep(&kernel->traced, spell_fields(record));
 }
 
-static const char *variant_field(struct winner *winner)
+static const char *variant_fields(struct winner *winner)
 {
     if (!winner)
         return ",\"variant\":\"" DECISION_ORIGINAL "\"";
     if (winner->traced)
         return winner->traced;
-    return keep(&winner->traced, spell_text("variant", winner->prepared.variant->name));
+    json_object *record = json_object_new_object();
+    record_put_text(record, "variant", winner->prepared.variant->name);
+    record_put_text(record, "rule", winner->prepared.rule->name);
+    return keep(&winner->traced, spell_fields(record));
 }
 
 /* Writes backwards from `end`, and gives the new start. */
@@ -110,7 +113,7 @@ static void trace_launch(const struct call *call, struct winner *winner, CUresul
     char *error = result == CUDA_SUCCESS ? NULL : spell_text("error", driver_result_name(result));
     const struct iovec parts[] = {
         {opening, (size_t)(shape - opening)}, part_of(kernel_fields(call->kernel)),
-        {shape, (size_t)(end - shape)},       part_of(variant_field(winner)),
+        {shape, (size_t)(end - shape)},       part_of(variant_fields(winner)),
         part_of(error ? error : ""),          part_of("}\n"),
     };
     if (parts[1].iov_base && parts[3].iov_base)

@@ -101,6 +101,8 @@ static void add_event(struct story *story, const char *kind, json_object *event)
     check_fields(story, kind, event);
     if (strcmp(kind, "launch") == 0) {
         const char *error = text_of(event, "error");
+        if (!*text_of(event, "rule") != (strcmp(text_of(event, "variant"), "original") == 0))
+            text_list_add(&story->flaws, strdup("only a redirected launch must name its `rule`"));
         text_list_add(&story->events,
                       text_format("%s%s%s", text_of(event, "variant"), *error ? " " : "", error));
         return;
