@@ -1,0 +1,140 @@
+"""Runs one model's steps, and prints times and losses as JSON. bench_models.py starts it.
+
+It imports, says "ready", and uses the GPU only once it has read a line.
+"""
+
+import argparse
+import json
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from statistics import median
+from typing import Any
+
+import torch
+from pytorch_models import WORKLOADS, Workload
+
+BATCHES = 4
+WARM_UP_STEPS = 3
+LEAST_LENGTH = 64
+
+Step = Callable[..., Any]
+
+
+def make_step(workload: Workload, mode: str) -> Step:
+    model = workload.model.train(workload.optimizer is not None)
+    if mode == "channels-last":
+        model.to(memory_format=torch.channels_last)
+    if mode == "compile":
+        model = torch.compile(model)
+
+    def forward(*batch: Any) -> Any:
+        with torch.autocast("cuda", torch.bfloat16, workload.autocasts, mode != "graph"):
+            return workload.loss(model, *batch)
+
+    if not workload.optimizer:
+        inference: Step = torch.no_grad()(forward)
+        return inference
+    if workload.optimizer == "SGD":
+        optimizer = torch.optim.SGD(model.parameters(), lr=1e-3, momentum=0.9)
+    else:
+        optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, capturable=mode == "graph")
+
+    def train(*batch: Any) -> Any:
+        optimizer.zero_grad()
+        loss = forward(*batch)
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    return train
+
+
+def make_batches(workload: Workload, mode: str, steps: int) -> list[list[Any]]:
+    batches = [workload.batch() for _ in range(steps if mode == "lengths" else BATCHES)]
+    lengths = random.Random(0)
+    for batch in batches:
+        if mode == "lengths":
+            length = lengths.randint(LEAST_LENGTH, batch[0].shape[1])
+            batch[:] = [tensor[:, :length].contiguous() for tensor in batch]
+        if mode == "channels-last":
+            batch[0] = batch[0].contiguous(memory_format=torch.channels_last)
+    return batches
+
+
+def graphed(step: Step, batch: list[Any]) -> Step:
+    """The steps before the capture give ktune its launches to tune."""
+    inputs = [tensor.clone() for tensor in batch]
+    stream = torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(WARM_UP_STEPS):
+            step(*inputs)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        loss = step(*inputs)
+
+    def replay(*batch: Any) -> Any:
+        for target, tensor in zip(inputs, batch, strict=True):
+            target.copy_(tensor)
+        graph.replay()
+        return loss
+
+    return replay
+
+
+def kernel_us(step: Step, batch: list[Any]) -> dict[str, float]:
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
+        step(*batch).item()
+    times: Counter[str] = Counter()
+    for event in profiler.events():
+        if event.device_type.name == "CUDA" and not event.is_user_annotation:
+            times[event.name] += event.device_time
+    return dict(times.most_common())
+
+
+def measure(arguments: argparse.Namespace) -> dict[str, Any]:
+    began = time.perf_counter()
+    torch.manual_seed(0)
+    with torch.device("cuda"):
+        workload = WORKLOADS[arguments.model]()
+        batches = make_batches(workload, arguments.mode, arguments.steps)
+    step = make_step(workload, arguments.mode)
+    if arguments.mode == "graph":
+        step = graphed(step, batches[0])
+    losses, ends = [], []
+    for index in range(WARM_UP_STEPS + arguments.steps):
+        losses.append(step(*batches[index % len(batches)]).clone())
+        ends.append(torch.cuda.Event(enable_timing=True))
+        ends[-1].record()
+        if index == 0:
+            torch.cuda.synchronize()
+            start_s = time.perf_counter() - began
+    torch.cuda.synchronize()
+    times = [ends[i - 1].elapsed_time(ends[i]) for i in range(WARM_UP_STEPS, len(ends))]
+    return {
+        "start_s": start_s,
+        "ms": median(times),
+        "losses": [loss.item() for loss in losses],
+        "kernel_us": kernel_us(step, batches[0]) if arguments.kernels else {},
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=WORKLOADS)
+    parser.add_argument("mode", choices=["eager", "graph", "lengths", "compile", "channels-last"])
+    parser.add_argument("steps", type=int)
+    parser.add_argument("--kernels", action="store_true")
+    arguments = parser.parse_args()
+    # This imports all that the model needs, without a GPU.
+    with torch.device("meta"):
+        make_step(WORKLOADS[arguments.model](), "eager")
+    print("ready", flush=True)
+    input()
+    print(json.dumps(measure(arguments)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
