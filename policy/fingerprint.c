@@ -51,7 +51,9 @@ static void mix_field(uint64_t *hash, const struct field *field)
                 buffer->is_volatile, buffer->reset_to_zero, buffer->write_only, buffer->ignore,
                 buffer->has_tolerance);
     mix(hash, field->tuning_value, sizeof(field->tuning_value));
-    mix(hash, &buffer->tolerance, sizeof(buffer->tolerance));
+    const struct tolerance *tolerance = &buffer->tolerance;
+    const double bounds[] = {tolerance->rtol, tolerance->atol, tolerance->mtol};
+    mix(hash, bounds, sizeof(bounds) - (tolerance->mtol > 0 ? 0 : sizeof(*bounds)));
     mix_expression(hash, buffer->count, NULL);
 }
 

@@ -146,16 +146,22 @@ static int read_bound(const struct reader *reader, const struct node *node, doub
 
 static int read_bounds(const struct reader *reader, const struct node *map, struct buffer *buffer)
 {
-    static const char *const keys[] = {"rtol", "atol", NULL};
+    static const char *const keys[] = {"rtol", "atol", "mtol", NULL};
     if (value_check_map(reader, map, TOLERANCE_EXAMPLE) < 0 ||
-        value_check_keys(reader, map, keys, "rtol or atol") < 0)
+        value_check_keys(reader, map, keys, "rtol, atol or mtol") < 0)
         return -1;
     if (!map->count)
-        return node_error(reader, map, "a tolerance needs rtol, atol or both");
+        return node_error(reader, map, "a tolerance needs at least one of rtol, atol and mtol");
     buffer->has_tolerance = true;
-    if (read_bound(reader, node_find(map, "rtol"), &buffer->tolerance.rtol) < 0)
+    const struct node *mtol = node_find(map, "mtol");
+    if (read_bound(reader, node_find(map, "rtol"), &buffer->tolerance.rtol) < 0 ||
+        read_bound(reader, node_find(map, "atol"), &buffer->tolerance.atol) < 0 ||
+        read_bound(reader, mtol, &buffer->tolerance.mtol) < 0)
         return -1;
-    return read_bound(reader, node_find(map, "atol"), &buffer->tolerance.atol);
+    if (buffer->tolerance.mtol >= 1)
+        return node_error(reader, mtol,
+                          "`mtol` must be less than 1, or zeros would pass for any result");
+    return 0;
 }
 
 static int read_tolerance_by_buffer(const struct reader *reader, const struct node *map,
@@ -205,6 +211,10 @@ static int read_tolerance(const struct reader *reader, const struct node *node,
             buffer->has_tolerance = true;
             buffer->tolerance = all.tolerance;
         }
+        if (buffer->tolerance.mtol > 0 && !buffer->count && !buffer->is_const && !buffer->ignore)
+            return node_error(reader, node,
+                              "`mtol` goes by the largest value in '%s', so that needs a size",
+                              symbol->name);
         has_effect |= !buffer->is_const;
     }
     if (has_effect)

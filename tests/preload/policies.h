@@ -11,10 +11,12 @@
 #define ADD_ARGS "float z[n], const float x[n], const float y[n], int n"
 #define INCREMENT_ARGS "float x[n], int n, int seen[1]"
 #define SUM_ARGS "float total[1], const float x[n], int n"
+#define COLUMNS_ARGS "float sums[cols + 1], const float x[rows * cols], int rows, int cols"
 
 #define ADD(keys, variants) RULE("add", ADD_ARGS, keys, variants)
 #define INCREMENT(keys, variants) RULE("increment", INCREMENT_ARGS, "ignore: seen, " keys, variants)
 #define SUM(keys, variants) RULE("sum", SUM_ARGS, keys, variants)
+#define COLUMNS(keys, variants) RULE("columns", COLUMNS_ARGS, keys, variants)
 
 /* A busy machine needs more than the default budget to compile the plans. A search that ends early
  * may have another winner, and the runs with and without the trace would then differ. */

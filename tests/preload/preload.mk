@@ -45,7 +45,7 @@ $(PRELOAD_HOSTS):
 	$(LINK) $(if $(filter %.so,$@),-shared) $^ -o $@ $(SYSTEM_LIBRARIES) -lrt
 
 $(PRELOAD_IMAGES): $(PRELOAD_KERNELS)/common.cuh
-$(PRELOAD)/images/application.fatbin: $(PRELOAD_KERNELS)/flawed.cu $(PRELOAD_KERNELS)/increment.cu
+$(PRELOAD)/images/application.fatbin: $(addprefix $(PRELOAD_KERNELS)/,columns.cu flawed.cu increment.cu)
 
 $(PRELOAD)/images/%.fatbin: $(PRELOAD_KERNELS)/%.cu
 	@mkdir -p $(@D)

@@ -3,6 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+static double absolute_tolerance(const struct segment *segment)
+{
+    return segment->tolerance.atol +
+           segment->tolerance.mtol * element_value(segment->element, segment->magnitude);
+}
+
 static struct comparison comparison_of(const struct sandbox *sandbox, const struct segment *segment,
                                        enum expectation expectation)
 {
@@ -19,7 +25,7 @@ static struct comparison comparison_of(const struct sandbox *sandbox, const stru
         .element = segment->element,
         .tolerant = tolerant,
         .rtol = tolerant ? segment->tolerance.rtol : 0,
-        .atol = tolerant ? segment->tolerance.atol : 0,
+        .atol = tolerant ? absolute_tolerance(segment) : 0,
     };
 }
 
@@ -167,7 +173,7 @@ enum status compare_find_changes(struct sandbox *sandbox, struct error *error)
         if (gpu_ops_found(ops, i))
             return STATUS_OK;
     error_format(error, "the launch proves nothing: it changes no result, or all its results are "
-                        "NaN or within `atol` of zero");
+                        "NaN or within `atol` or `mtol` of zero");
     return STATUS_INCONCLUSIVE;
 }
 

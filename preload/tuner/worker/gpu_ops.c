@@ -26,6 +26,7 @@ extern const char gpu_ops_image[] __attribute__((visibility("hidden")));
 
 static const char *const function_names[GPU_OP_COUNT] = {
     [GPU_OP_COMPARE] = "ktune_compare",
+    [GPU_OP_MAGNITUDE] = "ktune_magnitude",
     [GPU_OP_FILL_PATTERN] = "ktune_fill_pattern",
     [GPU_OP_CHECK_PATTERN] = "ktune_check_pattern",
     [GPU_OP_PERTURB] = "ktune_perturb",
@@ -179,6 +180,13 @@ void gpu_ops_check_pattern(struct gpu_ops *ops, size_t slot, uint64_t address, u
 {
     CUdeviceptr difference = slot_address(ops, slot);
     launch(ops, GPU_OP_CHECK_PATTERN, size, (void *[]){&address, &size, &difference});
+}
+
+void gpu_ops_find_magnitude(struct gpu_ops *ops, size_t slot, uint64_t address, uint64_t size,
+                            struct element element)
+{
+    CUdeviceptr found = slot_address(ops, slot);
+    launch(ops, GPU_OP_MAGNITUDE, size, (void *[]){&address, &size, &element, &found});
 }
 
 int gpu_ops_collect(struct gpu_ops *ops, struct error *error)

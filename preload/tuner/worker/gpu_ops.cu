@@ -112,16 +112,18 @@ __device__ uint8_t pattern_byte(uint64_t address)
     return uint8_t(pattern_word(address) >> address % 8 * 8);
 }
 
-/* Twice or half the number, which keeps exact sums exact; or 1. A byte stays as it is. */
-__device__ uint64_t neighbour(element format, uint64_t bits)
+/* Twice or half the number, which keeps exact sums exact. Failing that it is 1, or a smaller power
+ * of two that does not raise the magnitude. A byte stays as it is. */
+__device__ uint64_t neighbour(element format, uint64_t bits, uint64_t magnitude)
 {
     if (!format.fraction_bits)
         return bits;
     uint64_t unit = 1ULL << format.fraction_bits;
     uint64_t top = element_top_exponent(format);
     uint64_t exponent = bits >> format.fraction_bits & top;
+    uint64_t largest = magnitude >> format.fraction_bits;
     if (exponent == 0 || exponent == top)
-        return top / 2 * unit;
+        return (largest && largest < top / 2 ? largest : top / 2) * unit;
     return exponent > top / 2 + 4 ? bits - unit : bits + unit;
 }
 
@@ -145,6 +147,21 @@ extern "C" __global__ void ktune_compare(comparison check, difference *found)
         }
     });
     different.publish(found);
+}
+
+/* Without their signs, the bits of finite numbers are in the order of their values. */
+extern "C" __global__ void ktune_magnitude(uint64_t address, uint64_t size, element format,
+                                           difference *found)
+{
+    uint64_t infinity = element_top_exponent(format) << format.fraction_bits;
+    uint64_t largest = 0;
+    for_chunks(address, size, [&](uint64_t from, uint64_t to) {
+        for (uint64_t offset = from; offset < to; offset += format.bytes) {
+            uint64_t bits = load(address + offset, format.bytes) & element_poison(format) >> 1;
+            largest = bits < infinity && bits > largest ? bits : largest;
+        }
+    });
+    lower(&found->first, ~largest);
 }
 
 extern "C" __global__ void ktune_fill_pattern(uint64_t address, uint64_t size)
@@ -180,7 +197,7 @@ extern "C" __global__ void ktune_perturb(perturbation change)
             uint64_t after = load(change.buffer + offset, bytes);
             bool changes = before == 0 && (after != 0 || !change.only_changed);
             store(change.buffer + offset, bytes,
-                  changes ? neighbour(change.element, after) : before);
+                  changes ? neighbour(change.element, after, change.magnitude) : before);
         }
     });
 }

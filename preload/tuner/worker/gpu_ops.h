@@ -11,6 +11,7 @@
 
 enum gpu_op {
     GPU_OP_COMPARE,
+    GPU_OP_MAGNITUDE,
     GPU_OP_FILL_PATTERN,
     GPU_OP_CHECK_PATTERN,
     GPU_OP_PERTURB,
@@ -52,11 +53,19 @@ void gpu_ops_open_gate(struct gpu_ops *ops);
 /* Checks put their findings in a slot. Collecting finishes them, and empties the slots. */
 void gpu_ops_compare(struct gpu_ops *ops, size_t slot, struct comparison comparison);
 void gpu_ops_check_pattern(struct gpu_ops *ops, size_t slot, uint64_t address, uint64_t size);
+void gpu_ops_find_magnitude(struct gpu_ops *ops, size_t slot, uint64_t address, uint64_t size,
+                            struct element element);
 int gpu_ops_collect(struct gpu_ops *ops, struct error *error);
 
 static inline bool gpu_ops_found(const struct gpu_ops *ops, size_t slot)
 {
     return ops->differences[slot].first != UINT64_MAX;
+}
+
+/* The bits of the largest finite absolute value among all that was searched for this slot. */
+static inline uint64_t gpu_ops_magnitude(const struct gpu_ops *ops, size_t slot)
+{
+    return ~ops->differences[slot].first;
 }
 
 /* Waits for up to eight bytes. */

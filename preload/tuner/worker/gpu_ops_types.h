@@ -70,6 +70,7 @@ struct perturbation {
     uint64_t before;
     uint64_t size;
     struct element element;
+    uint64_t magnitude;    /* Unless it is 0, the bits of the largest result. */
     uint32_t only_changed; /* Zeros that the launch left zero stay. */
 };
 

@@ -55,6 +55,7 @@ static int perturb(struct sandbox *sandbox, enum memory_state state, struct erro
                                      .before = snapshot_view_before(&sandbox->view, &segments[i]),
                                      .size = segments[i].size,
                                      .element = segments[i].element,
+                                     .magnitude = segments[i].real_magnitude,
                                      .only_changed = gpu_ops_found(ops, i)});
     return 0;
 }
@@ -104,7 +105,38 @@ void memory_state_refresh(struct sandbox *sandbox)
     settle_cache(sandbox);
 }
 
-void memory_state_keep(struct sandbox *sandbox, enum memory_state origin)
+static bool needs_magnitude(const struct segment *segment)
+{
+    return segment->tolerant && segment->tolerance.mtol > 0 && !segment->ignored;
+}
+
+static int measure_magnitudes(struct sandbox *sandbox, struct error *error)
+{
+    const struct segments *segments = &sandbox->segments;
+    bool is_needed = false;
+    for (size_t i = 0; i < segments->count; i++) {
+        const struct segment *segment = &segments->items[i];
+        if (!needs_magnitude(segment))
+            continue;
+        gpu_ops_find_magnitude(&sandbox->ops, segments_first_of_buffer(segments, i),
+                               segment->address, segment->size, segment->element);
+        is_needed = true;
+    }
+    if (is_needed && gpu_ops_collect(&sandbox->ops, error) < 0)
+        return -1;
+    for (size_t i = 0; i < segments->count; i++) {
+        struct segment *segment = &segments->items[i];
+        if (!needs_magnitude(segment))
+            continue;
+        segment->magnitude =
+            gpu_ops_magnitude(&sandbox->ops, segments_first_of_buffer(segments, i));
+        if (sandbox->reference_state == STATE_BEFORE)
+            segment->real_magnitude = segment->magnitude;
+    }
+    return 0;
+}
+
+int memory_state_keep(struct sandbox *sandbox, enum memory_state origin, struct error *error)
 {
     for (size_t i = 0; i < sandbox->segments.count; i++) {
         const struct segment *segment = &sandbox->segments.items[i];
@@ -113,4 +145,5 @@ void memory_state_keep(struct sandbox *sandbox, enum memory_state origin)
                          segment->address, segment->size);
     }
     sandbox->reference_state = origin;
+    return measure_magnitudes(sandbox, error);
 }

@@ -18,7 +18,7 @@ int memory_state_restore(struct sandbox *sandbox, enum memory_state state, struc
  * the L2 cache the contents that it has in a program that repeats the launch. */
 void memory_state_refresh(struct sandbox *sandbox);
 
-/* Keeps what the memory holds now as the reference. */
-void memory_state_keep(struct sandbox *sandbox, enum memory_state origin);
+/* Keeps what the memory holds now as the reference, and measures it for `mtol`. */
+int memory_state_keep(struct sandbox *sandbox, enum memory_state origin, struct error *error);
 
 #endif

@@ -14,6 +14,16 @@ const struct field *segments_field(const struct job *job, const struct buffer_ra
                : NULL;
 }
 
+size_t segments_first_of_buffer(const struct segments *segments, size_t index)
+{
+    const struct segment *own = &segments->items[index];
+    size_t first = 0;
+    while (segments->items[first].buffer != own->buffer ||
+           segments->items[first].element.fraction_bits != own->element.fraction_bits)
+        first++;
+    return first;
+}
+
 static const struct buffer *declaration_of(const struct job *job, const struct buffer_range *buffer)
 {
     static const struct buffer unknown;
@@ -58,6 +68,7 @@ static void adopt(struct segment *segment, const struct job *job, const struct b
     segment->tolerant &= declared->has_tolerance && segment->element.fraction_bits;
     segment->tolerance.rtol = fmin(segment->tolerance.rtol, declared->tolerance.rtol);
     segment->tolerance.atol = fmin(segment->tolerance.atol, declared->tolerance.atol);
+    segment->tolerance.mtol = fmin(segment->tolerance.mtol, declared->tolerance.mtol);
     segment->ignored &= declared->ignore;
     segment->is_volatile |= declared->is_volatile;
     bool is_free = declared->count && !overlaps_input(job, buffer);

@@ -23,6 +23,10 @@ struct segment {
     struct element element;
     bool tolerant;
     struct tolerance tolerance;
+    /* With `mtol`: the bits of its buffer's magnitude as the original last left it, and as it
+     * leaves it from the application's own data. */
+    uint64_t magnitude;
+    uint64_t real_magnitude;
     bool is_in_place; /* An input that is the snapshot's own memory, and cannot be written. */
     bool ignored;
     bool is_volatile;
@@ -42,6 +46,9 @@ int segments_cut(struct segments *segments, const struct job *job, const struct 
 
 /* Null where the rule does not name the pointer. */
 const struct field *segments_field(const struct job *job, const struct buffer_range *buffer);
+
+/* The index of the first segment that has this one's buffer and format. */
+size_t segments_first_of_buffer(const struct segments *segments, size_t index);
 
 static inline bool segment_is_writable(const struct segment *segment)
 {

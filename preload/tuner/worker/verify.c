@@ -55,8 +55,8 @@ static enum status make_reference(struct sandbox *sandbox, enum memory_state sta
     enum status status = lead_up_to(sandbox, state, error);
     if (status == STATUS_OK)
         status = run_original(sandbox, state, error);
-    if (status == STATUS_OK)
-        memory_state_keep(sandbox, state);
+    if (status == STATUS_OK && memory_state_keep(sandbox, state, error) < 0)
+        status = STATUS_DECLINED;
     return status;
 }
 
@@ -91,8 +91,8 @@ static enum status replay_once(struct sandbox *sandbox, struct error *error)
 static enum status replay(struct sandbox *sandbox, struct error *error)
 {
     enum status status = replay_once(sandbox, error);
-    if (status == STATUS_OK)
-        memory_state_keep(sandbox, STATE_BEFORE);
+    if (status == STATUS_OK && memory_state_keep(sandbox, STATE_BEFORE, error) < 0)
+        status = STATUS_DECLINED;
     if (status == STATUS_OK)
         status = demand(
             sandbox, EXPECT_BOUNDS, STATUS_DECLINED, "the original is out of bounds",

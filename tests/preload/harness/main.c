@@ -38,6 +38,7 @@ static const struct {
     {"hosts", host_examples},
     {"reports", report_examples},
     {"results", result_examples},
+    {"exactness", exactness_examples},
     {"survival", survival_examples},
     {"rules", rule_examples},
     {"variants", variant_examples},

@@ -1,4 +1,5 @@
 /* The scenario application's module. */
+#include "columns.cu"
 #include "flawed.cu"
 #include "increment.cu"
 
