@@ -68,6 +68,12 @@ static int refuse_name(const struct reader *reader, const struct node *place, co
     return problem ? files_error(reader, place, path, problem) : -1;
 }
 
+/* Such as softmax or pytorch/cat. It cannot lead out of the shipped folder. */
+static bool is_shipped_name(const char *name)
+{
+    return !chars_is_one_of(*name, "./~") && !strstr(name, "/.");
+}
+
 static int resolve(const struct reader *reader, const struct node *place, const char **path)
 {
     char *real = realpath(*path, NULL);
@@ -90,7 +96,7 @@ int files_locate(const struct reader *reader, const struct node *place, const ch
     *path = own;
     if (!problem)
         return resolve(reader, place, path);
-    if (!shipped || strchr(place->text, '/') || *place->text == '.')
+    if (!shipped || !is_shipped_name(place->text))
         return files_error(reader, place, own, problem);
     if (!(*path = shipped_path(reader->scratch, shipped, place->text)))
         return -1;

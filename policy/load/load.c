@@ -1,98 +1,16 @@
-#include "policy/base/chars.h"
 #include "policy/base/name_table.h"
-#include "policy/base/text.h"
+#include "policy/load/define.h"
 #include "policy/load/files.h"
 #include "policy/load/read_rule.h"
+#include "policy/load/repeat.h"
 #include "policy/load/schema.h"
 #include "policy/match.h"
 #include "policy/yaml/document.h"
 #include "policy/yaml/list.h"
 #include "policy/yaml/value.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define EXAMPLE "`for: [{T: float}, {T: double}]`"
-
-static int read_names(const struct reader *reader, const struct node *names,
-                      struct name_table **values)
-{
-    if (value_check_map(reader, names, "those in " EXAMPLE) < 0)
-        return -1;
-    for (size_t i = 0; i < names->count; i += 2) {
-        const struct node *name = names->items[i];
-        if (!chars_is_identifier(name->text))
-            return node_error(reader, name, "'%s' is not a name such as T in " EXAMPLE, name->text);
-        if (names->items[i + 1]->kind != NODE_TEXT)
-            return node_error(reader, name, "'%s' needs one value in each map, as in " EXAMPLE,
-                              name->text);
-        if (name_table_set(values, reader->scratch, name->text, names->items[i + 1]->text) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int replace_in_text(const struct reader *reader, const struct node *node,
-                           const struct name_table *values, const struct node **copy)
-{
-    struct text_builder text = {0};
-    struct mention mention;
-    const char *rest = node->text;
-    for (const char *c = rest; chars_find_mention(c, false, &mention); c = mention.end) {
-        const char *value = name_table_find(values, mention.name, mention.length);
-        if (!value || text.length > NODE_MAX_TEXT)
-            continue;
-        text_append_format(&text, "%.*s%s", (int)(mention.start - rest), rest, value);
-        rest = mention.end;
-    }
-    *copy = node;
-    if (rest == node->text)
-        return 0;
-    text_append(&text, rest, strlen(rest));
-    size_t length = text.length;
-    char *replaced = text_finish(&text);
-    *copy = node_with_text(reader, node, replaced);
-    free(replaced);
-    if (length > NODE_MAX_TEXT)
-        return node_error(reader, node, "after `for`, this text is over the limit of %d bytes",
-                          NODE_MAX_TEXT);
-    return *copy ? node_charge(reader, node, length) : -1;
-}
-
-/* The entry `skipped` of the node is not looked into. */
-static int replace(const struct reader *reader, const struct node *node,
-                   const struct name_table *values, const struct node *skipped,
-                   const struct node **copy)
-{
-    if (node->count == 0)
-        return replace_in_text(reader, node, values, copy);
-    struct node *parent = arena_array(reader->scratch, 1, sizeof(*parent));
-    const struct node **items = arena_array(reader->scratch, node->count, sizeof(*items));
-    if (!parent || !items)
-        return -1;
-    *parent = *node;
-    parent->items = items;
-    *copy = parent;
-    for (size_t i = 0; i < node->count; i++) {
-        items[i] = node->items[i];
-        if (items[i] != skipped && replace(reader, items[i], values, NULL, &items[i]) < 0)
-            return -1;
-    }
-    return node->kind == NODE_MAP ? node_check_unique(reader, parent) : 0;
-}
-
-/* The copy is in scratch memory. Other $NAMEs are left for params. */
-static int expand_for(const struct reader *reader, const struct node *rule,
-                      const struct node *names, const struct node **copy)
-{
-    const struct node *repeats = node_find(rule, "for");
-    struct name_table *values = NULL;
-    if (read_names(reader, names, &values) < 0 ||
-        node_charge(reader, names, rule->weight - repeats->weight) < 0)
-        return -1;
-    return replace(reader, rule, values, repeats, copy);
-}
 
 #define MAX_RULES 16384
 #define MAX_FILES 1024
@@ -107,7 +25,8 @@ struct loader {
     struct reader reader; /* Its scratch memory lasts for the whole load. */
     struct arena rule_scratch;
     const char *shipped;
-    struct name_table *files;
+    struct name_table *roots;    /* Of the files that have been read, by path. */
+    struct name_table *included; /* The paths of those whose rules have been added. */
     size_t file_count;
     struct rule *rules;
     size_t rule_count;
@@ -121,15 +40,35 @@ struct origin {
     bool is_automatic;
     unsigned depth;
     const struct origin *includer;
+    struct name_table *definitions;
 };
 
 static int load_file(struct loader *loader, const struct node *name, const struct origin *includer);
 
-/* `names` is one map of the rule's `for`, or null. */
-static int add_rule(struct loader *loader, const struct origin *origin, const struct node *map,
-                    const struct node *names)
+/* `automatic` leaves out the rules with `deterministic: false`. */
+static int is_left_out(const struct reader *reader, const struct origin *origin,
+                       const struct node *map, bool *result)
+{
+    bool is_exact = true;
+    if (origin->is_automatic &&
+        value_boolean(reader, node_find(map, "deterministic"), &is_exact) < 0)
+        return -1;
+    *result = !is_exact;
+    return 0;
+}
+
+static int add_rule(struct loader *loader, const struct origin *origin, const struct repeat *repeat)
 {
     struct reader reader = loader->reader;
+    reader.scratch = &loader->rule_scratch;
+    arena_clear(reader.scratch);
+    const struct node *map;
+    bool is_skipped;
+    if (repeat_copy(&reader, repeat, &map) < 0 ||
+        is_left_out(&reader, origin, map, &is_skipped) < 0)
+        return -1;
+    if (is_skipped)
+        return 0;
     if (loader->rule_count == MAX_RULES)
         return node_error(&reader, map, "the policy is over the limit of %d rules", MAX_RULES);
     loader->rules = arena_grow(reader.kept, loader->rules, loader->rule_count, sizeof(struct rule));
@@ -140,41 +79,64 @@ static int add_rule(struct loader *loader, const struct origin *origin, const st
                           .directory = origin->directory,
                           .is_shipped = origin->is_shipped,
                           .is_automatic = origin->is_automatic};
-    reader.scratch = &loader->rule_scratch;
-    arena_clear(reader.scratch);
-    if (names && expand_for(&reader, map, names, &map) < 0)
-        return -1;
     return read_rule(&reader, map, rule);
 }
 
-static int add_rules(struct loader *loader, const struct origin *origin, const struct node *map)
+static int add_copies(struct loader *loader, const struct origin *origin, const struct node *map)
 {
     const struct reader *reader = &loader->reader;
     if (value_check_map(reader, map, "{match: NAME, variants: [...]} for a rule") < 0)
         return -1;
-    bool is_exact = true;
-    if (origin->is_automatic &&
-        value_boolean(reader, node_find(map, "deterministic"), &is_exact) < 0)
+    const struct node *deterministic = node_find(map, "deterministic");
+    bool is_skipped = false;
+    if (deterministic && !strchr(deterministic->text, '$') &&
+        is_left_out(reader, origin, map, &is_skipped) < 0)
         return -1;
-    if (!is_exact)
+    if (is_skipped)
         return 0;
-    const struct node *repeats = node_find(map, "for");
-    if (!repeats)
-        return add_rule(loader, origin, map, NULL);
-    struct list maps;
-    if (list_of_nodes(reader, repeats, &maps) < 0)
+    struct repeat repeat;
+    if (repeat_begin(reader, map, origin->definitions, &repeat) < 0)
         return -1;
-    if (!maps.count)
-        return node_error(reader, repeats, "`for` needs at least one map");
-    for (size_t i = 0; i < maps.count; i++) {
-        if (add_rule(loader, origin, map, maps.items[i]) == 0)
-            continue;
-        if (i > 0 && reader->error->message)
-            error_format(reader->error, "%s (with map %zu of `for`)", reader->error->message,
-                         i + 1);
+    do {
+        if (add_rule(loader, origin, &repeat) < 0) {
+            repeat_explain(reader, &repeat);
+            return -1;
+        }
+    } while (repeat_next(&repeat));
+    return 0;
+}
+
+/* An entry that is a definition's name may stand for several rules. */
+static int add_entry(struct loader *loader, const struct origin *origin, const struct node *entry)
+{
+    const struct reader *reader = &loader->reader;
+    const struct node *copy;
+    if (substitute_definitions(reader, origin->definitions, entry, &copy) < 0)
         return -1;
+    struct list rules = {&copy, 1};
+    if (entry->kind == NODE_TEXT && list_of_nodes(reader, copy, &rules) < 0)
+        return -1;
+    for (size_t i = 0; i < rules.count; i++) {
+        /* A rule's place is in the file that lists it. */
+        struct node map = *rules.items[i];
+        map.file = entry->file;
+        map.line = entry->line;
+        map.column = entry->column;
+        if (add_copies(loader, origin, &map) < 0)
+            return -1;
     }
     return 0;
+}
+
+static int add_rules(struct loader *loader, const struct origin *origin, const struct node *entry)
+{
+    struct error *error = loader->reader.error;
+    if (add_entry(loader, origin, entry) == 0)
+        return 0;
+    /* The error may lie in a definition that many rules use. */
+    if (origin->definitions && error->message)
+        error_format(error, "%s (in the rule at %s:%u)", error->message, entry->file, entry->line);
+    return -1;
 }
 
 static int check_root(const struct reader *reader, const struct node *root, const char *path)
@@ -201,11 +163,66 @@ static const struct node *find_section(const struct node *root, const char *key)
     return node && node->kind != NODE_EMPTY ? node : NULL;
 }
 
+/* Gives the file's path and directory, and its root. A file is read once. */
+static int open_file(struct loader *loader, const struct node *name, struct origin *origin,
+                     const struct node **root)
+{
+    const struct reader *reader = &loader->reader;
+    if (files_locate(reader, name, origin->includer->directory, loader->shipped, &origin->path,
+                     &origin->is_shipped) < 0)
+        return -1;
+    size_t length = (size_t)(strrchr(origin->path, '/') - origin->path);
+    if (!(origin->directory = arena_copy(reader->kept, origin->path, length ? length : 1)))
+        return -1;
+    if ((*root = name_table_find(loader->roots, origin->path, strlen(origin->path))))
+        return 0;
+    if (origin->depth > MAX_INCLUDE_DEPTH)
+        return node_error(reader, name, "includes nest beyond the limit of %d levels",
+                          MAX_INCLUDE_DEPTH);
+    if (++loader->file_count > MAX_FILES)
+        return node_error(reader, name, "the policy is over the limit of %d files", MAX_FILES);
+    struct document document = {.file = origin->path};
+    if (files_read(reader, name, &document) < 0 || document_parse(reader, &document, root) < 0 ||
+        check_root(reader, *root, origin->path) < 0)
+        return -1;
+    return name_table_set(&loader->roots, reader->scratch, origin->path, *root);
+}
+
+static struct origin origin_under(const struct origin *includer)
+{
+    return (struct origin){
+        .is_shipped = includer->is_shipped, .depth = includer->depth + 1, .includer = includer};
+}
+
+/* Adds the file's definitions and those that it imports, unless it is among the paths `seen`. */
+static int gather_definitions(struct loader *loader, const struct origin *origin,
+                              const struct node *root, struct name_table **seen,
+                              struct name_table **definitions)
+{
+    const struct reader *reader = &loader->reader;
+    if (name_table_find(*seen, origin->path, strlen(origin->path)))
+        return 0;
+    struct list imports;
+    if (name_table_set(seen, reader->scratch, origin->path, origin->path) < 0 ||
+        list_of_texts(reader, find_section(root, "import"), 0, &imports) < 0)
+        return -1;
+    for (size_t i = 0; i < imports.count; i++) {
+        struct origin imported = origin_under(origin);
+        const struct node *other;
+        if (open_file(loader, imports.items[i], &imported, &other) < 0 ||
+            gather_definitions(loader, &imported, other, seen, definitions) < 0)
+            return -1;
+    }
+    const struct node *own = find_section(root, "define");
+    return own ? define_read(reader, own, definitions) : 0;
+}
+
 static int load_root(struct loader *loader, struct origin *origin, const struct node *root)
 {
     const struct reader *reader = &loader->reader;
-    if (check_root(reader, root, origin->path) < 0 ||
-        value_boolean(reader, node_find(root, "automatic"), &origin->is_automatic) < 0)
+    struct name_table *seen = NULL;
+    if (value_boolean(reader, node_find(root, "automatic"), &origin->is_automatic) < 0 ||
+        gather_definitions(loader, origin, root, &seen, &origin->definitions) < 0)
         return -1;
     origin->is_automatic |= origin->includer->is_automatic;
     const struct node *kernels = find_section(root, "kernels");
@@ -223,39 +240,20 @@ static int load_root(struct loader *loader, struct origin *origin, const struct 
     return 0;
 }
 
-static int admit_file(struct loader *loader, const struct node *name, struct origin *origin)
-{
-    const struct reader *reader = &loader->reader;
-    if (origin->depth > MAX_INCLUDE_DEPTH)
-        return node_error(reader, name, "includes nest beyond the limit of %d levels",
-                          MAX_INCLUDE_DEPTH);
-    if (++loader->file_count > MAX_FILES)
-        return node_error(reader, name, "the policy is over the limit of %d files", MAX_FILES);
-    size_t length = (size_t)(strrchr(origin->path, '/') - origin->path);
-    origin->directory = arena_copy(reader->kept, origin->path, length ? length : 1);
-    if (!origin->directory)
-        return -1;
-    return name_table_set(&loader->files, reader->scratch, origin->path, origin->path);
-}
-
 static int load_file(struct loader *loader, const struct node *name, const struct origin *includer)
 {
     const struct reader *reader = &loader->reader;
-    struct origin origin = {
-        .is_shipped = includer->is_shipped, .depth = includer->depth + 1, .includer = includer};
-    if (files_locate(reader, name, includer->directory, loader->shipped, &origin.path,
-                     &origin.is_shipped) < 0)
+    struct origin origin = origin_under(includer);
+    const struct node *root;
+    if (open_file(loader, name, &origin, &root) < 0)
         return -1;
     for (const struct origin *open = includer; open->includer; open = open->includer)
         if (strcmp(open->path, origin.path) == 0)
             return node_error(reader, name, "includes go in a circle: this leads back to %s",
                               origin.path);
-    if (name_table_find(loader->files, origin.path, strlen(origin.path)))
+    if (name_table_find(loader->included, origin.path, strlen(origin.path)))
         return 0;
-    struct document document = {.file = origin.path};
-    const struct node *root;
-    if (admit_file(loader, name, &origin) < 0 || files_read(reader, name, &document) < 0 ||
-        document_parse(reader, &document, &root) < 0)
+    if (name_table_set(&loader->included, reader->scratch, origin.path, origin.path) < 0)
         return -1;
     return load_root(loader, &origin, root);
 }

@@ -11,7 +11,8 @@ static const struct level {
     const char *what;
     const char *const *keys;
 } levels[] = {
-    [SCHEMA_POLICY] = {"a key of a policy", KEYS("kernels", "include", "version", "automatic")},
+    [SCHEMA_POLICY] = {"a key of a policy",
+                       KEYS("kernels", "include", "version", "automatic", "define", "import")},
     [SCHEMA_RULE] = {"a key of a rule",
                      KEYS("match", "resembles", "code", "for", "name", "args", "sizes", "when",
                           "key", "reset_to_zero", "restore_value", "write_only", "ignore",

@@ -38,8 +38,8 @@ void cursor_report_expected(const struct cursor *cursor, const char *what)
     struct mention mention;
     if (*at == '$' && chars_find_mention(at, false, &mention) && mention.start == at)
         node_report(cursor->reader, cursor->node, at,
-                    "'%.*s' is not a name in the rule's `for`; in an expression, write a param "
-                    "without $",
+                    "'%.*s' is not a name in the rule's `for`, nor a definition; in an expression, "
+                    "write a param without $",
                     (int)(mention.end - at), at);
     else if (length)
         node_report(cursor->reader, cursor->node, at, "expected %s, not '%.*s'", what, (int)length,

@@ -4,6 +4,7 @@
 #include "policy/base/name_table.h"
 #include "policy/base/text.h"
 #include "policy/yaml/list.h"
+#include "policy/yaml/merge.h"
 
 #include <string.h>
 #include <yaml.h>
@@ -135,7 +136,6 @@ static void advice_report_syntax(const struct reader *reader, const struct docum
         node_report(reader, &place, NULL, "%s; %s", parser->problem, advice);
 }
 
-#define NODE_WEIGHT 32
 #define MAX_TAG_DIRECTIVES 64
 
 /* Works from libyaml's events: its own tree builder recurses without a limit, drops the tag "!",
@@ -192,12 +192,6 @@ static struct node node_here(const struct builder *builder)
                          .text = ""};
 }
 
-static int refuse_depth(const struct builder *builder, const struct node *node)
-{
-    return node_error(builder->reader, node, "lists and maps nest beyond the limit of %d levels",
-                      NODE_MAX_DEPTH);
-}
-
 static int build_alias(struct builder *builder, unsigned depth, const struct node **result)
 {
     const char *name = (const char *)builder->event.data.alias.anchor;
@@ -206,8 +200,8 @@ static int build_alias(struct builder *builder, unsigned depth, const struct nod
     if (!*result)
         return node_error(builder->reader, &here, "no anchor &%s comes before this alias; %s", name,
                           ADVICE_STAR);
-    if (depth + (*result)->depth > NODE_MAX_DEPTH)
-        return refuse_depth(builder, &here);
+    if (node_check_depth(builder->reader, &here, depth + (*result)->depth) < 0)
+        return -1;
     return node_charge(builder->reader, &here, (*result)->weight);
 }
 
@@ -240,52 +234,11 @@ static int build_text(struct builder *builder, struct node *node)
     return node_charge(builder->reader, node, length);
 }
 
-static bool is_merge_key(const struct node *key)
-{
-    return key->style == STYLE_PLAIN && strcmp(key->text, "<<") == 0;
-}
-
-/* Adds the entries of `source` whose keys the map lacks. */
-static int merge_from(const struct reader *reader, struct node *map, const struct node *source)
-{
-    if (source->kind != NODE_MAP)
-        return node_error(reader, source, "<< takes a map or a list of maps");
-    struct list entries = {map->items, map->count};
-    for (size_t i = 0; i < source->count; i += 2) {
-        if (is_merge_key(source->items[i]) || node_find(map, source->items[i]->text))
-            continue;
-        if (list_add(reader, &entries, source->items[i]) < 0 ||
-            list_add(reader, &entries, source->items[i + 1]) < 0)
-            return -1;
-    }
-    map->items = entries.items;
-    map->count = entries.count;
-    return map->count / 2 > NODE_MAX_KEYS ? node_check_unique(reader, map) : 0;
-}
-
-static int merge(const struct reader *reader, struct node *map, const struct node *merged)
-{
-    struct node own = *map;
-    struct list sources;
-    map->count = 0;
-    if (merge_from(reader, map, &own) < 0 || list_of_nodes(reader, merged, &sources) < 0)
-        return -1;
-    for (size_t i = 0; i < sources.count; i++)
-        if (merge_from(reader, map, sources.items[i]) < 0)
-            return -1;
-    return 0;
-}
-
 static int finish_map(const struct reader *reader, struct node *map)
 {
     if (map->style == STYLE_FLOW && list_mend_map(reader, map) < 0)
         return -1;
-    if (node_check_unique(reader, map) < 0)
-        return -1;
-    for (size_t i = 0; i < map->count; i += 2)
-        if (is_merge_key(map->items[i]))
-            return merge(reader, map, map->items[i + 1]);
-    return 0;
+    return node_check_unique(reader, map) < 0 ? -1 : merge_map(reader, map, false);
 }
 
 static int build_collection(struct builder *builder, unsigned depth, struct node *node)
@@ -294,8 +247,8 @@ static int build_collection(struct builder *builder, unsigned depth, struct node
     bool is_map = event->type == YAML_MAPPING_START_EVENT;
     bool is_flow = is_map ? event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE
                           : event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
-    if (depth == NODE_MAX_DEPTH)
-        return refuse_depth(builder, node);
+    if (node_check_depth(builder->reader, node, depth + 1) < 0)
+        return -1;
     node->kind = is_map ? NODE_MAP : NODE_LIST;
     node->style = is_flow ? STYLE_FLOW : STYLE_OTHER;
     struct list items = {0};

@@ -55,6 +55,11 @@ static const struct node *join(const struct reader *reader, const struct node **
     return node;
 }
 
+const struct node *list_join(const struct reader *reader, const struct node **pieces, size_t count)
+{
+    return count == 1 ? pieces[0] : join(reader, pieces, count - 1, 1);
+}
+
 int list_mend_map(const struct reader *reader, struct node *map)
 {
     const struct node **items = map->items;
@@ -114,9 +119,7 @@ static int gather(const struct reader *reader, const struct node *node, unsigned
             return node_error(reader, item,
                               "'%s' leaves a bracket open; close it, or put each entry in quotes",
                               item->text);
-        if (next > i + 1)
-            item = join(reader, node->items + i, next - i - 1, 1);
-        if (add_text(reader, list, item) < 0)
+        if (add_text(reader, list, list_join(reader, node->items + i, next - i)) < 0)
             return -1;
     }
     return 0;

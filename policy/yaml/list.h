@@ -25,6 +25,9 @@ int list_of_texts(const struct reader *reader, const struct node *node, unsigned
 /* Joins the values of a map in braces that YAML cut in that way, as in {out: min(a, b)}. */
 int list_mend_map(const struct reader *reader, struct node *map);
 
+/* One text of the pieces, with commas between them. Null when out of memory. */
+const struct node *list_join(const struct reader *reader, const struct node **pieces, size_t count);
+
 int list_add(const struct reader *reader, struct list *list, const struct node *item);
 
 #endif

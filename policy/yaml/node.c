@@ -70,10 +70,18 @@ int node_charge(const struct reader *reader, const struct node *node, size_t wei
     *reader->expanded += weight;
     if (*reader->expanded <= (size_t)READER_MAX_EXPANDED_MIB << 20)
         return 0;
-    return node_error(
-        reader, node,
-        "with aliases, `for` and params written out, the policy is over the limit of %d MiB",
-        READER_MAX_EXPANDED_MIB);
+    return node_error(reader, node,
+                      "with aliases, definitions, `for` and params written out, the policy is over "
+                      "the limit of %d MiB",
+                      READER_MAX_EXPANDED_MIB);
+}
+
+int node_check_depth(const struct reader *reader, const struct node *node, unsigned depth)
+{
+    if (depth <= NODE_MAX_DEPTH)
+        return 0;
+    return node_error(reader, node, "lists and maps nest beyond the limit of %d levels",
+                      NODE_MAX_DEPTH);
 }
 
 struct node *node_slice(const struct reader *reader, const struct node *node, const char *start,

@@ -9,6 +9,7 @@
 #define NODE_MAX_DEPTH 32
 #define NODE_MAX_KEYS 512
 #define NODE_MAX_TEXT 65536
+#define NODE_WEIGHT 32 /* Of a node without its text and items. */
 #define READER_MAX_EXPANDED_MIB 32
 
 enum node_kind {
@@ -66,6 +67,8 @@ void node_report_unknown(const struct reader *reader, const struct node *node,
 
 /* Counts weight towards the limit on what aliases and `for` may expand to. */
 int node_charge(const struct reader *reader, const struct node *node, size_t weight);
+
+int node_check_depth(const struct reader *reader, const struct node *node, unsigned depth);
 
 /* These give a new text node in scratch memory, or null. */
 struct node *node_slice(const struct reader *reader, const struct node *node, const char *start,

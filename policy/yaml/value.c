@@ -22,6 +22,8 @@ int value_check_map(const struct reader *reader, const struct node *node, const 
 {
     if (node->kind == NODE_MAP)
         return 0;
+    if (value_check_defined(reader, node, node->text) < 0)
+        return -1;
     bool lacks_space = strchr(node->text, ':');
     return node_error(reader, node, "expected a map such as %s%s", example,
                       lacks_space ? ", with a space after each colon" : "");
@@ -73,6 +75,16 @@ int value_check_mentions(const struct reader *reader, const struct node *node,
         return node_error_unknown(reader, node, &nearest, "a name that $ can stand for here");
     }
     return 0;
+}
+
+int value_check_defined(const struct reader *reader, const struct node *node, const char *at)
+{
+    struct mention mention;
+    if (*at != '$' || !chars_find_mention(at, false, &mention))
+        return 0;
+    return node_error_at(reader, node, mention.start,
+                         "'%.*s' is not in `define`, in a file of `import` or in the rule's `for`",
+                         (int)mention.length, mention.name);
 }
 
 int value_check_typography(const struct reader *reader, const struct node *node)

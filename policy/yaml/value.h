@@ -19,6 +19,9 @@ int value_check_keys(const struct reader *reader, const struct node *map, const 
 int value_check_mentions(const struct reader *reader, const struct node *node,
                          const char *const *names, size_t count);
 
+/* No $NAME starts at that place in the node's text. */
+int value_check_defined(const struct reader *reader, const struct node *node, const char *at);
+
 /* The text has no typographic or full-width characters. */
 int value_check_typography(const struct reader *reader, const struct node *node);
 

@@ -16,7 +16,7 @@ DIST := ktune-$(VERSION)-linux-$(shell uname -m)
 
 # All but the sample applications, laid out as in kernels/ so that each #include still holds.
 SHIPPED := $(patsubst kernels/%,%,$(filter-out %/app.cu %/app.cuh %/original.cu, \
-	$(wildcard kernels/*.cuh kernels/*/*.cuh kernels/*/*.cu kernels/*/*.yaml)))
+	$(sort $(shell find kernels -name '*.cu' -o -name '*.cuh' -o -name '*.yaml'))))
 MANUAL := README.md $(wildcard docs/*.md docs/*.svg docs/*.png)
 
 # The licences of what is linked in, where the system has them.

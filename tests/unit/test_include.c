@@ -63,6 +63,18 @@ static void a_file_hides_a_shipped_name_but_a_folder_does_not(void **state)
     assert_string_equal(load_names(load_list("a:b")), "own-a shipped-b");
 }
 
+static void a_shipped_name_may_hold_slashes(void **state)
+{
+    (void)state;
+    write_policy("shipped/a/b/ktune.yaml", "inner", "");
+    write_policy("outside/ktune.yaml", "outside", "");
+    const struct policy *policy = load_list("a/b");
+    assert_string_equal(load_names(policy), "inner");
+    assert_true(policy->rules->is_shipped);
+    unit_assert_contains(load_list_error("a/c"), "no shipped policy has that name");
+    unit_assert_contains(load_list_error("a/../../outside"), "cannot read");
+}
+
 static void an_error_names_the_included_file(void **state)
 {
     (void)state;
@@ -95,6 +107,7 @@ int main(void)
         UNIT_TEST(a_link_stands_for_the_file_it_leads_to),
         UNIT_TEST(shipped_policies_go_by_name_and_are_marked),
         UNIT_TEST(a_file_hides_a_shipped_name_but_a_folder_does_not),
+        UNIT_TEST(a_shipped_name_may_hold_slashes),
         UNIT_TEST(an_error_names_the_included_file),
         UNIT_TEST(what_is_no_file_is_refused_without_waiting),
     };
