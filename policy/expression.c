@@ -54,6 +54,49 @@ static inline bool aligned(int64_t *address, int64_t bytes)
     return true;
 }
 
+_Static_assert(sizeof(struct array_operand) == sizeof(int64_t), "an array is one operand");
+
+/* False past the array's end. */
+static bool read_element(const struct instruction *instruction, const struct scope *scope,
+                         int64_t index, int64_t *value)
+{
+    struct array_operand array;
+    memcpy(&array, &instruction->operand, sizeof array);
+    if (index >= array.length)
+        return false;
+    struct instruction load = {.index = instruction->index,
+                               .operand = array.offset + index * array.step};
+    *value = instruction_argument(&load, array.load, scope);
+    return true;
+}
+
+/* These two replace the number of elements by their result. */
+__attribute__((noinline)) static bool product(const struct instruction *factors,
+                                              const struct scope *scope, int64_t *value)
+{
+    int64_t count = *value;
+    *value = 1;
+    for (int64_t i = 0, factor; i < count; i++)
+        if (!read_element(factors, scope, i, &factor) ||
+            __builtin_mul_overflow(*value, factor, value))
+            return false;
+    return count >= 0;
+}
+
+__attribute__((noinline)) static bool extent(const struct instruction *strides,
+                                             const struct scope *scope, int64_t *value)
+{
+    int64_t count = *value;
+    *value = 0;
+    for (int64_t i = 0, size, stride; i < count; i++)
+        if (!read_element(strides - 1, scope, i, &size) ||
+            !read_element(strides, scope, i, &stride) || __builtin_sub_overflow(size, 1, &size) ||
+            __builtin_mul_overflow(size, stride, &size) ||
+            __builtin_add_overflow(*value, size, value))
+            return false;
+    return count >= 0;
+}
+
 /* The last slot in use stays in a register, `top`. The one before slot n is in below[n]. */
 #define LOAD(opcode, value)                                                                        \
     case opcode:                                                                                   \
@@ -142,6 +185,17 @@ bool instruction_run(const struct instruction *code, const struct scope *scope, 
         case OP_NEXT_POW2:
             if (!next_pow2(&top))
                 return false;
+            continue;
+        case OP_PRODUCT:
+        case OP_EXTENT: {
+            int64_t result =
+                top; /* Passing the address of `top` would take it out of its register. */
+            if (!(now->opcode == OP_PRODUCT ? product : extent)(now, scope, &result))
+                return false;
+            top = result;
+            continue;
+        }
+        case OP_EXTENT_SIZES:
             continue;
         case OP_JUMP:
             now += now->operand;

@@ -63,6 +63,12 @@ enum opcode {
     OP_ALIGNED,
 
     OP_END,
+
+    /* The slot holds how many elements to take. The operand is a struct array_operand. */
+    OP_PRODUCT,
+    OP_EXTENT_SIZES, /* Only names the sizes for the OP_EXTENT that follows it. */
+    OP_EXTENT,
+
     OP_WITH_CONSTANT = 64, /* Added to the opcodes from OP_ADD to OP_ALIGNED. */
 };
 
@@ -73,6 +79,19 @@ struct instruction {
     uint8_t keeps;   /* For a load: its slot if the value before it is still needed, else 0. */
     int64_t operand; /* A constant, an offset in the parameter, or how many to jump over. */
 };
+
+/* Integers at even distances within the instruction's parameter. */
+struct array_operand {
+    uint16_t offset;
+    uint16_t step;
+    uint16_t length;
+    uint16_t load; /* An opcode up to OP_INT64. */
+};
+
+static inline bool instruction_reads_array(const struct instruction *instruction)
+{
+    return instruction->opcode >= OP_PRODUCT && instruction->opcode <= OP_EXTENT;
+}
 
 /* Runs up to OP_END. False on overflow or division by zero. */
 bool instruction_run(const struct instruction *code, const struct scope *scope, int64_t *value);

@@ -125,6 +125,8 @@ static bool add_expression(struct input_plan *plan, const struct key_plan *key,
     for (size_t i = 0; expression && i < expression->count; i++) {
         const struct instruction *load = &expression->code[i];
         uint8_t size = instruction_argument_size(load);
+        if (instruction_reads_array(load))
+            return false;
         if (size && !address_is_only_classified(key, expression, load) &&
             !add_value(plan, load, size))
             return false;

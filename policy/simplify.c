@@ -143,7 +143,7 @@ static void write_all(struct output *output, const struct instruction *code, siz
             write_load(output, code[i], known);
         else if (is_jump(code[i].opcode))
             write_jump(output, code[i], places[i].target, places);
-        else if (code[i].opcode == OP_END)
+        else if (code[i].opcode == OP_END || instruction_reads_array(&code[i]))
             output->code[output->count++] = code[i];
         else
             write_operation(output, code[i]);

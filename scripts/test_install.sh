@@ -45,12 +45,12 @@ try_installation() (
     simulated "$ktune" doctor >doctor.txt
     grep -qx '0 problems, 0 warnings' doctor.txt || fail "$(cat doctor.txt)"
 
-    for policy in "$root"/kernels/*/ktune.yaml; do
-        name=$(basename "$(dirname "$policy")")
+    shopt -s globstar
+    for policy in "$root"/kernels/**/ktune.yaml; do
+        name=$(dirname "${policy#"$root"/kernels/}")
         "$ktune" check --no-compile "$name" >check.txt
-        # Only files with rules are listed, and `auto` includes its own.
-        listed=$([[ $name == auto ]] && echo recompile || echo ktune)
-        grep -qxF "$prefix/share/ktune/$name/$listed.yaml" check.txt || fail "$name is not installed"
+        # Only files with rules are listed, and a policy may have all of its rules in includes.
+        grep -qF "$prefix/share/ktune/$name/" check.txt || fail "$name is not installed"
     done
     "$root/scripts/test_shipped.sh" "$ktune" "$prefix/share/ktune" --samples 1 >/dev/null
     test -s "$prefix/share/man/man1/ktune.1" || fail "there is no man page"

@@ -10,7 +10,10 @@ errors=$(mktemp)
 trap 'rm -f "$errors"' EXIT
 
 # Users may have candidates that do not compile. Here that is a failure, as is a variant left out.
-for policy in "$folder"/*/*.yaml; do
+shopt -s globstar
+for policy in "$folder"/**/*.yaml; do
+    # The variants of a file that only defines or includes are checked in the files that list rules.
+    grep -q '^kernels:' "$policy" || { "$ktune" check --no-compile "$policy" >/dev/null && continue; }
     if ! summary=$("$ktune" check "$@" "$policy" 2>"$errors" | tail -n 1) || [[ -s $errors ]] || {
         grep -Eq 'source: .*\.cuh?\b' "$policy" &&
             ! grep -Eq '^NVRTC .* from ([0-9]+) of \1 variants? with a source$' <<<"$summary"

@@ -37,16 +37,18 @@ static int parse_extent(struct cursor *cursor, const struct node **extent)
 }
 
 /* Several extents multiply. */
-static int parse_extents(struct cursor *cursor, const struct node **count)
+static int parse_extents(struct cursor *cursor, struct declaration *declaration)
 {
     const struct reader *reader = cursor->reader;
-    for (unsigned rank = 0; cursor_take(cursor, "["); rank++) {
+    const struct node **count = &declaration->count;
+    while (cursor_take(cursor, "[")) {
         const struct node *extent;
-        if (rank == DECLARATION_MAX_DEPTH)
+        if (declaration->rank == DECLARATION_MAX_DEPTH)
             return cursor_error(cursor, "this array is over the limit of %d dimensions",
                                 DECLARATION_MAX_DEPTH);
         if (parse_extent(cursor, &extent) < 0)
             return -1;
+        declaration->extents[declaration->rank++] = extent;
         if (!*count)
             *count = extent;
         else if (*(*count)->text)
@@ -80,9 +82,29 @@ static int parse_declarator(struct cursor *cursor, const struct type *type,
         node_slice(cursor->reader, cursor->node, cursor->at, cursor->at + length);
     if (!place)
         return -1;
-    *declaration = (struct declaration){length ? place->text : NULL, type, NULL, place};
+    *declaration =
+        (struct declaration){.name = length ? place->text : NULL, .type = type, .place = place};
     cursor_skip(cursor, length);
-    return parse_extents(cursor, &declaration->count);
+    return parse_extents(cursor, declaration);
+}
+
+/* Gives null where one is negative, so that the array has only its flat index. */
+static int read_extents(const struct reader *reader, const struct declaration *member,
+                        const size_t **result)
+{
+    size_t *extents = arena_array(reader->scratch, member->rank, sizeof(*extents));
+    if (!extents)
+        return -1;
+    *result = extents;
+    for (size_t i = 0; i < member->rank; i++) {
+        int64_t extent;
+        if (expression_parse_constant(reader, member->extents[i], &extent) < 0)
+            return -1;
+        if (extent < 0)
+            *result = NULL;
+        extents[i] = (size_t)extent;
+    }
+    return 0;
 }
 
 static int make_array(const struct cursor *cursor, struct declaration *member)
@@ -97,11 +119,16 @@ static int make_array(const struct cursor *cursor, struct declaration *member)
         return refuse_size(cursor, member->count);
     if (!element->size)
         return 0;
+    const size_t *extents = NULL;
+    if (member->rank > 1 && read_extents(cursor->reader, member, &extents) < 0)
+        return -1;
     member->type = keep_type(cursor, (struct type){.kind = FIELD_PLAIN,
                                                    .size = element->size * (size_t)length,
                                                    .alignment = element->alignment,
                                                    .element = element,
-                                                   .length = (size_t)length});
+                                                   .length = (size_t)length,
+                                                   .extents = extents,
+                                                   .rank = extents ? member->rank : 0});
     return member->type ? 0 : -1;
 }
 

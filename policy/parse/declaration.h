@@ -13,6 +13,8 @@ struct declaration {
     const struct type *type;
     const struct node *count; /* The size in `T p[n]`. It may name later parameters. */
     const struct node *place;
+    const struct node *extents[DECLARATION_MAX_DEPTH]; /* The factors of the count. */
+    size_t rank;
 };
 
 struct declarations {

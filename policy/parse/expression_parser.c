@@ -63,6 +63,9 @@ static const struct function {
 /* Those that have no opcode. */
 static const char *const special_functions[] = {"bucket", "sizeof", NULL};
 
+/* Params may have these names. */
+static const char *const array_functions[] = {"extent", "product", NULL};
+
 /* Operators of other languages, and ours for them. */
 static const char *const foreign[][2] = {{"and", "&&"}, {"or", "||"}, {"=", "=="}};
 
@@ -145,6 +148,25 @@ static int parse_sizeof(struct parser *parser, unsigned slot)
     return cursor_expect(cursor, ")") < 0 ? -1 : emit_instruction(parser, load, slot);
 }
 
+static int parse_array(struct parser *parser, enum opcode opcode, unsigned slot)
+{
+    struct instruction read = {.opcode = (uint8_t)opcode};
+    if (cursor_expect(&parser->cursor, ",") < 0 ||
+        operand_parse_array(&parser->cursor, parser->vocabulary, &read) < 0)
+        return -1;
+    return emit_instruction(parser, read, slot);
+}
+
+static int parse_array_call(struct parser *parser, bool is_extent, unsigned slot)
+{
+    cursor_take(&parser->cursor, "(");
+    if (parse_conditional(parser, slot) < 0 ||
+        (is_extent && parse_array(parser, OP_EXTENT_SIZES, slot) < 0) ||
+        parse_array(parser, is_extent ? OP_EXTENT : OP_PRODUCT, slot) < 0)
+        return -1;
+    return cursor_expect(&parser->cursor, ")");
+}
+
 static int parse_call(struct parser *parser, unsigned slot)
 {
     struct cursor *cursor = &parser->cursor;
@@ -153,6 +175,9 @@ static int parse_call(struct parser *parser, unsigned slot)
         return cursor_error(cursor, BUCKET_ALONE);
     if (cursor_take(cursor, "sizeof"))
         return parse_sizeof(parser, slot);
+    bool is_extent = cursor_take(cursor, "extent");
+    if (is_extent || cursor_take(cursor, "product"))
+        return parse_array_call(parser, is_extent, slot);
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         if (!cursor_take(cursor, functions[i].name))
             continue;
@@ -162,6 +187,7 @@ static int parse_call(struct parser *parser, unsigned slot)
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         suggestion_offer(&nearest, functions[i].name);
     suggestion_offer_all(&nearest, special_functions);
+    suggestion_offer_all(&nearest, array_functions);
     return node_error_unknown(cursor->reader, cursor->node, &nearest, "a function");
 }
 

@@ -57,11 +57,11 @@ static int parse_number(struct cursor *cursor, struct instruction *load)
     return 0;
 }
 
-static int load_argument(const struct cursor *cursor, struct symbol *symbol,
+static int load_argument(const struct cursor *cursor, size_t length, struct symbol *symbol,
                          struct instruction *load)
 {
     enum field_kind kind = symbol->type->kind;
-    const char *next = chars_skip_spaces(cursor->at + strlen(symbol->name));
+    const char *next = chars_skip_spaces(cursor->at + length);
     if (kind == FIELD_POINTER && (text_after(next, "->") || *next == '['))
         return symbol_refuse_part(cursor->reader, cursor->node, cursor->at, symbol);
     if (kind == FIELD_OPAQUE && !symbol->type->members)
@@ -128,7 +128,7 @@ static int load_name(const struct cursor *cursor, const struct vocabulary *vocab
     if (symbol_find(cursor->reader, vocabulary->symbols, cursor->node, name, length, &symbol) < 0)
         return -1;
     if (symbol)
-        return load_argument(cursor, symbol, load);
+        return load_argument(cursor, length, symbol, load);
     int param = vocabulary->variant ? variant_find_param(vocabulary->variant, name, length) : -1;
     if (param >= 0)
         return load_param(cursor, vocabulary->variant, param, load);
@@ -162,8 +162,35 @@ int operand_parse(struct cursor *cursor, const struct vocabulary *vocabulary,
     size_t length = symbol_name_length(cursor->at);
     if (!length)
         return cursor_expected(cursor, "a number or a name");
+    if (memchr(cursor->at, '*', length))
+        return cursor_error(cursor, "only extent() and product() take an array with [*]");
     if (load_name(cursor, vocabulary, length, load) < 0)
         return -1;
+    cursor_skip(cursor, length);
+    return 0;
+}
+
+int operand_parse_array(struct cursor *cursor, const struct vocabulary *vocabulary,
+                        struct instruction *read)
+{
+    size_t length = symbol_name_length(cursor->at);
+    const char *star = memchr(cursor->at, '*', length);
+    if (!vocabulary->symbols || !star || star != memrchr(cursor->at, '*', length))
+        return cursor_error(cursor, "expected an array in `args` with one index written as *, such "
+                                    "as p.sizes[*]");
+    struct symbol_row row;
+    if (symbol_find_row(cursor->reader, vocabulary->symbols, cursor->node, cursor->at, length,
+                        &row) < 0)
+        return -1;
+    if (!row.first)
+        return refuse_name(cursor, vocabulary, length);
+    if (!symbol_is_integer(row.first))
+        return cursor_error(cursor, "'%.*s' are not integers", (int)length, cursor->at);
+    struct instruction load = symbol_load(row.first);
+    struct array_operand array = {(uint16_t)load.operand, (uint16_t)row.step, (uint16_t)row.length,
+                                  load.opcode};
+    read->index = load.index;
+    memcpy(&read->operand, &array, sizeof array);
     cursor_skip(cursor, length);
     return 0;
 }

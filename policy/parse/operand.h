@@ -17,6 +17,10 @@ struct vocabulary {
 int operand_parse(struct cursor *cursor, const struct vocabulary *vocabulary,
                   struct instruction *load);
 
+/* A name such as `p.sizes[*]`, into the instruction's index and operand. */
+int operand_parse_array(struct cursor *cursor, const struct vocabulary *vocabulary,
+                        struct instruction *read);
+
 /* Whether the language has a meaning for the word, alone or before a dot. */
 bool operand_is_builtin(const char *word);
 

@@ -5,6 +5,8 @@
 #include "policy/base/number.h"
 #include "policy/base/text.h"
 
+#include <inttypes.h>
+
 int symbol_add(const struct reader *reader, struct symbols *symbols, const struct node *place,
                struct symbol symbol)
 {
@@ -25,11 +27,11 @@ int symbol_add(const struct reader *reader, struct symbols *symbols, const struc
     return name_table_set(&symbols->table, reader->scratch, added->name, added);
 }
 
-/* Of `.member`, `::name` or `[3]`. */
+/* Of `.member`, `::name`, `[3]` or `[*]`. */
 static size_t step_length(const char *text)
 {
     if (*text == '[') {
-        size_t digits = strspn(text + 1, "0123456789");
+        size_t digits = text[1] == '*' ? 1 : strspn(text + 1, "0123456789");
         return digits && text[1 + digits] == ']' ? digits + 2 : 0;
     }
     size_t lead = *text == '.' ? 1 : text_after(text, "::") ? 2 : 0;
@@ -83,10 +85,71 @@ static int find(const struct reader *reader, struct symbols *symbols, const stru
     return 0;
 }
 
+/* Reads an index for each of the array's dimensions, or else one flat index, and gives the flat one
+ * with 0 for a star. -1 if they pick no element. */
+static int64_t read_indices(const struct type *array, const char **at, const char *end,
+                            struct symbol_row *row)
+{
+    size_t count = 0;
+    for (const char *c = *at; c < end && *c == '[' && step_length(c); c += step_length(c))
+        count++;
+    bool is_flat = !array->rank || count < array->rank;
+    size_t step = array->length;
+    int64_t flat = 0;
+    for (size_t i = 0; i < (is_flat ? 1 : array->rank); i++) {
+        size_t extent = is_flat ? array->length : array->extents[i];
+        size_t length = step_length(*at);
+        bool is_star = (*at)[1] == '*';
+        int64_t index = 0;
+        if (!length || *at + length > end ||
+            (!is_star && number_signed(*at + 1, length - 2, &index) != NUMBER_OK) ||
+            index >= (int64_t)extent)
+            return -1;
+        step /= extent;
+        flat += index * (int64_t)step;
+        if (is_star)
+            *row = (struct symbol_row){.step = step * array->element->size, .length = extent};
+        *at += length;
+    }
+    return flat;
+}
+
+/* Symbols are named by flat indices, which are put in here, one array after another. */
+int symbol_find_row(const struct reader *reader, struct symbols *symbols, const struct node *place,
+                    const char *name, size_t length, struct symbol_row *row)
+{
+    *row = (struct symbol_row){0};
+    const char *end = name + length;
+    const char *flat = "";
+    for (const char *at = name;;) {
+        const char *bracket = memchr(at, '[', (size_t)(end - at));
+        flat = arena_format(reader->scratch, "%s%.*s", flat, (int)((bracket ? bracket : end) - at),
+                            at);
+        struct symbol *symbol;
+        if (!flat || find(reader, symbols, place, flat, strlen(flat), 2, &symbol) < 0)
+            return -1;
+        if (!bracket)
+            row->first = symbol;
+        if (!bracket || !symbol || !symbol->type->length || symbol->type->is_vector)
+            return 0;
+        at = bracket;
+        int64_t index = read_indices(symbol->type, &at, end, row);
+        if (index < 0)
+            return 0;
+        if (!(flat = arena_format(reader->scratch, "%s[%" PRId64 "]", flat, index)))
+            return -1;
+    }
+}
+
 int symbol_find(const struct reader *reader, struct symbols *symbols, const struct node *place,
                 const char *name, size_t length, struct symbol **symbol)
 {
-    return find(reader, symbols, place, name, length, 2, symbol);
+    if (!memmem(name, length, "][", 2) || memchr(name, '*', length))
+        return find(reader, symbols, place, name, length, 2, symbol);
+    struct symbol_row row;
+    int result = symbol_find_row(reader, symbols, place, name, length, &row);
+    *symbol = row.first;
+    return result;
 }
 
 bool symbol_is_integer(const struct symbol *symbol)

@@ -38,6 +38,16 @@ size_t symbol_name_length(const char *text);
 int symbol_find(const struct reader *reader, struct symbols *symbols, const struct node *place,
                 const char *name, size_t length, struct symbol **symbol);
 
+/* What a name with one index of `*` stands for. */
+struct symbol_row {
+    struct symbol *first; /* Null where there is none. */
+    size_t step;          /* In bytes. */
+    size_t length;
+};
+
+int symbol_find_row(const struct reader *reader, struct symbols *symbols, const struct node *place,
+                    const char *name, size_t length, struct symbol_row *row);
+
 bool symbol_is_integer(const struct symbol *symbol);
 bool symbol_is_pointer(const struct symbol *symbol);
 

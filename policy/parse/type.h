@@ -20,6 +20,8 @@ struct type {
     const char *name;           /* Of an unknown type. */
     const struct type *element; /* Of a vector or an array, or what a pointer leads to. */
     size_t length;              /* Of a vector or an array. */
+    const size_t *extents; /* Of an array of several dimensions. They multiply to its length. */
+    size_t rank;
     const struct member *members;
     size_t member_count;
 };

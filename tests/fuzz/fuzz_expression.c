@@ -8,7 +8,8 @@
 #define RULE                                                                                       \
     "kernels:\n"                                                                                   \
     "- match: k\n"                                                                                 \
-    "  args: float *x, int n, long m, uchar2 v, float f, struct { int *a[2]; short b[3]; } p\n"    \
+    "  args: float *x, int n, long m, uchar2 v, float f, "                                         \
+    "struct { int *a[2]; short b[3]; struct { char d; } c[2][2]; } p\n"                            \
     "  globals: g\n"
 
 static const char *const places[] = {
