@@ -81,6 +81,7 @@ const struct sim_settings *sim_settings(void)
         .memory = read_number("KTUNE_SIM_MEMORY", 80ULL << 30),
         .l2_size = read_number("KTUNE_SIM_L2", 256 << 10),
         .driver_version = (int)read_number("KTUNE_SIM_DRIVER_VERSION", 13000),
+        .capability = (int)read_number("KTUNE_SIM_CC", 90),
         .compute_mode = (int)read_number("KTUNE_SIM_COMPUTE_MODE", CU_COMPUTEMODE_DEFAULT),
         .mps = read_number("KTUNE_SIM_MPS", 0),
         .eager_loading = loading && strcmp(loading, "EAGER") == 0,

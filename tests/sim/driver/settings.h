@@ -12,6 +12,7 @@ struct sim_settings {
     size_t memory;
     size_t l2_size;
     int driver_version;
+    int capability; /* 90 for 9.0 */
     int compute_mode;
     bool mps;
     bool eager_loading;
