@@ -97,7 +97,7 @@ const char *kernel_names_instance(const struct kernel_names *names)
 }
 
 /* Only the latest star is ever tried again, which bounds the work by the two lengths' product. */
-static bool glob(const char *pattern, const char *text)
+bool match_wildcards(const char *pattern, const char *text)
 {
     const char *after_star = NULL;
     const char *retry = text;
@@ -128,7 +128,7 @@ bool match_pattern(const char *pattern, const struct kernel_names *names)
     name_normalize(memcpy(normal, pattern, size));
     bool matches = false;
     for (size_t i = 0; !matches && i < names->form_count; i++)
-        matches = glob(normal, names->forms[i]);
+        matches = match_wildcards(normal, names->forms[i]);
     if (normal != buffer)
         free(normal);
     return matches;
@@ -204,7 +204,7 @@ int match_index_policy(struct policy *policy, struct arena *arena)
     return 0;
 }
 
-static int add_rule(struct rule_list *list, const struct rule *rule)
+int rule_list_add(struct rule_list *list, const struct rule *rule)
 {
     const struct rule **items = reallocarray(list->items, list->count + 1, sizeof(*items));
     if (!items)
@@ -222,7 +222,8 @@ static int find_by_form(const struct pattern_index *index, const char *form,
         const struct indexed_pattern *pattern =
             index->has_length[length] ? name_table_find(index->starts, form, length) : NULL;
         for (; pattern; pattern = pattern->next)
-            if (glob(pattern->rest, form + length) && add_rule(found, pattern->rule) < 0)
+            if (match_wildcards(pattern->rest, form + length) &&
+                rule_list_add(found, pattern->rule) < 0)
                 return -1;
     }
     return 0;

@@ -16,6 +16,9 @@ void kernel_names_free(struct kernel_names *names);
 const char *kernel_names_plain(const struct kernel_names *names);
 const char *kernel_names_instance(const struct kernel_names *names);
 
+/* With * and ?, and otherwise byte for byte. */
+bool match_wildcards(const char *pattern, const char *text);
+
 bool match_pattern(const char *pattern, const struct kernel_names *names);
 
 /* By `match` alone: `code`, `args` and `when` are the caller's to check. */
@@ -32,6 +35,9 @@ struct rule_list {
     const struct rule **items;
     size_t count;
 };
+
+/* Fails only when out of memory. */
+int rule_list_add(struct rule_list *list, const struct rule *rule);
 
 /* Gives the rules that have a matching pattern in the index, in the policy's order, and looks only
  * at patterns that start as a name does. Fails only when out of memory. */

@@ -1,3 +1,5 @@
+#include "policy/load/load.h"
+
 #include "policy/base/name_table.h"
 #include "policy/load/define.h"
 #include "policy/load/files.h"
@@ -16,34 +18,23 @@
 #define MAX_FILES 1024
 #define MAX_INCLUDE_DEPTH 16
 
-struct loaded_policy {
-    struct policy policy; /* First, so that policy_free finds the rest. */
-    struct arena arena;
-};
-
 struct loader {
     struct reader reader; /* Its scratch memory lasts for the whole load. */
     struct arena rule_scratch;
-    const char *shipped;
+    struct arena scratch;
+    size_t expanded;
+    struct loaded_policy *loaded;
+    bool defers;
     struct name_table *roots;    /* Of the files that have been read, by path. */
     struct name_table *included; /* The paths of those whose rules have been added. */
     size_t file_count;
+    struct name_table *definitions; /* Of the file whose rules are being added. */
     struct rule *rules;
     size_t rule_count;
 };
 
-/* A file that is being loaded. The list of policies is one without a path. */
-struct origin {
-    const char *path;
-    const char *directory;
-    bool is_shipped;
-    bool is_automatic;
-    unsigned depth;
-    const struct origin *includer;
-    struct name_table *definitions;
-};
-
-static int load_file(struct loader *loader, const struct node *name, const struct origin *includer);
+static int load_file(struct loader *loader, const struct node *entry,
+                     const struct origin *includer);
 
 /* `automatic` leaves out the rules with `deterministic: false`. */
 static int is_left_out(const struct reader *reader, const struct origin *origin,
@@ -79,7 +70,7 @@ static int add_rule(struct loader *loader, const struct origin *origin, const st
                           .directory = origin->directory,
                           .is_shipped = origin->is_shipped,
                           .is_automatic = origin->is_automatic};
-    return read_rule(&reader, map, rule);
+    return read_rule(&reader, map, rule) < 0 ? -1 : origin_check_rule(&reader, origin, map, rule);
 }
 
 static int add_copies(struct loader *loader, const struct origin *origin, const struct node *map)
@@ -95,7 +86,7 @@ static int add_copies(struct loader *loader, const struct origin *origin, const 
     if (is_skipped)
         return 0;
     struct repeat repeat;
-    if (repeat_begin(reader, map, origin->definitions, &repeat) < 0)
+    if (repeat_begin(reader, map, loader->definitions, &repeat) < 0)
         return -1;
     do {
         if (add_rule(loader, origin, &repeat) < 0) {
@@ -111,7 +102,7 @@ static int add_entry(struct loader *loader, const struct origin *origin, const s
 {
     const struct reader *reader = &loader->reader;
     const struct node *copy;
-    if (substitute_definitions(reader, origin->definitions, entry, &copy) < 0)
+    if (substitute_definitions(reader, loader->definitions, entry, &copy) < 0)
         return -1;
     struct list rules = {&copy, 1};
     if (entry->kind == NODE_TEXT && list_of_nodes(reader, copy, &rules) < 0)
@@ -134,7 +125,7 @@ static int add_rules(struct loader *loader, const struct origin *origin, const s
     if (add_entry(loader, origin, entry) == 0)
         return 0;
     /* The error may lie in a definition that many rules use. */
-    if (origin->definitions && error->message)
+    if (loader->definitions && error->message)
         error_format(error, "%s (in the rule at %s:%u)", error->message, entry->file, entry->line);
     return -1;
 }
@@ -163,17 +154,23 @@ static const struct node *find_section(const struct node *root, const char *key)
     return node && node->kind != NODE_EMPTY ? node : NULL;
 }
 
-/* Gives the file's path and directory, and its root. A file is read once. */
-static int open_file(struct loader *loader, const struct node *name, struct origin *origin,
+/* Gives the origin its path and directory. */
+static int locate(struct loader *loader, const struct node *name, struct origin *origin)
+{
+    const struct reader *reader = &loader->reader;
+    if (files_locate(reader, name, origin->includer->directory, loader->loaded->shipped,
+                     &origin->path, &origin->is_shipped) < 0)
+        return -1;
+    size_t length = (size_t)(strrchr(origin->path, '/') - origin->path);
+    origin->directory = arena_copy(reader->kept, origin->path, length ? length : 1);
+    return origin->directory ? 0 : -1;
+}
+
+/* A file is read once. */
+static int read_root(struct loader *loader, const struct node *name, const struct origin *origin,
                      const struct node **root)
 {
     const struct reader *reader = &loader->reader;
-    if (files_locate(reader, name, origin->includer->directory, loader->shipped, &origin->path,
-                     &origin->is_shipped) < 0)
-        return -1;
-    size_t length = (size_t)(strrchr(origin->path, '/') - origin->path);
-    if (!(origin->directory = arena_copy(reader->kept, origin->path, length ? length : 1)))
-        return -1;
     if ((*root = name_table_find(loader->roots, origin->path, strlen(origin->path))))
         return 0;
     if (origin->depth > MAX_INCLUDE_DEPTH)
@@ -188,16 +185,9 @@ static int open_file(struct loader *loader, const struct node *name, struct orig
     return name_table_set(&loader->roots, reader->scratch, origin->path, *root);
 }
 
-static struct origin origin_under(const struct origin *includer)
-{
-    return (struct origin){
-        .is_shipped = includer->is_shipped, .depth = includer->depth + 1, .includer = includer};
-}
-
 /* Adds the file's definitions and those that it imports, unless it is among the paths `seen`. */
 static int gather_definitions(struct loader *loader, const struct origin *origin,
-                              const struct node *root, struct name_table **seen,
-                              struct name_table **definitions)
+                              const struct node *root, struct name_table **seen)
 {
     const struct reader *reader = &loader->reader;
     if (name_table_find(*seen, origin->path, strlen(origin->path)))
@@ -207,29 +197,42 @@ static int gather_definitions(struct loader *loader, const struct origin *origin
         list_of_texts(reader, find_section(root, "import"), 0, &imports) < 0)
         return -1;
     for (size_t i = 0; i < imports.count; i++) {
-        struct origin imported = origin_under(origin);
+        struct origin *imported = origin_new(reader, origin);
         const struct node *other;
-        if (open_file(loader, imports.items[i], &imported, &other) < 0 ||
-            gather_definitions(loader, &imported, other, seen, definitions) < 0)
+        if (!imported || locate(loader, imports.items[i], imported) < 0 ||
+            read_root(loader, imports.items[i], imported, &other) < 0 ||
+            gather_definitions(loader, imported, other, seen) < 0)
             return -1;
     }
     const struct node *own = find_section(root, "define");
-    return own ? define_read(reader, own, definitions) : 0;
+    return own ? define_read(reader, own, &loader->definitions) : 0;
 }
 
-static int load_root(struct loader *loader, struct origin *origin, const struct node *root)
+static int list_includes(const struct reader *reader, const struct node *node, struct list *list)
+{
+    bool has_map = node && node->kind == NODE_MAP;
+    for (size_t i = 0; node && i < node->count; i++)
+        has_map |= node->items[i]->kind == NODE_MAP;
+    return has_map ? list_of_nodes(reader, node, list) : list_of_texts(reader, node, 0, list);
+}
+
+static int load_contents(struct loader *loader, const struct node *name, struct origin *origin)
 {
     const struct reader *reader = &loader->reader;
+    const struct node *root;
     struct name_table *seen = NULL;
-    if (value_boolean(reader, node_find(root, "automatic"), &origin->is_automatic) < 0 ||
-        gather_definitions(loader, origin, root, &seen, &origin->definitions) < 0)
+    bool is_automatic = false;
+    loader->definitions = NULL;
+    if (read_root(loader, name, origin, &root) < 0 ||
+        value_boolean(reader, node_find(root, "automatic"), &is_automatic) < 0 ||
+        gather_definitions(loader, origin, root, &seen) < 0)
         return -1;
-    origin->is_automatic |= origin->includer->is_automatic;
+    origin->is_automatic |= is_automatic;
     const struct node *kernels = find_section(root, "kernels");
     struct list rules = {0};
     struct list includes;
     if ((kernels && list_of_nodes(reader, kernels, &rules) < 0) ||
-        list_of_texts(reader, find_section(root, "include"), 0, &includes) < 0)
+        list_includes(reader, find_section(root, "include"), &includes) < 0)
         return -1;
     for (size_t i = 0; i < rules.count; i++)
         if (add_rules(loader, origin, rules.items[i]) < 0)
@@ -240,67 +243,123 @@ static int load_root(struct loader *loader, struct origin *origin, const struct 
     return 0;
 }
 
-static int load_file(struct loader *loader, const struct node *name, const struct origin *includer)
+static int defer(struct loader *loader, const struct origin *origin)
 {
-    const struct reader *reader = &loader->reader;
-    struct origin origin = origin_under(includer);
-    const struct node *root;
-    if (open_file(loader, name, &origin, &root) < 0)
+    struct loaded_policy *loaded = loader->loaded;
+    struct deferred *grown =
+        arena_grow(&loaded->arena, loaded->deferred, loaded->deferred_count, sizeof(*grown));
+    if (!grown)
         return -1;
-    for (const struct origin *open = includer; open->includer; open = open->includer)
-        if (strcmp(open->path, origin.path) == 0)
-            return node_error(reader, name, "includes go in a circle: this leads back to %s",
-                              origin.path);
-    if (name_table_find(loader->included, origin.path, strlen(origin.path)))
-        return 0;
-    if (name_table_set(&loader->included, reader->scratch, origin.path, origin.path) < 0)
-        return -1;
-    return load_root(loader, &origin, root);
+    grown[loaded->deferred_count++] = (struct deferred){origin, .position = loader->rule_count};
+    loaded->deferred = grown;
+    return 0;
 }
 
-static int load_list(struct loader *loader, const char *list, const char *base)
+static int load_file(struct loader *loader, const struct node *entry, const struct origin *includer)
 {
-    const struct origin origin = {.directory = base};
+    const struct reader *reader = &loader->reader;
+    struct origin *origin = origin_new(reader, includer);
+    const struct node *name;
+    if (!origin || origin_read_include(reader, entry, origin, &name) < 0 ||
+        locate(loader, name, origin) < 0)
+        return -1;
+    for (const struct origin *open = includer; open->includer; open = open->includer)
+        if (strcmp(open->path, origin->path) == 0)
+            return node_error(reader, name, "includes go in a circle: this leads back to %s",
+                              origin->path);
+    if (name_table_find(loader->included, origin->path, strlen(origin->path)))
+        return 0;
+    if (name_table_set(&loader->included, reader->scratch, origin->path, origin->path) < 0)
+        return -1;
+    return loader->defers && origin->for_kernel_count ? defer(loader, origin)
+                                                      : load_contents(loader, name, origin);
+}
+
+static int load_list(struct loader *loader, const char *list, const struct policy_places *places)
+{
+    const struct reader *reader = &loader->reader;
+    struct origin *origin = origin_new(reader, NULL);
+    if (!origin || (places->shipped &&
+                    !(loader->loaded->shipped = arena_string(reader->kept, places->shipped))))
+        return -1;
+    origin->directory = places->base;
     for (list += strspn(list, ":"); *list; list += strspn(list, ":")) {
         size_t length = strcspn(list, ":");
-        struct node name = {.kind = NODE_TEXT,
-                            .text = arena_copy(loader->reader.scratch, list, length)};
-        if (!name.text || load_file(loader, &name, &origin) < 0)
+        struct node name = {.kind = NODE_TEXT, .text = arena_copy(reader->scratch, list, length)};
+        if (!name.text || load_file(loader, &name, origin) < 0)
             return -1;
         list += length;
     }
-    return loader->file_count ? 0 : error_set(loader->reader.error, "no policy is named");
+    return loader->file_count ? 0 : error_set(reader->error, "no policy is named");
+}
+
+/* False when out of memory. */
+static bool begin(struct loader *loader, bool defers, struct error *error)
+{
+    error_clear(error);
+    struct loaded_policy *loaded = calloc(1, sizeof(*loaded));
+    if (loaded)
+        *loader =
+            (struct loader){.reader = {&loaded->arena, &loader->scratch, error, &loader->expanded},
+                            .loaded = loaded,
+                            .defers = defers};
+    return loaded;
+}
+
+static struct loaded_policy *finish(struct loader *loader, int result)
+{
+    struct loaded_policy *loaded = loader->loaded;
+    loaded->policy = (struct policy){.rules = loader->rules, .rule_count = loader->rule_count};
+    if (result == 0)
+        result = match_index_policy(&loaded->policy, &loaded->arena);
+    if (result < 0 &&
+        (loaded->arena.is_full || loader->scratch.is_full || loader->rule_scratch.is_full))
+        error_format(loader->reader.error, "the policy is over the limit of %d MiB of memory",
+                     ARENA_MAX_MIB);
+    arena_clear(&loader->scratch);
+    arena_clear(&loader->rule_scratch);
+    if (result == 0)
+        return loaded;
+    policy_free(&loaded->policy);
+    return NULL;
+}
+
+struct loaded_policy *load_policies(const char *list, const struct policy_places *places,
+                                    bool defers, struct error *error)
+{
+    struct loader loader;
+    return begin(&loader, defers, error) ? finish(&loader, load_list(&loader, list, places)) : NULL;
+}
+
+struct loaded_policy *load_part(const struct loaded_policy *whole, const struct deferred *deferred,
+                                struct error *error)
+{
+    struct loader loader;
+    if (!begin(&loader, true, error))
+        return NULL;
+    loader.loaded->shipped = whole->shipped;
+    /* Other threads may be reading the deferred one. */
+    struct origin *origin = origin_new(&loader.reader, NULL);
+    if (!origin)
+        return finish(&loader, -1);
+    *origin = *deferred->origin;
+    const struct node name = {.kind = NODE_TEXT, .text = origin->path};
+    return finish(&loader, load_contents(&loader, &name, origin));
 }
 
 struct policy *policy_new(const char *list, const struct policy_places *places, struct error *error)
 {
-    error_clear(error);
-    struct loaded_policy *loaded = calloc(1, sizeof(*loaded));
-    if (!loaded)
-        return NULL;
-    struct arena scratch = {0};
-    size_t expanded = 0;
-    struct loader loader = {.reader = {&loaded->arena, &scratch, error, &expanded},
-                            .shipped = places->shipped};
-    int result = load_list(&loader, list, places->base);
-    loaded->policy = (struct policy){.rules = loader.rules, .rule_count = loader.rule_count};
-    if (result == 0)
-        result = match_index_policy(&loaded->policy, &loaded->arena);
-    if (result < 0 && (loaded->arena.is_full || scratch.is_full || loader.rule_scratch.is_full))
-        error_format(error, "the policy is over the limit of %d MiB of memory", ARENA_MAX_MIB);
-    arena_clear(&scratch);
-    arena_clear(&loader.rule_scratch);
-    if (result < 0) {
-        policy_free(&loaded->policy);
-        return NULL;
-    }
-    return &loaded->policy;
+    return (struct policy *)load_policies(list, places, false, error);
 }
 
 void policy_free(struct policy *policy)
 {
     struct loaded_policy *loaded = (struct loaded_policy *)policy;
-    if (loaded)
-        arena_clear(&loaded->arena);
+    if (!loaded)
+        return;
+    for (size_t i = 0; i < loaded->deferred_count; i++)
+        policy_free((struct policy *)loaded->deferred[i].part);
+    arena_clear(&loaded->arena);
+    error_clear(&loaded->error);
     free(loaded);
 }

@@ -1,8 +1,10 @@
 #include "preload/tuner/job.h"
 
-#include "policy/match.h"
+#include "policy/lazy.h"
 #include "preload/common/demangle.h"
 #include "preload/common/options.h"
+
+#include <stdlib.h>
 
 /* All of a process's requests come from one application, whose policy does not change. */
 static int find_rule(struct job *job, struct error *error)
@@ -10,12 +12,17 @@ static int find_rule(struct job *job, struct error *error)
     static struct policy *policy;
     struct policy_places places = {job->request.base, options_get()->places.shipped};
     if (!policy)
-        policy = policy_new(job->request.policy, &places, error);
+        policy = lazy_policy_new(job->request.policy, &places, error);
     if (!policy)
         return error_set(error, "the policy no longer loads: %s", error_text(error));
-    for (size_t i = 0; !job->rule && i < policy->rule_count; i++)
-        if (policy->rules[i].fingerprint == job->request.rule)
-            job->rule = &policy->rules[i];
+    struct rule_list found = {0};
+    int result = lazy_find_rules(policy, LAZY_MATCH, job->names, &found, error);
+    for (size_t i = 0; !job->rule && i < found.count; i++)
+        if (found.items[i]->fingerprint == job->request.rule)
+            job->rule = found.items[i];
+    free(found.items);
+    if (result < 0)
+        return error_set(error, "the policy no longer loads: %s", error_text(error));
     return job->rule ? 0
                      : error_set(error, "the rule has been edited since the application started");
 }
@@ -41,12 +48,14 @@ int job_open(struct job *job, struct message request, struct error *error)
                   .shape = &capture->shape,
                   .device = &capture->device},
     };
-    if (request_read(&job->request, request, capture, error) < 0 || find_rule(job, error) < 0 ||
-        check_fit(job, error) < 0)
+    if (request_read(&job->request, request, capture, error) < 0)
+        return -1;
+    if (!(job->names = demangle_names(capture->symbol)))
+        return error_no_memory(error);
+    if (find_rule(job, error) < 0 || check_fit(job, error) < 0)
         return -1;
     parameter_layout_spread(&capture->layout, capture->arguments, job->arguments);
-    job->names = demangle_names(capture->symbol);
-    return job->names ? 0 : error_no_memory(error);
+    return 0;
 }
 
 void job_clear(struct job *job)

@@ -19,6 +19,19 @@ const struct example rule_examples[] = {
                .output = "64 256 64 256 64 ",
                .story = "original; tuned reshape; reshape; original x2; tuned second; second; "
                         "original"}}},
+    {"an include is read for its kernels only, and its error concerns only them",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = "include: [{file: late.yaml, for_kernels: incr*},\n"
+                        "          {file: bad.yaml, for_kernels: add}]",
+               .before = "echo 'kernel: []' > bad.yaml && cat > late.yaml <<'END'\n"
+                         "kernels:\n" INCREMENT("", BLOCKS) "END\n",
+               .app = "increment increment",
+               .output = "64 256 ",
+               .story = COLD "reshape"},
+              {.app = "add add increment",
+               .output = "256 ",
+               .messages = {"ktune: warning: */bad.yaml:1:1: *its kernels run untuned"},
+               .story = "original x2; cached reshape BLOCK=256; reshape"}}},
     {"key decides which launches share a decision", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = INCREMENT("key: n > 600,", BLOCKS),
                .app = "increment n:700 increment n:500 increment n:3 increment",

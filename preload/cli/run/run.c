@@ -1,4 +1,5 @@
 #include "policy/base/clock.h"
+#include "policy/lazy.h"
 #include "preload/cache/usage.h"
 #include "preload/cli/application.h"
 #include "preload/cli/auto_policy.h"
@@ -111,22 +112,14 @@ static bool may_tune(const struct options *options)
     return options->mode != MODE_OFF && options->mode != MODE_OBSERVE;
 }
 
-static bool has_automatic_rule(const struct policy *policy)
-{
-    for (size_t i = 0; policy && i < policy->rule_count; i++)
-        if (policy->rules[i].is_automatic)
-            return true;
-    return false;
-}
-
 /* The policy is null where it does not load. */
 static const char *why_nothing_under(const struct policy *policy, const struct progress *progress)
 {
-    if (policy && !policy->rule_count)
+    if (policy && !lazy_has_rules(policy))
         return "the policy has no rule; `ktune init --force` writes one that has, or says why not";
     if (!progress->saw_driver)
         return "the program did not use the CUDA driver";
-    if (has_automatic_rule(policy))
+    if (policy && lazy_has_automatic_rules(policy))
         return "no kernel's time is known; the program made too few launches, or it was killed or "
                "called _exit";
     return "no rule came to a decision; `ktune profile` shows which rule takes each kernel";
@@ -141,7 +134,7 @@ static const char *why_nothing(const struct progress *progress)
     if (!list)
         return "there is no policy; `ktune init` writes one";
     struct error error = {0};
-    struct policy *policy = policy_new(list, &options->places, &error);
+    struct policy *policy = lazy_policy_new(list, &options->places, &error);
     const char *reason = why_nothing_under(policy, progress);
     policy_free(policy);
     error_clear(&error);

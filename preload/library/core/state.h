@@ -20,10 +20,8 @@ struct process_state {
 
 extern struct process_state process_state;
 
-/* Once, for a policy that has rules. False when out of memory. */
-bool state_set_policy(const struct policy *policy);
-
-/* The hash of a rule's sources, taken once. False if its decisions cannot be cached. */
+/* The hash of a rule's sources, taken once. False if its decisions cannot be cached. The caller
+ * does not hold the object lock. */
 bool state_sources(const struct rule *rule, uint64_t *hash);
 
 /* What is left of KTUNE_BUDGET_S. */

@@ -1,5 +1,6 @@
 #include "preload/library/hooks/startup.h"
 
+#include "policy/lazy.h"
 #include "preload/common/log.h"
 #include "preload/library/core/call.h"
 #include "preload/library/core/close_on_fork.h"
@@ -29,21 +30,21 @@ __attribute__((constructor)) static void read_options(void)
 static void load_policy(const struct options *options)
 {
     struct error error = {0};
-    struct policy *policy = policy_new(options->policy, &options->places, &error);
-    bool is_set = policy && policy->rule_count && state_set_policy(policy);
-    if (!policy || (policy->rule_count && !is_set))
+    struct policy *policy = lazy_policy_new(options->policy, &options->places, &error);
+    if (!policy)
         log_line(LOG_ERROR, "%s\nthe policy is rejected; running untuned", error_text(&error));
     error_clear(&error);
-    if (!is_set) {
+    if (!policy || !lazy_has_rules(policy)) {
         policy_free(policy);
         return;
     }
-    if (!process_state.profiling)
-        unused_rules_start(policy);
-    for (size_t i = 0; !process_state.profiling && i < policy->rule_count; i++) {
+    process_state.policy = policy;
+    if (process_state.profiling)
+        return;
+    unused_rules_start(policy);
+    process_state.is_automatic = lazy_has_automatic_rules(policy);
+    for (size_t i = 0; i < policy->rule_count; i++)
         process_state.loads_early |= policy->rules[i].load_early;
-        process_state.is_automatic |= policy->rules[i].is_automatic;
-    }
 }
 
 static void configure(const struct options *options)

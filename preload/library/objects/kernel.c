@@ -1,5 +1,6 @@
 #include "preload/library/objects/kernel.h"
 
+#include "policy/lazy.h"
 #include "preload/common/demangle.h"
 #include "preload/common/log.h"
 #include "preload/cuda/collective.h"
@@ -73,11 +74,27 @@ static bool add_rule(struct kernel *kernel, const struct rule *rule)
     return rules != NULL;
 }
 
+/* False when out of memory. A kernel whose include has an error gets no rule at all, since later
+ * rules might take launches that the include keeps from them. */
+static bool find_rules(const struct policy *policy, enum lazy_field field,
+                       const struct kernel_names *names, struct rule_list *found)
+{
+    struct error error = {0};
+    bool is_answered = lazy_find_rules(policy, field, names, found, &error) == 0 || error.message;
+    if (error.message) {
+        found->count = 0;
+        log_line(log_warn_once(policy, error.message),
+                 "%s\nthat include is rejected; its kernels run untuned", error.message);
+    }
+    error_clear(&error);
+    return is_answered;
+}
+
 static void note_lookalike(const struct kernel *kernel, const struct kernel_names *names,
                            const struct policy *policy)
 {
     struct rule_list found = {0};
-    if (match_find_rules(policy->lookalikes, names, &found) == 0 && found.count) {
+    if (find_rules(policy, LAZY_RESEMBLES, names, &found) && found.count) {
         const struct rule *rule = found.items[0];
         unused_rules_note_match(rule);
         log_line(rule->is_automatic ? LOG_DEBUG : log_warn_once(rule, kernel_names_plain(names)),
@@ -116,7 +133,7 @@ static bool match_rules(struct kernel *kernel, const struct policy *policy)
     struct error error = {0};
     struct error unsaid = {0};
     struct rule_list found = {0};
-    bool whole = names && match_find_rules(policy->patterns, names, &found) == 0;
+    bool whole = names && find_rules(policy, LAZY_MATCH, names, &found);
     for (size_t i = 0; whole && i < found.count; i++) {
         const struct rule *rule = found.items[i];
         if (rule->is_automatic && is_collective(kernel))

@@ -56,8 +56,10 @@ void unused_rules_start(const struct policy *policy)
 
 static void note(const struct rule *rule, unsigned finding)
 {
-    if (findings)
-        findings[rule - watched->rules] |= finding;
+    /* The rules that `for_kernels` brings in later lie elsewhere, and are not watched. */
+    size_t index = findings ? ((uintptr_t)rule - (uintptr_t)watched->rules) / sizeof *rule : 0;
+    if (findings && index < watched->rule_count)
+        findings[index] |= finding;
 }
 
 void unused_rules_note_match(const struct rule *rule)
