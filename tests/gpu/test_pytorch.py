@@ -21,6 +21,12 @@ def redirecting_rules(launches):
         yield {each["rule"] for each in launches[start:end] if each["variant"] != "original"}
 
 
+def keep(path, results):
+    """The test's folder then shows the figures behind a failure."""
+    path.write_text(results)
+    return json.loads(results)
+
+
 def faults(aten, ours, rules):
     if ours["is_exact"] and ours["digests"] != aten["digests"]:
         yield "other bits than ATen's"
@@ -39,10 +45,10 @@ def faults(aten, ours, rules):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_family_wins_and_is_as_exact_as_aten(python, family):
     python.need("torch")
-    aten = json.loads(python.bare(HARNESS, family))
+    aten = keep(python.folder / "aten.json", python.bare(HARNESS, family))
     log = python.folder / "log"
     variables = {"KTUNE_POLICY": "pytorch", "KTUNE_LOG_FILE": str(log)}
-    ours = json.loads(python.preloaded(HARNESS, family, **variables))
+    ours = keep(python.folder / "ktune.json", python.preloaded(HARNESS, family, **variables))
     rules = dict(zip(ours, redirecting_rules(python.events("launch")), strict=True))
     found = [
         f"{case}: {fault}" for case in ours for fault in faults(aten[case], ours[case], rules[case])
