@@ -1,4 +1,6 @@
-# Replacements for the kernels of eager PyTorch. Each operation has a folder.
+# Replacements for the kernels of eager PyTorch. Each operation has a folder, whose rules a process
+# reads only when it meets one of the kernels that are named here.
 include:
-  - softmax/ktune.yaml
-  - layer_norm/ktune.yaml
+  - {file: softmax/ktune.yaml, for_kernels: [softmax_warp_forward, cunn_SoftMaxForward*]}
+  - file: layer_norm/ktune.yaml
+    for_kernels: [vectorized_layer_norm_kernel, RowwiseMomentsCUDAKernel, LayerNormForwardCUDAKernel]

@@ -56,7 +56,7 @@ bool chars_is_identifier(const char *text)
 
 bool chars_equals(const char *text, size_t length, const char *word)
 {
-    return strncmp(text, word, length) == 0 && word[length] == '\0';
+    return (!length || *text == *word) && strncmp(text, word, length) == 0 && word[length] == '\0';
 }
 
 bool chars_equals_any_case(const char *text, const char *word)
@@ -136,7 +136,7 @@ size_t chars_lookalike_length(const char *text)
 
 bool chars_find_mention(const char *text, bool bare, struct mention *mention)
 {
-    while (*text) {
+    while (bare ? *text : (text = strchr(text, '$')) != NULL) {
         bool braces = text_after(text, "${");
         const char *name = text + (*text == '$') + braces;
         size_t length = chars_identifier_length(name);

@@ -22,8 +22,11 @@ char *text_path(const char *directory, const char *path)
 
 const char *text_after(const char *text, const char *prefix)
 {
-    size_t length = strlen(prefix);
-    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+    /* The parsers ask this for each token, and mostly the first byte differs. */
+    for (; *prefix; text++, prefix++)
+        if (*text != *prefix)
+            return NULL;
+    return text;
 }
 
 bool text_ends_with(const char *text, const char *suffix)

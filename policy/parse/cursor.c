@@ -1,6 +1,7 @@
 #include "policy/parse/cursor.h"
 
 #include "policy/base/chars.h"
+#include "policy/base/text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -12,11 +13,10 @@ void cursor_skip(struct cursor *cursor, size_t length)
 
 bool cursor_take(struct cursor *cursor, const char *token)
 {
-    size_t length = strlen(token);
-    if (strncmp(cursor->at, token, length) != 0 ||
-        (chars_is_word(*token) && chars_is_word(cursor->at[length])))
+    const char *rest = text_after(cursor->at, token);
+    if (!rest || (chars_is_word(*token) && chars_is_word(*rest)))
         return false;
-    cursor_skip(cursor, length);
+    cursor->at = chars_skip_spaces(rest);
     return true;
 }
 
