@@ -56,17 +56,13 @@ static inline bool aligned(int64_t *address, int64_t bytes)
 
 _Static_assert(sizeof(struct array_operand) == sizeof(int64_t), "an array is one operand");
 
-/* False past the array's end. */
 static bool read_element(const struct instruction *instruction, const struct scope *scope,
                          int64_t index, int64_t *value)
 {
-    struct array_operand array;
-    memcpy(&array, &instruction->operand, sizeof array);
-    if (index >= array.length)
+    struct instruction load;
+    if (!instruction_element(instruction, index, &load))
         return false;
-    struct instruction load = {.index = instruction->index,
-                               .operand = array.offset + index * array.step};
-    *value = instruction_argument(&load, array.load, scope);
+    *value = instruction_argument(&load, load.opcode, scope);
     return true;
 }
 

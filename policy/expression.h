@@ -93,6 +93,20 @@ static inline bool instruction_reads_array(const struct instruction *instruction
     return instruction->opcode >= OP_PRODUCT && instruction->opcode <= OP_EXTENT;
 }
 
+/* Gives the load of one of its elements. False past the array's end. */
+static inline bool instruction_element(const struct instruction *read, int64_t index,
+                                       struct instruction *load)
+{
+    struct array_operand array;
+    memcpy(&array, &read->operand, sizeof array);
+    if (index >= array.length)
+        return false;
+    *load = (struct instruction){.opcode = (uint8_t)array.load,
+                                 .index = read->index,
+                                 .operand = array.offset + index * array.step};
+    return true;
+}
+
 /* Runs up to OP_END. False on overflow or division by zero. */
 bool instruction_run(const struct instruction *code, const struct scope *scope, int64_t *value);
 

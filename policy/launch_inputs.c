@@ -1,6 +1,7 @@
 #include "policy/launch_inputs.h"
 
 #include "policy/key.h"
+#include "policy/simplify.h"
 
 static bool is_pointer(const struct key_plan *key, const struct instruction *load)
 {
@@ -119,19 +120,65 @@ static bool add_value(struct input_plan *plan, const struct instruction *load, u
                      load, size);
 }
 
-static bool add_expression(struct input_plan *plan, const struct key_plan *key,
-                           const struct expression *expression)
+/* Only a constant count tells which elements are read. */
+static bool add_array(struct input_plan *plan, const struct instruction *code,
+                      const struct instruction *read)
 {
-    for (size_t i = 0; expression && i < expression->count; i++) {
+    const struct instruction *first = read->opcode == OP_EXTENT ? read - 1 : read;
+    if (first[-1].opcode != OP_CONSTANT || is_landing(code, first))
+        return false;
+    struct instruction load;
+    for (int64_t i = 0; i < first[-1].operand && instruction_element(read, i, &load); i++)
+        if (!add_value(plan, &load, instruction_argument_size(&load)))
+            return false;
+    return true;
+}
+
+static bool add_code(struct input_plan *plan, const struct key_plan *key,
+                     const struct expression *expression)
+{
+    for (size_t i = 0; i < expression->count; i++) {
         const struct instruction *load = &expression->code[i];
         uint8_t size = instruction_argument_size(load);
-        if (instruction_reads_array(load))
+        if (instruction_reads_array(load) && !add_array(plan, expression->code, load))
             return false;
         if (size && !address_is_only_classified(key, expression, load) &&
             !add_value(plan, load, size))
             return false;
     }
     return true;
+}
+
+/* What is left of the expression for the last rank so far. Null when out of memory. */
+static const struct expression *for_rank(struct arena *arena, const struct input_plan *plan,
+                                         const struct expression *expression)
+{
+    size_t count = expression->written_count + 1;
+    struct instruction *written = arena_array(arena, count, sizeof(*written));
+    if (!written)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        const struct instruction *given = &expression->written[i];
+        written[i] = *given;
+        if (instruction_argument_size(given) == plan->rank.size &&
+            given->index == plan->rank.parameter && given->operand == plan->rank.offset)
+            written[i] =
+                (struct instruction){OP_CONSTANT, given->slot, .operand = plan->rank_limit - 1};
+    }
+    const struct expression known = {.written = written, .written_count = count - 1};
+    return simplify_expression(arena, &known, &(struct scope){0});
+}
+
+static bool add_expression(struct input_plan *plan, const struct key_plan *key,
+                           const struct expression *expression)
+{
+    if (!expression || !plan->rank_limit)
+        return !expression || add_code(plan, key, expression);
+    struct arena arena = {0};
+    const struct expression *left = for_rank(&arena, plan, expression);
+    bool fits = left && add_code(plan, key, left);
+    arena_clear(&arena);
+    return fits;
 }
 
 static bool add_part(struct input_plan *plan, const struct key_plan *key,
@@ -166,13 +213,75 @@ static bool add_values(struct input_plan *plan, const struct rule *rule)
     return fits;
 }
 
-bool input_plan_fill(struct input_plan *plan, const struct rule *const *rules, size_t count)
+static bool add_all_values(struct input_plan *plan, const struct rule *const *rules, size_t count)
 {
-    *plan = (struct input_plan){0};
     bool fits = true;
-    for (size_t i = 0; fits && i < count; i++)
-        fits = add_pointers(plan, rules[i]->key);
     for (size_t i = 0; fits && i < count; i++)
         fits = add_values(plan, rules[i]);
     return fits;
+}
+
+static const struct instruction *rank_in(const struct expression *expression)
+{
+    for (size_t i = 1; expression && i < expression->count; i++)
+        if (instruction_reads_array(&expression->code[i]) &&
+            instruction_argument_size(&expression->code[i - 1]))
+            return &expression->code[i - 1];
+    return NULL;
+}
+
+/* Any argument would make a right plan. This one makes a small one. */
+static const struct instruction *find_rank(const struct rule *rule)
+{
+    const struct instruction *rank = rank_in(rule->when);
+    for (size_t i = 0; !rank && i < rule->key->first_pointer; i++)
+        rank = rank_in(rule->key->parts[i].expression);
+    for (size_t i = 0; !rank && i < rule->signature.field_count; i++)
+        rank = rank_in(rule->signature.fields[i].buffer.count);
+    return rank;
+}
+
+/* Each rank adds to the values of those below it, until one has too many. */
+static bool add_ranks(struct input_plan *plan, const struct instruction *rank,
+                      const struct rule *const *rules, size_t count)
+{
+    uint8_t size = instruction_argument_size(rank);
+    plan->rank = (struct input_field){(uint8_t)rank->index, size, (uint16_t)rank->operand};
+    if (!add_value(plan, rank, size))
+        return false;
+    while (plan->rank_limit < INPUT_PLAN_MAX_RANKS) {
+        struct input_plan larger = *plan;
+        larger.rank_limit++;
+        if (!add_all_values(&larger, rules, count))
+            break;
+        larger.values_of_rank[plan->rank_limit] = larger.value_count;
+        *plan = larger;
+    }
+    return plan->rank_limit > 0;
+}
+
+bool input_plan_fill(struct input_plan *plan, const struct rule *const *rules, size_t count)
+{
+    *plan = (struct input_plan){0};
+    const struct instruction *rank = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!add_pointers(plan, rules[i]->key))
+            return false;
+        rank = rank ? rank : find_rank(rules[i]);
+    }
+    return rank ? add_ranks(plan, rank, rules, count) : add_all_values(plan, rules, count);
+}
+
+bool launch_inputs_read_by_rank(const struct input_plan *plan, void *const *arguments,
+                                uint64_t *words)
+{
+    uint64_t rank = launch_inputs_read_field(&plan->rank, arguments);
+    if (rank >= plan->rank_limit)
+        return false;
+    const struct input_field *fields = plan->fields + plan->pointer_count;
+    size_t count = plan->values_of_rank[rank];
+    for (size_t i = 0; i < count; i++)
+        words[i] = launch_inputs_read_field(&fields[i], arguments);
+    memset(words + count, 0, (plan->value_count - count) * sizeof(*words));
+    return true;
 }

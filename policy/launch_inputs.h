@@ -11,6 +11,7 @@
 #define INPUT_PLAN_MAX_POINTERS 12
 #define INPUT_PLAN_CLASS_BITS 5
 #define INPUT_PLAN_MAX_VALUES 28
+#define INPUT_PLAN_MAX_RANKS 9
 #define LAUNCH_INPUTS_HEAD_WORDS 4
 #define LAUNCH_INPUTS_MAX_WORDS (LAUNCH_INPUTS_HEAD_WORDS + INPUT_PLAN_MAX_VALUES)
 
@@ -20,12 +21,18 @@ struct input_field {
     uint16_t offset;
 };
 
-/* A pointer whose very address counts is also among the values. */
+/* A pointer whose very address counts is also among the values.
+ *
+ * The argument that tells extent() or product() how many elements to take is the rank. Elements
+ * beyond it may hold anything, so a launch reads only the values that count for its rank. */
 struct input_plan {
     uint8_t pointer_count;
     uint8_t value_count;
+    uint8_t rank_limit; /* The ranks below it are planned for. 0 where there is no rank. */
     struct input_field
         fields[INPUT_PLAN_MAX_POINTERS + INPUT_PLAN_MAX_VALUES]; /* Pointers first. */
+    struct input_field rank;
+    uint8_t values_of_rank[INPUT_PLAN_MAX_RANKS]; /* How many of the values, from the first. */
 };
 
 /* The shape and the pointers' classes, and then a word for each of the plan's values. */
@@ -94,7 +101,19 @@ static inline uint64_t launch_inputs_read_value(const unsigned char *bytes, size
     return size ? *bytes : *bytes & ADDRESS_LOW_BITS;
 }
 
-/* False for a shape far beyond what GPUs can launch. Takes no lock and allocates nothing. */
+/* Fills the words of all values, with zeros for those that do not count. */
+bool launch_inputs_read_by_rank(const struct input_plan *plan, void *const *arguments,
+                                uint64_t *words);
+
+static inline uint64_t launch_inputs_read_field(const struct input_field *field,
+                                                void *const *arguments)
+{
+    return launch_inputs_read_value(
+        (const unsigned char *)arguments[field->parameter] + field->offset, field->size);
+}
+
+/* False for a shape far beyond what GPUs can launch, and for a rank beyond the plan's. Takes no
+ * lock and allocates nothing. */
 __attribute__((always_inline)) static inline bool launch_inputs_read(const struct input_plan *plan,
                                                                      const struct scope *scope,
                                                                      struct launch_inputs *inputs)
@@ -104,11 +123,11 @@ __attribute__((always_inline)) static inline bool launch_inputs_read(const struc
     if (!launch_inputs_read_shape(scope->shape, words))
         return false;
     words[3] = launch_inputs_read_pointers(plan, arguments);
+    if (__builtin_expect(plan->rank_limit, 0))
+        return launch_inputs_read_by_rank(plan, arguments, words + LAUNCH_INPUTS_HEAD_WORDS);
     const struct input_field *fields = plan->fields + plan->pointer_count;
     for (size_t i = 0, count = plan->value_count; i < count; i++)
-        words[LAUNCH_INPUTS_HEAD_WORDS + i] = launch_inputs_read_value(
-            (const unsigned char *)arguments[fields[i].parameter] + fields[i].offset,
-            fields[i].size);
+        words[LAUNCH_INPUTS_HEAD_WORDS + i] = launch_inputs_read_field(&fields[i], arguments);
     return true;
 }
 

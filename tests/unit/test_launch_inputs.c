@@ -245,6 +245,74 @@ static void rules_may_declare_one_struct_differently(void **state)
     }
 }
 
+#define STRIDED "args: 'struct { int dims; int sizes[25]; int strides[25][3]; int other; } p'\n"
+#define EXTENT(operand) "extent(p.dims, p.sizes[*], p.strides[*][" #operand "])"
+
+/* The indices of the struct's integers, after the first, that the inputs hold. */
+static const char *integers_read(const struct input_plan *plan, int32_t dims)
+{
+    int32_t integers_given[2 + 25 * 4] = {dims};
+    void *arguments[] = {integers_given};
+    struct scope scope = sample_scope_with(arguments);
+    struct launch_inputs inputs = {0};
+    if (!launch_inputs_read(plan, &scope, &inputs))
+        return "nothing";
+    const char *places = "";
+    for (size_t i = 1; i < COUNT_OF(integers_given); i++) {
+        integers_given[i] = 1 << 30;
+        if (!has_imprint(plan, &scope, &inputs))
+            places = unit_format("%s%zu ", places, i);
+        integers_given[i] = 0;
+    }
+    return places;
+}
+
+static void elements_count_only_up_to_the_rank(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *lines;
+        int32_t dims;
+        const char *places;
+    } rows[] = {
+        {"key: " EXTENT(1), 0, ""},
+        {"key: " EXTENT(1), 2, "1 2 27 30 "},
+        {"key: " EXTENT(1), 9, "nothing"},
+        {"key: " EXTENT(1), -1, "nothing"},
+        {"key: product(p.dims, p.sizes[*]), if(p.dims > 2, p.other, 0)", 2, "1 2 "},
+        {"key: product(p.dims, p.sizes[*]), if(p.dims > 2, p.other, 0)", 3, "1 2 3 101 "},
+        {"key: product(p.dims, p.sizes[*]), p.sizes[7]", 1, "1 8 "},
+        {"key: product(p.dims, p.sizes[*]), product(p.dims + 1, p.strides[*][0])", 1, "1 26 29 "},
+        {"key: product(2, p.sizes[*])", 20, "1 2 "},
+        {"key: " EXTENT(0) ", " EXTENT(1) ", " EXTENT(2), 1, "1 26 27 28 "},
+        {"key: " EXTENT(0) ", " EXTENT(1) ", " EXTENT(2), 7, "nothing"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct input_plan plan = footprint_of(load_rule(unit_format(STRIDED "%s", rows[i].lines)));
+        assert_string_equal(integers_read(&plan, rows[i].dims), rows[i].places);
+    }
+    static const char *const unknown_counts[] = {
+        "key: product(p.dims, p.sizes[*]), product(p.other, p.sizes[*])",
+        "key: product(if(p.other, 9, 1), p.sizes[*])",
+    };
+    for (size_t i = 0; i < COUNT_OF(unknown_counts); i++) {
+        const struct rule *rule = load_rule(unit_format(STRIDED "%s", unknown_counts[i]));
+        assert_false(input_plan_fill(&(struct input_plan){0}, &rule, 1));
+    }
+}
+
+static void ranks_are_told_apart(void **state)
+{
+    (void)state;
+    struct input_plan plan = footprint_of(load_rule(STRIDED "key: " EXTENT(0)));
+    int32_t given[2 + 25 * 4] = {1};
+    void *arguments[] = {given};
+    struct scope scope = sample_scope_with(arguments);
+    struct launch_inputs inputs = imprint_of(&plan, &scope);
+    given[0] = 2;
+    assert_false(has_imprint(&plan, &scope, &inputs));
+}
+
 static bool fits(const char *declaration, size_t count)
 {
     const struct rule *rule =
@@ -271,6 +339,8 @@ int main(void)
         UNIT_TEST(other_buffers_leave_the_imprint_alone),
         UNIT_TEST(no_two_shapes_share_an_imprint),
         UNIT_TEST(rules_may_declare_one_struct_differently),
+        UNIT_TEST(elements_count_only_up_to_the_rank),
+        UNIT_TEST(ranks_are_told_apart),
         UNIT_TEST(rules_that_read_too_much_have_no_footprint),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
