@@ -5,6 +5,15 @@
 #include "pack.cuh"
 #include "team.cuh"
 
+/* The most threads that a multiprocessor holds. The compiler ignores a launch bound above it. */
+#if __CUDA_ARCH__ == 750
+constexpr int RESIDENT_THREADS = 1024;
+#elif (__CUDA_ARCH__ > 800 && __CUDA_ARCH__ < 900) || __CUDA_ARCH__ >= 1100
+constexpr int RESIDENT_THREADS = 1536;
+#else
+constexpr int RESIDENT_THREADS = 2048;
+#endif
+
 /* Neighbouring elements as floats, whatever the matrix holds. */
 template <int COUNT> struct floats {
     static constexpr int count = COUNT;
@@ -76,7 +85,8 @@ class row
     {
         int blocks =
             65536 / (threads::BLOCK * (4 * PACKS + more_registers + 8 * (RAGGED + STREAMED)));
-        return blocks < 1 ? 1 : blocks > 16 ? 16 : blocks;
+        int most = RESIDENT_THREADS / threads::BLOCK < 16 ? RESIDENT_THREADS / threads::BLOCK : 16;
+        return blocks < 1 ? 1 : blocks > most ? most : blocks;
     }
 
     /* Packs are cut where the anchor's are aligned. Threads past the last row hold nothing, but

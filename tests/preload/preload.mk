@@ -59,3 +59,5 @@ $(PRELOAD)/images/%.ptx: $(PRELOAD_KERNELS)/%.cu
 $(PRELOAD)/images/%.cubin: $(PRELOAD_KERNELS)/%.cu
 	@mkdir -p $(@D)
 	$(call nvcc,$(NVCC_COMMON) -arch=sm_$(lastword $(CUDA_ARCHITECTURES)) -cubin)
+
+include tests/preload/layer_norm/layer_norm.mk

@@ -4,9 +4,21 @@
 
 #include "staging.cuh"
 
-/* Sums of the deviations from a centre, and of their squares. The centre is only near the mean, and
- * the first sum says by how much it is off, so a large mean costs no precision. */
+/* In pairs, which rounds less than one after another. */
+template <int COUNT> __device__ __forceinline__ float pairwise_sum(const float *values)
+{
+    if constexpr (COUNT == 1)
+        return *values;
+    else
+        return pairwise_sum<COUNT / 2>(values) + pairwise_sum<COUNT / 2>(values + COUNT / 2);
+}
+
+/* The mean comes from the total. That is a double, since ATen's mean of a short 16-bit row is often
+ * exact. The variance comes from the sums of the deviations from a centre, and of their squares.
+ * The centre is only near the mean, and the first sum says by how much it is off, so a large mean
+ * costs no precision. */
 struct deviations {
+    double total;
     float count;
     float centre;
     float sum;
@@ -17,16 +29,21 @@ struct deviations {
         return {};
     }
 
+    /* With no deviations yet. */
+    static __device__ __forceinline__ deviations centred(double total, float count)
+    {
+        return {total, count, __fdividef((float)total, fmaxf(count, 1)), 0, 0};
+    }
+
     template <typename held> static __device__ __forceinline__ deviations of(held &elements)
     {
-        deviations own = none();
-        float total = 0;
+        double total = 0;
+        float count = 0;
         elements.each([&](auto part, spot) {
-            own.count += part.count;
-            for (float value : part.values)
-                total += value;
+            count += part.count;
+            total += pairwise_sum<part.count>(part.values);
         });
-        own.centre = average(total, own.count);
+        deviations own = centred(total, count);
         elements.each([&](auto part, spot) {
             float squares = 0;
             for (float value : part.values) {
@@ -35,43 +52,40 @@ struct deviations {
             }
             own.squares += squares;
         });
-        /* Deviations from a centre that is small beside them are all rounded the same way. */
-        if (total * own.centre < own.squares)
-            own.sum = fmaf(-own.count, own.centre, total);
         return own;
     }
 
-    static __device__ __forceinline__ float average(float total, float count)
+    /* Adds the deviations of some of the elements, moved to this centre. */
+    __device__ __forceinline__ void include(deviations part)
     {
-        return __fdividef(total, fmaxf(count, 1));
-    }
-
-    __device__ __forceinline__ deviations from(float other_centre) const
-    {
-        float shift = centre - other_centre;
-        float shifted_sum = sum + count * shift;
-        return {count, other_centre, shifted_sum, squares + shift * (sum + shifted_sum)};
+        float shift = part.centre - centre;
+        float shifted_sum = part.sum + part.count * shift;
+        sum += shifted_sum;
+        squares += part.squares + shift * (part.sum + shifted_sum);
     }
 
     __device__ __forceinline__ deviations merge(deviations other) const
     {
-        float all = count + other.count;
-        float middle = average(count * centre + other.count * other.centre, all);
-        deviations left = from(middle), right = other.from(middle);
-        return {all, middle, left.sum + right.sum, left.squares + right.squares};
+        deviations both = centred(total + other.total, count + other.count);
+        both.include(*this);
+        both.include(other);
+        return both;
     }
 
     __device__ __forceinline__ deviations across(int lanes) const
     {
-        float all = reduce_warp<reduce_sum>(count, lanes);
-        deviations own = from(average(reduce_warp<reduce_sum>(count * centre, lanes), all));
-        return {all, own.centre, reduce_warp<reduce_sum>(own.sum, lanes),
-                reduce_warp<reduce_sum>(own.squares, lanes)};
+        deviations all =
+            centred(reduce_warp<reduce_sum>(total, lanes), reduce_warp<reduce_sum>(count, lanes));
+        all.include(*this);
+        all.sum = reduce_warp<reduce_sum>(all.sum, lanes);
+        all.squares = reduce_warp<reduce_sum>(all.squares, lanes);
+        return all;
     }
 
+    /* Correcting the centre spares a division of doubles. */
     __device__ __forceinline__ float mean(int columns) const
     {
-        return centre + sum / columns;
+        return centre + (float)(total - (double)centre * columns) / columns;
     }
 
     /* Rounding may leave a constant row's just below zero. NaN stays. */
