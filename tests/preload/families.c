@@ -35,5 +35,14 @@ const struct example family_examples[] = {
     FAMILY("pointwise", "ktune.yaml", 5),
     FAMILY("row_sums", "ktune.yaml", 3),
     FAMILY("accumulate", "ktune.yaml", 2),
+    {"layer_norm/every_layout_is_as_exact_as_aten",
+     .runs = {{.command = "layer-norm$SIM layouts", .environment = "KTUNE_MODE=off"}}},
+    {"layer_norm/the_first_and_the_last_version_are_replaced",
+     .runs = {{.command = "layer-norm$SIM rules",
+               .environment = "KTUNE_POLICY=pytorch",
+               .decisions = "tuned * x3",
+               .after_trace =
+                   "[ $(grep -cE 'launch.*\"variant\":\"(held|streamed)' trace.jsonl) = 3 ]",
+               .all_right = true}}},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Which of ATen's kernels the shipped `pytorch` policy takes, by the names in PyTorch 2.11. */
+/* Which of ATen's kernels the shipped `pytorch` policy takes. */
 #include "policy/match.h"
 #include "tests/unit/support/unit.h"
 
@@ -41,6 +41,13 @@ static void flags_and_types_choose_the_rule(void **state)
     static const char *const rows[][2] = {
         {WARP("float, float, float, 7, false, false", FLOATS), "softmax-float"},
         {WARP("c10::Half, c10::Half, float, 11, true, false", HALVES), "log_softmax-half"},
+        {WARP("float, float, float, 7, true, false, 32", FLOATS), "log_softmax-float"},
+        {"void " NATIVE "vectorized_layer_norm_kernel<float, float>(int, float, float const*, "
+         "float const*, float const*, float*, float*, float*)",
+         "layer_norm-float"},
+        {"void " NATIVE "RowwiseMomentsCUDAKernel<float, float, true>(long, long, float, "
+         "float const*, float*, float*)",
+         "rms_norm-float-statistics"},
         {"void " NATIVE "cunn_SoftMaxForward<4, float, float, float, " NATIVE
          "LogSoftMaxForwardEpilogue>(" FLOATS ", int)",
          "log_softmax-float"},
@@ -67,9 +74,7 @@ static void what_no_variant_implements_is_left_quietly(void **state)
         {"void " NATIVE "cunn_SoftMaxForward<8, c10::Half, float, float, " NATIVE
          "SoftMaxForwardEpilogue>(" WIDENING ", int)",
          LEFT},
-        {"void " NATIVE
-         "RowwiseMomentsCUDAKernel<float>(long, float, float const*, float*, float*)",
-         LEFT},
+        {WARP("float, float, float, 7, false, true, 32", FLOATS), LEFT},
         {"void " NATIVE "cunn_SpatialSoftMaxForward<float, float, float, int, " NATIVE
          "SoftMaxForwardEpilogue>(" FLOATS ", int, int, int)",
          ""},
@@ -81,16 +86,16 @@ static void another_versions_signature_is_never_guessed(void **state)
 {
     (void)state;
     static const char *const rows[][2] = {
-        {"void " NATIVE "RowwiseMomentsCUDAKernel<float, float, false>(long, long, float, "
+        {"void " NATIVE "RowwiseMomentsCUDAKernel<float, float, false>(long, int, float, "
          "float const*, float*, float*)",
          UNKNOWN},
-        {"void " NATIVE "vectorized_layer_norm_kernel<float, float>(int, float, float const*, "
+        {"void " NATIVE "vectorized_layer_norm_kernel<float, float, 4>(int, float, float const*, "
          "float const*, float const*, float*, float*, float*)",
          UNKNOWN},
         {"void " NATIVE "cunn_SoftMaxForwardSmem<4, float, float, float, " NATIVE
          "SoftMaxForwardEpilogue, long>(" FLOATS ", long, unsigned long)",
          UNKNOWN},
-        {WARP("float, float, float, 7, false, false, 32", FLOATS), UNKNOWN},
+        {WARP("float, float, float, 7, false, false, 64", FLOATS), UNKNOWN},
     };
     assert_fates(rows, COUNT_OF(rows));
 }

@@ -1,126 +1,110 @@
-# ATen's forward layer norm and RMS norm, as PyTorch 2.11 declares them.
-kernels:
+# ATen's forward layer norm and RMS norm. Each pattern spells out the whole signature; `?` stands for
+# a pointer's star, which would be a wildcard.
+import: ../row_variants.yaml
+define:
+  # FLAG ends the kernels' template arguments. It came with RMS norm, in PyTorch 2.9.
+  LAYER_NORM_BEFORE_2_9: {OP: layer_norm, RMS: false, FLAG: ""}
+  LAYER_NORM: {OP: layer_norm, RMS: false, FLAG: ", false"}
+  RMS_NORM: {OP: rms_norm, RMS: true, FLAG: ", true"}
+
+  # From PyTorch 2.14, the two kernels for odd rows take the number of rows first.
+  BEFORE_2_14: {LENGTH_TYPES: long, LENGTHS: long n, GRID_FITS: true}
+  FROM_2_14: {LENGTH_TYPES: "long, long", LENGTHS: "long rows, long n", GRID_FITS: rows == grid.x}
+  TWO_KERNEL_NORMS:
+    - <<: [$LAYER_NORM_BEFORE_2_9, $BEFORE_2_14]
+    - <<: [$LAYER_NORM, $BEFORE_2_14]
+    - <<: [$LAYER_NORM, $FROM_2_14]
+    - <<: [$RMS_NORM, $BEFORE_2_14]
+    - <<: [$RMS_NORM, $FROM_2_14]
+
+  ROW_COUNT: grid.x
+  POINTERS: in | out | weight | bias
   # For RMS norm, ATen passes neither a bias nor room for the means.
-  - name: $OP-$T
-    for: &norms
-      - <<: [&f32 {C: float, T: float, W: 4, RTOL: 1e-5,
-                   STEP: &step "max(next_pow2(n) / if(n > 32768, 8, 4), 32)"},
-             &layer {OP: layer_norm, RMS: false}]
-      - <<: [&f16 {C: "c10::Half", T: half, W: 8, RTOL: 0.00098, STEP: *step}, *layer]
-      - <<: [&bf16 {C: "c10::BFloat16", T: nv_bfloat16, W: 8, RTOL: 0.0079, STEP: *step}, *layer]
-      - <<: [*f32, &rms {OP: rms_norm, RMS: true}]
-      - <<: [*f16, *rms]
-      - <<: [*bf16, *rms]
+  BIAS_FITS: "!($RMS && bias)"
+  NORM_RULE: {deterministic: false, search: exhaustive}
+  NORM_CALL: {source: norm.cu, pass: [out, in, weight, bias, mean, rstd, eps, grid.x, n]}
+  # Results near zero come from a subtraction, so their error is that of the row's typical values.
+  OUT_TOLERANCE: {out: {rtol: $RTOL, atol: 1e-5}}
+  STATISTICS_TOLERANCE: {mean: {rtol: 1e-5, atol: 1e-5}, rstd: {rtol: 1e-5}}
+
+  TWO_KERNEL_RULE:
+    <<: $NORM_RULE
+    for: [$TYPES, $TWO_KERNEL_NORMS]
+    key: [next_pow2(n), (grid.x >= 32) + (grid.x >= 512)]
+  ODD_ROW: row<$T, LANES, ROWS, CLUSTER, PACKS, true, true>
+  ANY_LENGTH:
+    name: streamed
+    source: norm.cu
+    params:
+      - &one-pass {LANES: [4, 8, 16, 32], ROWS: [4, 8, 16, 32], CLUSTER: 1, PACKS: [2, 4]}
+      - {<<: *one-pass, LANES: [64, 128, 256, 512], ROWS: 1}
+      - {<<: *one-pass, LANES: 256, ROWS: 1, CLUSTER: [2, 4, 8]}
+    # From one to 32 steps along the row, as far as the lists allow.
+    when: >-
+      (ROWS == 1 || LANES * ROWS == 128) && (CLUSTER == 1 || device.cc >= 90)
+      && LANES * CLUSTER * PACKS <= max(next_pow2(n) / $W, 8)
+      && LANES * CLUSTER * PACKS >= min(next_pow2(n) / $W / 32, 1024)
+    block: LANES, ROWS
+    cluster: CLUSTER
+    grid: ceil_div(grid.x, ROWS) * CLUSTER
+
+kernels:
+  - <<: $NORM_RULE
+    name: $OP-$T
+    for: [$TYPES, [$LAYER_NORM_BEFORE_2_9, $LAYER_NORM, $RMS_NORM]]
     match: >-
-      vectorized_layer_norm_kernel<$C, float, $RMS>(int, float, $C const?, $C const?, $C const?,
+      vectorized_layer_norm_kernel<$C, float$FLAG>(int, float, $C const?, $C const?, $C const?,
       float?, float?, $C?)
     args: >-
       int n, float eps, const $T in[grid.x * n], const $T weight[n], const $T bias[n],
       float mean[grid.x], float rstd[grid.x], $T out[grid.x * n]
-    when: &norm-rows grid.y * grid.z == 1 && grid.x * n >= 16384 && n <= 1 << 30 && !($RMS && bias)
-    key: [next_pow2(n), "ceil_div(n, $STEP)", n % $W == 0,
-          "(grid.x >= 32) + (grid.x >= 512) + (grid.x >= 8192)"]
+    when: $BLOCK_FOR_EACH_ROW && $BIAS_FITS
+    key: [$LENGTH_KEY, (grid.x >= 32) + (grid.x >= 512) + (grid.x >= 8192)]
     write_only: [out, mean, rstd]
-    # Results near zero come from a subtraction, so their error is that of the row's typical values.
-    tolerance:
-      out: &norm-tolerance {rtol: $RTOL, atol: 1e-5}
-      mean: &mean-tolerance {rtol: 1e-5, atol: 1e-5}
-      rstd: &rstd-tolerance {rtol: 1e-5}
-    deterministic: false
-    search: exhaustive
+    tolerance: {<<: [$OUT_TOLERANCE, $STATISTICS_TOLERANCE]}
     variants:
-      - name: held
-        source: norm.cu
-        kernel: norm_rows<row<$T, LANES, ROWS, CLUSTER, PACKS, RAGGED, false>, $RMS>
-        pass: &norm-arguments [out, in, weight, bias, mean, rstd, eps, grid.x, n]
-        params:
-          - &short {LANES: [2, 4, 8, 16, 32], ROWS: [4, 8, 16, 32, 64], CLUSTER: 1,
-                    PACKS: [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16], RAGGED: [false, true]}
-          - {<<: *short, LANES: [64, 128, 256, 512, 1024], ROWS: 1, CLUSTER: [1, 2, 4, 8, 16]}
-          - {<<: *short, LANES: [256, 512, 1024], ROWS: 1, CLUSTER: [3, 5, 6, 7, 10, 12, 14],
-             PACKS: [4, 8]}
-        block: LANES, ROWS
-        cluster: CLUSTER
-        grid: ceil_div(grid.x, ROWS) * CLUSTER
-        when: >-
-          LANES * CLUSTER * PACKS * $W == ceil_div(n, $STEP) * $STEP
-          && RAGGED != (n % $W == 0 && aligned(in | out | weight | bias, 16))
-          && (ROWS == 1 || LANES * ROWS == 128) && LANES * PACKS <= 8192
-          && (CLUSTER == 1 || device.cc >= 90 && LANES >= 128 && PACKS >= 4 && n >= 2048 * $W)
-      - name: streamed
-        source: norm.cu
-        kernel: norm_rows<row<$T, LANES, 1, CLUSTER, PACKS, RAGGED, true>, $RMS>
-        pass: *norm-arguments
-        params:
-          - &streams {LANES: [512, 1024], CLUSTER: 1, PACKS: 4, RAGGED: [false, true]}
-          - {<<: *streams, LANES: 256, CLUSTER: 8}
-        block: LANES
-        cluster: CLUSTER
-        grid: grid.x * CLUSTER
-        when: >-
-          next_pow2(n) > LANES * CLUSTER * PACKS * $W && (CLUSTER == 1 || device.cc >= 90)
-          && RAGGED != (n % $W == 0 && aligned(in | out | weight | bias, 16))
+      - {<<: [$HELD, $NORM_CALL], kernel: "norm_rows<$HELD_ROW, $RMS>"}
+      - {<<: [$STREAMED, $NORM_CALL], kernel: "norm_rows<$STREAMED_ROW, $RMS>"}
 
   # Where a row is not a multiple of four elements or not aligned, ATen uses these two.
-  - name: $OP-$T-statistics
-    for: *norms
-    match: RowwiseMomentsCUDAKernel<$C, float, $RMS>(long, float, $C const?, float?, float?)
-    args: long n, float eps, const $T in[grid.x * n], float mean[grid.x], float rstd[grid.x]
-    when: grid.y * grid.z == 1 && grid.x * n >= 16384 && n <= 1 << 30
-    key: &coarse-shape [next_pow2(n), "(grid.x >= 32) + (grid.x >= 512)"]
-    write_only: [mean, rstd]
-    tolerance: {mean: *mean-tolerance, rstd: *rstd-tolerance}
-    deterministic: false
-    search: exhaustive
-    variants:
-      - name: streamed
-        source: norm.cu
-        kernel: norm_statistics<row<$T, LANES, ROWS, CLUSTER, PACKS, true, true>, $RMS>
-        pass: [in, mean, rstd, eps, grid.x, n]
-        <<: &any-length
-          params:
-            - &one-pass {LANES: [4, 8, 16, 32], ROWS: [4, 8, 16, 32], CLUSTER: 1, PACKS: [2, 4]}
-            - {<<: *one-pass, LANES: [64, 128, 256, 512], ROWS: 1}
-            - {<<: *one-pass, LANES: 256, ROWS: 1, CLUSTER: [2, 4, 8]}
-          # From one to 32 steps along the row, as far as the lists allow.
-          when: >-
-            (ROWS == 1 || LANES * ROWS == 128) && (CLUSTER == 1 || device.cc >= 90)
-            && LANES * CLUSTER * PACKS <= max(next_pow2(n) / $W, 8)
-            && LANES * CLUSTER * PACKS >= min(next_pow2(n) / $W / 32, 1024)
-          block: LANES, ROWS
-          cluster: CLUSTER
-          grid: ceil_div(grid.x, ROWS) * CLUSTER
-
-  - name: $OP-$T-apply
-    for: *norms
+  - <<: $TWO_KERNEL_RULE
+    name: $OP-$T-statistics
     match: >-
-      LayerNormForwardCUDAKernel<$C, float, $RMS>(long, $C const?, float const?, float const?,
-      $C const?, $C const?, $C?)
-    args: >-
-      long n, const $T in[grid.x * n], const float mean[grid.x], const float rstd[grid.x],
-      const $T weight[n], const $T bias[n], $T out[grid.x * n]
-    when: *norm-rows
-    key: *coarse-shape
-    write_only: [out]
-    tolerance: {out: *norm-tolerance}
-    deterministic: false
-    search: exhaustive
+      RowwiseMomentsCUDAKernel<$C, float$FLAG>($LENGTH_TYPES, float, $C const?, float?, float?)
+    args: $LENGTHS, float eps, const $T in[grid.x * n], float mean[grid.x], float rstd[grid.x]
+    when: $BLOCK_FOR_EACH_ROW && $GRID_FITS
+    write_only: [mean, rstd]
+    tolerance: $STATISTICS_TOLERANCE
     variants:
-      - name: streamed
-        source: norm.cu
-        kernel: norm_apply<row<$T, LANES, ROWS, CLUSTER, PACKS, true, true>, $RMS>
-        pass: [out, in, weight, bias, mean, rstd, grid.x, n]
-        <<: *any-length
+      - <<: $ANY_LENGTH
+        kernel: norm_statistics<$ODD_ROW, $RMS>
+        pass: [in, mean, rstd, eps, grid.x, n]
 
-  # Doubles and group norm stay ATen's. Any other kernel of these names is from a version that this
-  # policy does not know.
+  - <<: $TWO_KERNEL_RULE
+    name: $OP-$T-apply
+    match: >-
+      LayerNormForwardCUDAKernel<$C, float$FLAG>($LENGTH_TYPES, $C const?, float const?,
+      float const?, $C const?, $C const?, $C?)
+    args: >-
+      $LENGTHS, const $T in[grid.x * n], const float mean[grid.x], const float rstd[grid.x],
+      const $T weight[n], const $T bias[n], $T out[grid.x * n]
+    when: $BLOCK_FOR_EACH_ROW && $GRID_FITS && $BIAS_FITS
+    write_only: [out]
+    tolerance: $OUT_TOLERANCE
+    variants:
+      - <<: $ANY_LENGTH
+        kernel: norm_apply<$ODD_ROW, $RMS>
+        pass: [out, in, weight, bias, mean, rstd, grid.x, n]
+
+  # Doubles stay ATen's. Any other kernel like these is from a version that this policy does not
+  # know. Group norm has a RowwiseMomentsCUDAKernel too, with fewer template arguments.
   - name: left to ATen
     match:
       - vectorized_layer_norm_kernel<double, *>
-      - RowwiseMomentsCUDAKernel<double*>
+      - RowwiseMomentsCUDAKernel<double, double, *>
       - LayerNormForwardCUDAKernel<double, *>
-      - RowwiseMomentsCUDAKernel<float>
-      - RowwiseMomentsCUDAKernel<c10::Half>
-      - RowwiseMomentsCUDAKernel<c10::BFloat16>
-    resembles: [vectorized_layer_norm_kernel, RowwiseMomentsCUDAKernel, LayerNormForwardCUDAKernel]
+    resembles:
+      - vectorized_layer_norm_kernel
+      - RowwiseMomentsCUDAKernel<*, *, *>
+      - LayerNormForwardCUDAKernel
     variants: []
