@@ -65,9 +65,10 @@ def tune(python, tool, policy, command):
 def with_more_time(policy, folder):
     """Trials are many times slower under the sanitizer."""
     path = shutil.copytree(KERNELS, folder / "kernels") / f"{policy}.yaml"
-    text = re.sub(r"(?m)^    budget_ms:.*\n", "", path.read_text())
     settings = f"    budget_ms: 200000\n    max_keys: {POLICIES[policy]}\n"
-    path.write_text(re.sub(r"(?m)^(?=    variants:)", settings, text))
+    for file in path.parent.rglob("*.yaml"):
+        text = re.sub(r"(?m)^    (budget_ms|max_keys):.*\n", "", file.read_text())
+        file.write_text(re.sub(r"(?m)^(?=    variants:)", settings, text))
     return path
 
 
