@@ -10,6 +10,7 @@
 #include <zstd.h>
 
 #define DATA "tests/unit/pytorch_kernels.txt.zst"
+#define MOST_SHOWN 20
 
 /* A set of versions has a bit for each minor number. */
 #define VERSIONS(first, last) ((UINT64_C(2) << (last)) - (UINT64_C(1) << (first)))
@@ -139,6 +140,15 @@ static bool reaches(const struct aten_kernel *kernel, const struct rule *rule)
     return false;
 }
 
+/* An index in `kernels`, or their count. */
+static size_t first_to_reach(const struct rule *rule)
+{
+    size_t i = 0;
+    while (i < kernel_count && !reaches(&kernels[i], rule))
+        i++;
+    return i;
+}
+
 static void the_data_is_of_the_supported_versions(void **state)
 {
     (void)state;
@@ -153,7 +163,7 @@ static void no_known_kernel_draws_a_warning(void **state)
     (void)state;
     size_t faults = 0;
     for (size_t i = 0; i < kernel_count; i++)
-        if (kernels[i].draws_warning && faults++ < 20)
+        if (kernels[i].draws_warning && faults++ < MOST_SHOWN)
             print_error("no rule fits, in%s: %s\n", version_text(kernels[i].versions),
                         kernels[i].name);
     assert_int_equal(faults, 0);
@@ -165,10 +175,7 @@ static void every_rule_is_reached(void **state)
     size_t faults = 0;
     for (const struct rule *rule = policy->rules; rule < policy->rules + policy->rule_count;
          rule++) {
-        size_t i = 0;
-        while (i < kernel_count && !reaches(&kernels[i], rule))
-            i++;
-        if (i == kernel_count && faults++ < 20)
+        if (first_to_reach(rule) == kernel_count && faults++ < MOST_SHOWN)
             print_error("%s:%u: no kernel in " DATA " reaches %s\n", rule->file, rule->line,
                         rule->patterns[0]);
     }
@@ -191,16 +198,12 @@ static void a_rule_reads_structs_of_one_size(void **state)
     size_t faults = 0;
     for (const struct rule *rule = policy->rules; rule < policy->rules + policy->rule_count;
          rule++) {
-        const struct aten_kernel *first = NULL;
-        for (const struct aten_kernel *kernel = kernels; kernel < kernels + kernel_count;
-             kernel++) {
-            if (!reaches(kernel, rule))
-                continue;
-            first = first ? first : kernel;
-            if (!has_same_structs(rule, first, kernel) && faults++ < 20)
+        size_t first = first_to_reach(rule);
+        for (size_t i = first; i < kernel_count; i++)
+            if (reaches(&kernels[i], rule) &&
+                !has_same_structs(rule, &kernels[first], &kernels[i]) && faults++ < MOST_SHOWN)
                 print_error("%s:%u: the sizes differ between\n  %s\n  %s\n", rule->file, rule->line,
-                            first->name, kernel->name);
-        }
+                            kernels[first].name, kernels[i].name);
     }
     assert_int_equal(faults, 0);
 }
@@ -268,7 +271,7 @@ static void rules_serve_all_versions_but_for_the_gaps(void **state)
     assert_int_not_equal(count, 0);
     for (size_t i = 0; i < count; i++) {
         uint64_t wrong = all[i].versions ^ versions_to_serve(&all[i]);
-        if (wrong && faults++ < 20)
+        if (wrong && faults++ < MOST_SHOWN)
             print_error("%s: `gaps` and the policy disagree on%s\n", label_of(&all[i]),
                         version_text(wrong));
     }
