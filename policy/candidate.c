@@ -93,11 +93,9 @@ static inline bool cover_threads(const struct shape *original, struct shape *sha
     return true;
 }
 
-const char *candidate_variant_shape(const struct variant *variant, const struct scope *scope,
-                                    struct shape *shape)
+static inline const char *evaluate_shape(const struct variant *variant, const struct scope *scope,
+                                         struct shape *shape)
 {
-    if (!expression_holds(variant->when, scope))
-        return "its `when` does not hold";
     *shape = *scope->shape;
     if (!evaluate_dimensions(&variant->block, scope, shape->block))
         return "its block is not from 1 to 2^32 - 1 in each dimension";
@@ -110,6 +108,42 @@ const char *candidate_variant_shape(const struct variant *variant, const struct 
         return "its shared bytes are not from 0 to 2^32 - 1";
     shape->cooperative |= variant->cooperative;
     return NULL;
+}
+
+bool variant_evaluate_scratch(const struct variant *variant, const struct scope *scope,
+                              uint64_t bytes[POLICY_MAX_SCRATCH])
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < variant->scratch_count; i++) {
+        uint32_t size;
+        if (!evaluate_size(variant->scratch[i].bytes, scope, 0, &size))
+            return false;
+        bytes[i] = size;
+        total += round_up(size, POLICY_SCRATCH_ALIGNMENT);
+    }
+    return total <= (uint64_t)POLICY_MAX_SCRATCH_MIB << 20;
+}
+
+__attribute__((noinline)) static const char *
+evaluate_launches(const struct variant *variant, const struct scope *scope, struct shape *shape)
+{
+    uint64_t bytes[POLICY_MAX_SCRATCH];
+    _Static_assert(POLICY_MAX_SCRATCH_MIB == 256, "the sentence names the limit");
+    if (!variant_evaluate_scratch(variant, scope, bytes))
+        return "its scratch memory is not from 0 to 256 MiB";
+    const char *obstacle = NULL;
+    for (size_t i = 0; !obstacle && i < variant->launch_count; i++)
+        obstacle = evaluate_shape(&variant->launches[i], scope, shape);
+    return obstacle;
+}
+
+const char *candidate_variant_shape(const struct variant *variant, const struct scope *scope,
+                                    struct shape *shape)
+{
+    if (!expression_holds(variant->when, scope))
+        return "its `when` does not hold";
+    return variant->launch_count ? evaluate_launches(variant, scope, shape)
+                                 : evaluate_shape(variant, scope, shape);
 }
 
 const char *candidate_shape(const struct candidate *candidate, const struct scope *scope,
@@ -155,12 +189,20 @@ static bool kernel_mentions(const char *kernel, const char *name)
     return false;
 }
 
+static bool is_put_into_kernel(const struct variant *variant, const char *name)
+{
+    for (size_t i = 0; i < variant->launch_count; i++)
+        if (kernel_mentions(variant->launches[i].kernel, name))
+            return true;
+    return kernel_mentions(variant->kernel, name);
+}
+
 char *candidate_defines(const struct candidate *candidate)
 {
     const struct variant *variant = candidate->variant;
     struct text_builder text = {0};
     for (size_t i = 0; i < variant->param_count; i++)
-        if (!kernel_mentions(variant->kernel, variant->param_names[i]))
+        if (!is_put_into_kernel(variant, variant->param_names[i]))
             text_append_format(&text, "#define %s %s\n", variant->param_names[i],
                                candidate_value(candidate, i)->text);
     return text_finish(&text);
@@ -207,7 +249,7 @@ char *candidate_compiled_defines(const struct candidate *candidate,
     text_append_format(&text, "%s", text_or_empty(params));
     free(params);
     for (size_t i = 0; i < variant->constant_count; i++)
-        if (!kernel_mentions(variant->kernel, variant->constants[i].name))
+        if (!is_put_into_kernel(variant, variant->constants[i].name))
             text_append_format(&text, "#define %s %" PRId64 "\n", variant->constants[i].name,
                                values->numbers[i]);
     return text_finish(&text);

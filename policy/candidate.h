@@ -23,6 +23,27 @@ static inline bool variant_is_plain_reshape(const struct variant *variant)
     return !variant_has_code(variant) && !variant->kernel && variant->block.count;
 }
 
+/* Whether it says which of its code's kernels run. */
+static inline bool variant_names_kernels(const struct variant *variant)
+{
+    return variant->kernel || variant->launch_count;
+}
+
+/* How many kernels run for it, one after the other. */
+static inline size_t variant_count_kernels(const struct variant *variant)
+{
+    return variant->launch_count ? variant->launch_count : 1;
+}
+
+/* The candidate for one of those alone. */
+static inline struct candidate candidate_for_kernel(const struct candidate *candidate, size_t index)
+{
+    struct candidate part = *candidate;
+    if (part.variant->launch_count)
+        part.variant = &part.variant->launches[index];
+    return part;
+}
+
 /* How many combinations there are, or UINT64_MAX for more than that. */
 uint64_t candidate_count(const struct variant *variant);
 
@@ -44,13 +65,18 @@ const struct param_value *candidate_value(const struct candidate *candidate, siz
 /* The shape for the launch in the scope, whose params are not read. Returns null, or a constant
  * sentence on why the candidate is not for this launch: its `when` fails, or a dimension is not
  * from 1 to 2^32 - 1. What only the driver can refuse is left to it. A missing cluster is the
- * launch's, and a cooperative launch stays so. Takes no lock and allocates nothing. */
+ * launch's, and a cooperative launch stays so. Of several `launches` it checks all and the sizes of
+ * their scratch memory, and gives the last one's shape. Takes no lock and allocates nothing. */
 const char *candidate_shape(const struct candidate *candidate, const struct scope *scope,
                             struct shape *shape);
 
 /* The same, where the scope has the params or the variant needs none. */
 const char *candidate_variant_shape(const struct variant *variant, const struct scope *scope,
                                     struct shape *shape);
+
+/* The bytes of each entry of `scratch`. False if one is negative or they are over the limit. */
+bool variant_evaluate_scratch(const struct variant *variant, const struct scope *scope,
+                              uint64_t bytes[POLICY_MAX_SCRATCH]);
 
 /* The values of a variant's constants in one launch. Those past the last are zero. */
 struct constant_values {
@@ -77,7 +103,7 @@ char *candidate_expand(const struct candidate *candidate, const char *text);
 /* The variant's `kernel`, which it must have, with the params put in. */
 char *candidate_kernel(const struct candidate *candidate);
 
-/* A "#define NAME VALUE\n" for each param that `kernel` does not name. */
+/* A "#define NAME VALUE\n" for each param that no `kernel` names. */
 char *candidate_defines(const struct candidate *candidate);
 
 /* The same two with the constants as well, as the compiler needs them. */

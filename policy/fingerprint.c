@@ -72,7 +72,7 @@ static void mix_group(uint64_t *hash, const struct param_group *group,
     MIX_NUMBERS(hash, sum);
 }
 
-static void mix_variant(uint64_t *hash, const struct variant *variant)
+static void mix_launch(uint64_t *hash, const struct variant *variant)
 {
     MIX_NUMBERS(hash, variant->group_count, variant->has_pass, variant->pass_count,
                 variant->zero_count, variant->cooperative, variant->dependent_launch);
@@ -102,6 +102,17 @@ static void mix_variant(uint64_t *hash, const struct variant *variant)
     }
     for (size_t i = 0; i < variant->zero_count; i++)
         mix_text(hash, variant->zero_before_launch[i]->name);
+}
+
+static void mix_variant(uint64_t *hash, const struct variant *variant)
+{
+    mix_launch(hash, variant);
+    for (size_t i = 0; i < variant->launch_count; i++)
+        mix_launch(hash, &variant->launches[i]);
+    for (size_t i = 0; i < variant->scratch_count; i++) {
+        mix_text(hash, variant->scratch[i].name);
+        mix_expression(hash, variant->scratch[i].bytes, variant);
+    }
 }
 
 uint64_t fingerprint_rule(const struct rule *rule)

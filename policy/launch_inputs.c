@@ -190,8 +190,8 @@ static bool add_part(struct input_plan *plan, const struct key_plan *key,
                      part->kind == KEY_DIVISOR ? 0 : instruction_argument_size(&part->load));
 }
 
-static bool add_variant(struct input_plan *plan, const struct key_plan *key,
-                        const struct variant *variant)
+static bool add_launch(struct input_plan *plan, const struct key_plan *key,
+                       const struct variant *variant)
 {
     bool fits =
         add_expression(plan, key, variant->when) && add_expression(plan, key, variant->shared);
@@ -199,6 +199,17 @@ static bool add_variant(struct input_plan *plan, const struct key_plan *key,
         fits = add_expression(plan, key, variant->block.values[i]) &&
                add_expression(plan, key, variant->grid.values[i]) &&
                add_expression(plan, key, variant->cluster.values[i]);
+    return fits;
+}
+
+static bool add_variant(struct input_plan *plan, const struct key_plan *key,
+                        const struct variant *variant)
+{
+    bool fits = add_launch(plan, key, variant);
+    for (size_t i = 0; fits && i < variant->launch_count; i++)
+        fits = add_launch(plan, key, &variant->launches[i]);
+    for (size_t i = 0; fits && i < variant->scratch_count; i++)
+        fits = add_expression(plan, key, variant->scratch[i].bytes);
     return fits;
 }
 

@@ -7,6 +7,10 @@
 #define POLICY_MAX_PARAMS 16
 #define POLICY_MAX_CONSTANTS 16
 #define POLICY_MAX_GLOBALS 64
+#define POLICY_MAX_LAUNCHES 8
+#define POLICY_MAX_SCRATCH 8
+#define POLICY_SCRATCH_ALIGNMENT 256
+#define POLICY_MAX_SCRATCH_MIB 256
 
 struct param_value {
     const char *text; /* A number is in decimal. */
@@ -47,6 +51,12 @@ struct constant {
     const struct expression *value;
 };
 
+/* An entry of `scratch`. In `pass`, the entries' addresses follow those of the rule's globals. */
+struct scratch {
+    const char *name;
+    const struct expression *bytes;
+};
+
 struct variant {
     const char *name;
     const char *param_names[POLICY_MAX_PARAMS];
@@ -72,6 +82,12 @@ struct variant {
     size_t pass_count;
     const struct field *const *zero_before_launch;
     size_t zero_count;
+    const struct scratch *scratch; /* In the order of their names. */
+    size_t scratch_count;
+    /* With any, these have the `kernel`, the shape and `pass`. Each is a variant of one launch that
+     * shares this one's params and constants, and the first also does the zeroing. */
+    const struct variant *launches;
+    size_t launch_count;
     bool cooperative;
     bool dependent_launch;
     unsigned

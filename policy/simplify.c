@@ -180,25 +180,42 @@ static bool replace(struct arena *arena, const struct expression **expression,
     return !*expression || (*expression = simplify_expression(arena, *expression, known));
 }
 
+static bool copy_launch(struct arena *arena, struct variant *copy, const struct variant *given,
+                        const struct scope *known)
+{
+    struct passed *pass = arena_array(arena, given->pass_count, sizeof(*pass));
+    *copy = *given;
+    copy->pass = pass;
+    bool is_whole =
+        pass && replace(arena, &copy->when, known) && replace(arena, &copy->shared, known);
+    for (size_t i = 0; is_whole && i < 3; i++)
+        is_whole = replace(arena, &copy->block.values[i], known) &&
+                   replace(arena, &copy->grid.values[i], known) &&
+                   replace(arena, &copy->cluster.values[i], known);
+    for (size_t i = 0; is_whole && i < given->pass_count; i++) {
+        pass[i] = given->pass[i];
+        is_whole = replace(arena, &pass[i].value, known);
+    }
+    return is_whole;
+}
+
 const struct variant *simplify_variant(struct arena *arena, const struct candidate *candidate,
                                        const struct device_limits *device)
 {
     const struct scope known = {.params = candidate->numbers, .device = device};
     const struct variant *given = candidate->variant;
-    struct variant *copy = arena_array(arena, 1, sizeof(*copy));
-    struct passed *pass = arena_array(arena, given->pass_count, sizeof(*pass));
-    if (!copy || !pass)
+    struct variant *copy = arena_array(arena, 1 + given->launch_count, sizeof(*copy));
+    struct scratch *scratch = arena_array(arena, given->scratch_count, sizeof(*scratch));
+    if (!copy || !scratch || !copy_launch(arena, copy, given, &known))
         return NULL;
-    *copy = *given;
-    copy->pass = pass;
-    bool is_whole = replace(arena, &copy->when, &known) && replace(arena, &copy->shared, &known);
-    for (size_t i = 0; is_whole && i < 3; i++)
-        is_whole = replace(arena, &copy->block.values[i], &known) &&
-                   replace(arena, &copy->grid.values[i], &known) &&
-                   replace(arena, &copy->cluster.values[i], &known);
-    for (size_t i = 0; is_whole && i < given->pass_count; i++) {
-        pass[i] = given->pass[i];
-        is_whole = replace(arena, &pass[i].value, &known);
+    copy->launches = copy + 1;
+    copy->scratch = scratch;
+    bool is_whole = true;
+    for (size_t i = 0; is_whole && i < given->launch_count; i++)
+        is_whole = copy_launch(arena, &copy[1 + i], &given->launches[i], &known);
+    for (size_t i = 0; is_whole && i < given->scratch_count; i++) {
+        scratch[i] = given->scratch[i];
+        is_whole = replace(arena, &scratch[i].bytes, &known);
     }
     return is_whole ? copy : NULL;
 }

@@ -11,7 +11,7 @@
 
 #define EXAMPLE "{BLOCK: [128, 256]}"
 
-static const char *what_it_hides(const struct vocabulary *vocabulary, const char *name)
+const char *read_params_find_hidden(const struct vocabulary *vocabulary, const char *name)
 {
     if (name_table_find(vocabulary->symbols->table, name, strlen(name)))
         return "an argument";
@@ -32,7 +32,7 @@ static int read_names(const struct reader *reader, const struct node *map,
         if (!chars_is_identifier(name->text))
             return node_error(reader, name,
                               "'%s' is not a name for a param; write them as " EXAMPLE, name->text);
-        const char *hidden = what_it_hides(vocabulary, name->text);
+        const char *hidden = read_params_find_hidden(vocabulary, name->text);
         if (hidden)
             return node_error(reader, name, "the param '%s' has the name of %s", name->text,
                               hidden);

@@ -8,4 +8,7 @@
 int read_params(const struct reader *reader, const struct node *node,
                 const struct vocabulary *vocabulary, struct variant *variant);
 
+/* What a new name would hide, as "an argument"; or null. */
+const char *read_params_find_hidden(const struct vocabulary *vocabulary, const char *name);
+
 #endif

@@ -180,14 +180,22 @@ static int check_source(const struct reader *reader, const struct node *map, con
     return problem ? files_error(reader, node_find(map, "source"), path, problem) : 0;
 }
 
+int read_source_kernel(const struct reader *reader, const struct node *map, struct variant *variant)
+{
+    const struct node *kernel = node_find(map, "kernel");
+    if (!kernel)
+        return 0;
+    if (read_text(reader, kernel, variant, &variant->kernel) < 0 ||
+        check_length(reader, kernel, variant, true) < 0)
+        return -1;
+    return value_check_typography(reader, kernel);
+}
+
 int read_source(const struct reader *reader, const struct node *map, const char *directory,
                 struct variant *variant)
 {
-    const struct node *kernel = node_find(map, "kernel");
     if (read_text(reader, node_find(map, "source"), variant, &variant->source) < 0 ||
-        read_text(reader, kernel, variant, &variant->kernel) < 0 ||
-        (kernel && (check_length(reader, kernel, variant, true) < 0 ||
-                    value_check_typography(reader, kernel) < 0)) ||
+        read_source_kernel(reader, map, variant) < 0 ||
         read_options(reader, node_find(map, "options"), variant) < 0)
         return -1;
     return variant->source ? check_source(reader, map, directory, variant) : 0;

@@ -9,4 +9,8 @@
 int read_source(const struct reader *reader, const struct node *map, const char *directory,
                 struct variant *variant);
 
+/* `kernel` alone. */
+int read_source_kernel(const struct reader *reader, const struct node *map,
+                       struct variant *variant);
+
 #endif

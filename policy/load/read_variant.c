@@ -4,6 +4,7 @@
 #include "policy/base/name_table.h"
 #include "policy/load/read_args.h"
 #include "policy/load/read_constants.h"
+#include "policy/load/read_launches.h"
 #include "policy/load/read_params.h"
 #include "policy/load/read_source.h"
 #include "policy/load/schema.h"
@@ -13,79 +14,6 @@
 #include "policy/yaml/value.h"
 
 #define ORIGINAL "original"
-
-/* A member of unknown type starts where it seems to only if no alignment could move it. */
-#define ANY_ALIGNMENT 16
-
-static int read_dimensions(const struct reader *reader, const struct node *node,
-                           const struct vocabulary *vocabulary, struct dimensions *dimensions)
-{
-    struct list items;
-    if (list_of_texts(reader, node, LIST_SPLIT, &items) < 0)
-        return -1;
-    if (node && (items.count < 1 || items.count > 3))
-        return node_error(reader, node, "expected one to three expressions, not %zu", items.count);
-    dimensions->count = items.count;
-    for (size_t i = 0; i < items.count; i++)
-        if (expression_parse(reader, items.items[i], vocabulary, &dimensions->values[i]) < 0)
-            return -1;
-    return 0;
-}
-
-static int pass_copy(const struct reader *reader, const struct node *node,
-                     const struct symbol *symbol, struct passed *passed)
-{
-    if (symbol->type->kind == FIELD_OPAQUE && symbol->offset % ANY_ALIGNMENT)
-        return node_error(reader, node,
-                          "'%s' cannot be passed alone: its type is unknown, and so is its offset",
-                          symbol->name);
-    bool may_go_on = symbol->is_parameter && symbol->type->members;
-    *passed = (struct passed){.text = symbol->name,
-                              .parameter = symbol->parameter,
-                              .offset = symbol->offset,
-                              .size = may_go_on ? 0 : symbol->type->size};
-    return 0;
-}
-
-static int read_passed(const struct reader *reader, const struct node *node,
-                       const struct vocabulary *vocabulary, struct passed *passed)
-{
-    struct symbol *symbol;
-    if (symbol_find(reader, vocabulary->symbols, node, node->text, strlen(node->text), &symbol) < 0)
-        return -1;
-    if (symbol && !symbol_is_integer(symbol) && !symbol_is_pointer(symbol))
-        return pass_copy(reader, node, symbol, passed);
-    /* An argument that is only handed on, such as a seed, does not enter the default key. */
-    bool was_used = symbol && symbol->is_used;
-    if (expression_parse(reader, node, vocabulary, &passed->value) < 0)
-        return -1;
-    if (symbol)
-        symbol->is_used = was_used;
-    passed->text = expression_text(passed->value);
-    return 0;
-}
-
-static int read_pass(const struct reader *reader, const struct node *node,
-                     struct vocabulary vocabulary, struct variant *variant)
-{
-    struct list items;
-    if (list_of_texts(reader, node, LIST_SPLIT, &items) < 0)
-        return -1;
-    if (items.count > SIGNATURE_MAX_PARAMETERS)
-        return node_error(reader, node, "`pass` is over the limit of %d arguments",
-                          SIGNATURE_MAX_PARAMETERS);
-    struct passed *pass = arena_array(reader->kept, items.count, sizeof(*pass));
-    if (!pass)
-        return -1;
-    variant->has_pass = node != NULL;
-    variant->pass = pass;
-    variant->pass_count = items.count;
-    vocabulary.has_globals = true;
-    for (size_t i = 0; i < items.count; i++)
-        if (read_passed(reader, items.items[i], &vocabulary, &pass[i]) < 0)
-            return -1;
-    return 0;
-}
 
 static int read_zeroed(const struct reader *reader, const struct node *map,
                        const struct vocabulary *vocabulary, struct variant *variant)
@@ -122,15 +50,12 @@ static int read_zeroed(const struct reader *reader, const struct node *map,
     return 0;
 }
 
-static int read_launch(const struct reader *reader, const struct node *map,
-                       const struct vocabulary *vocabulary, struct variant *variant)
+static int read_running(const struct reader *reader, const struct node *map,
+                        const struct vocabulary *vocabulary, struct variant *variant)
 {
     if (expression_parse(reader, node_find(map, "when"), vocabulary, &variant->when) < 0 ||
-        read_dimensions(reader, node_find(map, "block"), vocabulary, &variant->block) < 0 ||
-        read_dimensions(reader, node_find(map, "grid"), vocabulary, &variant->grid) < 0 ||
-        read_dimensions(reader, node_find(map, "cluster"), vocabulary, &variant->cluster) < 0 ||
-        expression_parse(reader, node_find(map, "shared"), vocabulary, &variant->shared) < 0 ||
-        read_pass(reader, node_find(map, "pass"), *vocabulary, variant) < 0 ||
+        (!node_find(map, "launches") && !node_find(map, "scratch") &&
+         read_launch(reader, map, vocabulary, variant) < 0) ||
         read_zeroed(reader, map, vocabulary, variant) < 0 ||
         value_boolean(reader, node_find(map, "cooperative"), &variant->cooperative) < 0)
         return -1;
@@ -189,7 +114,9 @@ static int read_variant(const struct reader *reader, const struct node *map, boo
         read_source(reader, map, vocabulary.rule->directory, variant) < 0 ||
         read_constants(reader, map, &vocabulary, variant) < 0)
         return -1;
-    return read_launch(reader, map, &vocabulary, variant);
+    if (read_running(reader, map, &vocabulary, variant) < 0)
+        return -1;
+    return read_launches(reader, map, &vocabulary, variant);
 }
 
 /* A name maps to the last suffix that was tried after it. */

@@ -21,7 +21,8 @@ static const struct level {
     [SCHEMA_VARIANT] = {"a key of a variant",
                         KEYS("name", "params", "when", "source", "kernel", "options", "block",
                              "grid", "cluster", "shared", "pass", "zero_before_launch",
-                             "cooperative", "dependent_launch", "recompile", "constants")},
+                             "cooperative", "dependent_launch", "recompile", "constants",
+                             "launches", "scratch")},
 };
 
 /* The other level that has the key, unless one slip would make it a key of this one. */

@@ -65,7 +65,9 @@ struct decision {
     uint64_t inputs;
     unsigned restarts;
     struct candidate_label winner;
-    const char *function;   /* The winner's symbol, unless it is the original's own function. */
+    /* The winner's symbol, unless it is the original's own function. Those of several launches are
+     * separated by spaces. */
+    const char *function;
     bool starts_early;      /* That function may keep a programmatic dependent launch. */
     bool variables_checked; /* Its code duplicates no variable. Earlier releases missed some. */
     /* Of a recompiled winner, a list of struct recompiled_code: itself, and perhaps a general one

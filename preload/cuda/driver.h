@@ -163,6 +163,12 @@ typedef CUresult (*driver_context_record_event)(CUcontext context, CUevent event
     X(stream_query, "cuStreamQuery", PFN_cuStreamQuery_v2000, true)                                \
     X(stream_get_context, "cuStreamGetCtx", PFN_cuStreamGetCtx_v9020, true)                        \
     X(stream_is_capturing, "cuStreamIsCapturing", PFN_cuStreamIsCapturing_v10000, true)            \
+    X(stream_get_id, "cuStreamGetId", PFN_cuStreamGetId_v12000, false)                             \
+    X(stream_get_capture, "cuStreamGetCaptureInfo_v2", PFN_cuStreamGetCaptureInfo_v11030, false)   \
+    X(user_object_create, "cuUserObjectCreate", PFN_cuUserObjectCreate_v11030, false)              \
+    X(user_object_release, "cuUserObjectRelease", PFN_cuUserObjectRelease_v11030, false)           \
+    X(graph_retain_user_object, "cuGraphRetainUserObject", PFN_cuGraphRetainUserObject_v11030,     \
+      false)                                                                                       \
     X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode",                                  \
       PFN_cuThreadExchangeStreamCaptureMode_v10010, true)                                          \
     X(event_create, "cuEventCreate", PFN_cuEventCreate_v2000, true)                                \

@@ -10,13 +10,33 @@
 /* A template's signature can have thousands of characters. */
 #define NAMES_BYTES 120
 
-int find_function_by_symbol(CUmodule module, const char *symbol, CUfunction *function,
-                            struct error *error)
+static int find_function_by_symbol(CUmodule module, const char *symbol, CUfunction *function,
+                                   struct error *error)
 {
     CUresult result = driver.module_get_function(function, module, symbol);
     if (result == CUDA_SUCCESS)
         result = driver.function_load(*function);
     return driver_check(result, "load its kernel", error);
+}
+
+static void split_symbols(const char *symbols, struct text_list *list)
+{
+    for (size_t length; (length = strcspn(symbols, " ")); symbols += length + !!symbols[length])
+        text_list_add(list, strndup(symbols, length));
+}
+
+int find_functions_by_symbols(CUmodule module, const char *symbols,
+                              CUfunction functions[POLICY_MAX_LAUNCHES], struct error *error)
+{
+    struct text_list list = {0};
+    split_symbols(symbols, &list);
+    int result = list.failed ? error_no_memory(error) : 0;
+    if (result == 0 && (!list.count || list.count > POLICY_MAX_LAUNCHES))
+        result = driver_check(CUDA_ERROR_NOT_FOUND, "load its kernel", error);
+    for (size_t i = 0; result == 0 && i < list.count; i++)
+        result = find_function_by_symbol(module, list.items[i], &functions[i], error);
+    text_list_clear(&list);
+    return result;
 }
 
 /* Adds the symbols of all its kernels, or of those that are loaded. Loads none. */
@@ -43,13 +63,18 @@ static int list_symbols(CUmodule module, bool only_loaded, struct text_list *sym
                            : driver_check(result, "list the module's kernels", error);
 }
 
-bool find_function_is_loaded(CUmodule module, const char *symbol)
+bool find_functions_are_loaded(CUmodule module, const char *symbols)
 {
-    struct text_list symbols = {0};
+    struct text_list wanted = {0};
+    struct text_list loaded = {0};
     struct error error = {0};
-    bool found = module && list_symbols(module, true, &symbols, &error) == 0 &&
-                 text_list_has(&symbols, symbol);
-    text_list_clear(&symbols);
+    split_symbols(symbols, &wanted);
+    bool found = module && wanted.count && !wanted.failed &&
+                 list_symbols(module, true, &loaded, &error) == 0;
+    for (size_t i = 0; found && i < wanted.count; i++)
+        found = text_list_has(&loaded, wanted.items[i]);
+    text_list_clear(&wanted);
+    text_list_clear(&loaded);
     error_clear(&error);
     return found;
 }

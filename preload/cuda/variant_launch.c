@@ -49,7 +49,7 @@ static int plan_sources(struct variant_launch *prepared, const struct parameter_
                          ? plan_source(&variant->pass[i], own->sizes[i])
                          : (struct argument_source){.parameter = (uint16_t)trailing++};
     prepared->sources = sources;
-    prepared->source_count = (unsigned)own->count;
+    prepared->source_count = (uint16_t)own->count;
     return 0;
 }
 
@@ -181,18 +181,22 @@ bool variant_launch_restore_limits(const struct variant_launch *prepared,
                         1));
 }
 
-int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule,
-                        const struct candidate *candidate, CUfunction function,
-                        const struct recompiled_code *code, const struct original *original,
-                        struct error *error)
+static struct variant_launch begin(const struct rule *rule, const struct variant *variant,
+                                   CUfunction function)
+{
+    return (struct variant_launch){.function = function,
+                                   .zeroes = variant->zero_count > 0,
+                                   .graphs = rule->graphs,
+                                   .rule = rule};
+}
+
+static int fill_one(struct variant_launch *prepared, const struct candidate *candidate,
+                    const struct recompiled_code *code, const struct original *original,
+                    struct error *error)
 {
     const struct variant *variant = candidate->variant;
-    *prepared = (struct variant_launch){.function = function,
-                                        .zeroes = variant->zero_count > 0,
-                                        .graphs = rule->graphs,
-                                        .rule = rule};
     /* A kernel may start early only if it waits for its predecessor, which the zeroing does not. */
-    if ((function && !variant->dependent_launch) || variant->zero_count)
+    if ((prepared->function && !variant->dependent_launch) || variant->zero_count)
         prepared->drop |= LAUNCH_DROP_EARLY_START;
     if (variant->cluster.count)
         prepared->drop |= LAUNCH_DROP_PREFERRED_CLUSTER;
@@ -200,16 +204,53 @@ int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule
     int result = !prepared->variant   ? error_no_memory(error)
                  : variant->recompile ? fit_recompiled(prepared, code, original, error)
                                       : fit_parameters(prepared, original->layout, error);
-    if (result < 0 || find_globals(prepared, original->module, error) < 0) {
-        variant_launch_clear(prepared);
+    if (result < 0 || find_globals(prepared, original->module, error) < 0)
         return -1;
-    }
     opt_in(prepared, original);
+    prepared->has_extras = prepared->sources || prepared->zeroes || prepared->recompiled;
     return 0;
+}
+
+static int fill_launches(struct variant_launch *prepared, const struct candidate *candidate,
+                         const CUfunction *functions, const struct original *original,
+                         struct error *error)
+{
+    size_t count = candidate->variant->launch_count;
+    prepared->variant = simplify_variant(&prepared->arena, candidate, original->device);
+    prepared->launches = arena_array(&prepared->arena, count, sizeof *prepared->launches);
+    if (!prepared->variant || !prepared->launches)
+        return error_no_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        if (!functions[i])
+            return error_set(error, "the kernel of launch %zu is not known", i + 1);
+        struct candidate part = candidate_for_kernel(candidate, i);
+        prepared->launches[prepared->launch_count++] =
+            begin(prepared->rule, part.variant, functions[i]);
+        if (fill_one(&prepared->launches[i], &part, NULL, original, error) < 0)
+            return error_set(error, "in launch %zu, %s", i + 1, error_text(error));
+    }
+    return 0;
+}
+
+int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule,
+                        const struct candidate *candidate, const CUfunction *functions,
+                        const struct recompiled_code *code, const struct original *original,
+                        struct error *error)
+{
+    const struct variant *variant = candidate->variant;
+    *prepared = begin(rule, variant, functions[0]);
+    int result = variant->launch_count
+                     ? fill_launches(prepared, candidate, functions, original, error)
+                     : fill_one(prepared, candidate, code, original, error);
+    if (result < 0)
+        variant_launch_clear(prepared);
+    return result;
 }
 
 void variant_launch_clear(struct variant_launch *prepared)
 {
+    while (prepared->launch_count)
+        arena_clear(&prepared->launches[--prepared->launch_count].arena);
     arena_clear(&prepared->arena);
 }
 
@@ -304,13 +345,14 @@ static bool gather_arguments(const struct variant_launch *prepared, const struct
 
 CUresult variant_launch_with_extras(const struct variant_launch *prepared,
                                     const struct launch *launch, CUfunction function,
-                                    const struct shape *shape, const struct scope *scope)
+                                    const struct shape *shape, const struct scope *scope,
+                                    const uint64_t *globals)
 {
     void *arguments[SIGNATURE_MAX_PARAMETERS];
     const struct scope passing = {.arguments = launch->arguments,
                                   .shape = scope->shape,
                                   .device = scope->device,
-                                  .globals = prepared->globals};
+                                  .globals = globals};
     if (prepared->recompiled) {
         recompiled_arguments(prepared->recompiled, &passing, prepared->variables, arguments);
         return launch_issue_as(launch, function, shape, arguments, prepared->drop);
@@ -325,4 +367,24 @@ CUresult variant_launch_with_extras(const struct variant_launch *prepared,
         return result;
     return launch_issue_as(launch, function, shape,
                            prepared->sources ? arguments : launch->arguments, prepared->drop);
+}
+
+CUresult variant_launch_issue_several(const struct variant_launch *prepared,
+                                      const struct launch *launch, const struct scope *scope,
+                                      const uint64_t *scratch)
+{
+    uint64_t globals[POLICY_MAX_GLOBALS + POLICY_MAX_SCRATCH];
+    size_t global_count = prepared->rule->global_count;
+    memcpy(globals, prepared->launches->globals, global_count * sizeof *globals);
+    memcpy(globals + global_count, scratch, prepared->variant->scratch_count * sizeof *globals);
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; result == CUDA_SUCCESS && i < prepared->launch_count; i++) {
+        const struct variant_launch *part = &prepared->launches[i];
+        struct shape shape;
+        result =
+            candidate_variant_shape(part->variant, scope, &shape)
+                ? CUDA_ERROR_INVALID_VALUE
+                : variant_launch_with_extras(part, launch, part->function, &shape, scope, globals);
+    }
+    return result;
 }

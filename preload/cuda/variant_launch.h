@@ -29,24 +29,28 @@ struct variant_launch {
     const struct argument_source *sources; /* Null where the arguments are the original's. */
     const struct recompiled *recompiled;   /* Null for any other variant, as is the next. */
     const uint64_t *variables;
-    unsigned source_count;
+    uint16_t source_count;
+    uint8_t launch_count; /* Of a variant with `launches`, whose `function` is the first one's. */
+    bool has_extras;      /* It has sources, zeroes, or is recompiled. */
     uint8_t drop;
     bool zeroes;
     bool graphs;
     bool checks_limits; /* It may need more than the application has allowed `borrowed`. */
     const struct rule *rule;
     const struct variant *variant; /* The candidate's, simplified for its params and the device. */
+    struct variant_launch *launches;
     uint64_t globals[POLICY_MAX_GLOBALS];
     struct arena arena;
     CUfunction borrowed; /* The function that runs, if it is the application's. */
     int most_dynamic_shared;
 };
 
-/* Checks that the function takes what it will be given, and opts it in to what the variant needs.
+/* Checks that each function takes what it will be given, and opts it in to what the variant needs.
+ * There is one for each of the variant's kernels, and it is null for a reshape.
  * `code` is for a recompiled one. The context is current. After a success the caller ends with
  * variant_launch_clear. */
 int variant_launch_fill(struct variant_launch *prepared, const struct rule *rule,
-                        const struct candidate *candidate, CUfunction function,
+                        const struct candidate *candidate, const CUfunction *functions,
                         const struct recompiled_code *code, const struct original *original,
                         struct error *error);
 
@@ -89,9 +93,17 @@ bool variant_launch_restore_limits(const struct variant_launch *prepared,
 
 CUresult variant_launch_with_extras(const struct variant_launch *prepared,
                                     const struct launch *launch, CUfunction function,
-                                    const struct shape *shape, const struct scope *scope);
+                                    const struct shape *shape, const struct scope *scope,
+                                    const uint64_t *globals);
 
-/* Runs the candidate in place of the launch, with the shape from variant_launch_shape, once
+/* Runs a variant's `launches` in place of the launch, once variant_launch_shape
+ * and variant_launch_check_zeroing have passed. `scratch` has an address for each of its entries.
+ * The tuner has made sure that the original can still run after any but the last. */
+CUresult variant_launch_issue_several(const struct variant_launch *prepared,
+                                      const struct launch *launch, const struct scope *scope,
+                                      const uint64_t *scratch);
+
+/* Runs any other candidate in place of the launch, with the shape from variant_launch_shape, once
  * variant_launch_check_zeroing has passed. After a failure the original can still run. Takes no
  * lock and allocates nothing. */
 static inline CUresult variant_launch_issue(const struct variant_launch *prepared,
@@ -102,8 +114,9 @@ static inline CUresult variant_launch_issue(const struct variant_launch *prepare
     if (prepared->checks_limits && (shape->shared || launch_has_cluster(shape)) &&
         !variant_launch_restore_limits(prepared, launch, shape))
         return CUDA_ERROR_INVALID_VALUE;
-    if (prepared->sources || prepared->zeroes || prepared->recompiled)
-        return variant_launch_with_extras(prepared, launch, function, shape, scope);
+    if (prepared->has_extras)
+        return variant_launch_with_extras(prepared, launch, function, shape, scope,
+                                          prepared->globals);
     return launch_issue_as(launch, function, shape, launch->arguments, prepared->drop);
 }
 

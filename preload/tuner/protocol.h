@@ -7,7 +7,7 @@
  *   order             enum order
  *   number            a number that stands for the candidate; 0 is the original
  *   variant, params   as in the trace
- *   function          its symbol, if that is known
+ *   function          its symbols as in a decision, if they are known
  *   recompiled        a struct recompiled_code, for such a candidate
  *   patience_ms       what a trial may take of the time that is left
  *   samples           how many times to take

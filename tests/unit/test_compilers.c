@@ -89,6 +89,19 @@ static void nvcc_instantiates_the_named_kernel(void **state)
                         "_Z4tileIfLi6EEvPT_");
 }
 
+static void both_compilers_name_the_kernel_of_each_launch(void **state)
+{
+    (void)state;
+    for (int needs_nvcc = 0; needs_nvcc < 2; needs_nvcc++) {
+        json_object *record = compile(
+            unit_format("%stemplate <int N> __global__ void t(int *x) { *x = N; }\n",
+                        needs_nvcc ? "#include <ctime>\n" : ""),
+            "params: {N: 3}, launches: [{kernel: 't<N>'}, {kernel: 't<1>'}, {kernel: 't<N>'}]");
+        assert_string_equal(record_text(assert_compiled(record, needs_nvcc), "function"),
+                            "_Z1tILi3EEvPi _Z1tILi1EEvPi _Z1tILi3EEvPi");
+    }
+}
+
 static void nvcc_takes_host_code_without_headers(void **state)
 {
     (void)state;
@@ -176,6 +189,7 @@ int main(void)
         UNIT_TEST(nvrtc_takes_files_with_byte_order_marks),
         UNIT_TEST(one_name_may_lead_to_two_headers_with_marks),
         UNIT_TEST(nvcc_instantiates_the_named_kernel),
+        UNIT_TEST(both_compilers_name_the_kernel_of_each_launch),
         UNIT_TEST(nvcc_takes_host_code_without_headers),
         UNIT_TEST(nvrtc_does_not_start_the_driver),
         UNIT_TEST(only_coherent_loads_may_start_early),

@@ -249,6 +249,55 @@ static void wrong_settings_are_refused(void **state)
     assert_refusals(in_rule, twins);
 }
 
+static void each_launch_has_its_kernel_and_shape(void **state)
+{
+    (void)state;
+    const struct variant *variant =
+        load_rule("variants: {source: k.cu, params: {A: 2, B: 3, C: 4}, scratch: {b: A * n, a: 0}, "
+                  "launches: [{kernel: 'one<A>', grid: B, pass: [b + 8]}, {kernel: 'two<B>'}]}")
+            ->variants;
+    struct candidate candidate;
+    candidate_first(&candidate, variant, 0);
+    assert_string_equal(unit_keep(candidate_defines(&candidate)), "#define C 4\n");
+    struct candidate second = candidate_for_kernel(&candidate, 1);
+    assert_string_equal(unit_keep(candidate_kernel(&second)), "two<3>");
+
+    struct candidate first = candidate_for_kernel(&candidate, 0);
+    struct scope scope = sample_new()->scope;
+    scope.params = candidate.numbers;
+    scope.globals = (const uint64_t[]){0x100, 0x200};
+    struct shape shape;
+    assert_null(candidate_shape(&first, &scope, &shape));
+    assert_int_equal(shape.grid[0], 3);
+    assert_int_equal(sample_evaluate(first.variant->pass[0].value, &scope), 0x208);
+    uint64_t bytes[POLICY_MAX_SCRATCH];
+    assert_true(variant_evaluate_scratch(variant, &scope, bytes));
+    assert_true(bytes[0] == 0 && bytes[1] == 2000);
+}
+
+#define LAUNCHES "source: k.cu\nlaunches: {kernel: a}\n"
+
+static void wrong_launches_are_refused(void **state)
+{
+    (void)state;
+    static const struct refusal rows[] = {
+        {"launches: @{kernel: a}", "needs a `source`"},
+        {"source: k.cu\nlaunches: @[]", "takes 1 to 8 launches, not 0"},
+        {"source: k.cu\nlaunches: [@{grid: 1}]", "needs a `kernel`"},
+        {"source: k.cu\nlaunches: [@a]", "expected a map"},
+        {"source: k.cu\nlaunches: {kernel: a, @gird: 1}", "did you mean 'grid'?"},
+        {"source: k.cu\nscratch: @{a: 1}", "needs `launches`"},
+        {LAUNCHES "grid: @1", "`grid` belongs in each of them"},
+        {LAUNCHES "dependent_launch: @true", "never start early"},
+        {LAUNCHES "scratch: @4", "expected a map"},
+        {LAUNCHES "scratch: {@n: 4}", "has the name of an argument"},
+        {LAUNCHES "params: {B: 1}\nscratch: {@B: 4}", "has the name of a param"},
+        {"source: k.cu\nscratch: {s: 4}\nlaunches: {kernel: a, grid: @s}",
+         "only be used in `pass`"},
+    };
+    assert_refusals(in_variant, rows);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -266,6 +315,8 @@ int main(void)
         UNIT_TEST(wrong_params_are_refused),
         UNIT_TEST(wrong_sources_are_refused),
         UNIT_TEST(wrong_settings_are_refused),
+        UNIT_TEST(each_launch_has_its_kernel_and_shape),
+        UNIT_TEST(wrong_launches_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

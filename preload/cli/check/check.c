@@ -59,7 +59,10 @@ static void print_rule(const struct rule *rule, uint64_t *total)
             continue;
         }
         uint64_t count = candidate_count(&rule->variants[i]);
-        printf("    %s: %s\n", rule->variants[i].name, format_count(count, "candidate").text);
+        printf("    %s: %s", rule->variants[i].name, format_count(count, "candidate").text);
+        if (rule->variants[i].launch_count > 1)
+            printf(" of %zu launches", rule->variants[i].launch_count);
+        printf("\n");
         if (__builtin_add_overflow(*total, count, total))
             *total = UINT64_MAX;
     }

@@ -3,6 +3,7 @@
 #include "preload/library/hooks/startup.h"
 #include "preload/library/hooks/table.h"
 #include "preload/library/objects/lifetime.h"
+#include "preload/library/objects/scratch_pool.h"
 #include "preload/library/profile/profile.h"
 #include "preload/library/profile/sampler.h"
 #include "preload/library/tuning/background_job.h"
@@ -23,6 +24,9 @@ static struct ending ending_begin(CUcontext context, bool is_sure)
     sampler_finish(context);
     background_job_leave_context(context);
     profile_suspend(context);
+    if (is_sure)
+        scratch_pool_give_back(context);
+    scratch_pool_suspend(context);
     struct ending ending = {context, snapshot_suspend(context), is_sure};
     if (is_sure)
         lifetime_context_ended(context);
@@ -36,6 +40,7 @@ static void ending_finish(struct ending ending, bool has_ended)
     if (has_ended && !ending.is_forgotten)
         lifetime_context_ended(ending.context);
     snapshot_resume(ending.pending, has_ended);
+    scratch_pool_resume(ending.context, has_ended);
     profile_resume(ending.context, has_ended);
 }
 

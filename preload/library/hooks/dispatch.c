@@ -7,6 +7,7 @@
 #include "preload/library/hooks/bypass.h"
 #include "preload/library/hooks/exit.h"
 #include "preload/library/hooks/startup.h"
+#include "preload/library/objects/scratch_pool.h"
 #include "preload/library/objects/subkeys.h"
 #include "preload/library/profile/profile.h"
 #include "preload/library/profile/sampler.h"
@@ -28,7 +29,9 @@ issue(const struct call *call, const struct launch_choice *choice, const struct 
     const struct variant_launch *prepared = &winner->prepared;
     if (!choice->fits || variant_launch_check_zeroing(prepared, scope) ||
         (!prepared->graphs && call_may_join_graph(call)) ||
-        variant_launch_issue(prepared, &call->launch, &choice->shape, scope) != CUDA_SUCCESS)
+        (prepared->launch_count ? scratch_pool_launch(prepared, &call->launch, scope)
+                                : variant_launch_issue(prepared, &call->launch, &choice->shape,
+                                                       scope)) != CUDA_SUCCESS)
         return events_launch_original(call);
     if (process_state.reporting)
         events_launch(call, winner, CUDA_SUCCESS);

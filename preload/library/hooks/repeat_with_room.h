@@ -1,5 +1,5 @@
-/* A tuner holds memory that the application may need, also while it waits for the next key. So does
- * a snapshot that was given up. */
+/* A tuner holds memory that the application may need, also while it waits for the next key. So do
+ * a snapshot that was given up and winners' scratch memory. */
 #ifndef KTUNE_LIBRARY_HOOKS_REPEAT_WITH_ROOM_H
 #define KTUNE_LIBRARY_HOOKS_REPEAT_WITH_ROOM_H
 

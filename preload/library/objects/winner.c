@@ -69,7 +69,7 @@ struct blob winner_image(const struct decision *decision, size_t index)
 }
 
 static int load_code(struct context *context, const struct decision *decision, size_t index,
-                     struct winner_code *code, CUmodule *module, CUfunction *function,
+                     struct winner_code *code, CUmodule *module, CUfunction *functions,
                      struct error *error)
 {
     if (!read_code(decision, index, code))
@@ -77,16 +77,16 @@ static int load_code(struct context *context, const struct decision *decision, s
     *module = find_loaded(context, &code->image);
     if (!*module && load_module(context, &code->image, module, error) < 0)
         return -1;
-    return find_function_by_symbol(*module, text_or_empty(decision->function), function, error);
+    return find_functions_by_symbols(*module, text_or_empty(decision->function), functions, error);
 }
 
 int winner_load(struct context *context, const struct decision *decision, struct error *error)
 {
     struct winner_code code;
     CUmodule module;
-    CUfunction function;
+    CUfunction functions[POLICY_MAX_LAUNCHES];
     for (size_t i = 0; i < count_codes(decision); i++)
-        if (load_code(context, decision, i, &code, &module, &function, error) < 0)
+        if (load_code(context, decision, i, &code, &module, functions, error) < 0)
             return -1;
     return 0;
 }
@@ -111,19 +111,19 @@ static int bind_winner(struct winner *winner, const struct rule *rule,
     const struct loaded_kernel *loaded = winner->loaded;
     const struct variant *variant = candidate->variant;
     struct winner_code code;
-    CUfunction function = NULL;
+    CUfunction functions[POLICY_MAX_LAUNCHES] = {0};
     int result = 0;
     if (variant_has_code(variant))
         result =
-            load_code(loaded->context, decision, index, &code, &winner->module, &function, error);
+            load_code(loaded->context, decision, index, &code, &winner->module, functions, error);
     else if (variant->kernel)
-        result = find_function_by_symbol(loaded->original.module, text_or_empty(decision->function),
-                                         &function, error);
-    if (result < 0 || variant_launch_fill(&winner->prepared, rule, candidate, function,
+        result = find_functions_by_symbols(loaded->original.module,
+                                           text_or_empty(decision->function), functions, error);
+    if (result < 0 || variant_launch_fill(&winner->prepared, rule, candidate, functions,
                                           variant->recompile ? &code.recompiled : NULL,
                                           &loaded->original, error) < 0)
         return -1;
-    if (function && variant->dependent_launch && !decision->starts_early) {
+    if (functions[0] && variant->dependent_launch && !decision->starts_early) {
         winner->prepared.drop |= LAUNCH_DROP_EARLY_START;
         log_line(
             LOG_INFO,
@@ -143,7 +143,7 @@ bool winner_needs_loading(const struct loaded_kernel *loaded, const struct decis
         struct winner_code code;
         CUmodule module = read_code(decision, i, &code) ? find_loaded(loaded->context, &code.image)
                                                         : loaded->original.module;
-        if (!find_function_is_loaded(module, decision->function))
+        if (!find_functions_are_loaded(module, decision->function))
             return true;
     }
     return false;

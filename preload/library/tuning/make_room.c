@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "preload/library/core/close_on_fork.h"
 #include "preload/library/core/state.h"
+#include "preload/library/objects/scratch_pool.h"
 #include "preload/library/tuning/background_job.h"
 #include "preload/library/tuning/idle_tuners.h"
 
@@ -44,6 +45,8 @@ bool make_room(const CUdevice *device, size_t size, unsigned stop_count)
     pthread_mutex_lock(&lock);
     if (background_job_give_way(size) ||
         (options_get()->mode == MODE_TUNE && stop_other_process(device)))
+        idle_tuners_stop_count++;
+    if (scratch_pool_give_back(NULL))
         idle_tuners_stop_count++;
     background_job_resume_soon();
     pthread_mutex_unlock(&lock);

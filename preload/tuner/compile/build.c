@@ -191,21 +191,25 @@ void build_compile(struct build *build, const struct builder *builder,
         fail_to(build, "read", inputs->source, errno);
         return;
     }
-    bool is_named = candidate->variant->kernel;
-    char *name = is_named ? candidate_compiled_kernel(candidate, constants)
-                          : strdup(kernel_names_instance(original));
-    char *text = name ? write_program(candidate, constants, inputs) : NULL;
+    bool is_named = variant_names_kernels(candidate->variant);
+    struct text_list names = {0};
+    for (size_t i = 0; is_named && i < variant_count_kernels(candidate->variant); i++) {
+        struct candidate part = candidate_for_kernel(candidate, i);
+        text_list_add(&names, candidate_compiled_kernel(&part, constants));
+    }
     /* A template has code only if it is named; but the variant of one need not be a template. */
-    bool needs_name = text && (is_named || strchr(name, '<'));
+    if (!is_named && strchr(kernel_names_instance(original), '<'))
+        text_list_add(&names, strdup(kernel_names_instance(original)));
+    char *text = names.failed ? NULL : write_program(candidate, constants, inputs);
     start_compiler(build, builder,
                    &(struct compilation){.text = text,
                                          .inputs = inputs,
-                                         .name = needs_name ? name : NULL,
+                                         .names = names,
                                          .name_is_guess = !is_named,
                                          .cc = cc,
                                          .wants_ptx = candidate->variant->dependent_launch});
     free(text);
-    free(name);
+    text_list_clear(&names);
 }
 
 /* A candidate's bytes name its variant by an address, which holds since the policy stays loaded. */
@@ -216,7 +220,7 @@ static uint64_t label_of(const struct builder *builder, const struct candidate *
     uint64_t label = hash_bytes(builder->sources, candidate, sizeof *candidate);
     label = hash_bytes(label, constants, sizeof *constants);
     label = hash_bytes(label, &job->capture.device.cc, sizeof job->capture.device.cc);
-    if (!candidate->variant->kernel)
+    if (!variant_names_kernels(candidate->variant))
         label = hash_text(label, kernel_names_instance(job->names));
     return builder->knows_sources ? label : 0;
 }

@@ -1,5 +1,7 @@
 #include "preload/tuner/compile/compilation.h"
 
+#include <stdlib.h>
+
 #define MAX_LOG_BYTES 4000
 
 void compilation_list_options(const struct compilation *compilation, struct text_list *options)
@@ -18,6 +20,15 @@ void compilation_list_options(const struct compilation *compilation, struct text
         text_list_add(options, text_format("-arch=sm_%d", (int)compilation->cc));
     for (size_t i = 0; i < inputs->directories.count; i++)
         text_list_add(options, text_format("--include-path=%s", inputs->directories.items[i]));
+}
+
+void compilation_add_symbol(json_object *record, const char *symbol, size_t length)
+{
+    const char *earlier = record_text(record, "function");
+    char *all =
+        text_format("%s%s%.*s", text_or_empty(earlier), earlier ? " " : "", (int)length, symbol);
+    record_put_text(record, "function", all);
+    free(all);
 }
 
 int compilation_fail_with_log(const char *log, struct error *error)

@@ -11,7 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A variable that starts as the kernel's address, which instantiates it and shows its symbol. */
+/* Numbered variables that start as the kernels' addresses, which instantiates them and shows their
+ * symbols. */
 #define KERNEL_VARIABLE "__ktune_kernel"
 
 #define INCLUDE_OPTION "--include-path="
@@ -111,11 +112,14 @@ static int translate(const struct nvcc_job *job, const char *phase, const char *
     return result;
 }
 
-static int write_ptx(const struct nvcc_job *job, const char *name, struct error *error)
+static int write_ptx(const struct nvcc_job *job, const struct text_list *names, struct error *error)
 {
-    char *naming =
-        name ? text_format("#line 1 \"kernel\"\n__device__ auto " KERNEL_VARIABLE " = %s;\n", name)
-             : strdup("");
+    struct text_builder text = {0};
+    text_append_format(&text, "#line 1 \"kernel\"\n");
+    for (size_t i = 0; i < names->count; i++)
+        text_append_format(&text, "__device__ auto " KERNEL_VARIABLE "%zu = %s;\n", i,
+                           names->items[i]);
+    char *naming = text_finish(&text);
     if (!naming)
         return error_no_memory(error);
     int result =
@@ -127,17 +131,17 @@ static int write_ptx(const struct nvcc_job *job, const char *name, struct error 
 }
 
 /* The address is taken out again, so that the kernel is assembled as it would be without it. */
-static void take_symbol(char *ptx, json_object *record)
+static void take_symbol(char *ptx, size_t index, json_object *record)
 {
-    char *sign = strstr(ptx, KERNEL_VARIABLE " = ");
-    if (!sign)
-        return;
-    sign += strlen(KERNEL_VARIABLE);
-    size_t length = strcspn(sign, ";");
-    size_t skipped = strlen(" = ");
-    record_put(record, "function",
-               json_object_new_string_len(sign + skipped, (int)(length - skipped)));
-    memset(sign, ' ', length);
+    char *assignment = text_format(KERNEL_VARIABLE "%zu = ", index);
+    char *symbol = assignment ? strstr(ptx, assignment) : NULL;
+    if (symbol) {
+        symbol += strlen(assignment);
+        size_t length = strcspn(symbol, ";");
+        compilation_add_symbol(record, symbol, length);
+        memset(symbol - strlen("= "), ' ', strlen("= ") + length);
+    }
+    free(assignment);
 }
 
 static int assemble(const struct nvcc_job *job, struct error *error)
@@ -145,7 +149,8 @@ static int assemble(const struct nvcc_job *job, struct error *error)
     struct blob ptx;
     if (file_read(job->ptx, &ptx) < 0)
         return fail_to(job, "read", job->ptx, error);
-    take_symbol(ptx.data, job->code->record);
+    for (size_t i = 0; i < job->compilation->names.count; i++)
+        take_symbol(ptx.data, i, job->code->record);
     if (job->compilation->wants_ptx)
         record_put_text(job->code->record, "ptx", ptx.data);
     int result = file_publish(job->ptx, S_IRUSR | S_IWUSR, "", ptx.data, ptx.size) < 0
@@ -199,9 +204,9 @@ static int compile_in(const char *folder, struct nvcc_job job, struct error *err
     /* The host compiler does not find its own parts without a PATH. */
     bool is_set = job.program && job.source && job.ptx && job.cubin &&
                   setenv("TMPDIR", folder, true) == 0 && setenv("PATH", _PATH_DEFPATH, false) == 0;
-    int result = is_set ? write_ptx(&job, compilation->name, error) : error_no_memory(error);
-    if (is_set && result < 0 && compilation->name && compilation->name_is_guess)
-        result = write_ptx(&job, NULL, error);
+    int result = is_set ? write_ptx(&job, &compilation->names, error) : error_no_memory(error);
+    if (is_set && result < 0 && compilation->names.count && compilation->name_is_guess)
+        result = write_ptx(&job, &(struct text_list){0}, error);
     if (result == 0)
         result = assemble(&job, error);
     text_list_clear(&job.options);

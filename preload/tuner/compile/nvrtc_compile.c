@@ -41,8 +41,8 @@ static void collect_ptx(const struct nvrtc *nvrtc, nvrtcProgram program, json_ob
     blob_clear(&ptx);
 }
 
-static int collect(const struct compilation *compilation, nvrtcProgram program, const char *name,
-                   struct message *code, struct error *error)
+static int collect(const struct compilation *compilation, nvrtcProgram program,
+                   const struct text_list *names, struct message *code, struct error *error)
 {
     const struct nvrtc *nvrtc = compilation->nvrtc;
     if (compilation->wants_ptx)
@@ -52,16 +52,17 @@ static int collect(const struct compilation *compilation, nvrtcProgram program, 
         return error_set(error, "NVRTC gave no cubin; an architecture in `options` must be sm_XX");
     if (blob_fill(&code->blob, NULL, size) < 0)
         return error_no_memory(error);
-    const char *symbol = NULL;
     nvrtcResult result = nvrtc->cubin(program, code->blob.data);
-    if (result == NVRTC_SUCCESS && name)
-        result = nvrtc->lowered_name(program, name, &symbol);
-    record_put_text(code->record, "function", symbol);
+    for (size_t i = 0; result == NVRTC_SUCCESS && i < names->count; i++) {
+        const char *symbol;
+        if ((result = nvrtc->lowered_name(program, names->items[i], &symbol)) == NVRTC_SUCCESS)
+            compilation_add_symbol(code->record, symbol, strlen(symbol));
+    }
     return result == NVRTC_SUCCESS ? 0 : error_set(error, "%s", nvrtc->error_text(result));
 }
 
-static int compile(const struct compilation *compilation, const char *name, struct message *code,
-                   struct error *error)
+static int compile(const struct compilation *compilation, const struct text_list *names,
+                   struct message *code, struct error *error)
 {
     const struct nvrtc *nvrtc = compilation->nvrtc;
     struct text_list options = {0};
@@ -75,11 +76,11 @@ static int compile(const struct compilation *compilation, const char *name, stru
                                                     (const char *const *)headers.texts.items,
                                                     (const char *const *)headers.names.items)
                                     : NVRTC_ERROR_OUT_OF_MEMORY;
-    if (result == NVRTC_SUCCESS && name)
-        result = nvrtc->add_name(program, name);
+    for (size_t i = 0; result == NVRTC_SUCCESS && i < names->count; i++)
+        result = nvrtc->add_name(program, names->items[i]);
     if (result == NVRTC_SUCCESS)
         result = nvrtc->compile(program, (int)options.count, (const char *const *)options.items);
-    int outcome = result == NVRTC_SUCCESS ? collect(compilation, program, name, code, error)
+    int outcome = result == NVRTC_SUCCESS ? collect(compilation, program, names, code, error)
                                           : explain(compilation, program, result, error);
     record_put_flag(code->record, "accidental",
                     result != NVRTC_ERROR_COMPILATION ? result != NVRTC_SUCCESS
@@ -94,9 +95,9 @@ static int compile(const struct compilation *compilation, const char *name, stru
 
 int nvrtc_compile(const struct compilation *compilation, struct message *code, struct error *error)
 {
-    int result = compile(compilation, compilation->name, code, error);
-    if (result == 0 || !compilation->name || !compilation->name_is_guess)
+    int result = compile(compilation, &compilation->names, code, error);
+    if (result == 0 || !compilation->names.count || !compilation->name_is_guess)
         return result;
     blob_clear(&code->blob);
-    return compile(compilation, NULL, code, error);
+    return compile(compilation, &(struct text_list){0}, code, error);
 }

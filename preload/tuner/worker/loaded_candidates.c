@@ -7,11 +7,8 @@
 #include <stdlib.h>
 
 static int find_function(const struct sandbox *sandbox, const struct candidate *candidate,
-                         CUmodule module, const char *symbol, CUfunction *function,
-                         struct error *error)
+                         CUmodule module, CUfunction *function, struct error *error)
 {
-    if (symbol)
-        return find_function_by_symbol(module, symbol, function, error);
     if (!candidate->variant->kernel) {
         const struct kernel_names *names = sandbox->job->names;
         const char *patterns[] = {sandbox->job->capture.symbol, kernel_names_instance(names),
@@ -24,6 +21,20 @@ static int find_function(const struct sandbox *sandbox, const struct candidate *
                : error_no_memory(error);
     free(kernel);
     return result;
+}
+
+static int find_functions(const struct sandbox *sandbox, const struct candidate *candidate,
+                          CUmodule module, const char *symbols, CUfunction *functions,
+                          struct error *error)
+{
+    if (symbols)
+        return find_functions_by_symbols(module, symbols, functions, error);
+    for (size_t i = 0; i < variant_count_kernels(candidate->variant); i++) {
+        struct candidate part = candidate_for_kernel(candidate, i);
+        if (find_function(sandbox, &part, module, &functions[i], error) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int check_variables(const struct capture *capture, CUmodule module, struct error *error)
@@ -59,15 +70,15 @@ static enum status load(struct loaded_candidate *place, const struct sandbox *sa
             return result == CUDA_ERROR_OUT_OF_MEMORY ? STATUS_DECLINED : STATUS_COMPILE_FAILED;
         place->module = module;
     }
-    CUfunction function = NULL;
+    CUfunction functions[POLICY_MAX_LAUNCHES] = {0};
     if ((variant_has_code(variant) || variant->kernel) &&
-        find_function(sandbox, &candidate, module, record_text(order->record, "function"),
-                      &function, error) < 0)
+        find_functions(sandbox, &candidate, module, record_text(order->record, "function"),
+                       functions, error) < 0)
         return STATUS_COMPILE_FAILED;
     if (variant->source && (check_variables(&job->capture, module, error) < 0 ||
                             namesakes_check(&order->blob, &job->request.message.blob, error) < 0))
         return STATUS_MISMATCH;
-    if (variant_launch_fill(&place->prepared, job->rule, &candidate, function,
+    if (variant_launch_fill(&place->prepared, job->rule, &candidate, functions,
                             variant->recompile ? &code : NULL, &sandbox->original, error) < 0)
         return STATUS_LAUNCH_FAILED;
     return STATUS_OK;

@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "preload/tuner/worker/memory_state.h"
+#include "preload/tuner/worker/trial_scratch.h"
 
 #define LIMIT_FACTOR 50
 #define LEAST_LIMIT_FACTOR 3
@@ -20,13 +21,17 @@ enum sampling {
 };
 
 static CUresult queue_sample(struct sandbox *sandbox, const struct variant_launch *prepared,
-                             const struct shape *shape, size_t sample)
+                             const struct shape *shape, const struct trial_scratch *scratch,
+                             size_t sample)
 {
     struct gpu_ops *ops = &sandbox->ops;
+    const struct scope *scope = &sandbox->job->scope;
     gpu_ops_note(ops, driver.event_record(sandbox->ops.events[2 * sample], ops->stream));
     CUresult result =
-        prepared ? variant_launch_issue(prepared, &sandbox->launch, shape, &sandbox->job->scope)
-                 : launch_issue(&sandbox->launch, 0);
+        !prepared ? launch_issue(&sandbox->launch, 0)
+        : prepared->launch_count
+            ? variant_launch_issue_several(prepared, &sandbox->launch, scope, scratch->addresses)
+            : variant_launch_issue(prepared, &sandbox->launch, shape, scope);
     gpu_ops_note(ops, driver.event_record(sandbox->ops.events[2 * sample + 1], ops->stream));
     return result;
 }
@@ -90,6 +95,9 @@ static enum status take_samples(struct sandbox *sandbox, const struct variant_la
         error_format(error, "%s", obstacle);
         return STATUS_SKIPPED;
     }
+    struct trial_scratch scratch = {0};
+    if (prepared && trial_scratch_prepare(&scratch, sandbox, prepared->variant, error) < 0)
+        return STATUS_DECLINED;
     CUresult refusal = CUDA_SUCCESS;
     size_t queued = 0;
     /* All samples are queued before the first runs, so that no time includes a wait for the host.
@@ -99,11 +107,13 @@ static enum status take_samples(struct sandbox *sandbox, const struct variant_la
     while (refusal == CUDA_SUCCESS && queued < samples) {
         if (sampling == SAMPLING_REFRESHED)
             memory_state_refresh(sandbox);
-        refusal = queue_sample(sandbox, prepared, &shape, queued++);
+        refusal = queue_sample(sandbox, prepared, &shape, &scratch, queued++);
     }
     if (sampling != SAMPLING_ROUGH)
         gpu_ops_open_gate(&sandbox->ops);
     enum status status = await_samples(sandbox, queued, limit_ms(sandbox, prepared), error);
+    if (status == STATUS_OK && prepared && sampling == SAMPLING_ROUGH)
+        status = trial_scratch_check(&scratch, &sandbox->ops, error);
     if (status != STATUS_OK)
         return status;
     if (refusal == CUDA_SUCCESS)
@@ -120,6 +130,17 @@ enum status trial_run(struct sandbox *sandbox, const struct variant_launch *prep
         return STATUS_DECLINED;
     sandbox->is_tidy = false;
     return take_samples(sandbox, prepared, 1, SAMPLING_ROUGH, us, error);
+}
+
+enum status trial_run_interrupted(struct sandbox *sandbox, const struct variant_launch *prepared,
+                                  size_t launch_count, struct error *error)
+{
+    struct variant_launch first = *prepared;
+    first.launch_count = (uint8_t)launch_count;
+    double us;
+    enum status status = trial_run(sandbox, &first, STATE_BEFORE, &us, error);
+    return status == STATUS_OK ? take_samples(sandbox, NULL, 1, SAMPLING_ROUGH, &us, error)
+                               : status;
 }
 
 enum status trial_time(struct sandbox *sandbox, const struct variant_launch *prepared,

@@ -8,6 +8,10 @@
 enum status trial_run(struct sandbox *sandbox, const struct variant_launch *prepared,
                       enum memory_state state, double *us, struct error *error);
 
+/* From the application's own data, so many of a candidate's `launches`, and then the original. */
+enum status trial_run_interrupted(struct sandbox *sandbox, const struct variant_launch *prepared,
+                                  size_t launch_count, struct error *error);
+
 /* Takes up to PROTOCOL_MAX_SAMPLES times, each from the trial state. */
 enum status trial_time(struct sandbox *sandbox, const struct variant_launch *prepared,
                        size_t samples, double *us, struct error *error);

@@ -165,6 +165,19 @@ static enum status match_resumed(struct sandbox *sandbox, const struct variant_l
     return STATUS_OK;
 }
 
+/* In the application, the original runs if the driver refuses a later launch. */
+static enum status match_interrupted(struct sandbox *sandbox, const struct variant_launch *prepared,
+                                     struct error *error)
+{
+    enum status status = make_reference(sandbox, STATE_BEFORE, error);
+    for (size_t count = 1; status == STATUS_OK && count < prepared->launch_count; count++) {
+        status = trial_run_interrupted(sandbox, prepared, count, error);
+        if (status == STATUS_OK)
+            status = compare_with(sandbox, EXPECT_REFERENCE, error);
+    }
+    return status;
+}
+
 enum status verify_winner(struct sandbox *sandbox, const struct variant_launch *prepared,
                           struct error *error)
 {
@@ -173,6 +186,11 @@ enum status verify_winner(struct sandbox *sandbox, const struct variant_launch *
     enum status status = verify_on_real_data(sandbox, prepared, &us, error);
     if (status == STATUS_OK)
         status = compare_with(sandbox, EXPECT_AFTER, error);
+    if (status == STATUS_OK && prepared->launch_count > 1) {
+        circumstance = "only its last launch may change what the original reads; with the "
+                       "original in place of a later launch";
+        status = match_interrupted(sandbox, prepared, error);
+    }
     if (status == STATUS_OK && memory_state_is_distinct(sandbox, STATE_PERTURBED)) {
         circumstance = "with other values in place of zeros";
         status = match_original(sandbox, prepared, STATE_PERTURBED, &us, error);

@@ -8,6 +8,8 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -30,16 +32,28 @@ static void put_times(json_object *answer, const double *us, size_t count)
     record_put(answer, "times", times);
 }
 
+/* Of several launches, the most registers and the most spills count. */
 static void put_function(json_object *answer, const struct variant_launch *prepared)
 {
-    CUfunction function = prepared->function ? prepared->function : sandbox.original.function;
-    const char *symbol;
-    if (prepared->function && driver.function_get_name(&symbol, function) == CUDA_SUCCESS)
-        record_put_text(answer, "function", symbol);
-    record_put_integer(answer, "registers",
-                       driver_function_attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS));
-    record_put_integer(answer, "spill_bytes",
-                       driver_function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+    struct text_builder symbols = {0};
+    int registers = 0;
+    int spill_bytes = 0;
+    for (size_t i = 0; i < variant_count_kernels(prepared->variant); i++) {
+        CUfunction own =
+            prepared->launch_count ? prepared->launches[i].function : prepared->function;
+        CUfunction function = own ? own : sandbox.original.function;
+        const char *symbol;
+        if (own && driver.function_get_name(&symbol, own) == CUDA_SUCCESS)
+            text_append_format(&symbols, "%s%s", i ? " " : "", symbol);
+        registers = MAX(registers, driver_function_attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS));
+        spill_bytes = MAX(spill_bytes,
+                          driver_function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+    }
+    char *text = text_finish(&symbols);
+    record_put_text(answer, "function", text && *text ? text : NULL);
+    free(text);
+    record_put_integer(answer, "registers", registers);
+    record_put_integer(answer, "spill_bytes", spill_bytes);
 }
 
 static enum status run_order(const struct message *order, json_object *answer, struct error *error)

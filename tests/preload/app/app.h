@@ -7,6 +7,7 @@
 #include "tests/preload/app/cuda_table.h"
 
 #include <err.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +51,16 @@ CUresult launch_try(const char *name, CUstream stream, int threads, void **argum
 
 /* Launches `app.kernel`, or else this one, over `app.n` threads. */
 void launch(const char *name, void **arguments, const size_t *sizes);
+
+pthread_t start_thread(void *(*run)(void *), void *argument);
+
+/* Between these two another thread captures a graph, so this one may launch, but neither allocate
+ * nor synchronise. */
+void open_capture(const char *argument);
+void close_capture(const char *argument);
+
+/* Whether some part of log.txt fits that pattern of fnmatch. */
+bool loop_is_logged(const char *part);
 
 /* Element i is `start + i * slope`. */
 struct ramp {

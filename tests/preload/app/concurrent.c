@@ -21,7 +21,7 @@ static struct {
 
 static pthread_barrier_t meeting;
 
-static pthread_t start_thread(void *(*run)(void *), void *argument)
+pthread_t start_thread(void *(*run)(void *), void *argument)
 {
     pthread_t thread;
     if (pthread_create(&thread, NULL, run, argument) != 0)
@@ -70,8 +70,7 @@ static struct {
     CUdeviceptr word;
 } capturer;
 
-/* Until it is closed, this thread may launch, but neither allocate nor synchronise. */
-static void open_capture(const char *argument)
+void open_capture(const char *argument)
 {
     (void)argument;
     capturer.word = memory_new(1, (struct ramp){1, 0});
@@ -81,7 +80,7 @@ static void open_capture(const char *argument)
     pthread_barrier_wait(&meeting);
 }
 
-static void close_capture(const char *argument)
+void close_capture(const char *argument)
 {
     (void)argument;
     pthread_barrier_wait(&meeting);

@@ -37,7 +37,8 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
     X(cuStreamSynchronize) X(cuStreamWaitValue32) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) \
     X(cuMemMap) X(cuMemSetAccess) X(cuMemAllocManaged) X(cuMemHostRegister) \
-    X(cuMemGetAddressRange) X(cuFuncSetAttribute)
+    X(cuMemGetAddressRange) X(cuFuncSetAttribute) X(cuGraphDestroy) X(cuGraphExecDestroy) \
+    X(cuStreamDestroy)
 // clang-format on
 
 struct cuda_table {

@@ -65,8 +65,7 @@ static void check(void)
                       0);
 }
 
-/* Whether some part of the log fits that pattern of fnmatch. */
-static bool is_logged(const char *part)
+bool loop_is_logged(const char *part)
 {
     char pattern[256];
     char *text = NULL;
@@ -109,7 +108,7 @@ static void run_until_logged(const char *part)
 {
     do
         run_round();
-    while (!is_logged(part));
+    while (!loop_is_logged(part));
     check();
 }
 
@@ -123,7 +122,7 @@ static void run_until_file(const char *path)
 
 static void await_logged(const char *part)
 {
-    while (!is_logged(part))
+    while (!loop_is_logged(part))
         usleep(PAUSE_US);
 }
 
@@ -138,13 +137,13 @@ static void queue(const char *count)
 
 static void queue_until_logged(const char *part)
 {
-    while (!is_logged(part))
+    while (!loop_is_logged(part))
         queue("1");
 }
 
 static void flood_until_logged(const char *part)
 {
-    while (!is_logged(part))
+    while (!loop_is_logged(part))
         for (int i = 0; i < ROUND_LAUNCHES; i++)
             launch_once();
 }

@@ -217,7 +217,16 @@ static void take_noted(const char *argument)
     CUDA(cuMemAlloc, &all, noted_free - SPARE_BYTES);
 }
 
-const struct step memory_steps[] = {{"allocate", allocate},
+static void expect_as_free_as_noted(const char *argument)
+{
+    size_t noted = noted_free;
+    note_free(argument);
+    if (noted_free + SPARE_BYTES < noted)
+        errx(1, "%zu MiB less are free", (noted - noted_free) >> 20);
+}
+
+const struct step memory_steps[] = {{"as-free-as-noted", expect_as_free_as_noted},
+                                    {"allocate", allocate},
                                     {"array", allocate_array},
                                     {"note-free", note_free},
                                     {"take-noted", take_noted},

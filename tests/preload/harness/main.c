@@ -42,6 +42,7 @@ static const struct {
     {"survival", survival_examples},
     {"rules", rule_examples},
     {"variants", variant_examples},
+    {"launches", launches_examples},
     {"recompile", recompile_examples},
     {"choice", choice_examples},
     {"cache", cache_examples},

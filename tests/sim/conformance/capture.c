@@ -1,7 +1,10 @@
 /* What one thread may do while another captures a stream. */
 #include "tests/sim/conformance/gpu.h"
 
+#include <cudaTypedefs.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 /* Made ahead of each capture. */
 static CUdeviceptr block;
@@ -130,9 +133,47 @@ static void a_captured_launch_runs_with_its_graph(void)
     EXPECT_EQUAL(gpu_read_int(value), 2);
 }
 
+static void count_call(void *calls)
+{
+    ++*(atomic_int *)calls;
+}
+
+static void a_user_object_lasts_as_long_as_its_graphs_instances(void)
+{
+    static atomic_int calls;
+    CUfunction increment = gpu_kernel("conformance_increment");
+    CUdeviceptr value = gpu_zeros(sizeof(int));
+    REQUIRE(CU(cuStreamBeginCapture)(gpu.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    PFN_cuStreamGetCaptureInfo_v11030 get_capture = gpu_function("cuStreamGetCaptureInfo_v2");
+    CUstreamCaptureStatus status;
+    CUgraph graph;
+    CUuserObject object;
+    REQUIRE(get_capture(gpu.stream, &status, NULL, &graph, NULL, NULL));
+    REQUIRE(
+        CU(cuUserObjectCreate)(&object, &calls, count_call, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    REQUIRE(CU(cuGraphRetainUserObject)(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
+    REQUIRE(gpu_increment(increment, value, gpu.stream));
+    REQUIRE(CU(cuStreamEndCapture)(gpu.stream, &graph));
+
+    CUgraphExec instance;
+    REQUIRE(CU(cuGraphInstantiateWithFlags)(&instance, graph, 0));
+    REQUIRE(CU(cuGraphDestroy)(graph));
+    struct blocker blocker = gpu_block();
+    REQUIRE(CU(cuGraphLaunch)(instance, blocker.stream));
+    REQUIRE(CU(cuGraphExecDestroy)(instance));
+    usleep(50000);
+    EXPECT_EQUAL(calls, 0);
+    gpu_unblock(blocker);
+    REQUIRE(CU(cuCtxSynchronize)());
+    for (int polls = 0; !calls && polls < 2000; polls++)
+        usleep(1000);
+    EXPECT_EQUAL(calls, 1);
+}
+
 const struct check capture_checks[] = {
     CHECK(unsafe_calls_ruin_only_a_global_capture),
     CHECK(a_relaxed_thread_leaves_a_capture_alone),
     CHECK(a_captured_launch_runs_with_its_graph),
+    CHECK(a_user_object_lasts_as_long_as_its_graphs_instances),
     {0},
 };

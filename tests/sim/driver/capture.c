@@ -8,12 +8,19 @@
 
 struct CUgraph_st {
     struct sim_work *steps;
+    struct sim_work *user_objects; /* Until the capture ends. */
     uint64_t id;
     /* The stream in which the capture began; NULL once it has ended. */
     CUstream origin;
     pthread_t thread;
     CUstreamCaptureMode mode;
     bool ruined;
+};
+
+/* A user object is a step that does nothing, at the end of the one graph that takes it over. */
+struct user_object {
+    CUhostFn destroy;
+    void *argument;
 };
 
 struct CUgraphExec_st {
@@ -128,6 +135,22 @@ CUresult sim_capture_status(CUstream stream, CUstreamCaptureStatus *status)
     return CUDA_SUCCESS;
 }
 
+/* A simulated graph has no nodes to list. */
+CUresult sim_capture_info(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                          CUgraph *graph, const CUgraphNode **dependencies, size_t *count)
+{
+    CUresult result =
+        dependencies || count ? CUDA_ERROR_NOT_SUPPORTED : sim_capture_status(stream, status);
+    if (result || *status != CU_STREAM_CAPTURE_STATUS_ACTIVE ||
+        (result = sim_stream_resolve(&stream)))
+        return result;
+    if (id)
+        *id = stream->capture->id;
+    if (graph)
+        *graph = stream->capture;
+    return CUDA_SUCCESS;
+}
+
 CUresult sim_capture_exchange_mode(CUstreamCaptureMode *mode)
 {
     if (!mode || *mode > CU_STREAM_CAPTURE_MODE_RELAXED)
@@ -176,6 +199,7 @@ static void stop_capturing(CUgraph graph)
         if (stream->capture == graph)
             stream->capture = NULL;
     graph->origin = NULL;
+    DL_CONCAT(graph->steps, graph->user_objects);
 }
 
 void sim_capture_abandon(CUstream stream)
@@ -255,7 +279,47 @@ CUresult sim_graph_launch(CUgraphExec instance, CUstream stream)
     if (!sim_pool_holds(&instances, instance))
         return CUDA_ERROR_INVALID_VALUE;
     CUresult result = sim_stream_resolve(&stream);
-    for (const struct sim_work *step = instance->steps; step && !result; step = step->next)
+    for (struct sim_work *step = instance->steps; step && !result; step = step->next)
         result = sim_stream_submit(stream, sim_work_clone(step));
     return result;
+}
+
+static void destroy_user_object(struct sim_work *work)
+{
+    const struct user_object *object = (const void *)work->data;
+    object->destroy(object->argument);
+}
+
+CUresult sim_user_object_create(CUuserObject *out, void *argument, CUhostFn destroy, unsigned count,
+                                unsigned flags)
+{
+    if (!out || !destroy || count != 1 || flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)
+        return CUDA_ERROR_INVALID_VALUE;
+    struct user_object object = {destroy, argument};
+    struct sim_work *work = sim_work_new(NULL, &object, sizeof object, 0);
+    if (!work)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    work->destroy = destroy_user_object;
+    *out = (CUuserObject)work;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_user_object_release(CUuserObject object, unsigned count)
+{
+    if (!object || count != 1)
+        return CUDA_ERROR_INVALID_VALUE;
+    sim_work_release((struct sim_work *)object);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_graph_retain_user_object(CUgraph graph, CUuserObject object, unsigned count,
+                                      unsigned flags)
+{
+    if (!sim_pool_holds(&graphs, graph) || !object)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!graph->origin || count != 1 || flags != CU_GRAPH_USER_OBJECT_MOVE)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    struct sim_work *work = (struct sim_work *)object;
+    DL_APPEND(graph->user_objects, work);
+    return CUDA_SUCCESS;
 }

@@ -141,6 +141,7 @@ ENTRY(cuStreamCreate, , 2000, CONTEXT, sim_stream_create, 2, (CUstream *, unsign
 ENTRY(cuStreamDestroy, _v2, 4000, DRIVER, sim_stream_destroy, 1, (CUstream))
 STREAM_ENTRY(_ptsz, cuStreamSynchronize, , 2000, DRIVER, sim_stream_synchronize, 1, (CUstream))
 STREAM_ENTRY(_ptsz, cuStreamQuery, , 2000, DRIVER, sim_stream_query, 1, (CUstream))
+STREAM_ENTRY(_ptsz, cuStreamGetId, , 12000, DRIVER, sim_stream_id, 2, (CUstream, unsigned long long *))
 STREAM_ENTRY(_ptsz, cuStreamGetCtx, , 9020, DRIVER, sim_stream_context, 2, (CUstream, CUcontext *))
 STREAM_ENTRY(_ptsz, cuStreamGetCtx, _v2, 12050, DRIVER, sim_stream_contexts, 3, (CUstream, CUcontext *, CUgreenCtx *))
 STREAM_ENTRY(_ptsz, cuStreamWaitEvent, , 3020, DRIVER, sim_event_await, 3, (CUstream, CUevent, unsigned))
@@ -150,6 +151,7 @@ STREAM_ENTRY(_ptsz, cuStreamWaitValue64, , 9000, DRIVER, sim_stream_await_wide_v
 STREAM_ENTRY(_ptsz, cuStreamWaitValue64, _v2, 11070, DRIVER, sim_stream_await_wide_value, 4, (CUstream, CUdeviceptr, cuuint64_t, unsigned))
 
 STREAM_ENTRY(_ptsz, cuStreamIsCapturing, , 10000, DRIVER, sim_capture_status, 2, (CUstream, CUstreamCaptureStatus *))
+STREAM_ENTRY(_ptsz, cuStreamGetCaptureInfo, _v2, 11030, DRIVER, sim_capture_info, 6, (CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *, const CUgraphNode **, size_t *))
 STREAM_ENTRY(_ptsz, cuStreamBeginCapture, , 10000, DRIVER, sim_capture_begin_globally, 1, (CUstream))
 STREAM_ENTRY(_ptsz, cuStreamBeginCapture, _v2, 10010, DRIVER, sim_capture_begin, 2, (CUstream, CUstreamCaptureMode))
 STREAM_ENTRY(_ptsz, cuStreamBeginCaptureToGraph, , 12030, DRIVER, sim_capture_begin_into, 6, (CUstream, CUgraph, const CUgraphNode *, const CUgraphEdgeData *, size_t, CUstreamCaptureMode))
@@ -159,6 +161,9 @@ ENTRY(cuGraphInstantiateWithFlags, , 11040, CONTEXT, sim_graph_instantiate, 3, (
 STREAM_ENTRY(_ptsz, cuGraphLaunch, , 10000, DRIVER, sim_graph_launch, 2, (CUgraphExec, CUstream))
 ENTRY(cuGraphDestroy, , 10000, DRIVER, sim_graph_destroy, 1, (CUgraph))
 ENTRY(cuGraphExecDestroy, , 10000, DRIVER, sim_graph_destroy_instance, 1, (CUgraphExec))
+ENTRY(cuUserObjectCreate, , 11030, DRIVER, sim_user_object_create, 5, (CUuserObject *, void *, CUhostFn, unsigned, unsigned))
+ENTRY(cuUserObjectRelease, , 11030, DRIVER, sim_user_object_release, 2, (CUuserObject, unsigned))
+ENTRY(cuGraphRetainUserObject, , 11030, DRIVER, sim_graph_retain_user_object, 4, (CUgraph, CUuserObject, unsigned, unsigned))
 
 ENTRY(cuEventCreate, , 2000, CONTEXT, sim_event_create, 2, (CUevent *, unsigned))
 ENTRY(cuEventDestroy, _v2, 4000, DRIVER, sim_event_destroy, 1, (CUevent))

@@ -81,10 +81,12 @@ static void *serve(void *argument)
 
 static CUresult open_stream(CUstream *out, enum sim_stream_kind kind)
 {
+    static unsigned long long last_id;
     CUstream stream = sim_pool_take(&streams);
     if (!stream)
         return CUDA_ERROR_OUT_OF_MEMORY;
     stream->context = sim_context_current();
+    stream->id = ++last_id;
     stream->kind = kind;
     stream->creator = pthread_self();
     stream->noise_state = sim_settings()->seed;
@@ -296,6 +298,14 @@ CUresult sim_stream_query(CUstream stream)
 {
     CUresult result = resolve_to_observe(&stream);
     return result || !stream->queue ? result : CUDA_ERROR_NOT_READY;
+}
+
+CUresult sim_stream_id(CUstream stream, unsigned long long *id)
+{
+    CUresult result = id ? sim_stream_resolve(&stream) : CUDA_ERROR_INVALID_VALUE;
+    if (!result && !(result = sim_capture_check_stream(stream)))
+        *id = stream->id;
+    return result;
 }
 
 CUresult sim_stream_contexts(CUstream stream, CUcontext *context, CUgreenCtx *green_context)

@@ -16,6 +16,7 @@ enum sim_stream_kind {
 
 struct CUstream_st {
     CUcontext context;
+    unsigned long long id;
     pthread_t creator;
     enum sim_stream_kind kind;
     /* Its thread gives the stream back once the queue is empty. */

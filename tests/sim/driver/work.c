@@ -14,9 +14,12 @@ struct sim_work *sim_work_new(sim_work_function *run, const void *data, size_t s
     return work;
 }
 
-struct sim_work *sim_work_clone(const struct sim_work *work)
+struct sim_work *sim_work_clone(struct sim_work *work)
 {
-    return sim_work_new(work->run, work->data, work->size, 0);
+    struct sim_work *clone = sim_work_new(work->run, work->data, work->size, 0);
+    if (clone)
+        clone->source = sim_work_hold(work);
+    return clone;
 }
 
 struct sim_work *sim_work_hold(struct sim_work *work)
@@ -29,7 +32,9 @@ struct sim_work *sim_work_hold(struct sim_work *work)
 void sim_work_release(struct sim_work *work)
 {
     while (work && --work->references == 0) {
-        struct sim_work *after = work->after;
+        struct sim_work *after = work->after ? work->after : work->source;
+        if (work->destroy)
+            work->destroy(work);
         free(work);
         work = after;
     }

@@ -16,6 +16,9 @@ struct sim_work {
     sim_work_function *run;
     /* Work of another stream that must be done first; this holds a reference to it. */
     struct sim_work *after;
+    /* Runs with the lock when the last reference goes. A clone holds one to its source. */
+    void (*destroy)(struct sim_work *work);
+    struct sim_work *source;
     /* Whether the stream's clock catches up with the end of `after`. */
     bool follows_clock;
     bool done;
@@ -26,7 +29,7 @@ struct sim_work {
 
 /* Copies `size` bytes of data, and leaves `spare` more after them. NULL without memory. */
 struct sim_work *sim_work_new(sim_work_function *run, const void *data, size_t size, size_t spare);
-struct sim_work *sim_work_clone(const struct sim_work *work);
+struct sim_work *sim_work_clone(struct sim_work *work);
 /* These two accept NULL. */
 struct sim_work *sim_work_hold(struct sim_work *work);
 void sim_work_release(struct sim_work *work);
