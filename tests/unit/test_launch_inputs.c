@@ -285,7 +285,8 @@ static void elements_count_only_up_to_the_rank(void **state)
         {"key: product(p.dims, p.sizes[*]), product(p.dims + 1, p.strides[*][0])", 1, "1 26 29 "},
         {"key: product(2, p.sizes[*])", 20, "1 2 "},
         {"key: " EXTENT(0) ", " EXTENT(1) ", " EXTENT(2), 1, "1 26 27 28 "},
-        {"key: " EXTENT(0) ", " EXTENT(1) ", " EXTENT(2), 7, "nothing"},
+        {"key: product(p.dims, p.sizes[*]), product(10 * p.dims, p.strides[*])", 0, ""},
+        {"key: product(p.dims, p.sizes[*]), product(10 * p.dims, p.strides[*])", 7, "nothing"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct input_plan plan = footprint_of(load_rule(unit_format(STRIDED "%s", rows[i].lines)));
