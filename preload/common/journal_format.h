@@ -26,6 +26,10 @@
 #define JOURNAL_IMAGE_SIZE "image_size"
 #define JOURNAL_IMAGE_ERRNO "image_errno" /* Why there is no copy. */
 
+/* Each group's record has these: the hash of its GPU's UUID, and that GPU's kind. */
+#define JOURNAL_GPU "gpu"
+#define JOURNAL_GPU_KIND "gpu_kind"
+
 /* The group of an empty kernel of ktune's own, which shows what the timing itself costs. */
 #define JOURNAL_BLANK 0
 
@@ -44,6 +48,7 @@ struct journal_sample {
     float us;       /* Between the two events. */
     float slack_us; /* At most so much of that may have been a wait for the host. */
     uint64_t stream;
+    uint64_t bytes; /* Of its buffers, or 0 where that is not known. */
     double host_us; /* When it was launched, by clock_now_ms. */
     double gpu_us;  /* When it started. */
 };

@@ -6,6 +6,7 @@
 #include "policy/policy.h"
 
 #define KTUNE_VERSION "0.1.0"
+#define PYTORCH_POLICY "pytorch"
 
 /* How the ktune program talks to the library. They are no options of the user's. */
 #define OPTIONS_JOURNAL "KTUNE_JOURNAL"

@@ -141,6 +141,35 @@ const struct example launcher_examples[] = {
                         "[ $(grep -c '\"increment\".*\"dur\":201.100' timeline) = 20 ]"},
               {KTUNE("profile -t timeline app add"), .status = 1,
                .messages = {"*timeline exists; give --force*"}}}},
+    /* A simulated copy moves 1000 bytes in a nanosecond, and so reads and writes twice that. */
+    {"profile compares the bytes of sized launches with a copy", .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = ADD("when: n > 64,", BLOCKS) PLAIN("increment"),
+               SHELL("KTUNE_SIM_SEED=0 ktune profile app n:131072 add n:64 add increment"),
+               .output = "*  add\n* GB/s, *% of a copy, in 1 launch of known size; a copy's speed "
+                         "would save *% of the GPU time\n*A copy of 256 MiB * 199? GB/s in all.\n",
+               .story = "original x3"},
+              {SHELL("KTUNE_SIM_SEED=0 ktune profile --json -o list app n:1024 add increment"),
+               .output = "64 ", .story = "original x2",
+               .after = "python3 -c 'import json; run = json.load(open(\"list\")); "
+                        "add, = [k for k in run[\"kernels\"] if \"sized\" in k]; "
+                        "assert abs(add[\"gb_per_s\"] * add[\"total_us\"] / 12.288 - 1) < 0.02; "
+                        "assert add[\"kernel\"] == \"add\" and \"copy_gb_per_s\" not in run'"}}},
+    {"profile measures a copy that no kernel beats by much", .whole_gpu = true,
+     .gpu_only = "simulated kernels take no time for their bytes",
+     .runs = {{.rules = ADD("", BLOCKS),
+               KTUNE("profile --json -o list app n:33554432 add add"),
+               .story = "original x2",
+               .after = "python3 -c 'import json; run = json.load(open(\"list\")); "
+                        "assert 0.1 < run[\"gb_per_s\"] / run[\"copy_gb_per_s\"] < 1.2, run'"}}},
+    {"profile takes sizes from the shipped rules, without naming them",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.before = "mkdir -p own/bin own/kernels/pytorch && "
+                         "cp $BUILD/ktune $BUILD/libktune.so own/bin && "
+                         "cat > own/kernels/pytorch/ktune.yaml <<'END'\n"
+                         "kernels:\n" ADD("", BLOCKS) "END\n",
+               SHELL("own/bin/ktune profile app add"),
+               .output = "*1 launch of *s, * GB/s; no rule: there is no policy\n",
+               .story = "original"}}},
     {"profile leaves graphs valid, and waits for no launch",
      .runs = {{KTUNE("profile app graph beside-capture"),
                .output = "64 64 *Not timed: 1 launch captured into graphs*",

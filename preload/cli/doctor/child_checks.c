@@ -1,6 +1,5 @@
 #include "preload/cli/doctor/child_checks.h"
 
-#include "policy/base/clock.h"
 #include "preload/cli/preload_environment.h"
 #include "preload/common/options.h"
 #include "preload/common/paths.h"
@@ -9,62 +8,15 @@
 #include "preload/tuner/worker/gpu_ops.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A process that hangs inside the driver may not even die. */
-#define DEATH_MS 2000
-
-/* The child's part, also for a body that has gone on in another program. */
-static _Noreturn void check_answer(child_check *body, const void *argument)
+json_object *check_in_child(child_body *body, const void *argument, unsigned seconds)
 {
-    json_object *answer = json_object_new_object();
-    struct error error = {0};
-    if (body(argument, answer, &error) < 0)
-        record_put_text(answer, "failure", error_text(&error));
-    channel_send_record(&(struct channel){.socket = CHANNEL_DESCRIPTOR}, answer, CLOCK_NEVER);
-    _exit(0);
-}
-
-static int ask_child(child_check *body, const void *argument, unsigned seconds,
-                     struct message *answer, struct error *error)
-{
-    struct child child = {0};
-    fflush(stdout);
-    int cause = child_fork(&child);
-    if (cause)
-        return error_set(error, "cannot start a process: %s", strerror(cause));
-    if (!child.process) {
-        fcntl(CHANNEL_DESCRIPTOR, F_SETFD, 0);
-        check_answer(body, argument);
-    }
-    enum channel_result result =
-        channel_receive(&child.channel, answer, clock_now_ms() + 1000.0 * seconds);
-    child_stop(&child, clock_now_ms() + DEATH_MS);
-    if (result == CHANNEL_TIMEOUT)
-        return error_set(error,
-                         "there was no answer within %u s; see whether the GPU is busy or stuck, "
-                         "or raise --timeout",
-                         seconds);
-    return result == CHANNEL_OK ? 0 : error_set(error, "the process ended without an answer");
-}
-
-json_object *check_in_child(child_check *body, const void *argument, unsigned seconds)
-{
-    struct message answer = MESSAGE_EMPTY;
-    struct error error = {0};
-    if (ask_child(body, argument, seconds, &answer, &error) < 0) {
-        answer.record = json_object_new_object();
-        record_put_text(answer.record, "failure", error_text(&error));
-    }
-    json_object *record = json_object_get(answer.record);
-    message_clear(&answer);
-    error_clear(&error);
-    return record;
+    return ask_child(body, argument, seconds, ", or raise --timeout");
 }
 
 static json_object *describe_gpu(int ordinal)
@@ -149,7 +101,7 @@ static int launch_kernel(const void *argument, json_object *answer, struct error
 
 void self_test_launch(unsigned ordinal)
 {
-    check_answer(launch_kernel, &ordinal);
+    ask_child_answer(launch_kernel, &ordinal);
 }
 
 /* Takes the value over. */

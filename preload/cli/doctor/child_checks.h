@@ -3,18 +3,14 @@
 #ifndef KTUNE_CLI_DOCTOR_CHILD_CHECKS_H
 #define KTUNE_CLI_DOCTOR_CHILD_CHECKS_H
 
-#include "policy/base/error.h"
-#include "preload/common/record.h"
+#include "preload/cli/ask_child.h"
 
-/* Runs in the child, and fills the answer. */
-typedef int child_check(const void *argument, json_object *answer, struct error *error);
-
-/* Gives the answer, which has `failure` if the body failed or did not end in time. */
-json_object *check_in_child(child_check *body, const void *argument, unsigned seconds);
+/* As ask_child, with the advice of `ktune doctor`. */
+json_object *check_in_child(child_body *body, const void *argument, unsigned seconds);
 
 /* A body. It answers with the driver's `path` and `version` once that is loaded, and with `gpus`,
  * each with `name`, `cc`, `sms`, `compute_mode` and any `obstacle`. */
-child_check driver_info;
+child_body driver_info;
 
 /* Makes `ktune doctor` the application. The GPU's ordinal follows it. */
 #define SELF_TEST_WORD "internal-application"

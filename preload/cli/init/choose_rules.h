@@ -4,8 +4,7 @@
 
 #include "policy/policy.h"
 #include "preload/cli/profile/totals.h"
-
-#define PYTORCH_POLICY "pytorch"
+#include "preload/common/options.h"
 
 enum rule_kind {
     RULE_NONE,

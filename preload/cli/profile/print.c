@@ -1,13 +1,14 @@
 #include "preload/cli/profile/print.h"
 
 #include "policy/base/chars.h"
-#include "preload/cli/format.h"
+#include "preload/cli/profile/brief_name.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define MOST_KERNELS 20
 #define MOST_SHAPES 3
-#define NAME_WIDTH 100
+#define NAME_WIDTH 120
 #define RULE_WIDTH 60
 #define INDENT "        "
 
@@ -31,7 +32,36 @@ static void print_rule(FILE *stream, json_object *facts)
     fprintf(stream, "%s%s\n", rule ? "" : "no rule: ", reason ? reason : "");
 }
 
-static void print_group(FILE *stream, const struct shape_totals *group)
+static void print_speed(FILE *stream, const struct tally *tally, const struct copy_speed *copy)
+{
+    fprintf(stream, "%.0f GB/s", tally_bytes_per_us(tally) / 1e3);
+    if (copy->bytes_per_us)
+        fprintf(stream, ", %.0f%% of a copy", 100 * tally_bytes_per_us(tally) / copy->bytes_per_us);
+}
+
+/* What the launches whose bytes are known take beyond a copy of those. */
+static double excess_us(const struct tally *tally, const struct copy_speed *copy)
+{
+    return copy->bytes_per_us ? fmax(tally->sized_us - tally->bytes / copy->bytes_per_us, 0) : 0;
+}
+
+static void print_bytes(FILE *stream, const struct tally *tally, const struct tally *whole,
+                        const struct copy_speed *copy)
+{
+    if (!tally->sized)
+        return;
+    fputs(INDENT, stream);
+    print_speed(stream, tally, copy);
+    if (tally->sized < tally->timed)
+        fprintf(stream, ", in %s of known size", format_count(tally->sized, "launch").text);
+    if (excess_us(tally, copy) > 0)
+        fprintf(stream, "; a copy's speed would save %.1f%% of the GPU time",
+                100 * excess_us(tally, copy) / whole->us);
+    fputc('\n', stream);
+}
+
+static void print_group(FILE *stream, const struct shape_totals *group,
+                        const struct copy_speed *copy)
 {
     const struct shape *shape = &group->shape;
     fprintf(stream, INDENT "grid %s, block %s", format_dimensions(shape->grid).text,
@@ -49,11 +79,16 @@ static void print_group(FILE *stream, const struct shape_totals *group)
         fprintf(stream, " of %s", format_time(tally_mean_us(&group->tally)).text);
     if (group->tally.captured + group->tally.untimed)
         fprintf(stream, " (%" PRIu64 " not timed)", group->tally.captured + group->tally.untimed);
+    if (group->tally.sized) {
+        fputs(", ", stream);
+        print_speed(stream, &group->tally, copy);
+    }
     fputs("; ", stream);
     print_rule(stream, group->facts);
 }
 
-static void print_details(FILE *stream, const struct kernel_totals *kernel, bool all)
+static void print_details(FILE *stream, const struct kernel_totals *kernel,
+                          const struct copy_speed *copy, bool all)
 {
     json_object *facts = kernel->facts;
     fprintf(stream, INDENT "%" PRId64 " registers, ", record_integer(facts, "registers"));
@@ -63,7 +98,7 @@ static void print_details(FILE *stream, const struct kernel_totals *kernel, bool
     size_t count = 0;
     for (const struct shape_totals *each = kernel->groups; each; each = each->hh.next)
         if (tally_launches(&each->tally) && (++count <= MOST_SHAPES || all))
-            print_group(stream, each);
+            print_group(stream, each, copy);
     if (count > MOST_SHAPES && !all)
         fprintf(stream, INDENT "and %s\n", format_count(count - MOST_SHAPES, "more shape").text);
 }
@@ -72,7 +107,7 @@ static void print_name(FILE *stream, const char *name, bool all)
 {
     if (all)
         chars_print(stream, name, strlen(name), " ");
-    fprintf(stream, "%s\n", all ? "" : format_kernel(name, NAME_WIDTH).text);
+    fprintf(stream, "%s\n", all ? "" : brief_name(name, NAME_WIDTH).text);
 }
 
 void print_profile_gaps(FILE *stream, const struct profile_totals *totals, const char *prefix)
@@ -89,7 +124,18 @@ void print_profile_gaps(FILE *stream, const struct profile_totals *totals, const
                 format_count(totals->uncalibrated, "process").text);
 }
 
-void print_profile(FILE *stream, const struct profile_totals *totals, bool all)
+static void print_copy(FILE *stream, const struct copy_speed *copy)
+{
+    if (copy->bytes_per_us)
+        fprintf(stream, "A copy of %d MiB on this GPU reads and writes %.0f GB/s in all.\n",
+                COPY_SPEED_MIB, copy->bytes_per_us / 1e3);
+    else if (copy->failure.message)
+        fprintf(stream, "A copy's speed is not known: %s.\n",
+                format_short(copy->failure.message, SIZE_MAX).text);
+}
+
+void print_profile(FILE *stream, const struct profile_totals *totals, const struct copy_speed *copy,
+                   bool all)
 {
     const struct tally *whole = &totals->tally;
     fprintf(stream, "\nGPU time: %s, from %s in %s\n\n%6s %9s %9s %9s  Kernel\n",
@@ -106,11 +152,13 @@ void print_profile(FILE *stream, const struct profile_totals *totals, bool all)
         }
         print_tally(stream, &kernel->tally, whole);
         print_name(stream, kernel->name, all);
-        print_details(stream, kernel, all);
+        print_bytes(stream, &kernel->tally, whole, copy);
+        print_details(stream, kernel, copy, all);
     }
     if (count > MOST_KERNELS && !all)
         fprintf(stream, "%5.1f%% in %s; --all lists them\n", 100 * tally_share(&rest, whole),
                 format_count(count - MOST_KERNELS, "more kernel").text);
+    print_copy(stream, copy);
     print_profile_gaps(stream, totals, "");
 }
 
@@ -122,6 +170,10 @@ static json_object *tally_record(const struct tally *tally)
     record_put_integer(record, "untimed", (int64_t)tally->untimed);
     record_put_time(record, "total_us", tally->us);
     record_put_time(record, "mean_us", tally_mean_us(tally));
+    if (tally->sized) {
+        record_put_integer(record, "sized", (int64_t)tally->sized);
+        record_put_time(record, "gb_per_s", tally_bytes_per_us(tally) / 1e3);
+    }
     return record;
 }
 
@@ -148,11 +200,14 @@ static json_object *kernel_record(const struct kernel_totals *kernel, const stru
     return record;
 }
 
-void print_profile_json(FILE *stream, const struct profile_totals *totals)
+void print_profile_json(FILE *stream, const struct profile_totals *totals,
+                        const struct copy_speed *copy)
 {
     json_object *record = tally_record(&totals->tally);
     record_put_integer(record, "processes", (int64_t)totals->processes);
     record_put_integer(record, "uncalibrated", (int64_t)totals->uncalibrated);
+    if (copy->bytes_per_us)
+        record_put_time(record, "copy_gb_per_s", copy->bytes_per_us / 1e3);
     json_object *list = json_object_new_array();
     for (const struct kernel_totals *kernel = totals->kernels; kernel; kernel = kernel->hh.next)
         if (tally_launches(&kernel->tally))

@@ -1,8 +1,8 @@
 #include "preload/cli/commands.h"
 
 #include "preload/cli/flags.h"
-#include "preload/cli/format.h"
 #include "preload/cli/output_file.h"
+#include "preload/cli/profile/brief_name.h"
 #include "preload/cli/profile/print.h"
 #include "preload/cli/profile/run_profiled.h"
 
@@ -17,6 +17,7 @@ struct timeline {
     struct row *rows;
     size_t row_count;
     size_t event_count;
+    json_object *names; /* Brief ones, by whole ones. */
 };
 
 #define NAME_WIDTH 120
@@ -81,6 +82,15 @@ static bool find_row(struct timeline *timeline, struct row wanted, size_t *index
     return true;
 }
 
+static const char *timeline_name(struct timeline *timeline, const struct kernel_totals *kernel)
+{
+    if (!timeline->names)
+        timeline->names = json_object_new_object();
+    if (!record_text(timeline->names, kernel->name))
+        record_put_text(timeline->names, kernel->name, brief_name(kernel->name, NAME_WIDTH).text);
+    return record_text(timeline->names, kernel->name);
+}
+
 /* A launch_listener that takes a struct timeline. */
 static void timeline_add(void *argument, const struct profiled_launch *launch)
 {
@@ -95,7 +105,7 @@ static void timeline_add(void *argument, const struct profiled_launch *launch)
     for (size_t i = 0; i < COUNT_OF(shown); i++)
         record_share(arguments, shown[i], launch->group->facts);
     json_object *event = json_object_new_object();
-    record_put_text(event, "name", format_kernel(launch->group->kernel->name, NAME_WIDTH).text);
+    record_put_text(event, "name", timeline_name(timeline, launch->group->kernel));
     record_put_text(event, "cat", "kernel");
     record_put_time(event, "ts", launch->start_us);
     record_put_time(event, "dur", launch->us);
@@ -115,6 +125,7 @@ static void timeline_clear(struct timeline *timeline)
     output_file_clear(&timeline->output);
     error_clear(&timeline->error);
     free(timeline->rows);
+    json_object_put(timeline->names);
 }
 
 #define COMMAND "ktune profile"
@@ -132,13 +143,15 @@ struct request {
 static int write_listing(struct output_file *output, const struct request *request,
                          const struct profile_totals *totals, struct error *error)
 {
-    if (output_file_begin(output, error) < 0)
-        return -1;
-    if (request->json)
-        print_profile_json(output->stream, totals);
-    else
-        print_profile(output->stream, totals, request->all);
-    return output_file_commit(output, error);
+    struct copy_speed copy = {0};
+    copy_speed_measure(&copy, totals);
+    int result = output_file_begin(output, error);
+    if (result == 0 && request->json)
+        print_profile_json(output->stream, totals, &copy);
+    else if (result == 0)
+        print_profile(output->stream, totals, &copy, request->all);
+    error_clear(&copy.failure);
+    return result < 0 ? -1 : output_file_commit(output, error);
 }
 
 static int profile(const struct request *request, char **words)

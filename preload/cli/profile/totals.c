@@ -110,6 +110,10 @@ static bool add_group(struct profile_totals *totals, struct process *process, js
         return false;
     process->groups = groups;
     process->id = record_integer(facts, "pid");
+    if (!totals->gpu_facts)
+        totals->gpu_facts = json_object_get(facts);
+    totals->has_other_gpus |= !text_equals(record_text(facts, JOURNAL_GPU_KIND),
+                                           record_text(totals->gpu_facts, JOURNAL_GPU_KIND));
     struct kernel_totals *kernel = get_kernel(totals, facts);
     groups[number] = kernel ? get_group(kernel, facts) : NULL;
     return groups[number] != NULL;
@@ -174,8 +178,14 @@ static double kernel_us(const struct process *process, const struct journal_samp
     return fmax(us - process->overhead_us, fmin(us, EMPTY_KERNEL_US));
 }
 
-static void add_to_tally(struct tally *tally, uint32_t state, double us)
+static void add_to_tally(struct tally *tally, const struct journal_sample *sample, double us)
 {
+    uint32_t state = sample->state;
+    if (state == SAMPLE_TIMED && sample->bytes) {
+        tally->sized++;
+        tally->sized_us += us;
+        tally->bytes += (double)sample->bytes;
+    }
     tally->timed += state == SAMPLE_TIMED;
     tally->untimed += state == SAMPLE_UNTIMED;
     tally->captured += state == SAMPLE_CAPTURED;
@@ -191,9 +201,11 @@ static void count(struct profile_totals *totals, const struct process *process,
         if (!group)
             continue;
         double us = sample.state == SAMPLE_TIMED ? kernel_us(process, &sample, group) : 0;
-        add_to_tally(&group->tally, sample.state, us);
-        add_to_tally(&group->kernel->tally, sample.state, us);
-        add_to_tally(&totals->tally, sample.state, us);
+        add_to_tally(&group->tally, &sample, us);
+        add_to_tally(&group->kernel->tally, &sample, us);
+        add_to_tally(&totals->tally, &sample, us);
+        if (sample.state == SAMPLE_TIMED && sample.bytes > totals->most_bytes)
+            totals->most_bytes = sample.bytes;
         if (listener && sample.state == SAMPLE_TIMED && sample.track < process->track_count) {
             double end_us = process->origins_us[sample.track] + sample.gpu_us + sample.us;
             listener(argument,
@@ -286,5 +298,6 @@ void totals_clear(struct profile_totals *totals)
         kernel = kernel->hh.next;
         free_kernel(ended);
     }
+    json_object_put(totals->gpu_facts);
     *totals = (struct profile_totals){0};
 }

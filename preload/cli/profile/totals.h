@@ -13,6 +13,9 @@ struct tally {
     uint64_t untimed;  /* Their process or context ended first. */
     uint64_t captured; /* Into graphs. */
     double us;
+    uint64_t sized; /* The timed ones whose bytes are known, with their time and their bytes. */
+    double sized_us;
+    double bytes;
 };
 
 /* A kernel's launches with one shape and one rule. */
@@ -41,7 +44,10 @@ struct profile_totals {
     struct kernel_totals *kernels;
     struct tally tally;
     size_t processes;
-    size_t uncalibrated; /* Those in which the timing's own cost could not be taken off. */
+    size_t uncalibrated;    /* Those in which the timing's own cost could not be taken off. */
+    uint64_t most_bytes;    /* Of one launch. */
+    json_object *gpu_facts; /* Those of some group, or null without groups. */
+    bool has_other_gpus;    /* Of another kind than that group's. */
 };
 
 /* One timed launch, on the clock that all processes share. */
@@ -68,6 +74,11 @@ static inline uint64_t tally_launches(const struct tally *tally)
 static inline double tally_mean_us(const struct tally *tally)
 {
     return tally->timed ? tally->us / (double)tally->timed : 0;
+}
+
+static inline double tally_bytes_per_us(const struct tally *tally)
+{
+    return tally->sized_us > 0 ? tally->bytes / tally->sized_us : 0;
 }
 
 static inline double tally_share(const struct tally *part, const struct tally *whole)

@@ -1,5 +1,6 @@
 #include "preload/library/profile/launch_group.h"
 
+#include "policy/base/hash.h"
 #include "preload/common/options.h"
 #include "preload/library/core/state.h"
 #include "preload/library/events/journal_writer.h"
@@ -137,6 +138,15 @@ static void describe_architecture(json_object *record)
     record_put_integer(record, JOURNAL_ARCHITECTURE, major * 10 + minor);
 }
 
+static void describe_gpu(json_object *record, CUcontext handle)
+{
+    const struct context *context = context_get(handle);
+    if (!context)
+        return;
+    record_put_hash(record, JOURNAL_GPU, hash_bytes(0, &context->uuid, sizeof context->uuid));
+    record_put_text(record, JOURNAL_GPU_KIND, context->description);
+}
+
 static void describe_kernel(json_object *record, const struct kernel *kernel)
 {
     record_put_text(record, "kernel", kernel->name);
@@ -153,6 +163,7 @@ static void describe(const struct call *call, const struct identity *identity, u
     json_object *record = json_object_new_object();
     record_put_integer(record, "kind", number);
     describe_kernel(record, call->kernel);
+    describe_gpu(record, identity->context);
     record_write(record, record_shape, &call->launch.shape, 0);
     record_put_text(record, "rule", identity->rule ? identity->rule->name : NULL);
     record_put_text(record, "reason", reasons[identity->match]);

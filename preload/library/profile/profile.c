@@ -6,6 +6,7 @@
 #include "preload/library/events/events.h"
 #include "preload/library/events/journal_writer.h"
 #include "preload/library/profile/event_timer.h"
+#include "preload/library/profile/launch_bytes.h"
 #include "preload/library/profile/launch_group.h"
 
 #include <stdlib.h>
@@ -152,6 +153,8 @@ static CUresult time_launch(const struct call *call, struct profiled_context *pr
     struct journal_sample *sample = journal_sample_new();
     if (sample && !(sample->group = launch_group_of(call, profiled->context)))
         sample = NULL;
+    if (sample)
+        sample->bytes = launch_bytes(*call, profiled->context);
     struct timed_launch *timed =
         sample && !is_captured ? event_timer_start(&profiled->timer, call->launch.stream) : NULL;
     context_leave(guard);
