@@ -4,3 +4,6 @@ include:
   - {file: softmax/ktune.yaml, for_kernels: [softmax_warp_forward, cunn_SoftMaxForward*]}
   - file: layer_norm/ktune.yaml
     for_kernels: [vectorized_layer_norm_kernel, RowwiseMomentsCUDAKernel, LayerNormForwardCUDAKernel]
+  - {file: elementwise/ktune.yaml, for_kernels: [elementwise_kernel, unrolled_elementwise_kernel]}
+  - {file: cat/ktune.yaml, for_kernels: CatArrayBatchedCopy*}
+  - {file: roll/ktune.yaml, for_kernels: roll_cuda_kernel}

@@ -1,0 +1,718 @@
+/* Random launches of ATen's elementwise, `cat` and `roll` kernels. Whatever a rule takes must leave
+ * all memory as a plain loop over the elements does. TEST_ROUNDS=N tries N times as many launches,
+ * and then also other types, ranks and candidates. */
+#include "tests/unit/aten/replace.h"
+#include "tests/unit/support/unit.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define LEAST_COUNT (1u << 18) /* Of elements, for any rule to take a launch. */
+#define MEMORY_BYTES (128 << 20)
+#define MARGIN 64
+#define MAX_DIMS 25
+#define MAX_TENSORS 5
+#define PICK(...) ((const unsigned[]){__VA_ARGS__})[draw(COUNT_OF(((unsigned[]){__VA_ARGS__})))]
+
+enum type {
+    U8 = 0,
+    I32 = 3,
+    F16 = 5,
+    F32 = 6,
+    BOOL = 11,
+    BF16 = 15,
+};
+
+enum operation {
+    COPY,
+    NEGATE,
+    SCALE,
+    ADD,
+    MULTIPLY,
+    DIVIDE,
+};
+
+/* Dimension 0 is the innermost. */
+struct tensor {
+    enum type type;
+    int dims;
+    unsigned sizes[MAX_DIMS];
+    unsigned strides[MAX_DIMS]; /* In bytes. */
+    size_t start;
+};
+
+static _Alignas(MARGIN) unsigned char actual[MEMORY_BYTES], expected[MEMORY_BYTES];
+static size_t used;
+static uint64_t seed;
+static unsigned rounds = 1;
+
+static unsigned draw(size_t count)
+{
+    seed = seed * 6364136223846793005u + 1442695040888963407u;
+    return (unsigned)((seed >> 33) % count);
+}
+
+static unsigned size_of(enum type type)
+{
+    return type == F32 || type == I32 ? 4 : type == F16 || type == BF16 ? 2 : 1;
+}
+
+static unsigned count_of(const struct tensor *tensor)
+{
+    unsigned count = 1;
+    for (int dim = 0; dim < tensor->dims; dim++)
+        count *= tensor->sizes[dim];
+    return count;
+}
+
+static size_t offset_of(const struct tensor *tensor, unsigned index)
+{
+    size_t offset = tensor->start;
+    for (int dim = 0; dim < tensor->dims; index /= tensor->sizes[dim++])
+        offset += (size_t)(index % tensor->sizes[dim]) * tensor->strides[dim];
+    return offset;
+}
+
+static size_t bytes_of(const struct tensor *tensor)
+{
+    return offset_of(tensor, count_of(tensor) - 1) - tensor->start + size_of(tensor->type);
+}
+
+static struct tensor draw_shape(int dims)
+{
+    struct tensor tensor = {.dims = dims};
+    unsigned count = 1;
+    for (int dim = 0; dim < dims - 1; count *= tensor.sizes[dim++]) {
+        unsigned size = PICK(2, 3, 4, 7, 8, 12, 16, 24, 32, 49, 64, 65, 96, 128, 200, 1027);
+        tensor.sizes[dim] = count * size <= LEAST_COUNT >> (dims - dim) ? size : 2;
+    }
+    tensor.sizes[dims - 1] = LEAST_COUNT / count + PICK(1, 2, 8 - LEAST_COUNT / count % 8);
+    return tensor;
+}
+
+/* With `first` as the contiguous dimension. A plain tensor has no gaps. */
+static void draw_strides(struct tensor *tensor, int first, bool is_plain)
+{
+    unsigned stride = size_of(tensor->type) * (is_plain || draw(8) ? 1 : 2);
+    int padded = is_plain ? -1 : (int)draw(2 * (size_t)tensor->dims);
+    for (int step = 0; step < tensor->dims; step++) {
+        int dim = step == 0 ? first : step <= first ? step - 1 : step;
+        tensor->strides[dim] = stride;
+        stride *= tensor->sizes[dim];
+        stride += dim == padded ? size_of(tensor->type) * PICK(1, 4, 8) : 0;
+    }
+}
+
+static void broadcast(struct tensor *tensor)
+{
+    for (int dim = 0; dim < tensor->dims; dim++)
+        tensor->strides[dim] *= draw(2);
+}
+
+static void reach(const struct tensor *tensor)
+{
+    size_t end = (tensor->start + bytes_of(tensor)) / MARGIN * MARGIN + 2 * (size_t)MARGIN;
+    used = end > used ? end : used;
+    assert_true(used <= MEMORY_BYTES);
+}
+
+static void place(struct tensor *tensor)
+{
+    tensor->start = used + MARGIN + (draw(4) ? 0 : draw(8) * size_of(tensor->type));
+    reach(tensor);
+}
+
+static void place_over(struct tensor *tensor, const struct tensor *other)
+{
+    tensor->start = other->start / 4 * 4 + (size_t)PICK(0, 0, 4, 4096);
+    reach(tensor);
+}
+
+/* Which of two NaNs a CPU hands on depends on the compiler, so arithmetic gets none. */
+static void fill(bool has_nans)
+{
+    for (uint64_t at = 0, word; at < used; at += sizeof word) {
+        draw(1);
+        word = seed ^ seed >> 32;
+        word &= has_nans ? UINT64_MAX : ~UINT64_C(0x0400040004000400);
+        memcpy(actual + at, &word, sizeof word);
+    }
+    memcpy(expected, actual, used);
+}
+
+static void compare(const struct rule *rule, unsigned launch)
+{
+    if (memcmp(actual, expected, used) != 0)
+        unit_fail("%s is wrong in launch %u", rule->name, launch);
+}
+
+static float from_bits(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static float half_to_float(uint32_t bits)
+{
+    uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
+    float size = exponent == 31 ? from_bits(0x7f800000 | (fraction ? 1 << 22 : 0) | fraction << 13)
+                 : exponent     ? from_bits((exponent + 112) << 23 | fraction << 13)
+                                : ldexpf((float)fraction, -24);
+    return bits >> 15 ? -size : size;
+}
+
+static uint32_t float_to_half(uint32_t bits)
+{
+    float size = fabsf(from_bits(bits));
+    uint32_t sign = bits >> 16 & 0x8000;
+    if (!(size < 65520))
+        return sign | (isnan(size) ? 0x7e00 | (bits >> 13 & 1023) : 0x7c00);
+    int exponent = ilogbf(fmaxf(size, 0x1p-14f));
+    return sign |
+           (((uint32_t)(exponent + 14) << 10) + (uint32_t)rintf(ldexpf(size, 10 - exponent)));
+}
+
+static float to_float(enum type type, uint32_t bits)
+{
+    return type == F16    ? half_to_float(bits)
+           : type == BOOL ? (float)(bits != 0)
+           : type == U8   ? (float)bits
+                          : from_bits(type == BF16 ? bits << 16 : bits);
+}
+
+static uint32_t from_float(enum type type, float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof value);
+    return type == F32    ? bits
+           : type == F16  ? float_to_half(bits)
+           : isnan(value) ? 0x7fff
+                          : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+static uint32_t convert(enum type to, enum type from, uint32_t bits)
+{
+    return to == from ? bits : from_float(to, to_float(from, bits));
+}
+
+static uint32_t load(const struct tensor *tensor, unsigned index, enum type as)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, expected + offset_of(tensor, index), size_of(tensor->type));
+    return convert(as, tensor->type, bits);
+}
+
+static void store(const struct tensor *tensor, unsigned index, enum type from, uint32_t bits)
+{
+    bits = convert(tensor->type, from, bits);
+    memcpy(expected + offset_of(tensor, index), &bits, size_of(tensor->type));
+}
+
+static const char *type_name(enum type type)
+{
+    return type == F32 ? "float" : type == F16 ? "c10::Half" : "c10::BFloat16";
+}
+
+/* Elementwise kernels */
+
+struct kernel {
+    enum operation operation;
+    enum type common;
+    enum type types[3]; /* The output's first. */
+    int dims;           /* 0 for the kernel without strides. */
+    bool transposes;
+};
+
+struct elementwise {
+    struct kernel kernel;
+    int operands;
+    struct tensor tensors[3];
+    float scalar;
+};
+
+static void model_elementwise(const struct elementwise *call)
+{
+    enum type type = call->kernel.common;
+    for (unsigned i = 0, count = count_of(call->tensors); i < count; i++) {
+        uint32_t last = load(&call->tensors[call->operands - 1], i, type);
+        float b = to_float(type, last);
+        float a = call->operands == 3 ? to_float(type, load(&call->tensors[1], i, type)) : b;
+        enum operation operation = call->kernel.operation;
+        float result = operation == NEGATE     ? -a
+                       : operation == SCALE    ? a * call->scalar
+                       : operation == ADD      ? fmaf(call->scalar, b, a)
+                       : operation == MULTIPLY ? a * b
+                                               : a / b;
+        store(call->tensors, i, type, operation == COPY ? last : from_float(type, result));
+    }
+}
+
+static const char *functor_name(const struct kernel *kernel)
+{
+    static const char *const names[] = {
+        [COPY] = "direct_copy_kernel_cuda(at::TensorIteratorBase&)::{lambda(@)#1}",
+        [NEGATE] = "neg_kernel_cuda(at::TensorIteratorBase&)::{lambda(@)#1}",
+        [SCALE] = "AUnaryFunctor<@, @, @, at::native::binary_internal::MulFunctor<float> >",
+        [ADD] = "CUDAFunctor_add<@>",
+        [MULTIPLY] = "BinaryFunctor<@, @, @, at::native::binary_internal::MulFunctor<float> >",
+        [DIVIDE] = "BinaryFunctor<@, @, @, at::native::binary_internal::DivFunctor<@> >",
+    };
+    const char *name = unit_format("at::native::%s", names[kernel->operation]);
+    while (strchr(name, '@'))
+        name = unit_replace(name, "@", type_name(kernel->common));
+    return name;
+}
+
+/* Parameters are built member by member. What ATen leaves unset is random. */
+struct parameter {
+    _Alignas(8) unsigned char bytes[4096];
+    size_t size;
+};
+
+static void put(struct parameter *parameter, const void *value, size_t size, size_t alignment)
+{
+    while (parameter->size % alignment)
+        parameter->bytes[parameter->size++] = (unsigned char)draw(256);
+    for (size_t i = 0; i < size; i++)
+        parameter->bytes[parameter->size++] =
+            value ? ((const unsigned char *)value)[i] : (unsigned char)draw(256);
+}
+
+static void put_word(struct parameter *parameter, unsigned word)
+{
+    put(parameter, &word, sizeof word, sizeof word);
+}
+
+static void put_pointer(struct parameter *parameter, const struct tensor *tensor)
+{
+    put(parameter, &(void *){actual + tensor->start}, sizeof(void *), sizeof(void *));
+}
+
+static void put_unset(struct parameter *parameter, int count, size_t size)
+{
+    put(parameter, NULL, (size_t)count * size, 1);
+}
+
+static void put_layout(struct parameter *parameter, const struct elementwise *call)
+{
+    const struct tensor *out = call->tensors;
+    put_word(parameter, (unsigned)out->dims);
+    for (int dim = 0; dim < out->dims; dim++) {
+        uint64_t size = out->sizes[dim], shift = 0;
+        while (UINT64_C(1) << shift < size)
+            shift++;
+        put_word(parameter, (unsigned)size);
+        put_word(parameter, (unsigned)((((UINT64_C(1) << shift) - size) << 32) / size + 1));
+        put_word(parameter, (unsigned)shift);
+    }
+    put_unset(parameter, 3 * (MAX_DIMS - out->dims), 4);
+    for (int dim = 0; dim < out->dims; dim++)
+        for (int i = 0; i < call->operands; i++)
+            put_word(parameter, call->tensors[i].strides[dim]);
+    put_unset(parameter, call->operands * (MAX_DIMS - out->dims), 4);
+}
+
+static void put_functor(struct parameter *parameter, const struct elementwise *call)
+{
+    enum operation operation = call->kernel.operation;
+    put_unset(parameter, operation != ADD, 1);
+    if (operation == ADD || operation == SCALE)
+        put(parameter, &call->scalar, sizeof(float), sizeof(float));
+}
+
+static void put_types(struct parameter *parameter, const struct tensor *tensors, int count)
+{
+    for (int i = 0; i < count; i++)
+        put(parameter, &(char){(char)tensors[i].type}, 1, 1);
+}
+
+static struct aten_launch launch_of(const char *name, struct parameter *parameters, unsigned grid_y)
+{
+    struct aten_launch launch = {.name = name, .grid_y = grid_y};
+    for (size_t i = 0; i < ATEN_MAX_PARAMETERS; i++) {
+        launch.arguments[i] = parameters[i].bytes;
+        launch.sizes[i] = parameters[i].size;
+    }
+    return launch;
+}
+
+static struct aten_launch strided_launch(const struct elementwise *call, struct parameter *into)
+{
+    bool is_mixed = false;
+    put_word(&into[0], count_of(call->tensors));
+    put_layout(&into[1], call);
+    for (int i = 0; i < call->operands; i++) {
+        put_pointer(&into[1], &call->tensors[i]);
+        is_mixed |= call->tensors[i].type != call->kernel.common;
+    }
+    put_functor(&into[1], call);
+    put_types(&into[1], call->tensors, is_mixed ? call->operands : 0);
+    put(&into[1], NULL, 8, 8);
+    return launch_of(unit_format("void at::native::elementwise_kernel<128, 4, at::native::"
+                                 "gpu_kernel_impl%s<%s>(F const&)::{lambda(int)#1}>(int, L)",
+                                 is_mixed ? "" : "_nocast", functor_name(&call->kernel)),
+                     into, 1);
+}
+
+static struct aten_launch contiguous_launch(const struct elementwise *call, struct parameter *into)
+{
+    int inputs = call->operands - 1;
+    put_word(&into[0], count_of(call->tensors));
+    put_functor(&into[1], call);
+    for (int i = 0; i < call->operands; i++)
+        put_pointer(&into[2], &call->tensors[i]);
+    put_unset(&into[3], 1, 1);
+    put_unset(&into[4], 1, 1);
+    put_types(&into[5], call->tensors + 1, inputs);
+    put_types(&into[6], call->tensors, 1);
+    for (int i = 0; i < call->operands; i++)
+        put_word(&into[i ? 5 : 6], size_of(call->tensors[i].type));
+    return launch_of(
+        unit_format(
+            "void at::native::unrolled_elementwise_kernel<%s, std::array<char*, %dul>, 4, "
+            "TrivialOffsetCalculator<%d, unsigned int>, TrivialOffsetCalculator<1, unsigned "
+            "int>, at::native::memory::LoadWithCast<%d>, "
+            "at::native::memory::StoreWithCast<1> >(int, F)",
+            functor_name(&call->kernel), call->operands, inputs, inputs),
+        into, 1);
+}
+
+/* False if the result may then depend on the order of the work. */
+static bool draw_output(struct tensor *out, bool has_strides)
+{
+    draw_strides(out, 0, !has_strides || draw(2));
+    bool is_safe = !has_strides || draw(10);
+    if (!is_safe)
+        out->strides[draw((size_t)out->dims)] = size_of(out->type) * PICK(0, 1, 2, 64);
+    place(out);
+    return is_safe;
+}
+
+static bool draw_input(struct tensor *input, const struct tensor *out, int first, bool has_strides)
+{
+    draw_strides(input, first, !has_strides || draw(2));
+    if (has_strides && !first && !draw(3))
+        broadcast(input);
+    unsigned kind = draw(10);
+    if (kind == 0) {
+        place_over(input, out);
+        return false;
+    }
+    if (kind < 4 && !first && input->type == out->type)
+        *input = *out;
+    else
+        place(input);
+    return true;
+}
+
+static bool draw_elementwise(struct elementwise *call)
+{
+    const struct kernel *kernel = &call->kernel;
+    struct tensor shape = draw_shape(kernel->dims ? kernel->dims : 1);
+    /* Each shape of tile is another compilation. */
+    while (rounds == 1 && kernel->transposes && (shape.sizes[0] <= 32 || shape.sizes[1] <= 32))
+        shape = draw_shape(kernel->dims);
+    call->operands = kernel->operation >= ADD ? 3 : 2;
+    call->scalar = (const float[]){1, -1, 0.3f, 0}[draw(4)];
+    used = 0;
+    bool is_safe = true;
+    for (int i = 0; i < call->operands; i++) {
+        call->tensors[i] = shape;
+        call->tensors[i].type = kernel->types[i];
+        bool is_across = kernel->transposes && (i == call->operands - 1 || !draw(4));
+        int first = !is_across ? 0 : rounds == 1 ? 1 : (int)draw((size_t)shape.dims);
+        is_safe &= i ? draw_input(&call->tensors[i], call->tensors, first, kernel->dims)
+                     : draw_output(call->tensors, kernel->dims);
+    }
+    return is_safe;
+}
+
+/* Counts the launches that a rule with this ending took. Safe ones must be taken, if any are. */
+static unsigned try_elementwise(struct kernel kernel, unsigned launches, const char *ending)
+{
+    unsigned taken = 0, choice = rounds > 1 ? draw(8) : 0;
+    for (unsigned i = 0; i < launches; i++) {
+        struct elementwise call = {.kernel = kernel};
+        bool is_safe = draw_elementwise(&call);
+        fill(kernel.operation == COPY);
+        struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
+        struct aten_launch launch =
+            (kernel.dims ? strided_launch : contiguous_launch)(&call, parameters);
+        const struct rule *rule = aten_replace(&launch, choice);
+        assert_true(rule || !is_safe || !ending);
+        if (!rule)
+            continue;
+        model_elementwise(&call);
+        compare(rule, i);
+        for (int operand = 0; operand < call.operands; operand++)
+            assert_int_equal(aten_buffer_bytes(rule, &launch, (size_t)operand),
+                             bytes_of(&call.tensors[operand]));
+        taken += strstr(rule->name, ending ? ending : "") != NULL;
+    }
+    return taken;
+}
+
+static void strides_and_broadcasts_keep_the_bits(void **state)
+{
+    (void)state;
+    static const struct kernel kernels[] = {
+        {COPY, BF16, {BF16, BF16}, 5, false},        {NEGATE, F16, {F16, F16}, 1, false},
+        {SCALE, F32, {F32, F32}, 2, false},          {ADD, BF16, {BF16, BF16, BF16}, 3, false},
+        {MULTIPLY, F16, {F32, F32, BOOL}, 2, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(kernels); i++)
+        assert_true(try_elementwise(kernels[i], 10 * rounds, "-strided"));
+}
+
+static void tiles_keep_the_bits(void **state)
+{
+    (void)state;
+    assert_true(try_elementwise((struct kernel){ADD, F32, {F32, F32, BF16}, 3, true}, 12 * rounds,
+                                "-transposing"));
+}
+
+static void contiguous_mixed_types_keep_the_bits(void **state)
+{
+    (void)state;
+    assert_true(try_elementwise((struct kernel){DIVIDE, F32, {F16, F16, F32}, 0, false}, 8 * rounds,
+                                "-contiguous"));
+}
+
+static void other_types_and_ranks_stay_with_aten(void **state)
+{
+    (void)state;
+    static const struct kernel kernels[] = {
+        {COPY, F32, {F32, I32}, 0, false},      {COPY, F32, {F32, I32}, 2, true},
+        {ADD, F32, {BOOL, F32, F32}, 2, false}, {ADD, F32, {F32, I32, F32}, 0, false},
+        {COPY, F16, {F16, F16}, 7, false},      {COPY, F16, {F16, F16}, 18, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(kernels); i++)
+        assert_int_equal(try_elementwise(kernels[i], 2, NULL), 0);
+}
+
+static void any_kernel_keeps_the_bits(void **state)
+{
+    (void)state;
+    for (unsigned round = 0; round < rounds; round++) {
+        enum type common = PICK(F32, F16, BF16);
+        struct kernel kernel = {
+            PICK(COPY, COPY, NEGATE, SCALE, ADD, ADD, MULTIPLY, DIVIDE),
+            common,
+            {common, common, common},
+            1 + (int)draw(6),
+            rounds > 1 && !draw(3),
+        };
+        if (kernel.operation != NEGATE && kernel.operation != SCALE && draw(2)) {
+            kernel.types[0] = kernel.operation == COPY ? common : PICK(F32, F16, BF16);
+            kernel.types[1] = PICK(F32, F16, BF16, U8, BOOL);
+            kernel.types[2] = PICK(F32, F16, BF16, U8, BOOL);
+            kernel.dims *= kernel.transposes || draw(4);
+        }
+        try_elementwise(kernel, 6, "");
+    }
+}
+
+/* cat */
+
+struct cat {
+    int inputs, dim;
+    bool is_contiguous;
+    struct tensor out, tensors[MAX_TENSORS];
+    unsigned offsets[MAX_TENSORS];
+};
+
+static bool draw_cat(struct cat *cat, enum type type, int dims)
+{
+    struct tensor shape = draw_shape(dims);
+    shape.type = type;
+    cat->dim = (int)draw((size_t)dims);
+    cat->out = shape;
+    /* ATen takes a long list of inputs in parts, so a launch need not begin at the start. */
+    unsigned *length = &cat->out.sizes[cat->dim];
+    *length = PICK(0, 0, 1);
+    for (int i = 0; i < cat->inputs; i++) {
+        cat->tensors[i] = shape;
+        if (i && !draw(3))
+            cat->tensors[i].sizes[cat->dim] = 1 + draw(shape.sizes[cat->dim]);
+        cat->offsets[i] = *length;
+        *length += cat->tensors[i].sizes[cat->dim];
+    }
+    used = 0;
+    bool is_safe = cat->is_contiguous || draw(8);
+    draw_strides(&cat->out, 0, true);
+    if (!is_safe)
+        cat->out.strides[draw((size_t)dims)] = size_of(type) * PICK(0, 1, 2);
+    place(&cat->out);
+    for (int i = 0; i < cat->inputs; i++) {
+        struct tensor *input = &cat->tensors[i];
+        draw_strides(input, cat->is_contiguous || draw(4) ? 0 : (int)draw((size_t)dims),
+                     cat->is_contiguous);
+        if (!cat->is_contiguous && !draw(6))
+            broadcast(input);
+        bool is_apart = draw(16);
+        if (is_apart)
+            place(input);
+        else
+            place_over(input, &cat->out);
+        is_safe &= is_apart;
+    }
+    return is_safe;
+}
+
+static void put_shape(struct parameter *parameter, const struct tensor *tensor)
+{
+    for (int dim = tensor->dims; dim-- > 0;)
+        put_word(parameter, tensor->sizes[dim]);
+    put_unset(parameter, 4 - tensor->dims, 4);
+    for (int dim = tensor->dims; dim-- > 0;)
+        put_word(parameter, tensor->strides[dim] / size_of(tensor->type));
+    put_unset(parameter, 4 - tensor->dims, 4);
+}
+
+static void put_inputs(struct parameter *parameter, const struct cat *cat)
+{
+    int unused = (cat->is_contiguous ? 128 : 64) - cat->inputs;
+    for (int i = 0; i < cat->inputs; i++)
+        put_pointer(parameter, &cat->tensors[i]);
+    put_unset(parameter, unused, 8);
+    for (int array = 0; array < 3; array++) {
+        for (int i = 0; i < cat->inputs; i++)
+            put_word(parameter, (unsigned[]){cat->offsets[i], cat->tensors[i].sizes[cat->dim],
+                                             count_of(&cat->tensors[i])}[array]);
+        put_unset(parameter, unused, 4);
+    }
+    for (int i = 0; i < cat->inputs; i++)
+        put(parameter, &cat->is_contiguous, 1, 1);
+    put_unset(parameter, unused, 1);
+    for (int i = 0; !cat->is_contiguous && i < cat->inputs; i++)
+        put_shape(parameter, &cat->tensors[i]);
+    put_unset(parameter, cat->is_contiguous ? 1 : unused, 32);
+}
+
+static struct aten_launch cat_launch(const struct cat *cat, struct parameter *into)
+{
+    unsigned size = size_of(cat->out.type);
+    put_pointer(&into[0], &cat->out);
+    put_inputs(&into[1], cat);
+    put_shape(&into[2], &cat->out);
+    put_word(&into[3], (unsigned)(cat->out.dims - 1 - cat->dim));
+    put_word(&into[4], cat->out.strides[cat->dim] / size);
+    const char *element = unit_format("at::native::OpaqueType<%uu>", size);
+    const char *room = cat->is_contiguous ? "128, 1" : "64, 64";
+    return launch_of(
+        unit_format("void at::native::CatArrayBatchedCopy%s<%s, unsigned int, %d, %s>("
+                    "%s*, at::native::CatArrInputTensorMetadata<%s, unsigned int, %s>, "
+                    "at::native::TensorSizeStride<unsigned int, 4u>, int, unsigned int)",
+                    cat->is_contiguous ? "_contig" : "", element, cat->out.dims, room, element,
+                    element, room),
+        into, (unsigned)cat->inputs);
+}
+
+static void copy_elements(const struct tensor *to, const struct tensor *from)
+{
+    for (unsigned i = 0, count = count_of(from); i < count; i++)
+        store(to, i, from->type, load(from, i, from->type));
+}
+
+static void try_cat(enum type type, int dims, int inputs, bool is_contiguous, unsigned launches)
+{
+    unsigned choice = rounds > 1 ? draw(8) : 0;
+    for (unsigned i = 0; i < launches; i++) {
+        struct cat cat = {.inputs = inputs, .is_contiguous = is_contiguous};
+        bool is_safe = draw_cat(&cat, type, dims);
+        fill(true);
+        struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
+        struct aten_launch launch = cat_launch(&cat, parameters);
+        const struct rule *rule = aten_replace(&launch, choice);
+        assert_true(inputs < MAX_TENSORS ? rule || !is_safe : !rule);
+        for (int input = 0; rule && input < inputs; input++) {
+            struct tensor part = cat.out;
+            part.sizes[cat.dim] = cat.tensors[input].sizes[cat.dim];
+            part.start += (size_t)cat.offsets[input] * part.strides[cat.dim];
+            copy_elements(&part, &cat.tensors[input]);
+            assert_int_equal(aten_buffer_bytes(rule, &launch, (size_t)input + 1),
+                             bytes_of(&cat.tensors[input]));
+        }
+        if (rule)
+            compare(rule, i);
+    }
+}
+
+static void cat_keeps_the_bits(void **state)
+{
+    (void)state;
+    try_cat(BF16, 4, 2, false, 8);
+    try_cat(F32, 3, 3, true, 5);
+    try_cat(F16, 2, MAX_TENSORS, false, 1);
+    for (unsigned round = 1; round < rounds; round++) {
+        int dims = 1 + (int)draw(4);
+        try_cat(PICK(F32, F16), dims, 2 + (int)draw(3), dims == 1 || draw(2), 6);
+    }
+}
+
+/* roll */
+
+static void try_roll(enum type type, unsigned stride, unsigned size, unsigned start, bool overlaps)
+{
+    unsigned period = size * stride, count = (LEAST_COUNT / period + 1) * period;
+    struct tensor in = {type, 1, {count}, {size_of(type)}, MARGIN}, out = in;
+    used = 0;
+    reach(&in);
+    out.start = used;
+    if (overlaps)
+        place_over(&out, &in);
+    else if (rounds > 1)
+        place(&out);
+    reach(&out);
+    fill(true);
+    struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
+    put_pointer(&parameters[0], &in);
+    put_pointer(&parameters[1], &out);
+    for (size_t i = 2; i < ATEN_MAX_PARAMETERS; i++)
+        put(&parameters[i], &(int64_t[]){count, 1, start, size, stride, 3}[i - 2], 8, 8);
+    const char *name = type_name(type);
+    struct aten_launch launch =
+        launch_of(unit_format("void at::native::roll_cuda_kernel<%s>(%s const*, %s*, long, long, "
+                              "long, long, long, long)",
+                              name, name, name),
+                  parameters, 1);
+    const struct rule *rule = aten_replace(&launch, rounds > 1 ? draw(8) : 0);
+    assert_int_equal(!rule, overlaps);
+    for (unsigned i = 0; rule && i < count; i++) {
+        unsigned position = i % period / stride;
+        store(&out, i, type, load(&in, i + ((position + start) % size - position) * stride, type));
+    }
+    if (rule)
+        compare(rule, start);
+}
+
+static void roll_keeps_the_bits(void **state)
+{
+    (void)state;
+    try_roll(BF16, 96, 56, 3, false);
+    try_roll(BF16, 1, 40, 0, false);
+    try_roll(F32, 1, 12, 11, false);
+    try_roll(F32, 8, 12, 5, true);
+    for (unsigned round = 1; round < rounds; round++) {
+        unsigned size = PICK(1, 2, 7, 16, 1000);
+        try_roll(PICK(F32, F16, BF16), PICK(1, 2, 3, 4, 24, 300), size, draw(size), !draw(10));
+    }
+}
+
+int main(void)
+{
+    const char *wanted = getenv("TEST_ROUNDS");
+    rounds = wanted ? (unsigned)strtoul(wanted, NULL, 10) : 1;
+    seed = rounds;
+    const struct CMUnitTest tests[] = {
+        UNIT_TEST(strides_and_broadcasts_keep_the_bits),
+        UNIT_TEST(tiles_keep_the_bits),
+        UNIT_TEST(contiguous_mixed_types_keep_the_bits),
+        UNIT_TEST(other_types_and_ranks_stay_with_aten),
+        UNIT_TEST(any_kernel_keeps_the_bits),
+        UNIT_TEST(cat_keeps_the_bits),
+        UNIT_TEST(roll_keeps_the_bits),
+    };
+    return cmocka_run_group_tests(tests, aten_set_up, aten_tear_down);
+}
