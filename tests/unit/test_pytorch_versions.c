@@ -22,7 +22,9 @@ static const struct gap {
     const char *pattern;
     uint64_t versions;
 } gaps[] = {
-    {"layer_norm rms_norm-* *", VERSIONS(5, 8)}, /* RMS norm had no kernels of its own. */
+    {"layer_norm rms_norm-* *", VERSIONS(5, 8)},       /* RMS norm had no kernels of its own. */
+    {"elementwise copy-float-to-* *", VERSIONS(5, 5)}, /* The kernels for mixed types did these. */
+    {"elementwise copy-*-to-float-* *", VERSIONS(5, 14)},
 };
 
 struct aten_kernel {
