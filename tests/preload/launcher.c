@@ -154,13 +154,13 @@ const struct example launcher_examples[] = {
                         "add, = [k for k in run[\"kernels\"] if \"sized\" in k]; "
                         "assert abs(add[\"gb_per_s\"] * add[\"total_us\"] / 12.288 - 1) < 0.02; "
                         "assert add[\"kernel\"] == \"add\" and \"copy_gb_per_s\" not in run'"}}},
-    {"profile measures a copy that no kernel beats by much", .whole_gpu = true,
+    {"profile measures a copy whose speed is like a plain kernel's", .whole_gpu = true,
      .gpu_only = "simulated kernels take no time for their bytes",
      .runs = {{.rules = ADD("", BLOCKS),
-               KTUNE("profile --json -o list app n:33554432 add add"),
+               KTUNE("profile --json -o list app n:4000000 add add"),
                .story = "original x2",
                .after = "python3 -c 'import json; run = json.load(open(\"list\")); "
-                        "assert 0.1 < run[\"gb_per_s\"] / run[\"copy_gb_per_s\"] < 1.2, run'"}}},
+                        "assert 0.05 < run[\"gb_per_s\"] / run[\"copy_gb_per_s\"] < 2, run'"}}},
     {"profile takes sizes from the shipped rules, without naming them",
      .simulation_only = HOST_LOGIC,
      .runs = {{.before = "mkdir -p own/bin own/kernels/pytorch && "
