@@ -80,7 +80,8 @@ void request_clear(struct request *request);
 /* What a worker takes beside its copies: a context, code, and the rest of partly used pages. */
 #define REQUEST_WORKER_BYTES (768u << 20)
 
-/* At most: the worker's copies, which are the trials' memory and a reference, equal the snapshot.
+/* At most: the worker's copies, which are the trials' memory and the original's results, equal the
+ * snapshot.
  */
 static inline uint64_t request_memory(uint64_t snapshot_bytes)
 {

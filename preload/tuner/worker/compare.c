@@ -17,7 +17,7 @@ static struct comparison comparison_of(const struct sandbox *sandbox, const stru
     return (struct comparison){
         .actual = segment->address,
         .expected = with_after ? snapshot_view_after(&sandbox->view, segment)
-                               : snapshot_view_reference(&sandbox->view, segment),
+                               : snapshot_view_kept(&sandbox->view, segment),
         .excused = with_after && segment->kind == SEGMENT_UNDECLARED
                        ? snapshot_view_before(&sandbox->view, segment)
                        : 0,
@@ -95,7 +95,7 @@ static void describe(struct sandbox *sandbox, const struct segment *segment,
     uint64_t expected = gpu_ops_read(&sandbox->ops, from + offset, element.bytes);
     char *named = name_place(sandbox, segment, offset);
     const char *place = named ? named : "an element";
-    bool poisoned = segment->poisoned && sandbox->reference_state == STATE_TRIAL;
+    bool poisoned = segment->poisoned && sandbox->kept_state == STATE_TRIAL;
     int digits = element.bytes == sizeof(double) ? 17 : 9;
     if (segment->kind == SEGMENT_INPUT)
         error_format(error, "it writes %s, which is declared const", place);
@@ -141,7 +141,7 @@ static int note_changes(struct sandbox *sandbox, struct error *error)
     for (size_t i = 0; i < sandbox->segments.count; i++) {
         if (!segment_is_writable(&segments[i]))
             continue;
-        struct comparison exact = comparison_of(sandbox, &segments[i], EXPECT_REFERENCE);
+        struct comparison exact = comparison_of(sandbox, &segments[i], EXPECT_ORIGINAL);
         exact.tolerant = false;
         gpu_ops_compare(ops, i, exact);
     }
@@ -163,7 +163,7 @@ enum status compare_find_changes(struct sandbox *sandbox, struct error *error)
         const struct segment *segment = &sandbox->segments.items[i];
         if (!segment->changed.end || segment->ignored)
             continue;
-        struct comparison telling = comparison_of(sandbox, segment, EXPECT_REFERENCE);
+        struct comparison telling = comparison_of(sandbox, segment, EXPECT_ORIGINAL);
         telling.only_telling = segment->element.fraction_bits || segment->poisoned;
         gpu_ops_compare(ops, i, telling);
     }

@@ -6,7 +6,7 @@
 
 enum expectation {
     EXPECT_BOUNDS,        /* Only that inputs and margins are unchanged. */
-    EXPECT_REFERENCE,     /* That, and what the original left in the sandbox. */
+    EXPECT_ORIGINAL,      /* That, and what the original left in the sandbox. */
     EXPECT_AFTER,         /* What the application's own launch left. */
     EXPECT_EXACTLY_AFTER, /* That, without any tolerance. */
 };
@@ -15,8 +15,8 @@ enum expectation {
 enum status compare_with(struct sandbox *sandbox, enum expectation expectation,
                          struct error *error);
 
-/* With the trial state in memory and its reference kept: notes what the original changes, and gives
- * STATUS_INCONCLUSIVE if none of that tells a right kernel from a wrong one. */
+/* With the trial state in memory and the original's results kept: notes what the original changes,
+ * and gives STATUS_INCONCLUSIVE if none of that tells a right kernel from a wrong one. */
 enum status compare_find_changes(struct sandbox *sandbox, struct error *error);
 
 /* True if within every input all elements are equal, and some input has several. */

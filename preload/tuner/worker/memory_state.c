@@ -62,7 +62,7 @@ static int perturb(struct sandbox *sandbox, enum memory_state state, struct erro
 
 bool memory_state_has_after(const struct sandbox *sandbox)
 {
-    return !snapshot_view_share_after(&sandbox->view) || sandbox->reference_state == STATE_BEFORE;
+    return !snapshot_view_share_after(&sandbox->view) || sandbox->kept_state == STATE_BEFORE;
 }
 
 int memory_state_restore(struct sandbox *sandbox, enum memory_state state, struct error *error)
@@ -130,7 +130,7 @@ static int measure_magnitudes(struct sandbox *sandbox, struct error *error)
             continue;
         segment->magnitude =
             gpu_ops_magnitude(&sandbox->ops, segments_first_of_buffer(segments, i));
-        if (sandbox->reference_state == STATE_BEFORE)
+        if (sandbox->kept_state == STATE_BEFORE)
             segment->real_magnitude = segment->magnitude;
     }
     return 0;
@@ -141,9 +141,9 @@ int memory_state_keep(struct sandbox *sandbox, enum memory_state origin, struct 
     for (size_t i = 0; i < sandbox->segments.count; i++) {
         const struct segment *segment = &sandbox->segments.items[i];
         if (segment_is_writable(segment))
-            gpu_ops_copy(&sandbox->ops, snapshot_view_reference(&sandbox->view, segment),
+            gpu_ops_copy(&sandbox->ops, snapshot_view_kept(&sandbox->view, segment),
                          segment->address, segment->size);
     }
-    sandbox->reference_state = origin;
+    sandbox->kept_state = origin;
     return measure_magnitudes(sandbox, error);
 }

@@ -7,7 +7,7 @@
 /* Whether the state may differ from STATE_BEFORE. */
 bool memory_state_is_distinct(const struct sandbox *sandbox, enum memory_state state);
 
-/* False while the reference of another state is in the place of "after". */
+/* False while results from another state are kept in the place of "after". */
 bool memory_state_has_after(const struct sandbox *sandbox);
 
 /* Restores every byte, margins too, and waits for that. Without "after", a perturbed or a resumed
@@ -18,7 +18,7 @@ int memory_state_restore(struct sandbox *sandbox, enum memory_state state, struc
  * the L2 cache the contents that it has in a program that repeats the launch. */
 void memory_state_refresh(struct sandbox *sandbox);
 
-/* Keeps what the memory holds now as the reference, and measures it for `mtol`. */
+/* Keeps what the memory holds now as the original's results, and measures it for `mtol`. */
 int memory_state_keep(struct sandbox *sandbox, enum memory_state origin, struct error *error);
 
 #endif

@@ -26,7 +26,7 @@ struct sandbox {
     struct gpu_ops ops;
     struct segments segments;
     struct snapshot_view view;
-    enum memory_state reference_state; /* From which the original left the reference. */
+    enum memory_state kept_state; /* From which the original left what is kept. */
     bool is_tidy;    /* Only verified kernels have run since the trial state was restored. */
     bool is_spent;   /* The original has failed where that proves nothing; it needs a new worker. */
     bool misses_gpu; /* CUDA_VISIBLE_DEVICES may hide it. */

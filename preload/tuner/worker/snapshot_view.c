@@ -65,7 +65,7 @@ int snapshot_view_open(struct snapshot_view *view, const struct job *job,
         address_space_add(space, 0, round_up(job->capture.snapshot_bytes, page), error);
     if (!whole || device_memory_reserve(whole, error) < 0)
         return -1;
-    *view = (struct snapshot_view){.snapshot = whole->address, .references = whole->address};
+    *view = (struct snapshot_view){.snapshot = whole->address, .kept = whole->address};
     if (job->request.snapshot_offset)
         return upload_file(whole, job, ops, error) < 0
                    ? -1
@@ -89,7 +89,7 @@ int snapshot_view_separate(struct snapshot_view *view, const struct capture *cap
     if (address_space_allocate(space, after.end - after.start, &room, error) < 0)
         return -1;
     gpu_ops_copy(ops, room, view->snapshot + after.start, after.end - after.start);
-    view->references = room - after.start;
+    view->kept = room - after.start;
     return 0;
 }
 
@@ -111,7 +111,7 @@ uint64_t snapshot_view_after(const struct snapshot_view *view, const struct segm
     return result_in(view->snapshot, view, segment);
 }
 
-uint64_t snapshot_view_reference(const struct snapshot_view *view, const struct segment *segment)
+uint64_t snapshot_view_kept(const struct snapshot_view *view, const struct segment *segment)
 {
-    return result_in(view->references, view, segment);
+    return result_in(view->kept, view, segment);
 }

@@ -1,7 +1,7 @@
-/* The worker's hold on the snapshot, and its room for the reference: what the original leaves.
+/* The worker's hold on the snapshot, and its room to keep what the original leaves.
  *
- * An original that reproduces "after" bit for bit can make it again. So the reference takes its
- * place where that can be written, and gets room of its own only if the original does not. */
+ * An original that reproduces "after" bit for bit can make it again. So the kept results take its
+ * place where that can be written, and get room of their own only if the original does not. */
 #ifndef KTUNE_TUNER_WORKER_SNAPSHOT_VIEW_H
 #define KTUNE_TUNER_WORKER_SNAPSHOT_VIEW_H
 
@@ -11,7 +11,7 @@
 struct snapshot_view {
     struct pieces pieces; /* None for a capture's file. */
     CUdeviceptr snapshot;
-    CUdeviceptr references; /* To be used with the offsets of "after". */
+    CUdeviceptr kept; /* To be used with the offsets of "after". */
 };
 
 /* Pieces in place are mapped at the application's addresses, which are reserved. */
@@ -20,16 +20,16 @@ int snapshot_view_open(struct snapshot_view *view, const struct job *job,
 
 static inline bool snapshot_view_share_after(const struct snapshot_view *view)
 {
-    return view->references == view->snapshot;
+    return view->kept == view->snapshot;
 }
 
-/* Gives the reference room of its own, which starts with what "after" holds. */
+/* Gives the kept results room of their own, which starts with what "after" holds. */
 int snapshot_view_separate(struct snapshot_view *view, const struct capture *capture,
                            struct address_space *space, struct gpu_ops *ops, struct error *error);
 
 /* Where the copies of a segment are. An input's are all the same. */
 uint64_t snapshot_view_before(const struct snapshot_view *view, const struct segment *segment);
 uint64_t snapshot_view_after(const struct snapshot_view *view, const struct segment *segment);
-uint64_t snapshot_view_reference(const struct snapshot_view *view, const struct segment *segment);
+uint64_t snapshot_view_kept(const struct snapshot_view *view, const struct segment *segment);
 
 #endif

@@ -47,10 +47,10 @@ static enum status lead_up_to(struct sandbox *sandbox, enum memory_state state, 
                : run_original(sandbox, STATE_BEFORE, error);
 }
 
-static enum status make_reference(struct sandbox *sandbox, enum memory_state state,
-                                  struct error *error)
+static enum status keep_original(struct sandbox *sandbox, enum memory_state state,
+                                 struct error *error)
 {
-    if (sandbox->reference_state == state)
+    if (sandbox->kept_state == state)
         return STATUS_OK;
     enum status status = lead_up_to(sandbox, state, error);
     if (status == STATUS_OK)
@@ -101,7 +101,7 @@ static enum status replay(struct sandbox *sandbox, struct error *error)
     for (int i = 1; status == STATUS_OK && i < REPLAYS; i++) {
         status = replay_once(sandbox, error);
         if (status == STATUS_OK)
-            status = demand(sandbox, EXPECT_REFERENCE, STATUS_NOT_DETERMINISTIC,
+            status = demand(sandbox, EXPECT_ORIGINAL, STATUS_NOT_DETERMINISTIC,
                             "the original's results differ from run to run",
                             "declare floating-point buffers in `args` with a `tolerance` that "
                             "covers this, and name scratch space in `ignore`",
@@ -121,7 +121,7 @@ enum status verify_original(struct sandbox *sandbox, struct error *error)
     enum memory_state state = plainest(sandbox, STATE_TRIAL);
     enum status status = replay(sandbox, error);
     if (status == STATUS_OK)
-        status = make_reference(sandbox, state, error);
+        status = keep_original(sandbox, state, error);
     if (status != STATUS_OK)
         return status;
     return memory_state_restore(sandbox, state, error) < 0 ? STATUS_DECLINED
@@ -131,12 +131,12 @@ enum status verify_original(struct sandbox *sandbox, struct error *error)
 static enum status match_original(struct sandbox *sandbox, const struct variant_launch *prepared,
                                   enum memory_state state, double *us, struct error *error)
 {
-    enum status status = make_reference(sandbox, state, error);
+    enum status status = keep_original(sandbox, state, error);
     if (status == STATUS_OK)
         status = lead_up_to(sandbox, state, error);
     if (status == STATUS_OK)
         status = trial_run(sandbox, prepared, state, us, error);
-    return status == STATUS_OK ? compare_with(sandbox, EXPECT_REFERENCE, error) : status;
+    return status == STATUS_OK ? compare_with(sandbox, EXPECT_ORIGINAL, error) : status;
 }
 
 enum status verify_candidate(struct sandbox *sandbox, const struct variant_launch *prepared,
@@ -156,7 +156,7 @@ static enum status match_resumed(struct sandbox *sandbox, const struct variant_l
                                  struct error *error)
 {
     double us;
-    enum status status = make_reference(sandbox, STATE_RESUMED, error);
+    enum status status = keep_original(sandbox, STATE_RESUMED, error);
     if (status == STATUS_OK)
         status = compare_with(sandbox, EXPECT_BOUNDS, error);
     if (status == STATUS_OK)
@@ -169,11 +169,11 @@ static enum status match_resumed(struct sandbox *sandbox, const struct variant_l
 static enum status match_interrupted(struct sandbox *sandbox, const struct variant_launch *prepared,
                                      struct error *error)
 {
-    enum status status = make_reference(sandbox, STATE_BEFORE, error);
+    enum status status = keep_original(sandbox, STATE_BEFORE, error);
     for (size_t count = 1; status == STATUS_OK && count < prepared->launch_count; count++) {
         status = trial_run_interrupted(sandbox, prepared, count, error);
         if (status == STATUS_OK)
-            status = compare_with(sandbox, EXPECT_REFERENCE, error);
+            status = compare_with(sandbox, EXPECT_ORIGINAL, error);
     }
     return status;
 }
