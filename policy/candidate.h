@@ -44,6 +44,14 @@ static inline struct candidate candidate_for_kernel(const struct candidate *cand
     return part;
 }
 
+/* The rule's variants, then its reference if it has one, and then null. */
+static inline const struct variant *rule_variant_or_reference(const struct rule *rule, size_t index)
+{
+    return index < rule->variant_count    ? &rule->variants[index]
+           : index == rule->variant_count ? rule->reference
+                                          : NULL;
+}
+
 /* How many combinations there are, or UINT64_MAX for more than that. */
 uint64_t candidate_count(const struct variant *variant);
 

@@ -137,5 +137,7 @@ uint64_t fingerprint_rule(const struct rule *rule)
     }
     for (size_t i = 0; i < rule->variant_count; i++)
         mix_variant(&hash, &rule->variants[i]);
+    if (rule->reference)
+        mix_variant(&hash, rule->reference);
     return hash;
 }

@@ -135,6 +135,7 @@ struct rule {
     bool recompiles;    /* Some variant does. */
     const struct variant *variants;
     size_t variant_count;
+    const struct variant *reference; /* Null where absent. It has a source and no params. */
 };
 
 struct pattern_index;

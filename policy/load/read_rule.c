@@ -95,7 +95,8 @@ static int check_key_length(const struct reader *reader, const struct node *node
                       KEY_MAX_WORDS - KEY_SHAPE_WORDS);
 }
 
-/* Comes after the rule's other expressions, since the default key depends on what they use. */
+/* Comes after the rule's other expressions, since the default key depends on what they use; but
+ * before the reference's, which have no bearing on a winner. */
 static int read_key(const struct reader *reader, const struct node *rule,
                     const struct vocabulary *vocabulary, const struct key_plan **result)
 {
@@ -272,7 +273,8 @@ int read_rule(const struct reader *reader, const struct node *map, struct rule *
         expression_parse(reader, node_find(map, "when"), &vocabulary, &rule->when) < 0 ||
         read_checks(reader, map, &symbols) < 0 ||
         read_variants(reader, map, &vocabulary, rule) < 0 || read_settings(reader, map, rule) < 0 ||
-        read_key(reader, map, &vocabulary, &rule->key) < 0)
+        read_key(reader, map, &vocabulary, &rule->key) < 0 ||
+        read_reference(reader, map, &vocabulary, rule) < 0)
         return -1;
     rule->fingerprint = fingerprint_rule(rule);
     return 0;

@@ -200,3 +200,40 @@ int read_variants(const struct reader *reader, const struct node *map,
     }
     return name_variants(reader, &maps, variants);
 }
+
+int read_reference(const struct reader *reader, const struct node *map,
+                   const struct vocabulary *vocabulary, struct rule *rule)
+{
+    static const char *const keys[] = {"source",
+                                       "kernel",
+                                       "options",
+                                       "constants",
+                                       "when",
+                                       "block",
+                                       "grid",
+                                       "cluster",
+                                       "shared",
+                                       "pass",
+                                       "launches",
+                                       "scratch",
+                                       "zero_before_launch",
+                                       NULL};
+    const struct node *node = node_find(map, "reference");
+    if (!node)
+        return 0;
+    if (value_check_map(reader, node, "{source: exact.cu}") < 0 ||
+        value_check_keys(reader, node, keys, "a key of a reference") < 0)
+        return -1;
+    if (!node_find(node, "source"))
+        return node_error(reader, node, "`reference` needs a `source`");
+    if (!node_find(map, "tolerance"))
+        return node_error(
+            reader, node,
+            "`reference` is only for buffers with a `tolerance`, and the rule has none");
+    struct variant *reference = arena_array(reader->kept, 1, sizeof(*reference));
+    if (!reference)
+        return -1;
+    reference->name = "reference";
+    rule->reference = reference;
+    return read_variant(reader, node, true, *vocabulary, reference);
+}

@@ -10,4 +10,8 @@
 int read_variants(const struct reader *reader, const struct node *map,
                   const struct vocabulary *vocabulary, struct rule *rule);
 
+/* The rule's `reference`, which is read like a variant. */
+int read_reference(const struct reader *reader, const struct node *map,
+                   const struct vocabulary *vocabulary, struct rule *rule);
+
 #endif

@@ -199,8 +199,8 @@ int source_hash(const struct rule *rule, uint64_t *hash, struct error *error)
 {
     /* A mended compiler must not keep the winners that an earlier one made. */
     *hash = rule->recompiles ? COMPILER_CHECKSUM : 0;
-    for (size_t i = 0; i < rule->variant_count; i++) {
-        const struct variant *variant = &rule->variants[i];
+    const struct variant *variant;
+    for (size_t i = 0; (variant = rule_variant_or_reference(rule, i)); i++) {
         for (size_t group = 0; variant->source && group < variant->group_count; group++) {
             struct candidate candidate;
             candidate_first(&candidate, variant, group);

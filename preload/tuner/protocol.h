@@ -16,7 +16,8 @@
  * Each answer has `status`, and a `detail` unless that is STATUS_OK. Where they are known it has
  * `function`, `registers`, `spill_bytes`, and `times`, a list of microseconds. `spent` says that
  * the worker can take no further order, and `gpu_us` about what it has taken of the GPU since its
- * last answer. In the background it may decline unasked, and end, when GPU memory gets short. */
+ * last answer. `wants_reference` asks for the same order again after an ORDER_LOAD_REFERENCE.
+ * In the background it may decline unasked, and end, when GPU memory gets short. */
 #ifndef KTUNE_TUNER_PROTOCOL_H
 #define KTUNE_TUNER_PROTOCOL_H
 
@@ -29,12 +30,13 @@
 #define PROTOCOL_EAGER_MS 3
 
 enum order {
-    ORDER_VERIFY,  /* From the trial state, against the original. */
-    ORDER_TIME,    /* Only what has been verified. */
-    ORDER_CONFIRM, /* The further checks of a winner. */
-    ORDER_REPEAT,  /* One time, of a launch that starts from its own results. */
-    ORDER_AUDIT,   /* On the application's own data, against the original. */
-    ORDER_RELEASE, /* Free the job's memory. The next message is another request. */
+    ORDER_VERIFY,         /* From the trial state, against the original. */
+    ORDER_TIME,           /* Only what has been verified. */
+    ORDER_CONFIRM,        /* The further checks of a winner. */
+    ORDER_REPEAT,         /* One time, of a launch that starts from its own results. */
+    ORDER_AUDIT,          /* On the application's own data, against the original. */
+    ORDER_LOAD_REFERENCE, /* The rule's, whose image and `function` it has. */
+    ORDER_RELEASE,        /* Free the job's memory. The next message is another request. */
 };
 
 #endif

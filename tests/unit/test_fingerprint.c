@@ -50,6 +50,8 @@ static void every_key_of_a_rule_counts(void **state)
         "tolerance: {rtol: 0}",
         "tolerance: {rtol: 1}",
         "tolerance: {atol: 1}",
+        "tolerance: {atol: 1}\nreference: {source: k.cu}",
+        "tolerance: {atol: 1}\nreference: {source: k.cu, grid: 1}",
         "tolerance: {out: {atol: 1, mtol: 0.5}}",
         "tolerance: {out: {atol: 1}}",
         "search: exhaustive",

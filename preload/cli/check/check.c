@@ -66,6 +66,8 @@ static void print_rule(const struct rule *rule, uint64_t *total)
         if (__builtin_add_overflow(*total, count, total))
             *total = UINT64_MAX;
     }
+    if (rule->reference)
+        printf("    with a reference in %s\n", rule->reference->source);
 }
 
 static void print_policy(const struct policy *policy)

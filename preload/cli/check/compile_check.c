@@ -57,9 +57,10 @@ static bool may_be_compiled(const struct variant *variant)
 size_t compile_check_count_variants(const struct policy *policy)
 {
     size_t count = 0;
+    const struct variant *variant;
     for (size_t i = 0; i < policy->rule_count; i++)
-        for (size_t j = 0; j < policy->rules[i].variant_count; j++)
-            count += may_be_compiled(&policy->rules[i].variants[j]);
+        for (size_t j = 0; (variant = rule_variant_or_reference(&policy->rules[i], j)); j++)
+            count += may_be_compiled(variant);
     return count;
 }
 
@@ -269,11 +270,12 @@ static int start_all(struct queue *queue, const struct policy *policy,
 {
     for (size_t i = 0; i < policy->rule_count; i++) {
         const struct rule *rule = &policy->rules[i];
-        for (size_t j = 0; j < rule->variant_count; j++) {
-            if (!may_be_compiled(&rule->variants[j]))
+        const struct variant *variant;
+        for (size_t j = 0; (variant = rule_variant_or_reference(rule, j)); j++) {
+            if (!may_be_compiled(variant))
                 continue;
             variant_check->rule = rule;
-            if (plan(variant_check, &rule->variants[j], queue->check) < 0)
+            if (plan(variant_check, variant, queue->check) < 0)
                 return -1;
             start_wanted(queue, variant_check++);
         }

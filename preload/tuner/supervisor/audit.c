@@ -2,20 +2,23 @@
 
 #include "policy/base/clock.h"
 #include "preload/tuner/protocol.h"
+#include "preload/tuner/supervisor/reference.h"
 
-json_object *audit_run(const struct job *job, struct message *winner, struct worker_client *client)
+json_object *audit_run(const struct job *job, struct message *winner, struct builder *builder,
+                       struct worker_client *client)
 {
     record_put_integer(winner->record, "order", ORDER_AUDIT);
     record_put_integer(winner->record, "number", 1);
     record_put_time(winner->record, "patience_ms", job->request.budget_ms);
+    builder_begin(builder, job);
     worker_client_begin(client, job);
     double deadline = clock_now_ms() + job->request.budget_ms + REQUEST_FINALS_MS;
     struct message answer;
     struct error error = {0};
-    enum status status = worker_client_ask(client, winner, deadline, &answer, &error);
+    enum status status = reference_ask(builder, client, winner, deadline, &answer, &error);
     /* A launch that changes nothing still shows a winner that writes other values. */
     if (status == STATUS_INCONCLUSIVE && client->is_ready)
-        status = worker_client_ask(client, winner, deadline, &answer, &error);
+        status = reference_ask(builder, client, winner, deadline, &answer, &error);
     message_clear(&answer);
     struct decision decision = {
         .declined = status == STATUS_OK ? NULL : error_text(&error),

@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/hash.h"
 #include "preload/tuner/compile/early_start.h"
+#include "preload/tuner/supervisor/reference.h"
 #include "preload/tuner/supervisor/requester.h"
 
 #include <stdlib.h>
@@ -222,8 +223,8 @@ bool candidate_set_order(struct candidate_set *set, struct candidate_state *stat
     record_put_time(message.record, "patience_ms",
                     fmax(set->search_deadline - clock_now_ms(), 0) * TRIAL_SHARE);
     struct message answer;
-    state->status =
-        worker_client_ask(set->client, &message, set->trial_deadline, &answer, &state->detail);
+    state->status = reference_ask(set->builder, set->client, &message, set->trial_deadline, &answer,
+                                  &state->detail);
     set->client->ran_cooperative |= cooperative && set->client->is_ready;
     set->had_accident |= set->client->had_accident;
     read_answer(state, order, answer.record);

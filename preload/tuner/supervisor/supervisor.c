@@ -65,7 +65,7 @@ static struct message carry_out(const struct job *job, struct message *audited)
 {
     const struct capture *capture = &job->capture;
     if (job->request.is_audit)
-        return (struct message){.record = audit_run(job, audited, &client)};
+        return (struct message){.record = audit_run(job, audited, &builder, &client)};
     json_object *decline = job->rule->is_automatic && job->rule->recompiles
                                ? examine_kernel(&job->request.message.blob, capture->symbol,
                                                 (unsigned)capture->device.cc)

@@ -9,8 +9,8 @@ static double absolute_tolerance(const struct segment *segment)
            segment->tolerance.mtol * element_value(segment->element, segment->magnitude);
 }
 
-static struct comparison comparison_of(const struct sandbox *sandbox, const struct segment *segment,
-                                       enum expectation expectation)
+struct comparison compare_plan(const struct sandbox *sandbox, const struct segment *segment,
+                               enum expectation expectation)
 {
     bool with_after = expectation >= EXPECT_AFTER;
     bool tolerant = segment->tolerant && expectation != EXPECT_EXACTLY_AFTER;
@@ -37,14 +37,14 @@ static bool is_compared(const struct segment *segment, enum expectation expectat
            !(expectation >= EXPECT_AFTER && segment->is_volatile);
 }
 
-/* The caller frees it, as the next. */
-static char *name_buffer(const struct sandbox *sandbox, const struct buffer_range *buffer)
+char *compare_name_buffer(const struct sandbox *sandbox, const struct buffer_range *buffer)
 {
     const struct field *field = segments_field(sandbox->job, buffer);
     return field ? text_format("`%s`", field->name)
                  : text_format("the buffer at %#" PRIx64, buffer->pointer);
 }
 
+/* The caller frees it. */
 static char *name_place(const struct sandbox *sandbox, const struct segment *segment,
                         uint64_t offset)
 {
@@ -59,7 +59,7 @@ static char *name_place(const struct sandbox *sandbox, const struct segment *seg
         return text_format("%s`%s[%" PRIu64 "]`",
                            element_size == segment->element.bytes ? "" : "a part of ", field->name,
                            distance / element_size);
-    char *name = name_buffer(sandbox, segment->buffer);
+    char *name = compare_name_buffer(sandbox, segment->buffer);
     char *place = name ? text_format("byte %" PRIu64 " of %s", distance, name) : NULL;
     free(name);
     return place;
@@ -79,7 +79,7 @@ static void describe_overrun(const struct sandbox *sandbox, uint64_t address, st
             nearest = buffer;
         }
     }
-    char *name = name_buffer(sandbox, nearest);
+    char *name = compare_name_buffer(sandbox, nearest);
     error_format(error, "it writes %s of %s, at a distance of %" PRIu64 " bytes",
                  address < nearest->address ? "before the start" : "past the end",
                  name ? name : "a buffer", least);
@@ -90,7 +90,7 @@ static void describe(struct sandbox *sandbox, const struct segment *segment,
                      enum expectation expectation, uint64_t offset, struct error *error)
 {
     struct element element = segment->element;
-    uint64_t from = comparison_of(sandbox, segment, expectation).expected;
+    uint64_t from = compare_plan(sandbox, segment, expectation).expected;
     uint64_t actual = gpu_ops_read(&sandbox->ops, segment->address + offset, element.bytes);
     uint64_t expected = gpu_ops_read(&sandbox->ops, from + offset, element.bytes);
     char *named = name_place(sandbox, segment, offset);
@@ -110,28 +110,32 @@ static void describe(struct sandbox *sandbox, const struct segment *segment,
 enum status compare_with(struct sandbox *sandbox, enum expectation expectation, struct error *error)
 {
     struct gpu_ops *ops = &sandbox->ops;
-    const struct segment *segments = sandbox->segments.items;
+    struct segment *segments = sandbox->segments.items;
     for (size_t i = 0; i < sandbox->segments.count; i++) {
         if (!is_compared(&segments[i], expectation))
             continue;
         if (segments[i].kind == SEGMENT_MARGIN)
             gpu_ops_check_pattern(ops, i, segments[i].address, segments[i].size);
         else
-            gpu_ops_compare(ops, i, comparison_of(sandbox, &segments[i], expectation));
+            gpu_ops_compare(ops, i, compare_plan(sandbox, &segments[i], expectation));
     }
     if (gpu_ops_collect(ops, error) < 0)
         return STATUS_DECLINED;
+    /* Data that must be exact is told of first, since no reference could excuse it. */
+    const struct segment *told = NULL;
     for (size_t i = 0; i < sandbox->segments.count; i++) {
-        if (!gpu_ops_found(ops, i))
-            continue;
-        uint64_t offset = ops->differences[i].first;
-        if (segments[i].kind == SEGMENT_MARGIN)
-            describe_overrun(sandbox, segments[i].address + offset, error);
-        else
-            describe(sandbox, &segments[i], expectation, offset, error);
-        return STATUS_MISMATCH;
+        segments[i].differs = gpu_ops_found(ops, i);
+        if (segments[i].differs && (!told || (told->tolerant && !segments[i].tolerant)))
+            told = &segments[i];
     }
-    return STATUS_OK;
+    if (!told)
+        return STATUS_OK;
+    uint64_t offset = ops->differences[told - segments].first;
+    if (told->kind == SEGMENT_MARGIN)
+        describe_overrun(sandbox, told->address + offset, error);
+    else
+        describe(sandbox, told, expectation, offset, error);
+    return STATUS_MISMATCH;
 }
 
 static int note_changes(struct sandbox *sandbox, struct error *error)
@@ -141,7 +145,7 @@ static int note_changes(struct sandbox *sandbox, struct error *error)
     for (size_t i = 0; i < sandbox->segments.count; i++) {
         if (!segment_is_writable(&segments[i]))
             continue;
-        struct comparison exact = comparison_of(sandbox, &segments[i], EXPECT_ORIGINAL);
+        struct comparison exact = compare_plan(sandbox, &segments[i], EXPECT_ORIGINAL);
         exact.tolerant = false;
         gpu_ops_compare(ops, i, exact);
     }
@@ -163,7 +167,7 @@ enum status compare_find_changes(struct sandbox *sandbox, struct error *error)
         const struct segment *segment = &sandbox->segments.items[i];
         if (!segment->changed.end || segment->ignored)
             continue;
-        struct comparison telling = comparison_of(sandbox, segment, EXPECT_ORIGINAL);
+        struct comparison telling = compare_plan(sandbox, segment, EXPECT_ORIGINAL);
         telling.only_telling = segment->element.fraction_bits || segment->poisoned;
         gpu_ops_compare(ops, i, telling);
     }

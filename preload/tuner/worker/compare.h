@@ -1,4 +1,4 @@
-/* Compares the sandbox's memory with what it should hold, and says where it first differs. */
+/* Compares the sandbox's memory with what it should hold, and says where it differs. */
 #ifndef KTUNE_TUNER_WORKER_COMPARE_H
 #define KTUNE_TUNER_WORKER_COMPARE_H
 
@@ -11,7 +11,14 @@ enum expectation {
     EXPECT_EXACTLY_AFTER, /* That, without any tolerance. */
 };
 
-/* STATUS_OK, STATUS_MISMATCH or STATUS_DECLINED. */
+/* What compare_with does for one segment. */
+struct comparison compare_plan(const struct sandbox *sandbox, const struct segment *segment,
+                               enum expectation expectation);
+
+/* For messages. The caller frees it. */
+char *compare_name_buffer(const struct sandbox *sandbox, const struct buffer_range *buffer);
+
+/* STATUS_OK, STATUS_MISMATCH or STATUS_DECLINED. Each segment is told whether it `differs`. */
 enum status compare_with(struct sandbox *sandbox, enum expectation expectation,
                          struct error *error);
 

@@ -26,6 +26,8 @@ extern const char gpu_ops_image[] __attribute__((visibility("hidden")));
 
 static const char *const function_names[GPU_OP_COUNT] = {
     [GPU_OP_COMPARE] = "ktune_compare",
+    [GPU_OP_ERRORS] = "ktune_errors",
+    [GPU_OP_EXPECT_ACTUAL] = "ktune_expect_actual",
     [GPU_OP_MAGNITUDE] = "ktune_magnitude",
     [GPU_OP_FILL_PATTERN] = "ktune_fill_pattern",
     [GPU_OP_CHECK_PATTERN] = "ktune_check_pattern",
@@ -196,6 +198,23 @@ int gpu_ops_collect(struct gpu_ops *ops, struct error *error)
                                      ops->slot_count * sizeof(struct difference), ops->stream));
     empty_slots(ops);
     return gpu_ops_finish(ops, error);
+}
+
+int gpu_ops_measure_errors(struct gpu_ops *ops, struct comparison comparison, struct errors *errors,
+                           struct error *error)
+{
+    if (!ops->errors && driver_check(driver.memory_allocate(&ops->errors, sizeof *errors),
+                                     "allocate GPU memory", error) < 0)
+        return -1;
+    gpu_ops_fill(ops, ops->errors, 0, sizeof *errors);
+    launch(ops, GPU_OP_ERRORS, comparison.size, (void *[]){&comparison, &ops->errors});
+    gpu_ops_note(ops, driver.copy_to_host(errors, ops->errors, sizeof *errors, ops->stream));
+    return gpu_ops_finish(ops, error);
+}
+
+void gpu_ops_expect_actual(struct gpu_ops *ops, struct comparison comparison)
+{
+    launch(ops, GPU_OP_EXPECT_ACTUAL, comparison.size, (void *[]){&comparison});
 }
 
 uint64_t gpu_ops_read(struct gpu_ops *ops, uint64_t address, size_t size)

@@ -7,6 +7,8 @@ namespace
 /* Memory is walked in aligned chunks, so that most of it takes one wide access. */
 constexpr uint64_t CHUNK = sizeof(ulonglong2);
 
+constexpr unsigned MOST_THREADS = 1024;
+
 template <typename Visit> __device__ void for_chunks(uint64_t address, uint64_t size, Visit visit)
 {
     uint64_t end = address + size;
@@ -94,6 +96,65 @@ __device__ bool counts(const comparison &check, uint64_t offset, uint64_t actual
     return !check.only_telling || fabs(element_value(check.element, expected)) > check.atol;
 }
 
+__device__ unsigned long long bits_of(double value)
+{
+    return __double_as_longlong(value);
+}
+
+/* The bits of numbers that are not negative are in the order of their values. */
+__device__ void lift(double *most, double value)
+{
+    if (value > *static_cast<volatile double *>(most))
+        atomicMax(reinterpret_cast<unsigned long long *>(most), bits_of(value));
+}
+
+__device__ void add(unsigned long long *count, unsigned long long value)
+{
+    if (value)
+        atomicAdd(count, value);
+}
+
+/* The oldest GPUs have no atomicAdd for doubles, and only one thread of a block should contend. */
+__device__ void add_for_block(double *sum, double value)
+{
+    __shared__ double values[MOST_THREADS];
+    values[threadIdx.x] = value;
+    __syncthreads();
+    if (threadIdx.x != 0)
+        return;
+    for (unsigned i = 1; i < blockDim.x; i++)
+        value += values[i];
+    auto *word = reinterpret_cast<unsigned long long *>(sum);
+    for (unsigned long long seen = 0, assumed = 1; seen != assumed;) {
+        assumed = seen;
+        seen = atomicCAS(word, assumed, bits_of(__longlong_as_double(assumed) + value));
+    }
+}
+
+__device__ bool is_finite(double value)
+{
+    return !isnan(value) && !isinf(value);
+}
+
+__device__ void add_error(errors &sum, const comparison &check, uint64_t actual_bits,
+                          uint64_t expected_bits)
+{
+    double actual = element_value(check.element, actual_bits);
+    double expected = element_value(check.element, expected_bits);
+    bool differs = !matches(check, actual_bits, expected_bits);
+    if (is_finite(expected))
+        sum.magnitude = fmax(sum.magnitude, fabs(expected));
+    if (!is_finite(actual)) {
+        sum.not_finite++;
+        sum.unexpected += differs;
+    } else if (!is_finite(expected)) {
+        sum.missing++;
+    } else if (differs) {
+        sum.largest = fmax(sum.largest, fabs(actual - expected));
+        sum.squares += (actual - expected) * (actual - expected);
+    }
+}
+
 /* Read as any floating-point format it is near 1, so a read out of bounds changes results. It
  * depends on the address, so a copy from one margin to another shows too. */
 __device__ uint64_t pattern_word(uint64_t address)
@@ -147,6 +208,36 @@ extern "C" __global__ void ktune_compare(comparison check, difference *found)
         }
     });
     different.publish(found);
+}
+
+extern "C" __global__ void ktune_errors(comparison check, errors *found)
+{
+    errors own = {};
+    uint32_t bytes = check.element.bytes;
+    for_chunks(check.actual, check.size, [&](uint64_t from, uint64_t to) {
+        for (uint64_t offset = from; offset < to; offset += bytes)
+            add_error(own, check, load(check.actual + offset, bytes),
+                      load(check.expected + offset, bytes));
+    });
+    lift(&found->largest, own.largest);
+    lift(&found->magnitude, own.magnitude);
+    add_for_block(&found->squares, own.squares);
+    add(&found->not_finite, own.not_finite);
+    add(&found->unexpected, own.unexpected);
+    add(&found->missing, own.missing);
+}
+
+extern "C" __global__ void ktune_expect_actual(comparison check)
+{
+    uint32_t bytes = check.element.bytes;
+    for_chunks(check.actual, check.size, [&](uint64_t from, uint64_t to) {
+        for (uint64_t offset = from; offset < to; offset += bytes) {
+            uint64_t actual = load(check.actual + offset, bytes);
+            if (is_finite(element_value(check.element, actual)) &&
+                load(check.expected + offset, bytes) != element_poison(check.element))
+                store(check.expected + offset, bytes, actual);
+        }
+    });
 }
 
 /* Without their signs, the bits of finite numbers are in the order of their values. */

@@ -11,6 +11,8 @@
 
 enum gpu_op {
     GPU_OP_COMPARE,
+    GPU_OP_ERRORS,
+    GPU_OP_EXPECT_ACTUAL,
     GPU_OP_MAGNITUDE,
     GPU_OP_FILL_PATTERN,
     GPU_OP_CHECK_PATTERN,
@@ -28,6 +30,7 @@ struct gpu_ops {
     CUresult failure;
     double busy_us; /* An estimate of the GPU's time for the work that has been queued. */
     volatile uint64_t *gates_opened; /* In host memory that the GPU reads. */
+    CUdeviceptr errors;              /* A struct errors. */
     CUdeviceptr slots;
     struct difference *differences; /* What gpu_ops_collect has fetched, by slot. */
     size_t slot_count;
@@ -67,6 +70,14 @@ static inline uint64_t gpu_ops_magnitude(const struct gpu_ops *ops, size_t slot)
 {
     return ~ops->differences[slot].first;
 }
+
+/* Waits for the result. */
+int gpu_ops_measure_errors(struct gpu_ops *ops, struct comparison comparison, struct errors *errors,
+                           struct error *error);
+
+/* Overwrites the expected values with the actual ones, where those are finite and these are not
+ * poison. */
+void gpu_ops_expect_actual(struct gpu_ops *ops, struct comparison comparison);
 
 /* Waits for up to eight bytes. */
 uint64_t gpu_ops_read(struct gpu_ops *ops, uint64_t address, size_t size);

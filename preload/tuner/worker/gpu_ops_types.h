@@ -63,6 +63,16 @@ struct comparison {
     double atol;
 };
 
+/* How far the numbers of a comparison are apart. Those that match count as equal. */
+struct errors {
+    double largest; /* These two are over the elements that are finite on both sides. */
+    double squares;
+    double magnitude;              /* The largest finite value that is expected. */
+    unsigned long long not_finite; /* How many actual values are NaN or infinite. */
+    unsigned long long unexpected; /* How many of those are not of the expected one's kind. */
+    unsigned long long missing;    /* How many are finite where the expected one is not. */
+};
+
 /* Turns a buffer that holds the launch's results into "before", with other values for its zeros, of
  * the size of those results. */
 struct perturbation {

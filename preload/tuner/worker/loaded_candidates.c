@@ -48,6 +48,33 @@ static int check_variables(const struct capture *capture, CUmodule module, struc
     return result;
 }
 
+static enum status load_code(struct loaded_candidate *place, const struct sandbox *sandbox,
+                             const struct candidate *candidate, const struct recompiled_code *code,
+                             const struct message *order, struct error *error)
+{
+    const struct job *job = sandbox->job;
+    const struct variant *variant = candidate->variant;
+    CUmodule module = sandbox->original.module;
+    if (variant_has_code(variant)) {
+        CUresult result = driver.module_load_data(&module, order->blob.data);
+        if (driver_check(result, "load its code", error) < 0)
+            return result == CUDA_ERROR_OUT_OF_MEMORY ? STATUS_DECLINED : STATUS_COMPILE_FAILED;
+        place->module = module;
+    }
+    CUfunction functions[POLICY_MAX_LAUNCHES] = {0};
+    if ((variant_has_code(variant) || variant->kernel) &&
+        find_functions(sandbox, candidate, module, record_text(order->record, "function"),
+                       functions, error) < 0)
+        return STATUS_COMPILE_FAILED;
+    if (variant->source && (check_variables(&job->capture, module, error) < 0 ||
+                            namesakes_check(&order->blob, &job->request.message.blob, error) < 0))
+        return STATUS_MISMATCH;
+    if (variant_launch_fill(&place->prepared, job->rule, candidate, functions, code,
+                            &sandbox->original, error) < 0)
+        return STATUS_LAUNCH_FAILED;
+    return STATUS_OK;
+}
+
 static enum status load(struct loaded_candidate *place, const struct sandbox *sandbox,
                         const struct message *order, struct error *error)
 {
@@ -62,26 +89,8 @@ static enum status load(struct loaded_candidate *place, const struct sandbox *sa
         error_format(error, "the worker was asked for a candidate that the rule does not have");
         return STATUS_DECLINED;
     }
-    const struct variant *variant = candidate.variant;
-    CUmodule module = sandbox->original.module;
-    if (variant_has_code(variant)) {
-        CUresult result = driver.module_load_data(&module, order->blob.data);
-        if (driver_check(result, "load its code", error) < 0)
-            return result == CUDA_ERROR_OUT_OF_MEMORY ? STATUS_DECLINED : STATUS_COMPILE_FAILED;
-        place->module = module;
-    }
-    CUfunction functions[POLICY_MAX_LAUNCHES] = {0};
-    if ((variant_has_code(variant) || variant->kernel) &&
-        find_functions(sandbox, &candidate, module, record_text(order->record, "function"),
-                       functions, error) < 0)
-        return STATUS_COMPILE_FAILED;
-    if (variant->source && (check_variables(&job->capture, module, error) < 0 ||
-                            namesakes_check(&order->blob, &job->request.message.blob, error) < 0))
-        return STATUS_MISMATCH;
-    if (variant_launch_fill(&place->prepared, job->rule, &candidate, functions,
-                            variant->recompile ? &code : NULL, &sandbox->original, error) < 0)
-        return STATUS_LAUNCH_FAILED;
-    return STATUS_OK;
+    return load_code(place, sandbox, &candidate, candidate.variant->recompile ? &code : NULL, order,
+                     error);
 }
 
 static void unload(struct loaded_candidate *place)
@@ -124,8 +133,21 @@ enum status loaded_candidates_get(struct loaded_candidates *loaded, const struct
     return status;
 }
 
+enum status loaded_candidates_add_reference(struct loaded_candidates *loaded,
+                                            struct sandbox *sandbox, const struct message *order,
+                                            struct error *error)
+{
+    struct candidate reference;
+    candidate_first(&reference, sandbox->job->rule->reference, 0);
+    unload(&loaded->reference);
+    enum status status = load_code(&loaded->reference, sandbox, &reference, NULL, order, error);
+    sandbox->reference = status == STATUS_OK ? &loaded->reference.prepared : NULL;
+    return status;
+}
+
 void loaded_candidates_clear(struct loaded_candidates *loaded)
 {
+    unload(&loaded->reference);
     for (size_t i = 0; i < LOADED_CANDIDATES_MAX; i++)
         unload(&loaded->places[i]);
 }

@@ -13,6 +13,7 @@ struct loaded_candidates {
         CUmodule module; /* Null for code of the application's. */
         struct variant_launch prepared;
     } places[LOADED_CANDIDATES_MAX];
+    struct loaded_candidate reference;
     uint64_t uses;
 };
 
@@ -20,6 +21,11 @@ struct loaded_candidates {
 enum status loaded_candidates_get(struct loaded_candidates *loaded, const struct sandbox *sandbox,
                                   const struct message *order,
                                   const struct variant_launch **prepared, struct error *error);
+
+/* Gives the sandbox the rule's reference, from an ORDER_LOAD_REFERENCE. */
+enum status loaded_candidates_add_reference(struct loaded_candidates *loaded,
+                                            struct sandbox *sandbox, const struct message *order,
+                                            struct error *error);
 void loaded_candidates_clear(struct loaded_candidates *loaded);
 
 #endif

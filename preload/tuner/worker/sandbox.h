@@ -26,7 +26,9 @@ struct sandbox {
     struct gpu_ops ops;
     struct segments segments;
     struct snapshot_view view;
-    enum memory_state kept_state; /* From which the original left what is kept. */
+    enum memory_state kept_state;           /* From which the original left what is kept. */
+    const struct variant_launch *reference; /* The rule's, once it has been loaded. */
+    bool wants_reference;                   /* The last order has failed for lack of that. */
     bool is_tidy;    /* Only verified kernels have run since the trial state was restored. */
     bool is_spent;   /* The original has failed where that proves nothing; it needs a new worker. */
     bool misses_gpu; /* CUDA_VISIBLE_DEVICES may hide it. */

@@ -32,6 +32,10 @@ struct segment {
     bool is_volatile;
     bool zeroed; /* In the trial state, as is the next. */
     bool poisoned;
+    /* Of the last comparison: whether it differed, and what a look at the reference has found. */
+    bool differs;
+    unsigned long long not_finite;
+    struct errors original_errors;
     struct range changed; /* The offsets between which the original changes the trial state. */
 };
 

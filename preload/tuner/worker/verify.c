@@ -1,6 +1,7 @@
 #include "preload/tuner/worker/verify.h"
 
 #include "preload/tuner/worker/compare.h"
+#include "preload/tuner/worker/exactness.h"
 #include "preload/tuner/worker/memory_state.h"
 #include "preload/tuner/worker/trial.h"
 
@@ -128,15 +129,61 @@ enum status verify_original(struct sandbox *sandbox, struct error *error)
                                                            : compare_find_changes(sandbox, error);
 }
 
+static enum status run_from(struct sandbox *sandbox, const struct variant_launch *prepared,
+                            enum memory_state state, double *us, struct error *error)
+{
+    enum status status = lead_up_to(sandbox, state, error);
+    return status == STATUS_OK ? trial_run(sandbox, prepared, state, us, error) : status;
+}
+
+/* The error tells how the candidate differs from the original. */
+static enum status run_reference(struct sandbox *sandbox, enum memory_state state,
+                                 struct error *error)
+{
+    double us;
+    struct error failure = {0};
+    enum status status = run_from(sandbox, sandbox->reference, state, &us, &failure);
+    if (status != STATUS_OK) {
+        error->code = failure.code;
+        error_format(error, "%s; the rule's `reference` cannot judge that: %s", error_text(error),
+                     error_text(&failure));
+    }
+    error_clear(&failure);
+    return status == STATUS_SKIPPED ? STATUS_MISMATCH : status;
+}
+
+/* After a run that has missed the original's results, which are then no longer kept. */
+static enum status match_reference(struct sandbox *sandbox, const struct variant_launch *prepared,
+                                   enum memory_state state, struct error *error)
+{
+    enum status status = exactness_admit(sandbox, error);
+    if (status != STATUS_OK)
+        return status;
+    if (!sandbox->reference) {
+        sandbox->wants_reference = true;
+        return STATUS_SKIPPED;
+    }
+    double us;
+    status = run_reference(sandbox, state, error);
+    if (status == STATUS_OK)
+        status = exactness_adopt_reference(sandbox, error);
+    if (status == STATUS_OK)
+        status = run_from(sandbox, prepared, state, &us, error);
+    return status == STATUS_OK ? exactness_judge(sandbox, error) : status;
+}
+
 static enum status match_original(struct sandbox *sandbox, const struct variant_launch *prepared,
                                   enum memory_state state, double *us, struct error *error)
 {
     enum status status = keep_original(sandbox, state, error);
     if (status == STATUS_OK)
-        status = lead_up_to(sandbox, state, error);
-    if (status == STATUS_OK)
-        status = trial_run(sandbox, prepared, state, us, error);
-    return status == STATUS_OK ? compare_with(sandbox, EXPECT_ORIGINAL, error) : status;
+        status = run_from(sandbox, prepared, state, us, error);
+    if (status != STATUS_OK)
+        return status;
+    status = compare_with(sandbox, EXPECT_ORIGINAL, error);
+    return status == STATUS_MISMATCH && prepared && sandbox->job->rule->reference
+               ? match_reference(sandbox, prepared, state, error)
+               : status;
 }
 
 enum status verify_candidate(struct sandbox *sandbox, const struct variant_launch *prepared,
@@ -184,7 +231,8 @@ enum status verify_winner(struct sandbox *sandbox, const struct variant_launch *
     double us;
     const char *circumstance = "on the application's own data";
     enum status status = verify_on_real_data(sandbox, prepared, &us, error);
-    if (status == STATUS_OK)
+    /* A candidate that needed the reference would miss the application's launch as well. */
+    if (status == STATUS_OK && sandbox->kept_state == STATE_BEFORE)
         status = compare_with(sandbox, EXPECT_AFTER, error);
     if (status == STATUS_OK && prepared->launch_count > 1) {
         circumstance = "only its last launch may change what the original reads; with the "

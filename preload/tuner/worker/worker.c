@@ -58,6 +58,8 @@ static void put_function(json_object *answer, const struct variant_launch *prepa
 
 static enum status run_order(const struct message *order, json_object *answer, struct error *error)
 {
+    if (record_integer(order->record, "order") == ORDER_LOAD_REFERENCE)
+        return loaded_candidates_add_reference(&loaded, &sandbox, order, error);
     const struct variant_launch *prepared;
     enum status status = loaded_candidates_get(&loaded, &sandbox, order, &prepared, error);
     if (status != STATUS_OK)
@@ -112,7 +114,9 @@ static bool send_answer(json_object *answer, enum status status, struct error *e
     record_put_integer(answer, "status", status);
     record_put_flag(answer, "spent", sandbox.is_spent);
     record_put_time(answer, "gpu_us", sandbox.ops.busy_us);
+    record_put_flag(answer, "wants_reference", sandbox.wants_reference);
     sandbox.ops.busy_us = 0;
+    sandbox.wants_reference = false;
     if (status != STATUS_OK) {
         record_put_text(answer, "detail", error_text(error));
         record_put_flag(answer, "accidental", is_accident(error));

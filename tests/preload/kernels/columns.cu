@@ -33,3 +33,26 @@ KERNEL columns_storing(COLUMNS_PARAMETERS)
 {
     sums[thread_index()] = sum_rows(x, cols, 0, rows);
 }
+
+/* Keeps 17 bits of each partial sum. */
+KERNEL columns_coarse(COLUMNS_PARAMETERS)
+{
+    spend(SLOW_US);
+    float sum = 0;
+    for (int row = 0; row < rows; row++)
+        sum = __uint_as_float((__float_as_uint(sum + x[row * cols + thread_index()]) + 64) & ~127u);
+    sums[thread_index()] += sum;
+}
+
+/* Each is off by that many millionths: in one column, or in all. */
+KERNEL columns_off(COLUMNS_PARAMETERS, int in_one, int in_all)
+{
+    sums[thread_index()] +=
+        sum_rows(x, cols, 0, rows) + 1e-6f * (thread_index() == 5 ? in_one : in_all);
+}
+
+KERNEL columns_infinite(COLUMNS_PARAMETERS)
+{
+    sums[thread_index()] +=
+        thread_index() == 5 ? __uint_as_float(0x7F800000) : sum_rows(x, cols, 0, rows);
+}
