@@ -7,3 +7,8 @@ include:
   - {file: elementwise/ktune.yaml, for_kernels: [elementwise_kernel, unrolled_elementwise_kernel]}
   - {file: cat/ktune.yaml, for_kernels: CatArrayBatchedCopy*}
   - {file: roll/ktune.yaml, for_kernels: roll_cuda_kernel}
+  - {file: sum/ktune.yaml, for_kernels: reduce_kernel}
+  - file: layer_norm_backward/ktune.yaml
+    for_kernels: [layer_norm_grad_input_kernel*, GammaBetaBackwardCUDAKernelTemplate,
+                  GammaBetaBackwardCUDAKernel, GammaBetaBackwardCUDAKernel_32x32]
+  - {file: softmax_backward/ktune.yaml, for_kernels: [softmax_warp_backward, cunn_SoftMaxBackward*]}

@@ -61,3 +61,4 @@ $(PRELOAD)/images/%.cubin: $(PRELOAD_KERNELS)/%.cu
 	$(call nvcc,$(NVCC_COMMON) -arch=sm_$(lastword $(CUDA_ARCHITECTURES)) -cubin)
 
 include tests/preload/layer_norm/layer_norm.mk
+include tests/preload/sums/sums.mk

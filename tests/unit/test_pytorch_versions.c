@@ -23,6 +23,8 @@ static const struct gap {
     uint64_t versions;
 } gaps[] = {
     {"layer_norm rms_norm-* *", VERSIONS(5, 8)},       /* RMS norm had no kernels of its own. */
+    {"layer_norm_backward rms_norm_* layer_norm_*", VERSIONS(5, 8)},
+    {"layer_norm_backward rms_norm_* GammaBeta*", VERSIONS(8, 8)},
     {"elementwise copy-float-to-* *", VERSIONS(5, 5)}, /* The kernels for mixed types did these. */
     {"elementwise copy-*-to-float-* *", VERSIONS(5, 14)},
 };

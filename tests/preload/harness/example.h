@@ -93,6 +93,6 @@ extern const struct example interception_examples[], host_examples[], report_exa
     reviewing_examples[], unmatched_examples[], trust_examples[], standby_examples[],
     compatibility_examples[], recompile_examples[], message_examples[], compiler_examples[],
     sandbox_examples[], variable_examples[], auto_examples[], background_examples[],
-    audit_examples[], exactness_examples[], launches_examples[];
+    audit_examples[], exactness_examples[], sum_examples[], launches_examples[];
 
 #endif

@@ -39,6 +39,7 @@ static const struct {
     {"reports", report_examples},
     {"results", result_examples},
     {"exactness", exactness_examples},
+    {"sums", sum_examples},
     {"survival", survival_examples},
     {"rules", rule_examples},
     {"variants", variant_examples},

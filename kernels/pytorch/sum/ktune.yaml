@@ -1,0 +1,131 @@
+# Sums and means over any dimensions. ATen's one parameter has this layout in PyTorch 2.5 to 2.16.
+import: sums.yaml
+define:
+  OPERATIONS:
+    - {OP: sum, MEAN: false, FUNCTOR: "sum_functor<$C, float, $OUT_C>::*"}
+    - {OP: mean, MEAN: true, FUNCTOR: "MeanOps<$C, float, float, $OUT_C>"}
+
+  # Dimensions come innermost first, and strides are in bytes. Where ATen splits a sum among
+  # blocks, they meet in `staging`, and count themselves in `semaphores`.
+  DIMENSIONS(operands): >-
+    struct { int count; struct { unsigned size, multiplier, shift; } dividers[25];
+             unsigned strides[25][$operands]; }
+  ARGS: >-
+    struct { float factor, identity; int accumulator_bytes, terms, outputs, steps[3],
+             lanes_split_terms, more_config[8], outputs_in_load; $DIMENSIONS(1) summed; $DIMENSIONS(2) kept;
+             const $T *in; $OUT_T *out; uint64_t second_out, carried; float *staging;
+             int *semaphores; long first_index; bool continues, is_final; int results; } p
+  IN_BYTES: >-
+    (sizeof($T) + extent(p.summed.count, p.summed.dividers[*].size, p.summed.strides[*][0])
+     + extent(p.kept.count, p.kept.dividers[*].size, p.kept.strides[*][1]))
+  STAGED_SUMS: (grid.x * if(p.lanes_split_terms, 1, block.x * p.outputs_in_load))
+
+  # ATen cuts a tensor of over 2 GiB into launches. Those that carry sums on stay ATen's.
+  IS_WHOLE: "!p.continues && p.is_final && p.results == 1"
+  IS_DENSE(i): >-
+    (p.kept.count <= $i || p.kept.strides[$i][0]
+     == sizeof($OUT_T) * product($i, p.kept.dividers[*].size))
+  IS_SUPPORTED: >-
+    p.terms * p.outputs >= 1 << 17 && $IS_WHOLE && p.summed.count >= 1 && p.summed.count <= 2
+    && p.kept.count <= 4 && $IS_DENSE(0) && $IS_DENSE(1) && $IS_DENSE(2) && $IS_DENSE(3)
+    && $APART(p.in, $IN_BYTES, p.out, p.outputs * sizeof($OUT_T))
+
+  # The most bytes, up to 16, that divide the address and all of these.
+  OUTER_STRIDES: >-
+    if(p.summed.count > 1, p.summed.strides[1][0], 0) | if(p.kept.count > 1, p.kept.strides[1][1], 0)
+    | if(p.kept.count > 2, p.kept.strides[2][1], 0) | if(p.kept.count > 3, p.kept.strides[3][1], 0)
+  LOAD_BYTES(inner): >-
+    $ALIGNMENT(p.in | $inner | $OUTER_STRIDES)
+  COLUMN_BYTES: $LOAD_BYTES(p.kept.dividers[0].size * sizeof($T) | p.summed.strides[0][0])
+  ROW_BYTES: >-
+    $LOAD_BYTES(p.summed.dividers[0].size * sizeof($T) | if(p.kept.count, p.kept.strides[0][1], 0))
+
+  # A block takes STRIP columns, or a few less so that all blocks have as many.
+  STRIP: if(p.staging, 128, WIDTH * 256 / min(next_pow2(ceil_div(p.terms, 8)), 16, 2 * WIDTH * sizeof($T)))
+  COLUMN_SLOTS: ceil_div(p.outputs / WIDTH, ceil_div(p.outputs, $STRIP))
+  ROW_RANKS: min(max(next_pow2(ceil_div(p.terms, 8 * WIDTH)), 4), 256)
+  # Either all blocks run at once, or there are so many that the last ones hardly matter.
+  SPLITS(strips, loads): >-
+    if(p.staging, min(grid.y, ceil_div($loads, 8),
+       if($strips <= device.sms, BLOCKS * device.sms / $strips, ceil_div(32 * device.sms, $strips))), 1)
+
+  ARGUMENTS: [p.out, p.in, p.summed, p.kept, p.terms, p.outputs, p.factor, p.staging, p.semaphores]
+  RULE:
+    for: [$TYPE_PAIRS, $OPERATIONS]
+    match: reduce_kernel<*::ReduceOp<$C, *::$FUNCTOR, unsigned int, $OUT_C, *>
+    args: $ARGS
+    sizes:
+      p.in: $IN_BYTES / sizeof($T)
+      p.out: p.outputs
+      p.staging: $STAGED_SUMS * grid.y
+      p.semaphores: grid.x
+    write_only: [p.out]
+    ignore: [p.staging, p.semaphores]
+    tolerance: {p.out: $SUM_TOLERANCE}
+    deterministic: false
+    search: exhaustive
+
+kernels:
+  # Neighbouring elements are terms of one sum.
+  - name: $OP-rows-$T-$OUT_T
+    <<: $RULE
+    when: $IS_SUPPORTED && p.summed.strides[0][0] == sizeof($T)
+    key: [$ROW_BYTES, p.outputs < device.sms, (p.terms >= 256) + (p.terms >= 8192),
+          $SIZE_CLASS(p.terms * p.outputs)]
+    variants:
+      - name: blocks
+        source: sum.cu
+        kernel: sum<$T, $OUT_T, $MEAN, true, WIDTH, 1>
+        pass: $ARGUMENTS
+        params: {WIDTH: [1, 2, 4, 8], BLOCKS: 4}
+        when: >-
+          WIDTH * sizeof($T) == $ROW_BYTES && (!p.staging || p.outputs <= grid.x)
+        block: $ROW_RANKS, 256 / $ROW_RANKS
+        grid: ceil_div(p.outputs, 256 / $ROW_RANKS), $SPLITS(p.outputs, p.terms / WIDTH / 256 + 1)
+        shared: 0
+      - name: clusters
+        source: sum.cu
+        kernel: sum<$T, $OUT_T, $MEAN, true, WIDTH, 8>
+        pass: $ARGUMENTS
+        params: {WIDTH: [1, 2, 4, 8]}
+        when: >-
+          WIDTH * sizeof($T) == $ROW_BYTES && device.cc >= 90 && p.outputs < device.sms
+          && p.terms >= 8192
+        block: 256
+        cluster: 1, 8
+        grid: p.outputs, 8
+        shared: 0
+
+  # Neighbouring elements are terms of neighbouring sums.
+  - name: $OP-columns-$T-$OUT_T
+    <<: $RULE
+    when: >-
+      $IS_SUPPORTED && p.kept.count >= 1 && p.kept.strides[0][1] == sizeof($T) && aligned(p.out, 32)
+    key: [$COLUMN_BYTES, (p.outputs >= 256) + (p.outputs >= 1024) + (p.outputs >= 8192),
+          p.terms >= 512, $SIZE_CLASS(p.terms * p.outputs)]
+    variants:
+      - name: blocks
+        source: sum.cu
+        kernel: sum<$T, $OUT_T, $MEAN, false, WIDTH, 1>
+        pass: $ARGUMENTS
+        params: {WIDTH: [1, 2, 4, 8], BLOCKS: [1, 2, 4]}
+        when: >-
+          WIDTH * sizeof($T) == $COLUMN_BYTES
+          && if(p.staging, ceil_div(p.outputs, 128) <= grid.x && p.outputs <= $STAGED_SUMS, BLOCKS == 4)
+        block: $COLUMN_SLOTS, 256 / $COLUMN_SLOTS
+        grid:
+          - ceil_div(p.outputs, $STRIP)
+          - $SPLITS(ceil_div(p.outputs, 128), ceil_div(p.terms, 256 / $COLUMN_SLOTS))
+        shared: 0
+      - name: clusters
+        source: sum.cu
+        kernel: sum<$T, $OUT_T, $MEAN, false, WIDTH, CLUSTER>
+        pass: $ARGUMENTS
+        params: {WIDTH: [1, 2, 4, 8], SLOTS: [4, 8], CLUSTER: [8, 16]}
+        when: >-
+          WIDTH * sizeof($T) == $COLUMN_BYTES && device.cc >= 90 && p.outputs < 8192
+          && p.terms >= 512
+        block: SLOTS, 256 / SLOTS
+        cluster: 1, CLUSTER
+        grid: ceil_div(p.outputs, SLOTS * WIDTH), CLUSTER
+        shared: 0
