@@ -8,7 +8,7 @@
             {.command = "sums " seeds,                                                             \
              .environment = "KTUNE_POLICY=pytorch KTUNE_SIM_CC=80",                                \
              .output = #launches " right\n",                                                       \
-             .decisions = winners,                                                                 \
+             .decisions = (winners),                                                               \
              .all_right = true},                                                                   \
         }                                                                                          \
     }

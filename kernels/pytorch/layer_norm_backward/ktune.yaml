@@ -84,7 +84,7 @@ kernels:
         params:
           - {WIDTH: 4, SLOTS: [4, 8, 16], CLUSTER: [8, 16]}
           - {WIDTH: 1, SLOTS: 16, CLUSTER: [8, 16]}
-        when: WIDTH == $COLUMN_WIDTH && device.cc >= 90
+        when: WIDTH == $COLUMN_WIDTH && device.cc >= 90 && n >= 256
         block: SLOTS, 256 / SLOTS
         cluster: 1, CLUSTER
         grid: ceil_div(n, SLOTS * WIDTH), CLUSTER

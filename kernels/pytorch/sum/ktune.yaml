@@ -28,7 +28,7 @@ define:
   IS_SUPPORTED: >-
     p.terms * p.outputs >= 1 << 17 && $IS_WHOLE && p.summed.count >= 1 && p.summed.count <= 2
     && p.kept.count <= 4 && $IS_DENSE(0) && $IS_DENSE(1) && $IS_DENSE(2) && $IS_DENSE(3)
-    && $APART(p.in, $IN_BYTES, p.out, p.outputs * sizeof($OUT_T))
+    && aligned(p.staging, 32) && $APART(p.in, $IN_BYTES, p.out, p.outputs * sizeof($OUT_T))
 
   # The most bytes, up to 16, that divide the address and all of these.
   OUTER_STRIDES: >-
@@ -62,6 +62,15 @@ define:
     write_only: [p.out]
     ignore: [p.staging, p.semaphores]
     tolerance: {p.out: $SUM_TOLERANCE}
+    # A gradient may be zero but for rounding, as that of a bias before a norm is.
+    reference:
+      source: exact.cu
+      kernel: exact_sum<$T, $OUT_T, $MEAN>
+      pass: [p.out, p.in, p.summed, p.kept, p.terms, p.factor]
+      when: p.terms <= 1 << 28 && p.outputs <= 1 << 26
+      block: min(ceil_div(p.terms, 64), 1024)
+      grid: p.outputs
+      shared: 0
     deterministic: false
     search: exhaustive
 
@@ -90,7 +99,7 @@ kernels:
         params: {WIDTH: [1, 2, 4, 8]}
         when: >-
           WIDTH * sizeof($T) == $ROW_BYTES && device.cc >= 90 && p.outputs < device.sms
-          && p.terms >= 8192
+          && p.terms >= 8192 && !p.staging
         block: 256
         cluster: 1, 8
         grid: p.outputs, 8
@@ -124,7 +133,7 @@ kernels:
         params: {WIDTH: [1, 2, 4, 8], SLOTS: [4, 8], CLUSTER: [8, 16]}
         when: >-
           WIDTH * sizeof($T) == $COLUMN_BYTES && device.cc >= 90 && p.outputs < 8192
-          && p.terms >= 512
+          && p.terms >= 512 && (p.outputs >= 256 || !p.staging)
         block: SLOTS, 256 / SLOTS
         cluster: 1, CLUSTER
         grid: ceil_div(p.outputs, SLOTS * WIDTH), CLUSTER
