@@ -30,6 +30,7 @@ enum operation {
     ADD,
     MULTIPLY,
     DIVIDE,
+    MASKED_FILL,
 };
 
 /* Dimension 0 is the innermost. */
@@ -83,7 +84,7 @@ static struct tensor draw_shape(int dims)
     struct tensor tensor = {.dims = dims};
     unsigned count = 1;
     for (int dim = 0; dim < dims - 1; count *= tensor.sizes[dim++]) {
-        unsigned size = PICK(2, 3, 4, 7, 8, 12, 16, 24, 32, 49, 64, 65, 96, 128, 200, 1027);
+        unsigned size = PICK(1, 2, 3, 4, 7, 8, 12, 16, 24, 32, 49, 64, 65, 96, 128, 200, 1027);
         tensor.sizes[dim] = count * size <= LEAST_COUNT >> (dims - dim) ? size : 2;
     }
     tensor.sizes[dims - 1] = LEAST_COUNT / count + PICK(1, 2, 8 - LEAST_COUNT / count % 8);
@@ -237,14 +238,17 @@ static void model_elementwise(const struct elementwise *call)
     for (unsigned i = 0, count = count_of(call->tensors); i < count; i++) {
         uint32_t last = load(&call->tensors[call->operands - 1], i, type);
         float b = to_float(type, last);
-        float a = call->operands == 3 ? to_float(type, load(&call->tensors[1], i, type)) : b;
+        uint32_t first = call->operands == 3 ? load(&call->tensors[1], i, type) : last;
+        float a = to_float(type, first);
         enum operation operation = call->kernel.operation;
         float result = operation == NEGATE     ? -a
                        : operation == SCALE    ? a * call->scalar
                        : operation == ADD      ? fmaf(call->scalar, b, a)
                        : operation == MULTIPLY ? a * b
                                                : a / b;
-        store(call->tensors, i, type, operation == COPY ? last : from_float(type, result));
+        bool is_kept = operation == COPY || (operation == MASKED_FILL && !last);
+        result = operation == MASKED_FILL ? call->scalar : result;
+        store(call->tensors, i, type, is_kept ? first : from_float(type, result));
     }
 }
 
@@ -257,6 +261,7 @@ static const char *functor_name(const struct kernel *kernel)
         [ADD] = "CUDAFunctor_add<@>",
         [MULTIPLY] = "BinaryFunctor<@, @, @, at::native::binary_internal::MulFunctor<float> >",
         [DIVIDE] = "BinaryFunctor<@, @, @, at::native::binary_internal::DivFunctor<@> >",
+        [MASKED_FILL] = "masked_fill_kernel(at::TensorIterator&)::{lambda(@, bool)#1}",
     };
     const char *name = unit_format("at::native::%s", names[kernel->operation]);
     while (strchr(name, '@'))
@@ -316,6 +321,9 @@ static void put_layout(struct parameter *parameter, const struct elementwise *ca
 static void put_functor(struct parameter *parameter, const struct elementwise *call)
 {
     enum operation operation = call->kernel.operation;
+    uint32_t value = from_float(call->kernel.common, call->scalar);
+    if (operation == MASKED_FILL)
+        put(parameter, &value, size_of(call->kernel.common), 1);
     put_unset(parameter, operation != ADD, 1);
     if (operation == ADD || operation == SCALE)
         put(parameter, &call->scalar, sizeof(float), sizeof(float));
@@ -344,7 +352,8 @@ static struct aten_launch strided_launch(const struct elementwise *call, struct 
     put_layout(&into[1], call);
     for (int i = 0; i < call->operands; i++) {
         put_pointer(&into[1], &call->tensors[i]);
-        is_mixed |= call->tensors[i].type != call->kernel.common;
+        is_mixed |=
+            call->tensors[i].type != call->kernel.common && call->kernel.operation != MASKED_FILL;
     }
     put_functor(&into[1], call);
     put_types(&into[1], call->tensors, is_mixed ? call->operands : 0);
@@ -435,7 +444,7 @@ static unsigned try_elementwise(struct kernel kernel, unsigned launches, const c
     for (unsigned i = 0; i < launches; i++) {
         struct elementwise call = {.kernel = kernel};
         bool is_safe = draw_elementwise(&call);
-        fill(kernel.operation == COPY);
+        fill(kernel.operation == COPY || kernel.operation == MASKED_FILL);
         struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
         struct aten_launch launch =
             (kernel.dims ? strided_launch : contiguous_launch)(&call, parameters);
@@ -459,7 +468,7 @@ static void strides_and_broadcasts_keep_the_bits(void **state)
     static const struct kernel kernels[] = {
         {COPY, BF16, {BF16, BF16}, 5, false},        {NEGATE, F16, {F16, F16}, 1, false},
         {SCALE, F32, {F32, F32}, 2, false},          {ADD, BF16, {BF16, BF16, BF16}, 3, false},
-        {MULTIPLY, F16, {F32, F32, BOOL}, 2, false},
+        {MULTIPLY, F16, {F32, F32, BOOL}, 2, false}, {MASKED_FILL, F16, {F16, F16, BOOL}, 4, false},
     };
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
         assert_true(try_elementwise(kernels[i], 10 * rounds, "-strided"));

@@ -16,6 +16,7 @@ define:
     && dim >= 0 && dim < $DIMS && dim_stride == $AT_DIM(whole.strides)
   FITS(i): >-
     in.counts[$i] > 0 && in.counts[$i] * $AT_DIM(whole.sizes) == in.lengths[$i] * $OUT_COUNT
+    && in.offsets[$i] + in.lengths[$i] <= $AT_DIM(whole.sizes)
     && $IS_AS_EXPECTED($i) && $BYTES($i) < 1 << 31
     && (out + $OUT_COUNT * $SIZE <= in.data[$i] || in.data[$i] + $BYTES($i) <= out)
 

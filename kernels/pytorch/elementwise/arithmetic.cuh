@@ -106,9 +106,14 @@ template <int TYPE, int WIDTH> struct elements {
     }
 };
 
-/* Each functor has the members of ATen's, whose bytes it gets. A copy computes nothing. */
+/* Each functor has the members of ATen's, whose bytes it gets. The first two only move bits. */
 struct copy {
     static constexpr int INPUTS = 1;
+};
+
+struct masked_fill {
+    static constexpr int INPUTS = 2;
+    unsigned value; /* With a 16-bit type, the upper half is padding. */
 };
 
 struct negate {
@@ -166,6 +171,12 @@ template <int COMMON>
 __device__ __forceinline__ unsigned compute(const copy &, unsigned, unsigned b)
 {
     return b;
+}
+
+template <int COMMON>
+__device__ __forceinline__ unsigned compute(const masked_fill &fill, unsigned a, unsigned mask)
+{
+    return !mask ? a : size_of<COMMON> == 4 ? fill.value : fill.value & 0xffff;
 }
 
 /* A functor with its operands' types. With one input, that is both A and B. */

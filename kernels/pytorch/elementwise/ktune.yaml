@@ -146,6 +146,9 @@ kernels:
   - <<: $STRIDED
     for: [$BINARY, [$ADD, $MULTIPLY, $DIVIDE], [$SAME, $MIXED], $FLOATS]
     sizes: $STRIDED_INPUTS
+  - <<: $STRIDED
+    for: [$BINARY, [$MASKED_FILL], [$MASKED], $FLOATS]
+    sizes: $STRIDED_INPUTS
 
   - <<: $CONTIGUOUS
     for: [$UNARY, [$COPY], $CAST_TYPES, $FLOATS]

@@ -38,9 +38,14 @@ define:
     OP: divide
     FUNCTOR: $BINARY_FUNCTOR(DivFunctor<$C>)
     MEMBERS: $EMPTY
+  MASKED_FILL:
+    OP: masked_fill
+    FUNCTOR: at::native::masked_fill_kernel(*{lambda($C, bool)#1}
+    MEMBERS: unsigned value;
 
   # The kernels for operands of the functor's own type, and those that read the types at run time.
   SAME: {KIND: $T, IMPL: gpu_kernel_impl_nocast, OUT: $CODE, A: $CODE, B: $CODE}
+  MASKED: {<<: $SAME, B: 11}
   MIXED: {KIND: mixed-$T, IMPL: gpu_kernel_impl, OUT: "p.types[0]", A: "p.types[1]",
           B: "p.types[$INPUTS]"}
 

@@ -47,6 +47,13 @@ def each_type(name, dtype):
         wins=f"multiply-{name}-strided",
     )
     yield case(f"divide by a row, {name}", torch.div, rows, row, wins=f"divide-{name}-strided")
+    yield case(
+        f"fill under a mask, {name}",
+        lambda x, mask: x.masked_fill_(mask > 0, -0.3),
+        rows,
+        row,
+        wins=f"masked_fill-{name}-strided",
+    )
     yield case(f"negate a half, {name}", lambda x: -x[:, 1024:], rows, wins="negate-*")
     yield case(f"divide a half by 3, {name}", lambda x: x[:, :1024] / 3, rows, wins="scale-*")
     yield case(
