@@ -660,6 +660,30 @@ static void cat_keeps_the_bits(void **state)
     }
 }
 
+static void assert_refused(const struct tensor *out, const struct tensor *input)
+{
+    struct elementwise call = {{.operation = COPY, .common = F32}, 2, {*out, *input}, 0};
+    struct cat cat = {2, 1, false, *out, {*input, *input}, {0, input->sizes[1]}};
+    cat.out.sizes[1] *= 2;
+    struct parameter parameters[2][ATEN_MAX_PARAMETERS] = {0};
+    const struct aten_launch launches[] = {strided_launch(&call, parameters[0]),
+                                           cat_launch(&cat, parameters[1])};
+    for (size_t i = 0; i < COUNT_OF(launches); i++)
+        assert_null(aten_replace(&launches[i], 0));
+}
+
+static void overlaps_stay_with_aten(void **state)
+{
+    (void)state;
+    const struct tensor plain = {F32, 2, {512, 512}, {4, 2048}, 0};
+    const struct tensor apart = {F32, 2, {512, 512}, {4, 2048}, 1 << 24};
+    assert_refused(&(struct tensor){F32, 2, {512, 512}, {0, 2048}, 0}, &apart);
+    assert_refused(&(struct tensor){F32, 2, {512, 512}, {4, 2044}, 0}, &apart);
+    assert_refused(&plain, &(struct tensor){F32, 2, {512, 512}, {2048, 4}, 0});
+    assert_refused(&plain, &(struct tensor){F32, 2, {512, 512}, {4, 2048}, (1 << 20) - 4});
+    assert_refused(&apart, &(struct tensor){F32, 2, {512, 512}, {4, 2048}, (15 << 20) + 4});
+}
+
 /* roll */
 
 static void try_roll(enum type type, unsigned stride, unsigned size, unsigned start, bool overlaps)
@@ -721,6 +745,7 @@ int main(void)
         UNIT_TEST(other_types_and_ranks_stay_with_aten),
         UNIT_TEST(any_kernel_keeps_the_bits),
         UNIT_TEST(cat_keeps_the_bits),
+        UNIT_TEST(overlaps_stay_with_aten),
         UNIT_TEST(roll_keeps_the_bits),
     };
     return cmocka_run_group_tests(tests, aten_set_up, aten_tear_down);
