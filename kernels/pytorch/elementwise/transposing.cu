@@ -15,7 +15,8 @@ template <typename Op, int DIMS, int ACROSS, int ROWS, int COLUMNS> struct tile 
 
     const layout<Op::OPERANDS, DIMS> &whole;
     char *staged;
-    unsigned rows, columns; /* Fewer at the edges. */
+    unsigned rows,
+        columns; /* Fewer at the edges, where spare threads load the last elements again. */
     unsigned corners[Op::OPERANDS];
 
     __device__ __forceinline__ void find(unsigned number)
@@ -46,12 +47,12 @@ template <typename Op, int DIMS, int ACROSS, int ROWS, int COLUMNS> struct tile 
 
     template <int WIDTH> __device__ __forceinline__ void stage(const char *b) const
     {
-        elements<Op::B, WIDTH> loaded[ITEMS / WIDTH] = {};
+        elements<Op::B, WIDTH> loaded[ITEMS / WIDTH];
 #pragma unroll
         for (int i = 0; i < ITEMS / WIDTH; i++) {
             unsigned place = (i * THREADS + threadIdx.x) * WIDTH;
-            if (place / COLUMNS < rows && place % COLUMNS < columns)
-                loaded[i].load(b + offset(Op::INPUTS, place / COLUMNS, place % COLUMNS));
+            loaded[i].load(b + offset(Op::INPUTS, min(place / COLUMNS, rows - 1),
+                                      min(place % COLUMNS, columns - WIDTH)));
         }
 #pragma unroll
         for (int i = 0; i < ITEMS / WIDTH; i++) {
@@ -67,17 +68,17 @@ template <typename Op, int DIMS, int ACROSS, int ROWS, int COLUMNS> struct tile 
     __device__ __forceinline__ void finish(typename Op::functor functor, char *out,
                                            const char *a) const
     {
-        elements<Op::A, WIDTH> left[ITEMS / WIDTH] = {};
+        elements<Op::A, WIDTH> left[ITEMS / WIDTH];
         if constexpr (Op::INPUTS == 2) {
             bool has_packs = WIDTH == 1 || whole.has_packs(1, a, 0, size_of<Op::A>, WIDTH);
 #pragma unroll
             for (int i = 0; i < ITEMS / WIDTH; i++) {
                 unsigned place = (i * THREADS + threadIdx.x) * WIDTH;
-                const char *from = a + offset(1, place % ROWS, place / ROWS);
-                bool is_inside = place % ROWS < rows && place / ROWS < columns;
-                if (is_inside && has_packs)
+                const char *from =
+                    a + offset(1, min(place % ROWS, rows - WIDTH), min(place / ROWS, columns - 1));
+                if (has_packs)
                     left[i].load(from);
-                else if (is_inside)
+                else
                     left[i].gather(from, whole.strides[0][1]);
             }
         }

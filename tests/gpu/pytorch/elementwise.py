@@ -14,7 +14,7 @@ def anything(dtype, *shape):
     half = 1 << 8 * size - 1
     values = torch.randint(-half, half, shape, dtype=BITS[size]).view(dtype)
     for step, value in [(7, 0.0), (11, -0.0), (13, torch.inf), (17, -torch.inf)]:
-        values.view(-1)[torch.randint(values.numel(), (values.numel() // step,))] = value
+        values.view(-1)[torch.randint(step, ()).item() :: step] = value
     values.view(-1)[: values.numel() // 2].normal_()
     return values
 
