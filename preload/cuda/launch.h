@@ -64,8 +64,9 @@ static inline bool launch_has_cluster(const struct shape *shape)
 
 /* Hands the driver a launch with this one's stream and attributes. `drop` is a set of enum
  * launch_drop. */
-static inline CUresult launch_issue_as(const struct launch *launch, CUfunction function,
-                                       const struct shape *shape, void **arguments, unsigned drop)
+__attribute__((always_inline)) static inline CUresult
+launch_issue_as(const struct launch *launch, CUfunction function, const struct shape *shape,
+                void **arguments, unsigned drop)
 {
     if (launch->attribute_count || shape->cooperative || launch_has_cluster(shape))
         return launch_issue_with_attributes(launch, function, shape, arguments, drop);

@@ -106,9 +106,9 @@ CUresult variant_launch_issue_several(const struct variant_launch *prepared,
 /* Runs any other candidate in place of the launch, with the shape from variant_launch_shape, once
  * variant_launch_check_zeroing has passed. After a failure the original can still run. Takes no
  * lock and allocates nothing. */
-static inline CUresult variant_launch_issue(const struct variant_launch *prepared,
-                                            const struct launch *launch, const struct shape *shape,
-                                            const struct scope *scope)
+__attribute__((always_inline)) static inline CUresult
+variant_launch_issue(const struct variant_launch *prepared, const struct launch *launch,
+                     const struct shape *shape, const struct scope *scope)
 {
     CUfunction function = prepared->function ? prepared->function : launch->function;
     if (prepared->checks_limits && (shape->shared || launch_has_cluster(shape)) &&
