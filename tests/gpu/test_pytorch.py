@@ -71,3 +71,11 @@ def test_a_thousand_row_counts_make_few_keys(python):
     python.preloaded(PROGRAMS / "torch_row_counts.py", KTUNE_POLICY="pytorch")
     print(len(python.events("tuned")), "tunings")
     assert 2 <= len(python.events("tuned")) <= 8
+
+
+def test_a_graph_keeps_a_winner_with_scratch_memory(python):
+    python.need("torch")
+    python.preloaded(PROGRAMS / "torch_graph.py", KTUNE_POLICY="pytorch")
+    launches = python.events("launch")
+    variants = [each["variant"] for each in launches if "GammaBeta" in each["kernel"]]
+    assert set(variants[1:]) == {"parts"}
