@@ -65,9 +65,9 @@ const struct example exactness_examples[] = {
      .runs = {{.rules = COARSE("reference: {source: sources/columns_exact.cu, kernel: exact, pass: "
                                "[sums, x, 1, cols]},",
                                BACKWARDS),
-               .app = COARSE_TWICE,
-               .story = NONE_WINS,
-               .candidates = {"columns_backwards mismatch: *reference is not trusted"}},
+               .app = COARSE_TWICE " columns columns columns columns columns columns columns",
+               .story = "original x8; declined *proves nothing*`reference` is wrong; original",
+               .starts_tuner = true},
               {.rules = COARSE("reference: {source: sources/columns_exact.cu, kernel: trapping},",
                                BACKWARDS),
                .app = COARSE_TWICE,

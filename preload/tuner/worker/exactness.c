@@ -49,6 +49,21 @@ enum status exactness_admit(struct sandbox *sandbox, struct error *error)
     return STATUS_OK;
 }
 
+static enum status doubt(const struct sandbox *sandbox, const struct segment *segment,
+                         struct error *error)
+{
+    char *name = compare_name_buffer(sandbox, segment->buffer);
+    error_format(
+        error,
+        "the launch proves nothing: in %s, the original is %.3g away from the "
+        "reference, among values up to %.3g; either those are mere rounding errors, or the "
+        "rule's `reference` is wrong",
+        name ? name : "a buffer", segment->original_errors.largest,
+        segment->original_errors.magnitude);
+    free(name);
+    return STATUS_INCONCLUSIVE;
+}
+
 enum status exactness_adopt_reference(struct sandbox *sandbox, struct error *error)
 {
     sandbox->kept_state = STATE_NONE;
@@ -60,11 +75,7 @@ enum status exactness_adopt_reference(struct sandbox *sandbox, struct error *err
         if (measure(sandbox, segment, false, errors, error) < 0)
             return STATUS_DECLINED;
         if (errors->largest > MOST_ORIGINAL_ERROR * errors->magnitude)
-            return object(sandbox, segment,
-                          text_format("the original is off by %.3g among values up to %.3g, so "
-                                      "the reference is not trusted",
-                                      errors->largest, errors->magnitude),
-                          error);
+            return doubt(sandbox, segment, error);
         gpu_ops_expect_actual(&sandbox->ops, compare_plan(sandbox, segment, EXPECT_ORIGINAL));
     }
     return STATUS_OK;

@@ -13,7 +13,8 @@
 /* Only numbers with a tolerance may differ, and NaN and infinities must be the original's. */
 enum status exactness_admit(struct sandbox *sandbox, struct error *error);
 
-/* Measures the original's errors, which must be small enough to trust the reference. */
+/* Measures the original's errors. STATUS_INCONCLUSIVE if they are too large to trust the reference.
+ */
 enum status exactness_adopt_reference(struct sandbox *sandbox, struct error *error);
 
 /* The candidate's largest error and its sum of squared errors must not exceed the original's. An

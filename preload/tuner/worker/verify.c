@@ -249,7 +249,7 @@ enum status verify_winner(struct sandbox *sandbox, const struct variant_launch *
         circumstance = "with the launch's results in place of zeros";
         status = match_resumed(sandbox, prepared, error);
     }
-    if (status != STATUS_OK && status != STATUS_DECLINED)
+    if (status != STATUS_OK && status < STATUS_DECLINED)
         error_format(error, "%s, %s", circumstance, error_text(error));
     return status;
 }
