@@ -41,16 +41,21 @@ static const char *shipped_path(struct arena *arena, const char *shipped, const 
     return arena_format(arena, "%s/%s/ktune.yaml", shipped, name);
 }
 
+/* Offers the names in the folder that the word leads into. */
 static void offer_shipped(const struct reader *reader, const char *shipped,
                           struct suggestion *nearest)
 {
-    DIR *folder = opendir(shipped);
+    const char *slash = strrchr(nearest->word, '/');
+    int stem = slash ? (int)(slash + 1 - nearest->word) : 0;
+    const char *inner = arena_format(reader->scratch, "%s/%.*s", shipped, stem, nearest->word);
+    DIR *folder = inner ? opendir(inner) : NULL;
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        const char *name = arena_string(reader->scratch, entry->d_name);
-        const char *path = shipped_path(reader->scratch, shipped, entry->d_name);
-        if (name && path && *name != '.' && !files_problem(path))
+        const char *name =
+            arena_format(reader->scratch, "%.*s%s", stem, nearest->word, entry->d_name);
+        const char *path = shipped_path(reader->scratch, inner, entry->d_name);
+        if (name && path && *entry->d_name != '.' && !files_problem(path))
             suggestion_offer(nearest, name);
     }
     closedir(folder);

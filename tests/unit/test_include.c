@@ -71,7 +71,8 @@ static void a_shipped_name_may_hold_slashes(void **state)
     const struct policy *policy = load_list("a/b");
     assert_string_equal(load_names(policy), "inner");
     assert_true(policy->rules->is_shipped);
-    unit_assert_contains(load_list_error("a/c"), "no shipped policy has that name");
+    unit_assert_contains(load_list_error("a/c"), "did you mean 'a/b'?");
+    unit_assert_contains(load_list_error("other/b"), "no shipped policy has that name");
     unit_assert_contains(load_list_error("a/../../outside"), "cannot read");
 }
 
