@@ -93,6 +93,9 @@ __device__ __forceinline__ void store_rounded(T *to, sums<WIDTH> values)
  * shares in them. Ranks lie along the block's x if ALONG_X, and else along its y. The grid's x goes
  * over the slots, and its y splits the terms further. A cluster spans the grid's y. */
 template <bool ALONG_X, int CLUSTER> struct shares {
+    /* A GPU without clusters refuses such a launch, but the kernel still compiles for it. */
+    static constexpr bool IS_CLUSTER = CLUSTER > 1 && __CUDA_ARCH__ >= 900;
+
     const unsigned rank = ALONG_X ? threadIdx.x : threadIdx.y;
     const unsigned ranks = ALONG_X ? blockDim.x : blockDim.y;
     const unsigned slots = ALONG_X ? blockDim.y : blockDim.x;
@@ -104,7 +107,7 @@ template <bool ALONG_X, int CLUSTER> struct shares {
     /* A block's shared memory exists for the others once it has got here. */
     __device__ __forceinline__ shares()
     {
-        if constexpr (CLUSTER > 1)
+        if constexpr (IS_CLUSTER)
             asm volatile("barrier.cluster.arrive.relaxed;");
     }
 
@@ -119,7 +122,7 @@ template <bool ALONG_X, int CLUSTER> struct shares {
     template <int COUNT> __device__ __forceinline__ sums<COUNT> combine(sums<COUNT> own) const
     {
         own = add_ranks(own, ranks);
-        if constexpr (CLUSTER > 1) {
+        if constexpr (IS_CLUSTER) {
             __shared__ sums<COUNT> of_blocks[SHARES_BLOCK];
             asm volatile("barrier.cluster.wait;" ::: "memory");
             if (rank == 0) {
