@@ -44,7 +44,7 @@ kernels:
       const $T gradient[grid.x * n], const $T input[grid.x * n], const float mean[grid.x],
       const float rstd[grid.x], const $T weight[n], $T out[grid.x * n], int n
     when: grid.y * grid.z == 1 && grid.x * n >= 1 << 17 && n > 8 && n <= 1 << 17
-    key: [$ROW_WIDTH, $HELD(n / $ROW_WIDTH), grid.x * n >= 1 << 21]
+    key: [$ROOM_KEY, n % $W == 0, grid.x * n >= 1 << 21]
     write_only: [out]
     tolerance: $ROW_TOLERANCE
     deterministic: false
@@ -57,9 +57,7 @@ kernels:
         params:
           - {<<: $TEAM, WIDTH: $W, PACKS: [2, 3, 4, 6]}
           - {<<: $TEAM, WIDTH: 1, PACKS: [6, 8]}
-        when: >-
-          WIDTH == $ROW_WIDTH && LANES * CLUSTER * PACKS == $HELD(n / WIDTH) && PACKS * WIDTH <= 32
-          && $IS_TEAM
+        when: WIDTH == $ROW_WIDTH && PACKS * WIDTH <= 32 && $HOLDS_ROW(WIDTH) && $IS_TEAM
         block: LANES, ROWS
         cluster: CLUSTER
         grid: ceil_div(grid.x, ROWS) * CLUSTER
@@ -74,7 +72,7 @@ kernels:
       - GammaBetaBackwardCUDAKernel_32x32<$C, float$OLD_RMS>($PARAMETER_TYPES)
     args: long rows, long n, $INPUTS, $T weight[n], $T bias[n]
     when: $IS_LARGE && grid.y == 1
-    key: [$COLUMN_WIDTH, (n >= 256) + (n >= 512) + (n >= 2048), $SIZE_CLASS(rows * n)]
+    key: [n % 4 == 0, (n >= 256) + (n >= 512) + (n >= 2048), $SIZE_CLASS(rows * n)]
     <<: $PARAMETERS
     variants:
       - name: clusters

@@ -1,12 +1,14 @@
 # The backward passes of softmax and log-softmax over the last dimension. In a pattern, `?` stands
-# for a pointer's star. The matrices that are read have the type OUT of the forward pass's output.
+# for a pointer's star. The two matrices that are read have the type OUT, and the result has T.
 import: ../sum/sums.yaml
 define:
   SOFTMAXES:
     - {OP: softmax, LOG: false, EPILOGUE: SoftMaxBackwardEpilogue}
     - {OP: log_softmax, LOG: true, EPILOGUE: LogSoftMaxBackwardEpilogue}
-  PACKS_IN_ROW: max(n * sizeof($OUT_T) / 16, 1)
-  IS_RAGGED: (n * sizeof($OUT_T) % 16 != 0)
+  MATRICES: $C?, $OUT_C const?, $OUT_C const?
+  WARP_PARAMETERS: $MATRICES, int, int, int, bool const?
+  WIDTH: (16 / sizeof($OUT_T))
+  IS_RAGGED: (n % $WIDTH != 0)
   IS_SUPPORTED(rows): $rows * n >= 1 << 17 && n <= 1 << 18 && aligned(out | gradient | output, 16)
   RULE:
     name: ${OP}_backward-$T-$OUT_T
@@ -20,7 +22,7 @@ define:
     source: backward.cu
     kernel: softmax_gradient<row<$OUT_T, LANES, ROWS, CLUSTER, PACKS, RAGGED, false>, $T, $LOG>
     params: {<<: $TEAM, PACKS: [2, 3, 4, 6, 8], RAGGED: [false, true]}
-    when: LANES * CLUSTER * PACKS == $HELD($PACKS_IN_ROW) && RAGGED == $IS_RAGGED && $IS_TEAM
+    when: $HOLDS_ROW($WIDTH) && RAGGED == $IS_RAGGED && $IS_TEAM
     block: LANES, ROWS
     cluster: CLUSTER
     shared: 0
@@ -28,11 +30,12 @@ define:
 kernels:
   - <<: $RULE
     match:
-      - cunn_SoftMaxBackward<?, $C, float, $OUT_C, *::$EPILOGUE>($C?, $OUT_C const?, $OUT_C const?, long)
-      - cunn_SoftMaxBackwardSmem<?, $C, float, $OUT_C, *::$EPILOGUE>($C?, $OUT_C const?, $OUT_C const?, long)
-    args: $T out[grid.x * n], const $OUT_T output[grid.x * n], const $OUT_T gradient[grid.x * n], long n
+      - cunn_SoftMaxBackward<?, $C, float, $OUT_C, *::$EPILOGUE>($MATRICES, long)
+      - cunn_SoftMaxBackwardSmem<?, $C, float, $OUT_C, *::$EPILOGUE>($MATRICES, long)
+    args: >-
+      $T out[grid.x * n], const $OUT_T output[grid.x * n], const $OUT_T gradient[grid.x * n], long n
     when: grid.y * grid.z == 1 && $IS_SUPPORTED(grid.x)
-    key: [$HELD($PACKS_IN_ROW), $IS_RAGGED, grid.x >= 512]
+    key: [$ROOM_KEY, $IS_RAGGED, grid.x >= 512]
     variants:
       - <<: $VARIANT
         pass: [out, gradient, output, grid.x, n]
@@ -41,13 +44,13 @@ kernels:
   # `false` says that there is no mask. From PyTorch 2.12 the size of a warp follows.
   - <<: $RULE
     match:
-      - softmax_warp_backward<$OUT_C, $C, float, *, $LOG, false>($C?, $OUT_C const?, $OUT_C const?, int, int, int, bool const?)
-      - softmax_warp_backward<$OUT_C, $C, float, *, $LOG, false, 32>($C?, $OUT_C const?, $OUT_C const?, int, int, int, bool const?)
+      - softmax_warp_backward<$OUT_C, $C, float, *, $LOG, false>($WARP_PARAMETERS)
+      - softmax_warp_backward<$OUT_C, $C, float, *, $LOG, false, 32>($WARP_PARAMETERS)
     args: >-
       $T out[rows * n], const $OUT_T gradient[rows * n], const $OUT_T output[rows * n], int rows,
       int stride, int n
     when: stride == n && $IS_SUPPORTED(rows)
-    key: [$HELD($PACKS_IN_ROW), $IS_RAGGED, rows * n >= 1 << 21]
+    key: [$ROOM_KEY, $IS_RAGGED, rows * n >= 1 << 21]
     variants:
       - <<: $VARIANT
         pass: [out, gradient, output, rows, n]

@@ -12,7 +12,8 @@ define:
              unsigned strides[25][$operands]; }
   ARGS: >-
     struct { float factor, identity; int accumulator_bytes, terms, outputs, steps[3],
-             lanes_split_terms, more_config[8], outputs_in_load; $DIMENSIONS(1) summed; $DIMENSIONS(2) kept;
+             lanes_split_terms, more_config[8], outputs_in_load;
+             $DIMENSIONS(1) summed; $DIMENSIONS(2) kept;
              const $T *in; $OUT_T *out; uint64_t second_out, carried; float *staging;
              int *semaphores; long first_index; bool continues, is_final; int results; } p
   IN_BYTES: >-
@@ -25,20 +26,21 @@ define:
   IS_DENSE(i): >-
     (p.kept.count <= $i || p.kept.strides[$i][0]
      == sizeof($OUT_T) * product($i, p.kept.dividers[*].size))
+  IS_APART: (p.in + $IN_BYTES <= p.out || p.out + p.outputs * sizeof($OUT_T) <= p.in)
   IS_SUPPORTED: >-
     p.terms * p.outputs >= 1 << 17 && $IS_WHOLE && p.summed.count >= 1 && p.summed.count <= 2
     && p.kept.count <= 4 && $IS_DENSE(0) && $IS_DENSE(1) && $IS_DENSE(2) && $IS_DENSE(3)
-    && aligned(p.staging, 32) && $APART(p.in, $IN_BYTES, p.out, p.outputs * sizeof($OUT_T))
+    && aligned(p.staging, 32) && $IS_APART
 
-  # The most bytes, up to 16, that divide the address and all of these.
-  OUTER_STRIDES: >-
-    if(p.summed.count > 1, p.summed.strides[1][0], 0) | if(p.kept.count > 1, p.kept.strides[1][1], 0)
-    | if(p.kept.count > 2, p.kept.strides[2][1], 0) | if(p.kept.count > 3, p.kept.strides[3][1], 0)
-  LOAD_BYTES(inner): >-
-    $ALIGNMENT(p.in | $inner | $OUTER_STRIDES)
-  COLUMN_BYTES: $LOAD_BYTES(p.kept.dividers[0].size * sizeof($T) | p.summed.strides[0][0])
-  ROW_BYTES: >-
-    $LOAD_BYTES(p.summed.dividers[0].size * sizeof($T) | if(p.kept.count, p.kept.strides[0][1], 0))
+  # A load is as wide as the address and these bits allow, up to 16 bytes.
+  KEPT_STRIDE(i): if(p.kept.count > $i, p.kept.strides[$i][1], 0)
+  OUTER_BITS: >-
+    if(p.summed.count > 1, p.summed.strides[1][0], 0)
+    | $KEPT_STRIDE(1) | $KEPT_STRIDE(2) | $KEPT_STRIDE(3)
+  ROW_BITS: (p.summed.dividers[0].size * sizeof($T) | $KEPT_STRIDE(0) | $OUTER_BITS)
+  COLUMN_BITS: (p.kept.dividers[0].size * sizeof($T) | p.summed.strides[0][0] | $OUTER_BITS)
+  IS_WIDEST(bits): (p.in | $bits | 16) % (2 * WIDTH * sizeof($T)) == WIDTH * sizeof($T)
+  WIDTH_KEY(bits): bucket($bits % 16 + 16)
 
   # A block takes STRIP columns, or a few less so that all blocks have as many.
   STRIP: if(p.staging, 128, WIDTH * 256 / min(next_pow2(ceil_div(p.terms, 8)), 16, 2 * WIDTH * sizeof($T)))
@@ -79,7 +81,7 @@ kernels:
   - name: $OP-rows-$T-$OUT_T
     <<: $RULE
     when: $IS_SUPPORTED && p.summed.strides[0][0] == sizeof($T)
-    key: [$ROW_BYTES, p.outputs < device.sms, (p.terms >= 256) + (p.terms >= 8192),
+    key: [$WIDTH_KEY($ROW_BITS), p.outputs < device.sms, (p.terms >= 256) + (p.terms >= 8192),
           $SIZE_CLASS(p.terms * p.outputs)]
     variants:
       - name: blocks
@@ -88,7 +90,7 @@ kernels:
         pass: $ARGUMENTS
         params: {WIDTH: [1, 2, 4, 8], BLOCKS: 4}
         when: >-
-          WIDTH * sizeof($T) == $ROW_BYTES && (!p.staging || p.outputs <= grid.x)
+          $IS_WIDEST($ROW_BITS) && (!p.staging || p.outputs <= grid.x)
         block: $ROW_RANKS, 256 / $ROW_RANKS
         grid: ceil_div(p.outputs, 256 / $ROW_RANKS), $SPLITS(p.outputs, p.terms / WIDTH / 256 + 1)
         shared: 0
@@ -98,7 +100,7 @@ kernels:
         pass: $ARGUMENTS
         params: {WIDTH: [1, 2, 4, 8]}
         when: >-
-          WIDTH * sizeof($T) == $ROW_BYTES && device.cc >= 90 && p.outputs < device.sms
+          $IS_WIDEST($ROW_BITS) && device.cc >= 90 && p.outputs < device.sms
           && p.terms >= 8192 && !p.staging
         block: 256
         cluster: 1, 8
@@ -110,7 +112,7 @@ kernels:
     <<: $RULE
     when: >-
       $IS_SUPPORTED && p.kept.count >= 1 && p.kept.strides[0][1] == sizeof($T) && aligned(p.out, 32)
-    key: [$COLUMN_BYTES, (p.outputs >= 256) + (p.outputs >= 1024) + (p.outputs >= 8192),
+    key: [$WIDTH_KEY($COLUMN_BITS), (p.outputs >= 256) + (p.outputs >= 1024) + (p.outputs >= 8192),
           p.terms >= 512, $SIZE_CLASS(p.terms * p.outputs)]
     variants:
       - name: blocks
@@ -119,7 +121,7 @@ kernels:
         pass: $ARGUMENTS
         params: {WIDTH: [1, 2, 4, 8], BLOCKS: [1, 2, 4]}
         when: >-
-          WIDTH * sizeof($T) == $COLUMN_BYTES
+          $IS_WIDEST($COLUMN_BITS)
           && if(p.staging, ceil_div(p.outputs, 128) <= grid.x && p.outputs <= $STAGED_SUMS, BLOCKS == 4)
         block: $COLUMN_SLOTS, 256 / $COLUMN_SLOTS
         grid:
@@ -132,7 +134,7 @@ kernels:
         pass: $ARGUMENTS
         params: {WIDTH: [1, 2, 4, 8], SLOTS: [4, 8], CLUSTER: [8, 16]}
         when: >-
-          WIDTH * sizeof($T) == $COLUMN_BYTES && device.cc >= 90 && p.outputs < 8192
+          $IS_WIDEST($COLUMN_BITS) && device.cc >= 90 && p.outputs < 8192
           && p.terms >= 512 && (p.outputs >= 256 || !p.staging)
         block: SLOTS, 256 / SLOTS
         cluster: 1, CLUSTER

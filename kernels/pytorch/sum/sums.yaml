@@ -15,13 +15,13 @@ define:
   SUM_TOLERANCE: {rtol: $OUT_RTOL, atol: $ATOL, mtol: 1e-4}
   ROW_TOLERANCE: {rtol: $RTOL, atol: $ATOL, mtol: 1e-5}
 
-  APART(a, a_bytes, b, b_bytes): ($a + $a_bytes <= $b || $b + $b_bytes <= $a)
-  # The largest power of two, up to 16, that divides a number.
-  ALIGNMENT(bits): (($bits | 16) & -($bits | 16))
   SIZE_CLASS(elements): ($elements >= 1 << 21) + ($elements >= 1 << 24)
 
-  # A team holds a row of that many packs in this many: a power of two, or three quarters of one.
-  HELD(packs): max(next_pow2($packs) / 4 * if(4 * $packs <= 3 * next_pow2($packs), 3, 4), 8)
+  # A team has room for a power of two of elements, or three quarters of one, and for eight packs.
+  FITS_THREE_QUARTERS: 4 * n <= 3 * next_pow2(n)
+  ROOM_KEY: [next_pow2(n), $FITS_THREE_QUARTERS]
+  HOLDS_ROW(width): >-
+    LANES * CLUSTER * PACKS * $width == max(next_pow2(n) / 4 * if($FITS_THREE_QUARTERS, 3, 4), 8 * $width)
   # The team is part of a warp, a block, or a cluster.
   TEAM:
     LANES: [2, 4, 8, 16, 32, 64, 128, 256, 512]
