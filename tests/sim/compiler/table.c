@@ -38,8 +38,10 @@ static void write_address(FILE *out, const char *symbol)
 {
     int status;
     char *signature = symbol[0] == '_' ? __cxa_demangle(symbol, NULL, NULL, &status) : NULL;
-    if (!signature) {
+    /* No lambda can be spelt, so such a kernel must be `extern "C"` under its mangled name. */
+    if (!signature || strstr(signature, "{lambda")) {
         fprintf(out, "&%s", symbol);
+        free(signature);
         return;
     }
     erase_all(signature, "(anonymous namespace)::");
