@@ -2,6 +2,11 @@
 # reads only when it meets one of the kernels that are named here.
 include:
   - {file: softmax/ktune.yaml, for_kernels: [softmax_warp_forward, cunn_SoftMaxForward*]}
+  - {file: batch_norm/ktune.yaml, for_kernels: batch_norm_*_kernel}
+  - file: group_norm/ktune.yaml
+    for_kernels: [RowwiseMoments*CUDAKernel, ComputeInternalGradients*CUDAKernel, elementwise_kernel]
+  - {file: max_pool/ktune.yaml, for_kernels: max_pool_*_nchw}
+  - {file: upsample/ktune.yaml, for_kernels: upsample_nearest2d_*out_frame}
   - file: layer_norm/ktune.yaml
     for_kernels: [vectorized_layer_norm_kernel, RowwiseMomentsCUDAKernel, LayerNormForwardCUDAKernel]
   - {file: elementwise/ktune.yaml, for_kernels: [elementwise_kernel, unrolled_elementwise_kernel]}

@@ -28,6 +28,28 @@
         }                                                                                          \
     }
 
+/* The application checks eight random launches, and makes each twice. Only a key's first launch is
+ * the original's. The simulation has no clusters. */
+#define CHANNELS(operation, keys)                                                                  \
+    {                                                                                              \
+        "channels/" operation, .runs = {                                                           \
+            {.command = "channels$SIM " operation " 1 8",                                          \
+             .environment = "KTUNE_POLICY=pytorch KTUNE_SIM_CC=80",                                \
+             .decisions = "tuned * x" #keys,                                                       \
+             .after_trace = "[ $(grep -c '\"launch\".*\"rule\"' trace.jsonl) -ge 12 ]",            \
+             .all_right = true},                                                                   \
+        }                                                                                          \
+    }
+
+#define CHANNELS_IN_CLUSTERS(operation)                                                            \
+    {                                                                                              \
+        "channels/any-" operation, .gpu_only = "the simulation has no clusters", .runs = {         \
+            {.command = "channels " operation " 1 10 any",                                         \
+             .environment = "KTUNE_POLICY=pytorch",                                                \
+             .all_right = true},                                                                   \
+        }                                                                                          \
+    }
+
 const struct example family_examples[] = {
     FAMILY("matmul", "ktune.yaml", 2),
     FAMILY("matmul", "tiled.yaml", 2),
@@ -44,5 +66,18 @@ const struct example family_examples[] = {
                .after_trace =
                    "[ $(grep -cE 'launch.*\"variant\":\"(held|streamed)' trace.jsonl) = 3 ]",
                .all_right = true}}},
+    CHANNELS("batch-statistics", 1),
+    CHANNELS("batch-apply", 3),
+    CHANNELS("batch-backward", 3),
+    CHANNELS("group-statistics", 1),
+    CHANNELS("group-sums", 1),
+    CHANNELS("group-affine", 1),
+    CHANNELS("group-gradient", 1),
+    CHANNELS("pool-forward", 2),
+    CHANNELS("pool-backward", 3),
+    CHANNELS("upsample-forward", 1),
+    CHANNELS("upsample-backward", 1),
+    CHANNELS_IN_CLUSTERS("batch-statistics"),
+    CHANNELS_IN_CLUSTERS("batch-backward"),
     {0},
 };

@@ -62,3 +62,4 @@ $(PRELOAD)/images/%.cubin: $(PRELOAD_KERNELS)/%.cu
 
 include tests/preload/layer_norm/layer_norm.mk
 include tests/preload/sums/sums.mk
+include tests/preload/channels/channels.mk

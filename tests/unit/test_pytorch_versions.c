@@ -22,11 +22,15 @@ static const struct gap {
     const char *pattern;
     uint64_t versions;
 } gaps[] = {
-    {"layer_norm rms_norm-* *", VERSIONS(5, 8)},       /* RMS norm had no kernels of its own. */
+    {"layer_norm rms_norm-* *", VERSIONS(5, 8)}, /* RMS norm had no kernels of its own. */
     {"layer_norm_backward rms_norm_* layer_norm_*", VERSIONS(5, 8)},
     {"layer_norm_backward rms_norm_* GammaBeta*", VERSIONS(8, 8)},
     {"elementwise copy-float-to-* *", VERSIONS(5, 5)}, /* The kernels for mixed types did these. */
     {"elementwise copy-*-to-float-* *", VERSIONS(5, 14)},
+    {"group_norm * RowwiseMomentsCUDAKernel", VERSIONS(15, 16)}, /* It has another name there. */
+    {"group_norm group_norm-affine-* *", VERSIONS(13, 14)},      /* Two lambdas share a name. */
+    {"group_norm group_norm-plain-* *", VERSIONS(13, 16)},
+    {"upsample upsample-backward-* *", VERSIONS(16, 16)}, /* It has a flag of unknown meaning. */
 };
 
 struct aten_kernel {

@@ -1,0 +1,138 @@
+# Batch norm where the channel is the second dimension in memory. ATen passes each tensor as an
+# accessor, whose name has changed between versions while its layout has not. Tensors of 2^31
+# elements or more have kernels with `long` indices, which stay ATen's.
+import: ../channels/definitions.yaml
+define:
+  PLANES(type): >-
+    struct { $type *data; int images; int channels; int plane; int image_stride; int channel_stride;
+    int element_stride; }
+  PER_CHANNEL(type): struct { $type *data; int size; int stride; }
+  PLANES_SIZE(p): (x.images - 1) * $p.image_stride + (x.channels - 1) * $p.channel_stride + x.plane
+  PER_CHANNEL_SIZE(p): if($p.size > 0, ($p.size - 1) * $p.stride + 1, 0)
+
+  # All tensors take their shape from the input, x.
+  COUNT: x.images * x.channels * x.plane
+  IN_CHANNEL: x.images * x.plane
+  SIZED: min(x.images, x.channels) > 0 && x.plane <= 1 << 30 && $WORTH_TUNING($COUNT)
+  SHAPED(p): >-
+    $p.images == x.images && $p.channels == x.channels && $p.plane == x.plane
+    && $p.element_stride == 1
+  STRIDED(p): $SHAPED($p) && min($p.image_stride, $p.channel_stride) >= 0 && $PLANES_SIZE($p) < 1 << 31
+  CONTIGUOUS(p): >-
+    $SHAPED($p) && ($p.channel_stride == x.plane || x.channels == 1)
+    && ($p.image_stride == x.channels * x.plane || x.images == 1)
+  READ(p): $p.size == x.channels && $p.stride >= 0 && $PER_CHANNEL_SIZE($p) < 1 << 31
+  READ_IF_ANY(p): ($p.size == 0 || $READ($p))
+  WRITTEN(p): $p.data && $p.size == x.channels && ($p.stride == 1 || x.channels == 1)
+  WRITTEN_IF_ANY(p): ($p.size == 0 || $WRITTEN($p))
+  WHOLE: aligned(x.data, 16) && aligned(x.plane | x.image_stride | x.channel_stride, $W)
+  LIKE_X(p): >-
+    aligned($p.data ^ x.data, 16)
+    && aligned(($p.image_stride ^ x.image_stride) | ($p.channel_stride ^ x.channel_stride), $W)
+  CONGRUENT: $LIKE_X(dy) && $LIKE_X(dx)
+  EXACT: {source: exact.cu, block: 512, grid: x.channels}
+
+  # Weights are floats, or of the input's type.
+  WITH_WEIGHTS:
+    - {<<: $F32, WEIGHT_C: float, WEIGHT_T: float, WEIGHT_RTOL: 1e-5, TYPE: float}
+    - {<<: $F16, WEIGHT_C: float, WEIGHT_T: float, WEIGHT_RTOL: 1e-5, TYPE: $T}
+    - {<<: $BF16, WEIGHT_C: float, WEIGHT_T: float, WEIGHT_RTOL: 1e-5, TYPE: $T}
+    - {<<: $F16, WEIGHT_C: $C, WEIGHT_T: $T, WEIGHT_RTOL: $RTOL, TYPE: $T-weights}
+    - {<<: $BF16, WEIGHT_C: $C, WEIGHT_T: $T, WEIGHT_RTOL: $RTOL, TYPE: $T-weights}
+
+kernels:
+  - name: batch_norm-statistics-$SPREAD-$T
+    for: [$TYPES, [{SPREAD: Var, INVERSE: false}, {SPREAD: InvStd, INVERSE: true}]]
+    match: batch_norm_collect_statistics_kernel<at::native::$SPREAD, $C, $C, float, int>
+    args: >-
+      $PLANES(const $T) x, float eps, float momentum, $PER_CHANNEL(float) means,
+      $PER_CHANNEL(float) spreads
+    sizes: {x.data: $PLANES_SIZE(x), means.data: x.channels, spreads.data: x.channels}
+    when: $SIZED && $STRIDED(x) && $WRITTEN(means) && $WRITTEN(spreads)
+    key: ["$CHANNEL_KEY(x.channels, $IN_CHANNEL, x.plane)", $WHOLE]
+    write_only: [means.data, spreads.data]
+    tolerance:
+      means.data: {rtol: 1e-5, atol: 1e-6, mtol: 1e-5}
+      spreads.data: {rtol: 1e-5}
+    reference: {<<: $EXACT, kernel: "exact_statistics<$T, $INVERSE>"}
+    deterministic: false
+    variants:
+      - <<: $SUM_OVER_CHANNEL(x.channels, $IN_CHANNEL, true, $WHOLE)
+        name: summed
+        source: statistics.cu
+        kernel: batch_norm_statistics<$CHANNEL, $INVERSE>
+        pass: [x, eps, means, spreads]
+
+  - name: batch_norm-apply-$TYPE
+    for: $WITH_WEIGHTS
+    match: batch_norm_transform_input_kernel<$C, $WEIGHT_C, float, true, int>
+    args: >-
+      $PLANES(const $T) x, $PLANES($T) y, $PER_CHANNEL(const float) means,
+      $PER_CHANNEL(const float) rstds, $PER_CHANNEL(const $WEIGHT_T) weights,
+      $PER_CHANNEL(const $WEIGHT_T) biases, float eps
+    sizes:
+      x.data: $COUNT
+      y.data: $COUNT
+      means.data: $PER_CHANNEL_SIZE(means)
+      rstds.data: $PER_CHANNEL_SIZE(rstds)
+      weights.data: $PER_CHANNEL_SIZE(weights)
+      biases.data: $PER_CHANNEL_SIZE(biases)
+    when: >-
+      $SIZED && $CONTIGUOUS(x) && $CONTIGUOUS(y) && $READ(means) && $READ(rstds)
+      && $READ_IF_ANY(weights) && $READ_IF_ANY(biases)
+    key: $MAP_KEY($COUNT, x.plane)
+    variants:
+      - <<: $MAP_PLANES($COUNT, x.plane, x.data | y.data)
+        name: packed
+        source: apply.cu
+        kernel: batch_norm_apply<$MAP, $WEIGHT_T>
+        pass: [y.data, x.data, means, rstds, weights, biases, $COUNT, x.plane, x.channels]
+
+  - name: batch_norm-backward-$TYPE
+    for: $WITH_WEIGHTS
+    match: batch_norm_backward_kernel<$C, $WEIGHT_C, float, int>
+    args: >-
+      $PLANES(const $T) x, $PLANES(const $T) dy, $PLANES($T) dx,
+      $PER_CHANNEL($WEIGHT_T) weight_gradients, $PER_CHANNEL($WEIGHT_T) bias_gradients,
+      $PER_CHANNEL(const $WEIGHT_T) weights, $PER_CHANNEL(const $WEIGHT_T) running_means,
+      $PER_CHANNEL(const $WEIGHT_T) running_variances, $PER_CHANNEL(const float) means,
+      $PER_CHANNEL(const float) rstds, bool training, float eps
+    sizes:
+      x.data: $PLANES_SIZE(x)
+      dy.data: $PLANES_SIZE(dy)
+      dx.data: $COUNT
+      weight_gradients.data: weight_gradients.size
+      bias_gradients.data: bias_gradients.size
+      weights.data: $PER_CHANNEL_SIZE(weights)
+      running_means.data: $PER_CHANNEL_SIZE(running_means)
+      running_variances.data: $PER_CHANNEL_SIZE(running_variances)
+      means.data: $PER_CHANNEL_SIZE(means)
+      rstds.data: $PER_CHANNEL_SIZE(rstds)
+    when: >-
+      $SIZED && $STRIDED(x) && $STRIDED(dy) && dx.data && $CONTIGUOUS(dx)
+      && $WRITTEN_IF_ANY(weight_gradients) && $WRITTEN_IF_ANY(bias_gradients)
+      && $READ_IF_ANY(weights)
+      && if(training, $READ(means) && $READ(rstds), $READ(running_means) && $READ(running_variances))
+    key: ["$CHANNEL_KEY(x.channels, $IN_CHANNEL, x.plane)", $WHOLE, $CONGRUENT, training]
+    write_only: [dx.data, weight_gradients.data, bias_gradients.data]
+    tolerance:
+      dx.data: {rtol: $RTOL, mtol: 1e-5}
+      weight_gradients.data: {rtol: $WEIGHT_RTOL, mtol: 1e-5}
+      bias_gradients.data: {rtol: $WEIGHT_RTOL, mtol: 1e-5}
+    # ATen rounds its products and its partial sums to the input's type.
+    reference: {<<: $EXACT, kernel: "exact_backward<$T, $WEIGHT_T>"}
+    deterministic: false
+    variants:
+      - <<: $TEAM_LAUNCH(x.channels)
+        name: held
+        source: backward.cu
+        kernel: batch_norm_backward<$CHANNEL, $WEIGHT_T>
+        params:
+          - $SMALL_TEAMS
+          - {<<: $TEAM, LANES: [256, 512, 1024], CLUSTER: [2, 4, 8, 16]}
+        # A thread can hold eight packs of both inputs, half of them in shared memory.
+        when: >-
+          $CHANNEL_PACKS($CONGRUENT, $WHOLE) && (CLUSTER == 1 || device.cc >= 90)
+          && $NEAR(min($PACKS_IN($IN_CHANNEL) / 8, $MOST_LANES))
+          && LANES * 128 < device.max_shared
+        shared: LANES * ROWS * 8 * WIDTH * sizeof($T)
