@@ -111,6 +111,7 @@ def statistics_cases(name, dtype):
     yield case("constant", partial(normal, USUAL, dtype, 3.3, 0))
     yield case("outlier", lambda: with_outlier(usual()))
     yield case("NaN", lambda: with_nan(usual()))
+    yield case("infinite", lambda: with_infinities(usual()))
 
 
 def apply_cases(name, dtype):
@@ -150,6 +151,7 @@ def backward_cases(name, dtype):
     yield case("misaligned", SHAPES[2], change=shifted)
     yield case("sliced", SHAPES[2], change=sliced)
     yield case("NaN", USUAL, change=with_nan)
+    yield case("infinite", USUAL, change=with_infinities)
 
 
 def huge_inputs():

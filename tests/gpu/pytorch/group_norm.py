@@ -3,7 +3,7 @@
 from functools import partial
 
 import torch
-from batch_norm import normal, shifted, with_nan, with_outlier
+from batch_norm import normal, shifted, with_infinities, with_nan, with_outlier
 from harness import TYPES, Case
 
 EPS = 1e-5
@@ -71,6 +71,7 @@ def forward_cases(name, dtype):
     yield case("large mean", USUAL, "affine", mean=100)
     yield case("outlier", USUAL, "affine", change=with_outlier)
     yield case("NaN", USUAL, "affine", change=with_nan)
+    yield case("infinite", USUAL, "affine", change=with_infinities)
     yield case("misaligned", USUAL, change=shifted)
 
 
@@ -86,6 +87,7 @@ def backward_cases(name, dtype):
     for shape in SHAPES[1:]:
         yield case(shape, shape)
     yield case("NaN", USUAL, both, change=with_nan)
+    yield case("infinite", USUAL, both, change=with_infinities)
     yield case("misaligned", USUAL, change=shifted)
     inputs = partial(whole_backward_inputs, *USUAL, dtype)
     yield Case(f"backward of whole numbers {name}", inputs, backward, wins=both)
