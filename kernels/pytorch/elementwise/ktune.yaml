@@ -65,12 +65,13 @@ define:
     block: THREADS
     grid: ceil_div(n, THREADS * ITEMS)
 
-  # The output is laid out like the first input, so only the last can be contiguous across it.
-  IS_ACROSS(dim): $DIMS > $dim && $STRIDE($dim, $INPUTS) == $SIZE($B)
+  # The output is laid out like the first input, so only the last can run across it: its stride is
+  # larger than an element in dimension 0, and from 1 to 4 bytes in another.
+  IS_ACROSS(dim): $DIMS > $dim && ceil_div($STRIDE($dim, $INPUTS), 4) == 1
   ACROSS(first, second, third): >-
     if($IS_ACROSS(1), $first, if($IS_ACROSS(2), $second, if($IS_ACROSS(3), $third, 0)))
   WIDTH: $ACROSS($LENGTH(1), $LENGTH(2), $LENGTH(3))
-  SIDE(length): min(max(next_pow2($length), if($length > 4, 16, 4)), 64)
+  SIDE(length): min(max(next_pow2($length), 4), 64)
   PLACES: {RANK: [2, 3, 4, 5, 6], DIMENSION: [1, 2, 3]}
   TRANSPOSING:
     <<: $WITH_STRIDES
@@ -87,6 +88,8 @@ define:
           - {<<: $PLACES, ROWS: [32, 64], COLUMNS: [32, 64]}
           - {<<: $PLACES, ROWS: 128, COLUMNS: 16}
           - {<<: $PLACES, ROWS: 16, COLUMNS: 128}
+          - {<<: $PLACES, ROWS: 256, COLUMNS: 8}
+          - {<<: $PLACES, ROWS: 8, COLUMNS: 256}
           - {<<: $PLACES, ROWS: 512, COLUMNS: 4}
           - {<<: $PLACES, ROWS: 4, COLUMNS: 512}
         when: >-

@@ -1,4 +1,4 @@
-/* Elementwise operations whose last input, `b`, is contiguous along another dimension than the
+/* Elementwise operations whose last input, `b`, runs along another dimension than the
  * output. A block reads a tile of `b` along that dimension into shared memory, and then writes the
  * output along dimension 0. As in in_order.cuh, any strides and addresses are handled. */
 #include "arithmetic.cuh"
