@@ -154,13 +154,14 @@ const struct example launcher_examples[] = {
                         "add, = [k for k in run[\"kernels\"] if \"sized\" in k]; "
                         "assert abs(add[\"gb_per_s\"] * add[\"total_us\"] / 12.288 - 1) < 0.02; "
                         "assert add[\"kernel\"] == \"add\" and \"copy_gb_per_s\" not in run'"}}},
-    {"profile measures a copy whose speed is like a plain kernel's", .whole_gpu = true,
-     .gpu_only = "simulated kernels take no time for their bytes",
-     .runs = {{.rules = ADD("", BLOCKS),
-               KTUNE("profile --json -o list app n:4000000 add add"),
-               .story = "original x2",
-               .after = "python3 -c 'import json; run = json.load(open(\"list\")); "
-                        "assert 0.05 < run[\"gb_per_s\"] / run[\"copy_gb_per_s\"] < 2, run'"}}},
+    {"profile measures a copy at a speed that GPUs have", .whole_gpu = true,
+     .gpu_only = "the simulation has an exact test",
+     .runs =
+         {{.rules = ADD("", BLOCKS),
+           KTUNE("profile --json -o list app n:4000000 add add"),
+           .story = "original x2",
+           .after = "python3 -c 'import json; run = json.load(open(\"list\")); "
+                    "assert run[\"sized\"] == 2 and 100 < run[\"copy_gb_per_s\"] < 20000, run'"}}},
     {"profile takes sizes from the shipped rules, without naming them",
      .simulation_only = HOST_LOGIC,
      .runs = {{.before = "mkdir -p own/bin own/kernels/pytorch && "
