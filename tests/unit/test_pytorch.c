@@ -1,4 +1,5 @@
 /* Which of ATen's kernels the shipped `pytorch` policy takes. */
+#include "policy/candidate.h"
 #include "policy/match.h"
 #include "tests/unit/support/unit.h"
 
@@ -13,6 +14,7 @@
 #define WIDENING "float*, c10::Half const*"
 #define LEFT "left to ATen"
 #define UNKNOWN "unknown"
+#define MOST_CANDIDATES 11
 
 static struct policy *policy;
 
@@ -100,12 +102,58 @@ static void another_versions_signature_is_never_guessed(void **state)
     assert_fates(rows, COUNT_OF(rows));
 }
 
+/* Every integer argument is the length, and every pointer is aligned. */
+static size_t count_candidates(const struct rule *rule, int64_t length, int64_t cc)
+{
+    int64_t values[SIGNATURE_MAX_PARAMETERS] = {0};
+    void *arguments[SIGNATURE_MAX_PARAMETERS];
+    for (size_t i = 0; i < rule->signature.field_count; i++) {
+        const struct field *field = &rule->signature.fields[i];
+        values[field->parameter] = field->kind == FIELD_SIGNED ? length : 0;
+        arguments[field->parameter] = &values[field->parameter];
+    }
+    struct shape shape = {.grid = {4096, 1, 1}, .block = {128, 1, 1}}, unused;
+    struct scope scope = {.arguments = arguments,
+                          .shape = &shape,
+                          .device = &(struct device_limits){132, cc, 48 << 10}};
+    size_t count = 0;
+    for (size_t i = 0; i < rule->variant_count; i++) {
+        struct candidate candidate;
+        candidate_first(&candidate, &rule->variants[i], 0);
+        do
+            count += !candidate_shape(&candidate, &scope, &unused);
+        while (candidate_next(&candidate));
+    }
+    return count;
+}
+
+static void every_length_of_a_row_has_a_few_candidates(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        const struct rule *rule = &policy->rules[i];
+        const char *operation = strrchr(rule->directory, '/') + 1;
+        if (!rule->variant_count ||
+            (strcmp(operation, "softmax") != 0 && strcmp(operation, "layer_norm") != 0))
+            continue;
+        int64_t longest = text_after(rule->patterns[0], "softmax_warp_") ? 2048 : 1 << 22;
+        for (int64_t length = 1; length <= longest; length += length / 9 + 1) {
+            size_t old = count_candidates(rule, length, 75),
+                   new = count_candidates(rule, length, 90);
+            if (!old || new > MOST_CANDIDATES)
+                unit_fail("%s has %zu to %zu candidates for %lld columns", rule->patterns[0], old,
+                          new, (long long)length);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         UNIT_TEST(flags_and_types_choose_the_rule),
         UNIT_TEST(what_no_variant_implements_is_left_quietly),
         UNIT_TEST(another_versions_signature_is_never_guessed),
+        UNIT_TEST(every_length_of_a_row_has_a_few_candidates),
     };
     char *shipped = realpath("kernels", NULL);
     struct error error = {0};

@@ -18,6 +18,7 @@ define:
     - <<: [$RMS_NORM, $FROM_2_14]
 
   ROW_COUNT: grid.x
+  STEP: $FINE_STEP
   POINTERS: in | out | weight | bias
   # For RMS norm, ATen passes neither a bias nor room for the means.
   BIAS_FITS: "!($RMS && bias)"
@@ -39,11 +40,11 @@ define:
       - &one-pass {LANES: [4, 8, 16, 32], ROWS: [4, 8, 16, 32], CLUSTER: 1, PACKS: [2, 4]}
       - {<<: *one-pass, LANES: [64, 128, 256, 512], ROWS: 1}
       - {<<: *one-pass, LANES: 256, ROWS: 1, CLUSTER: [2, 4, 8]}
-    # From one to 32 steps along the row, as far as the lists allow.
+    # From one to four steps along the row, as far as the lists allow.
     when: >-
-      (ROWS == 1 || LANES * ROWS == 128) && (CLUSTER == 1 || device.cc >= 90)
+      (ROWS == 1 || LANES * ROWS == 128) && (CLUSTER == 1 || device.cc >= 90 && n > 8192)
       && LANES * CLUSTER * PACKS <= max(next_pow2(n) / $W, 8)
-      && LANES * CLUSTER * PACKS >= min(next_pow2(n) / $W / 32, 1024)
+      && LANES * CLUSTER * PACKS >= min(next_pow2(n) / $W / 4, 1024)
     block: LANES, ROWS
     cluster: CLUSTER
     grid: ceil_div(grid.x, ROWS) * CLUSTER

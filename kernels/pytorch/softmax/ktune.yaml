@@ -24,7 +24,7 @@ define:
     search: exhaustive
   BLOCK_RULE:
     <<: $SOFTMAX_RULE
-    for: [$SOFTMAXES, [{ROW_COUNT: grid.x}]]
+    for: [$SOFTMAXES, [{ROW_COUNT: grid.x, STEP: $FINE_STEP}]]
     when: $BLOCK_FOR_EACH_ROW
     key: [$LENGTH_KEY, (grid.x >= 32) + (grid.x >= 512)]
     variants: [$HELD_SOFTMAX, $STREAMED_SOFTMAX]
@@ -43,17 +43,18 @@ kernels:
     args: $T out[grid.x * n], const $T in[grid.x * n], long n
 
   # `false` says that there is no mask, so the last three parameters are unused. From PyTorch 2.12,
-  # the size of a warp follows it.
+  # the size of a warp follows it. These rows are attention's, whose length may change with each
+  # batch, so the keys are few. ATen is as fast on a small launch of them.
   - <<: $SOFTMAX_RULE
-    for: [$SOFTMAXES, [{ROW_COUNT: rows}]]
+    for: [$SOFTMAXES, [{ROW_COUNT: rows, STEP: "max(next_pow2(n), 32)"}]]
     match:
       - softmax_warp_forward<$C, $C, float, ?, $LOG, false>($WARP_PARAMETERS)
       - softmax_warp_forward<$C, $C, float, 1?, $LOG, false>($WARP_PARAMETERS)
       - softmax_warp_forward<$C, $C, float, ?, $LOG, false, 32>($WARP_PARAMETERS)
       - softmax_warp_forward<$C, $C, float, 1?, $LOG, false, 32>($WARP_PARAMETERS)
     args: $T out[rows * n], const $T in[rows * n], int rows, int stride, int n
-    when: stride == n && $WORTH_TUNING
-    key: [$LENGTH_KEY, (rows >= 512) + (rows >= 8192)]
+    when: stride == n && $WORTH_TUNING && rows * n >= 1 << 18
+    key: [$LENGTH_KEY, rows >= 8192]
     variants: [$HELD_SOFTMAX]
 
   # Doubles, masks and mixed types stay ATen's. Any other kernel of these names is from a version

@@ -11,7 +11,7 @@ def operands(rows, columns, dtype):
     return x, [columns], weight[0], bias[0]
 
 
-operands(301, 77, torch.float16)[0].softmax(-1)
+operands(3501, 77, torch.float16)[0].softmax(-1)
 operands(3, 40001, torch.bfloat16)[0].log_softmax(-1)
 functional.layer_norm(*operands(3, 20004, torch.bfloat16))
 functional.layer_norm(*operands(3, 20001, torch.float32))

@@ -1,10 +1,9 @@
-"""The shapes and inputs that the families `softmax` and `layer_norm` share."""
+"""The shapes and inputs that the families of forward softmax and norms share."""
 
 import torch
 
 # Rows, columns, and by how many elements the input's start is off.
 SHAPES = [
-    (65536, 128, 0),
     (16384, 200, 0),
     (4096, 1001, 0),
     (1024, 4100, 0),

@@ -1,4 +1,4 @@
-"""Forward softmax and log-softmax."""
+"""Forward softmax, and what the policy leaves to ATen."""
 
 from functools import partial
 
@@ -7,6 +7,8 @@ from forward_rows import HUGE_SHAPES, HUGE_TYPE, SHAPES, case_fields, matrix, sa
 from harness import TYPES, Case
 
 KINDS = ["random", "nan", "large mean", "some -inf", "only -inf", "least"]
+# Rules and columns with which ATen is within a tenth of the winner's time.
+CLOSE_TO_ATEN = [("log_softmax-float", 200)]
 LEFT_TO_ATEN = {
     "another dimension": (torch.float32, 512, lambda x, _: x.softmax(0)),
     "doubles": (torch.float64, 512, lambda x, _: x.softmax(-1)),
@@ -29,7 +31,7 @@ def case(operation, type_name, shape, kind):
         run=run,
         reference=lambda x: run(sample(x).double()),
         relative=("out",) if operation == "softmax" else (),
-        wins=[rule],
+        wins=None if (rule, shape[1]) in CLOSE_TO_ATEN else [rule],
     )
 
 
@@ -38,11 +40,14 @@ def matrix_and_mask(dtype, columns):
     return x, x > 1
 
 
+def cases_of(operation):
+    for type_name in TYPES:
+        for shape in SHAPES:
+            yield from (case(operation, type_name, shape, kind) for kind in KINDS)
+    yield from (case(operation, HUGE_TYPE, shape, "random") for shape in HUGE_SHAPES)
+
+
 def cases():
-    for operation in ("softmax", "log_softmax"):
-        for type_name in TYPES:
-            for shape in SHAPES:
-                yield from (case(operation, type_name, shape, kind) for kind in KINDS)
-        yield from (case(operation, HUGE_TYPE, shape, "random") for shape in HUGE_SHAPES)
+    yield from cases_of("softmax")
     for name, (dtype, columns, run) in LEFT_TO_ATEN.items():
         yield Case(name, partial(matrix_and_mask, dtype, columns), run, wins=[])

@@ -1,0 +1,7 @@
+"""Forward log-softmax."""
+
+from softmax import cases_of
+
+
+def cases():
+    return cases_of("log_softmax")
