@@ -23,19 +23,19 @@ template <int INPUTS> __device__ __forceinline__ unsigned own_input()
     return blockIdx.x % INPUTS;
 }
 
-template <int SIZE, int INPUTS, int THREADS, int ITEMS, typename Layout, typename Inputs>
+template <int SIZE, int INPUTS, typename Layout, typename Inputs>
 __device__ __forceinline__ void copy_input(const Layout &layout, char *out, const Inputs &inputs,
                                            unsigned dim_stride)
 {
     constexpr int TYPE = SIZE == 4 ? F32 : F16;
+    using Op = operation<copy, TYPE, TYPE, TYPE, TYPE>;
     unsigned input = own_input<INPUTS>(), block = block_from_end() / INPUTS;
-    if (block * THREADS * ITEMS < inputs.counts[input])
-        do_block<operation<copy, TYPE, TYPE, TYPE, TYPE>, THREADS, ITEMS>(
-            layout, {}, out + inputs.offsets[input] * dim_stride * SIZE, nullptr,
-            inputs.data[input], block, inputs.counts[input]);
+    if (block * block_elements<Op> < inputs.counts[input])
+        do_block<Op>(layout, {}, out + inputs.offsets[input] * dim_stride * SIZE, nullptr,
+                     inputs.data[input], block, inputs.counts[input]);
 }
 
-template <int SIZE, int INPUTS, int DIMS, int THREADS, int ITEMS>
+template <int SIZE, int INPUTS, int DIMS>
 __global__ void __launch_bounds__(THREADS)
     cat_strided(char *out, const __grid_constant__ cat_inputs<64, 64> inputs, shape whole, int dim,
                 unsigned dim_stride)
@@ -48,11 +48,11 @@ __global__ void __launch_bounds__(THREADS)
         layout.strides[inner][0] = whole.strides[outer] * SIZE;
         layout.strides[inner][1] = inputs.shapes[input].strides[outer] * SIZE;
     }
-    copy_input<SIZE, INPUTS, THREADS, ITEMS>(layout, out, inputs, dim_stride);
+    copy_input<SIZE, INPUTS>(layout, out, inputs, dim_stride);
 }
 
 /* Contiguous tensors are matrices, whose rows hold all dimensions from `dim` inwards. */
-template <int SIZE, int INPUTS, int THREADS, int ITEMS>
+template <int SIZE, int INPUTS>
 __global__ void __launch_bounds__(THREADS)
     cat_contiguous(char *out, const __grid_constant__ cat_inputs<128, 1> inputs,
                    const __grid_constant__ shape whole, int dim, unsigned dim_stride)
@@ -63,5 +63,5 @@ __global__ void __launch_bounds__(THREADS)
         2,
         {{width}, {inputs.counts[input] / width}},
         {{SIZE, SIZE}, {whole.sizes[dim] * dim_stride * SIZE, width * SIZE}}};
-    copy_input<SIZE, INPUTS, THREADS, ITEMS>(layout, out, inputs, dim_stride);
+    copy_input<SIZE, INPUTS>(layout, out, inputs, dim_stride);
 }

@@ -38,9 +38,8 @@ define:
       - name: in order
         source: cat.cu
         kernel: $KERNEL
-        params: {THREADS: [128, 256], ITEMS: [16, 32]}
-        block: THREADS
-        grid: $INPUTS * ceil_div($LARGEST, THREADS * ITEMS)
+        block: 128
+        grid: $INPUTS * ceil_div($LARGEST, 128 * 32 / $SIZE)
   OPAQUE: at::native::OpaqueType<$SIZE>
   ARGUMENTS: $OPAQUE, unsigned int, $DIMS, $ROOM, $SHAPES
   PARAMETERS: >-

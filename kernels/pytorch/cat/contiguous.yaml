@@ -10,7 +10,7 @@ define:
     - CatArrayBatchedCopy_aligned16_contig<$ARGUMENTS>$PARAMETERS
     - CatArrayBatchedCopy_alignedK_contig<$ARGUMENTS, 8>$PARAMETERS
     - CatArrayBatchedCopy_alignedK_contig<$ARGUMENTS, 16>$PARAMETERS
-  KERNEL: cat_contiguous<$SIZE, $INPUTS, THREADS, ITEMS>
+  KERNEL: cat_contiguous<$SIZE, $INPUTS>
   BYTES(i): in.counts[$i] * $SIZE
   IS_AS_EXPECTED(i): in.is_contiguous[$i]
 kernels: $RULES

@@ -7,6 +7,10 @@
 #include "arithmetic.cuh"
 #include "layout.cuh"
 
+/* The rules' grids rely on these. More work for a block is slower on large tensors. */
+constexpr int THREADS = 128, PACKS = 2;
+template <typename Op> constexpr unsigned block_elements = (THREADS * PACKS) * Op::WIDTH;
+
 /* One operand, as a thread sees it that works on COUNT packs of WIDTH elements. */
 template <int TYPE, int WIDTH, int COUNT, typename Layout> struct operand {
     using packs = elements<TYPE, WIDTH>[COUNT];
@@ -71,7 +75,7 @@ template <int TYPE, int WIDTH, int COUNT, typename Layout> struct operand {
 
 /* The block does COUNT packs for each of its threads, from element `first` on. Unless WIDTH is 1,
  * the output must have such packs, and `n` must not cut one. */
-template <typename Op, int THREADS, int WIDTH, int COUNT, typename Layout>
+template <typename Op, int WIDTH, int COUNT, typename Layout>
 __device__ __forceinline__ void do_packs(const Layout &layout, typename Op::functor functor,
                                          char *out, const char *a, const char *b, unsigned first,
                                          unsigned n)
@@ -96,26 +100,24 @@ __device__ __forceinline__ void do_packs(const Layout &layout, typename Op::func
             Op::apply(functor, left[i], right[i]).store(out + offsets[i]);
 }
 
-/* Does the THREADS * ITEMS elements that belong to `block`, out of `n`. With one input, `a` is
- * unused. */
-template <typename Op, int THREADS, int ITEMS, typename Layout>
+/* Does the block_elements that belong to `block`, out of `n`. With one input, `a` is unused. */
+template <typename Op, typename Layout>
 __device__ __forceinline__ void do_block(const Layout &layout, typename Op::functor functor,
                                          char *out, const char *a, const char *b, unsigned block,
                                          unsigned n)
 {
     constexpr int WIDTH = Op::WIDTH, SINGLES = 8 / Op::INPUTS;
-    static_assert(ITEMS % SINGLES == 0);
-    unsigned first = block * THREADS * ITEMS;
-    unsigned end = min(first + THREADS * ITEMS, n);
+    unsigned first = block * block_elements<Op>;
+    unsigned end = min(first + block_elements<Op>, n);
     bool has_packs = operand<Op::OUT, WIDTH, 1, Layout>{layout, 0, out}.is_dense() ||
                      layout.has_packs(0, out, 0, size_of<Op::OUT>, WIDTH);
     if (has_packs && layout.dimensions[0].size >= WIDTH && end % WIDTH == 0) {
-        do_packs<Op, THREADS, WIDTH, ITEMS / WIDTH>(layout, functor, out, a, b, first, end);
+        do_packs<Op, WIDTH, PACKS>(layout, functor, out, a, b, first, end);
         return;
     }
 #pragma unroll 1
     for (; first < end; first += THREADS * SINGLES)
-        do_packs<Op, THREADS, 1, SINGLES>(layout, functor, out, a, b, first, end);
+        do_packs<Op, 1, SINGLES>(layout, functor, out, a, b, first, end);
 }
 
 #endif

@@ -1,8 +1,8 @@
 # Copies, casts and arithmetic whose operands have strides, are broadcast, or differ in type. The
 # results keep ATen's bits. Contiguous operands of one type are left alone: ATen is fast on those.
 #
-# The kernels handle any strides and addresses. So the conditions only exclude other types, and
-# operands that overlap, for which the result would depend on the order of the work.
+# The kernels handle any strides and addresses. So the conditions only exclude other types, more than
+# six dimensions, and operands that overlap, whose result would depend on the order of the work.
 import: [operations.yaml]
 define:
   # LAST is the index of the last input.
@@ -54,16 +54,16 @@ define:
     variants:
       - name: in order
         source: in_order.cu
-        kernel: strided<$OPERATION, RANK, THREADS, ITEMS>
+        kernel: strided<$OPERATION, RANK>
         constants: $TYPE_CONSTANTS
-        params: {<<: $WORK, RANK: [1, 2, 3, 4, 5, 6]}
+        params: {RANK: [1, 2, 3, 4, 5, 6]}
         when: RANK == $DIMS
         pass: p.layout, p.functor, p.out, p.in[0], p.in[$LAST], n
         <<: $BLOCKS
-  WORK: {THREADS: [128, 256], ITEMS: [8, 16, 32]}
+  # A thread moves 32 bytes of the widest operand.
   BLOCKS:
-    block: THREADS
-    grid: ceil_div(n, THREADS * ITEMS)
+    block: 128
+    grid: ceil_div(n, 128 * 32 / max($SIZE($OUT), $SIZE($A), $SIZE($B)))
 
   # The output is laid out like the first input, so only the last can run across it: its stride is
   # larger than an element in dimension 0, and from 1 to 4 bytes in another.
@@ -120,9 +120,8 @@ define:
     variants:
       - name: in order
         source: in_order.cu
-        kernel: contiguous<$OPERATION, THREADS, ITEMS>
+        kernel: contiguous<$OPERATION>
         constants: $TYPE_CONSTANTS
-        params: $WORK
         pass: functor, p.out, p.in[0], p.in[$LAST], n
         <<: $BLOCKS
 

@@ -20,7 +20,7 @@ kernels:
         source: roll.cu
         kernel: roll<$SIZE, WIDTH, 256, COUNT>
         constants: {WIDTH: $PACK}
-        params: {COUNT: [2, 4, 8]}
+        params: {COUNT: [2, 8]}
         pass: in, out, n / $PACK, start * stride / $PACK, size * stride / $PACK
         block: 256
         grid: ceil_div(n / $PACK, 256 * COUNT)
