@@ -49,7 +49,7 @@ def plan_runs(model: str, arguments: argparse.Namespace) -> dict[str, Run]:
     cache = "all" if arguments.one_cache else model
     runs = {
         "bare": Run(steps=arguments.steps),
-        "first": Run(steps=1, cache=cache, is_traced=True),
+        "first": Run(cache=cache, is_traced=True),
         "warm": Run(steps=arguments.steps, cache=cache),
     }
     if "control" in arguments.further:

@@ -47,7 +47,8 @@ def test_a_family_wins_and_is_as_exact_as_aten(python, family):
     python.need("torch")
     aten = keep(python.folder / "aten.json", python.bare(HARNESS, family))
     log = python.folder / "log"
-    variables = {"KTUNE_POLICY": "pytorch", "KTUNE_LOG_FILE": str(log)}
+    # An audit runs the original for some launches, which would pass for a rule that does not win.
+    variables = {"KTUNE_POLICY": "pytorch", "KTUNE_LOG_FILE": str(log), "KTUNE_AUDIT": "none"}
     ours = keep(python.folder / "ktune.json", python.preloaded(HARNESS, family, **variables))
     rules = dict(zip(ours, redirecting_rules(python.events("launch")), strict=True))
     found = [
