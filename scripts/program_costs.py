@@ -23,6 +23,7 @@ SPEED_OF_INIT = 0.95
 
 # With the default KTUNE_HOT_S, a kernel that takes less in a run never becomes hot.
 LEAST_RUN_MS = 10
+LAUNCH_MS = 0.005  # This much of each launch does not count.
 
 AIMS = {
     "first_is_met": f"A first run takes at most {FIRST_SHARE:.0%} or {FIRST_S} s longer",
@@ -39,7 +40,8 @@ def has_failed(runner: Runner) -> bool:
 
 def is_becoming_hot(kernel: Result, before: Result) -> bool:
     has_grown = kernel["undecided_ms"] > before.get("undecided_ms", 0)
-    return bool(has_grown and kernel["run_ms"] + kernel["saved_ms"] >= LEAST_RUN_MS)
+    run_ms = kernel["run_ms"] + kernel["saved_ms"] - kernel["launches"] * LAUNCH_MS
+    return bool(has_grown and run_ms >= LEAST_RUN_MS)
 
 
 class Study:

@@ -20,7 +20,7 @@
 
 #define RACING PLAIN_KERNEL("increment_with_race") "many-blocks begin-unchecked "
 #define MAY_BE_WRONG "*interim winner may be wrong*earlier launches may have been affected"
-#define ORIGINAL_RAN "tail -n 1 launches.txt | grep -q ' grid=512x1x1 block=64x1x1 '"
+#define ORIGINAL_RAN "tail -n 1 launches.txt | grep -q ' grid=1024x1x1 block=64x1x1 '"
 
 #define RECOMPILING(transformations)                                                               \
     RECOMPILE_WITH("'*'", "name: any,", transformations) "automatic: true"
@@ -151,6 +151,10 @@ const struct example auto_examples[] = {
            .output = "0 ", .decisions = "declined it may wait for the host*", .starts_tuner = true},
           {EAGER(ALWAYS_HOT), .app = PLAIN_KERNEL("ncclDevKernel_Increment") "rounds:100",
            .output = "0 ", .not_in_log = "nccl"}}},
+    {"a kernel that takes no longer than its launch is never tuned", .simulation_only = HOST_LOGIC,
+     .runs = {{EAGER(AUTO "KTUNE_HOT_S=0.0001"),
+               .app = PLAIN_KERNEL("increment_plainly") "rounds:200", .output = "0 ",
+               .after = "grep -q 'too little time' cache/usage/*.json"}}},
     {"an automatic rule ignores a tolerance", .simulation_only = HOST_LOGIC,
      .runs = {{.rules = IN_BACKGROUND(TOLERANCE, ROUGH),
                EAGER(""),

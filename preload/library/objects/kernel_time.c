@@ -179,7 +179,8 @@ static void count(struct kernel_time *time, struct time_sample sample)
     time->run.run_ms += ms;
     time->run.saved_ms += ms * (sample.speedup - 1);
     time->run.total_ms += ms * sample.speedup;
-    time->run.undecided_ms += sample.is_undecided ? ms : 0;
+    if (sample.is_undecided && sample.us > KERNEL_TIME_LAUNCH_US)
+        time->run.undecided_ms += ms * (1 - KERNEL_TIME_LAUNCH_US / sample.us);
     totals.gpu_ms += ms;
     totals.saved_ms += ms * (sample.speedup - 1);
     note_heat(time);
@@ -230,9 +231,16 @@ static double undecided_ms(const struct kernel_time *time)
     return time->earlier.undecided_ms + time->run.undecided_ms;
 }
 
+static bool takes_enough_in_a_run(const struct kernel_time *time)
+{
+    double launches = fmax((double)time->run.launches, (double)time->earlier.launches);
+    return fmax(run_ms(time) - launches * KERNEL_TIME_LAUNCH_US / 1e3, 0) >=
+           hot_ms() * LEAST_RUN_SHARE;
+}
+
 static bool justifies_tuning(const struct kernel_time *time)
 {
-    return undecided_ms(time) >= needed_ms(time) && run_ms(time) >= hot_ms() * LEAST_RUN_SHARE &&
+    return undecided_ms(time) >= needed_ms(time) && takes_enough_in_a_run(time) &&
            (time->run.total_ms >= usage_original_ms(&totals) * USAGE_LEAST_SHARE ||
             time->earlier.share >= USAGE_LEAST_SHARE);
 }
@@ -345,8 +353,8 @@ static const char *explain(const struct kernel_time *time)
         return "its rule came to no decision";
     if (justifies_tuning(time))
         return "the program ended before its turn to be tuned";
-    return run_ms(time) < hot_ms() * LEAST_RUN_SHARE ? "it takes too little time in one run"
-                                                     : "it has not used enough GPU time yet";
+    return takes_enough_in_a_run(time) ? "it has not used enough GPU time yet"
+                                       : "it takes too little time in one run";
 }
 
 static int compare_times(const void *first, const void *second)

@@ -12,6 +12,9 @@
 
 #define KERNEL_TIME_COARSE_BITS 9
 
+/* About what a timed launch of an empty kernel takes. No variant saves any of it. */
+#define KERNEL_TIME_LAUNCH_US 5
+
 /* What one timed launch stands for. */
 struct time_sample {
     int64_t launches;

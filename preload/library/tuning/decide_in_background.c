@@ -8,6 +8,7 @@
 #include "preload/library/tuning/idle_context.h"
 #include "preload/library/tuning/tuner_client.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 /* How often a key asks for the tuner, and looks for another process's decision. */
@@ -124,9 +125,11 @@ static bool is_declined_whole(struct attempt *attempt)
 static bool is_worth_loading(const struct undecided_launch *undecided,
                              const struct decision *decision)
 {
-    double saved_share = 1 - decision->winner_us / decision->original_us;
-    if (!undecided->rule->is_automatic || !decision->function || !(saved_share > 0))
+    if (!undecided->rule->is_automatic || !decision->function ||
+        !(decision->winner_us < decision->original_us))
         return true;
+    double saved_share = fmax(
+        1 - fmax(decision->winner_us, KERNEL_TIME_LAUNCH_US) / decision->original_us, DBL_EPSILON);
     struct kernel_time *time = undecided->loaded->kernel->time;
     double least_run_ms = options_get()->hot_s * 1e3 * LEAST_SAVING_SHARE / saved_share;
     if (kernel_time_run_ms(time) >= least_run_ms)

@@ -93,7 +93,7 @@ static void choose_many_blocks(const char *argument)
 {
     (void)argument;
     const char *simulated = getenv("SIM");
-    app.n = simulated && *simulated ? 1 << 15 : 1 << 20;
+    app.n = simulated && *simulated ? 1 << 16 : 1 << 20;
 }
 
 /* Launches have this attribute, NUMBER=VALUE. */
