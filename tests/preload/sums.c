@@ -14,9 +14,9 @@
     }
 
 const struct example sum_examples[] = {
-    RANDOM("rows_and_columns", "sum-bf16 0 6", 6, "tuned blocks * x3"),
-    RANDOM("norms", "layer-input 1 1 layer-parameters 1 1 layer-groups 1 1", 3,
+    RANDOM("rows_and_columns", "sum-bf16 44 6", 6, "tuned blocks * x5"),
+    RANDOM("norms", "layer-input 1 1 rms-parameters 1 1 layer-groups 1 1", 3,
            "tuned groups; tuned held *; tuned parts *"),
-    RANDOM("softmax", "log-softmax 0 1", 1, "tuned held *"),
+    RANDOM("softmax", "log-softmax-widened 1 1", 1, "tuned held *"),
     {0},
 };

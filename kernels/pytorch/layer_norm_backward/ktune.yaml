@@ -23,11 +23,13 @@ define:
 
   ROW_WIDTH: if(n % $W == 0 && aligned(gradient | input | weight | out, 16), $W, 1)
   COLUMN_WIDTH: if(n % 4 == 0 && aligned(gradient | input | weight | bias, 16), 4, 1)
-  IS_LARGE: rows * n >= 1 << 17 && rows < 1 << 31 && n < 1 << 24 && !($RMS && bias)
+  # RMS norm has no bias, and ATen may pass the weight's gradient again in its place.
+  IS_SUPPORTED: >-
+    rows * n >= $LEAST && rows < 1 << 31 && n < 1 << 24 && !($RMS && bias && bias != weight)
   # A block takes a strip of up to 32 packs, and a part of the rows.
   STRIPS: ceil_div(n, 32 * WIDTH)
   PART_SLOTS: ceil_div(n / WIDTH, $STRIPS)
-  PARTS: min(max(BLOCKS * device.sms / $STRIPS, 1), ceil_div(rows, 32))
+  PARTS: min(max(3 * device.sms / $STRIPS, 1), ceil_div(rows, 32))
   PARAMETERS:
     write_only: [weight, bias]
     tolerance: $SUM_TOLERANCE
@@ -43,8 +45,8 @@ kernels:
     args: >-
       const $T gradient[grid.x * n], const $T input[grid.x * n], const float mean[grid.x],
       const float rstd[grid.x], const $T weight[n], $T out[grid.x * n], int n
-    when: grid.y * grid.z == 1 && grid.x * n >= 1 << 17 && n > 8 && n <= 1 << 17
-    key: [$ROOM_KEY, n % $W == 0, grid.x * n >= 1 << 21]
+    when: grid.y * grid.z == 1 && grid.x * n >= $LEAST && n > 8 && n <= 1 << 17
+    key: [$ROOM_KEY, n % $W == 0, grid.x * n >= $LARGE]
     write_only: [out]
     tolerance: $ROW_TOLERANCE
     deterministic: false
@@ -55,7 +57,7 @@ kernels:
         kernel: input_gradient<$T, $RMS, WIDTH, PACKS, team<LANES, ROWS, CLUSTER>>
         pass: [out, gradient, input, mean, rstd, weight, grid.x, n]
         params:
-          - {<<: $TEAM, WIDTH: $W, PACKS: [2, 3, 4, 6]}
+          - {<<: $TEAM, WIDTH: $W, PACKS: [3, 4]}
           - {<<: $TEAM, WIDTH: 1, PACKS: [6, 8]}
         when: WIDTH == $ROW_WIDTH && PACKS * WIDTH <= 32 && $HOLDS_ROW(WIDTH) && $IS_TEAM
         block: LANES, ROWS
@@ -71,25 +73,25 @@ kernels:
       - GammaBetaBackwardCUDAKernel<$C, float$OLD_RMS>($PARAMETER_TYPES)
       - GammaBetaBackwardCUDAKernel_32x32<$C, float$OLD_RMS>($PARAMETER_TYPES)
     args: long rows, long n, $INPUTS, $T weight[n], $T bias[n]
-    when: $IS_LARGE && grid.y == 1
-    key: [n % 4 == 0, (n >= 256) + (n >= 512) + (n >= 2048), $SIZE_CLASS(rows * n)]
+    when: $IS_SUPPORTED && grid.y == 1
+    key: [n % 4 == 0, (n >= 256) + (n >= 512) + (n >= 2048), rows * n >= $LARGE]
     <<: $PARAMETERS
     variants:
       - name: clusters
         source: parameters.cu
-        kernel: parameter_gradients<$T, $RMS, WIDTH, CLUSTER>
+        kernel: parameter_gradients<$T, $RMS, 4, CLUSTER>
         pass: [weight, bias, gradient, input, mean, rstd, rows, n, 0]
-        params:
-          - {WIDTH: 4, SLOTS: [4, 8, 16], CLUSTER: [8, 16]}
-          - {WIDTH: 1, SLOTS: 16, CLUSTER: [8, 16]}
-        when: WIDTH == $COLUMN_WIDTH && device.cc >= 90 && n >= 256
-        block: SLOTS, 256 / SLOTS
+        params: {CLUSTER: [8, 16]}
+        when: >-
+          device.cc >= 90 && $COLUMN_WIDTH == 4 && n >= 256 && n < 2048
+          && CLUSTER == if(n < 512, 16, 8)
+        block: 8, 32
         cluster: 1, CLUSTER
-        grid: ceil_div(n, SLOTS * WIDTH), CLUSTER
+        grid: ceil_div(n, 32), CLUSTER
         shared: 0
       - name: parts
         source: parameters.cu
-        params: {WIDTH: [1, 4], BLOCKS: [2, 3]}
+        params: {WIDTH: [1, 4]}
         when: WIDTH == $COLUMN_WIDTH
         scratch: {partial: 2 * sizeof(float) * n * $PARTS}
         launches:
@@ -105,14 +107,15 @@ kernels:
             shared: 0
 
   # For over 65,536 rows, ATen leaves a sum for each of grid.y groups, and adds those up afterwards.
+  # In f32 it does that as fast as a copy.
   - name: ${OP}_backward-groups-$T
-    for: [$TYPE_PAIRS, $NORMS]
+    for: [[$NARROW_TYPES, $WIDENED_TYPES], $NORMS]
     match:
       - $TILED_KERNELS(1, 32, true, true)
       - $TILED_KERNELS(1, 32, true, false)
     args: long rows, long n, $INPUTS, $OUT_T weight[grid.y * n], $OUT_T bias[grid.y * n]
-    when: $IS_LARGE && grid.y * n < 1 << 30 && $COLUMN_WIDTH == 4
-    key: n >= 256
+    when: $IS_SUPPORTED && grid.y * n < 1 << 30 && $COLUMN_WIDTH == 4
+    key: []
     <<: $PARAMETERS
     variants:
       - name: groups

@@ -28,7 +28,7 @@ define:
      == sizeof($OUT_T) * product($i, p.kept.dividers[*].size))
   IS_APART: (p.in + $IN_BYTES <= p.out || p.out + p.outputs * sizeof($OUT_T) <= p.in)
   IS_SUPPORTED: >-
-    p.terms * p.outputs >= 1 << 17 && $IS_WHOLE && p.summed.count >= 1 && p.summed.count <= 2
+    p.terms * p.outputs >= $LEAST && $IS_WHOLE && p.summed.count >= 1 && p.summed.count <= 2
     && p.kept.count <= 4 && $IS_DENSE(0) && $IS_DENSE(1) && $IS_DENSE(2) && $IS_DENSE(3)
     && aligned(p.staging, 32) && $IS_APART
 
@@ -42,16 +42,28 @@ define:
   IS_WIDEST(bits): (p.in | $bits | 16) % (2 * WIDTH * sizeof($T)) == WIDTH * sizeof($T)
   WIDTH_KEY(bits): bucket($bits % 16 + 16)
 
-  # A block takes STRIP columns, or a few less so that all blocks have as many.
-  STRIP: if(p.staging, 128, WIDTH * 256 / min(next_pow2(ceil_div(p.terms, 8)), 16, 2 * WIDTH * sizeof($T)))
-  COLUMN_SLOTS: ceil_div(p.outputs / WIDTH, ceil_div(p.outputs, $STRIP))
-  ROW_RANKS: min(max(next_pow2(ceil_div(p.terms, 8 * WIDTH)), 4), 256)
-  # Either all blocks run at once, or there are so many that the last ones hardly matter.
-  SPLITS(strips, loads): >-
-    if(p.staging, min(grid.y, ceil_div($loads, 8),
-       if($strips <= device.sms, BLOCKS * device.sms / $strips, ceil_div(32 * device.sms, $strips))), 1)
+  # A block takes STRIP columns, or a few less so that all blocks have as many. ATen's own strips
+  # are no wider, so there is a semaphore for each.
+  STAGED_STRIP: min(32 * WIDTH, 128)
+  COLUMN_RANKS: min(next_pow2(ceil_div(p.terms, 8)), 16, 2 * WIDTH * sizeof($T))
+  STRIPS: ceil_div(p.outputs, if(p.staging, $STAGED_STRIP, WIDTH * 256 / $COLUMN_RANKS))
+  COLUMN_SLOTS: ceil_div(p.outputs / WIDTH, $STRIPS)
+  # Each thread of a row makes about one round of loads: 8 wide ones, or 16 narrow ones.
+  ROW_RANKS: min(max(next_pow2(ceil_div(p.terms, WIDTH * if(WIDTH * sizeof($T) < 8, 16, 8))), 4), 256)
 
-  ARGUMENTS: [p.out, p.in, p.summed, p.kept, p.terms, p.outputs, p.factor, p.staging, p.semaphores]
+  # Either all blocks run at once, or there are so many that the last ones hardly matter.
+  SPLITS(strips, loads, resident): >-
+    if(p.staging, min(grid.y, ceil_div($loads, 8), if($strips <= 4 * device.sms,
+       $resident * device.sms / $strips, ceil_div(32 * device.sms, $strips))), 1)
+  # With wide loads two blocks keep a multiprocessor busy, and more only leave more to combine.
+  COLUMN_RESIDENT: if(WIDTH == $W && p.outputs <= 64 * device.sms, 2, 4)
+
+  VARIANT:
+    name: blocks
+    source: sum.cu
+    params: {WIDTH: [1, 2, 4, 8]}
+    pass: [p.out, p.in, p.summed, p.kept, p.terms, p.outputs, p.factor, p.staging, p.semaphores]
+    shared: 0
   RULE:
     for: [$TYPE_PAIRS, $OPERATIONS]
     match: reduce_kernel<*::ReduceOp<$C, *::$FUNCTOR, unsigned int, $OUT_C, *>
@@ -77,66 +89,35 @@ define:
     search: exhaustive
 
 kernels:
-  # Neighbouring elements are terms of one sum.
+  # Neighbouring elements are terms of one sum. ATen is the faster for long rows that are ragged.
   - name: $OP-rows-$T-$OUT_T
     <<: $RULE
-    when: $IS_SUPPORTED && p.summed.strides[0][0] == sizeof($T)
-    key: [$WIDTH_KEY($ROW_BITS), p.outputs < device.sms, (p.terms >= 256) + (p.terms >= 8192),
-          $SIZE_CLASS(p.terms * p.outputs)]
+    when: >-
+      $IS_SUPPORTED && p.summed.strides[0][0] == sizeof($T)
+      && (p.summed.count > 1 || p.terms < 128 || aligned(p.in | $ROW_BITS, 16))
+    key: [$WIDTH_KEY($ROW_BITS), p.summed.count, p.terms >= 128, p.terms * p.outputs >= $LARGE]
     variants:
-      - name: blocks
-        source: sum.cu
-        kernel: sum<$T, $OUT_T, $MEAN, true, WIDTH, 1>
-        pass: $ARGUMENTS
-        params: {WIDTH: [1, 2, 4, 8], BLOCKS: 4}
-        when: >-
-          $IS_WIDEST($ROW_BITS) && (!p.staging || p.outputs <= grid.x)
+      - <<: $VARIANT
+        kernel: sum<$T, $OUT_T, $MEAN, true, WIDTH>
+        when: $IS_WIDEST($ROW_BITS) && (!p.staging || p.outputs <= grid.x)
         block: $ROW_RANKS, 256 / $ROW_RANKS
-        grid: ceil_div(p.outputs, 256 / $ROW_RANKS), $SPLITS(p.outputs, p.terms / WIDTH / 256 + 1)
-        shared: 0
-      - name: clusters
-        source: sum.cu
-        kernel: sum<$T, $OUT_T, $MEAN, true, WIDTH, 8>
-        pass: $ARGUMENTS
-        params: {WIDTH: [1, 2, 4, 8]}
-        when: >-
-          $IS_WIDEST($ROW_BITS) && device.cc >= 90 && p.outputs < device.sms
-          && p.terms >= 8192 && !p.staging
-        block: 256
-        cluster: 1, 8
-        grid: p.outputs, 8
-        shared: 0
+        grid:
+          - ceil_div(p.outputs, 256 / $ROW_RANKS)
+          - $SPLITS(p.outputs, ceil_div(p.terms, 256 * WIDTH), 4)
 
   # Neighbouring elements are terms of neighbouring sums.
   - name: $OP-columns-$T-$OUT_T
     <<: $RULE
     when: >-
       $IS_SUPPORTED && p.kept.count >= 1 && p.kept.strides[0][1] == sizeof($T) && aligned(p.out, 32)
-    key: [$WIDTH_KEY($COLUMN_BITS), (p.outputs >= 256) + (p.outputs >= 1024) + (p.outputs >= 8192),
-          p.terms >= 512, $SIZE_CLASS(p.terms * p.outputs)]
+    key: [$WIDTH_KEY($COLUMN_BITS), p.terms >= 256, p.terms * p.outputs >= $LARGE]
     variants:
-      - name: blocks
-        source: sum.cu
-        kernel: sum<$T, $OUT_T, $MEAN, false, WIDTH, 1>
-        pass: $ARGUMENTS
-        params: {WIDTH: [1, 2, 4, 8], BLOCKS: [1, 2, 4]}
+      - <<: $VARIANT
+        kernel: sum<$T, $OUT_T, $MEAN, false, WIDTH>
         when: >-
-          $IS_WIDEST($COLUMN_BITS)
-          && if(p.staging, ceil_div(p.outputs, 128) <= grid.x && p.outputs <= $STAGED_SUMS, BLOCKS == 4)
+          $IS_WIDEST($COLUMN_BITS) && (!p.staging || $STRIPS <= grid.x && p.outputs <= $STAGED_SUMS)
         block: $COLUMN_SLOTS, 256 / $COLUMN_SLOTS
         grid:
-          - ceil_div(p.outputs, $STRIP)
-          - $SPLITS(ceil_div(p.outputs, 128), ceil_div(p.terms, 256 / $COLUMN_SLOTS))
-        shared: 0
-      - name: clusters
-        source: sum.cu
-        kernel: sum<$T, $OUT_T, $MEAN, false, WIDTH, CLUSTER>
-        pass: $ARGUMENTS
-        params: {WIDTH: [1, 2, 4, 8], SLOTS: [4, 8], CLUSTER: [8, 16]}
-        when: >-
-          $IS_WIDEST($COLUMN_BITS) && device.cc >= 90 && p.outputs < 8192
-          && p.terms >= 512 && (p.outputs >= 256 || !p.staging)
-        block: SLOTS, 256 / SLOTS
-        cluster: 1, CLUSTER
-        grid: ceil_div(p.outputs, SLOTS * WIDTH), CLUSTER
-        shared: 0
+          - $STRIPS
+          - $SPLITS(ceil_div(p.outputs, $STAGED_STRIP), ceil_div(p.terms, 256 / $COLUMN_SLOTS),
+                    $COLUMN_RESIDENT)

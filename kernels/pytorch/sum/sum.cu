@@ -23,21 +23,22 @@ __device__ __forceinline__ bool is_last_block(int *semaphores)
 }
 
 /* One load brings WIDTH terms of one sum if ROWS, and else one term each of WIDTH sums. The output
- * is dense. Blocks that split a sum and are no cluster meet in ATen's staging buffer. */
-template <typename T, typename result, bool MEAN, bool ROWS, int WIDTH, int CLUSTER>
+ * is dense. Blocks that split a sum meet in ATen's staging buffer. */
+template <typename T, typename result, bool MEAN, bool ROWS, int WIDTH>
 __global__ void __launch_bounds__(SHARES_BLOCK, 4)
     sum(result *out, const char *in, dimensions<1> summed, dimensions<2> kept, int terms,
         int outputs, float factor, float *staging, int *semaphores)
 {
     constexpr int COUNT = ROWS ? 1 : WIDTH;
     using term = loaded<T, WIDTH>;
-    const shares<ROWS, CLUSTER> share;
+    const shares<ROWS, 1> share;
     const unsigned slots = outputs / COUNT;
     const bool has_slot = share.slot < slots;
     const unsigned loads = terms / (WIDTH / COUNT);
-    in += kept.input_offset<MOST_KEPT>(share.slot * COUNT);
 
     /* Backwards, since the input's end is the likeliest to be still in the L2 cache. */
+    const unsigned output = ROWS ? slots - 1 - share.slot : share.slot * COUNT;
+    in += kept.input_offset<MOST_KEPT>(output);
     auto load = [&](unsigned i) {
         return term::from(in + summed.input_offset<MOST_SUMMED>((loads - 1 - i) * (WIDTH / COUNT)));
     };
@@ -57,7 +58,7 @@ __global__ void __launch_bounds__(SHARES_BLOCK, 4)
         term::BYTES < 8 ? 16
                         : 8 > (share.first_term, share.term_step, has_slot ? loads : 0, load, add));
 
-    if (CLUSTER == 1 && gridDim.y > 1) {
+    if (gridDim.y > 1) {
         sums<COUNT> *partial = (sums<COUNT> *)staging + share.slot;
         if (has_slot && share.has_result())
             partial[blockIdx.y * slots] = own;
@@ -71,5 +72,5 @@ __global__ void __launch_bounds__(SHARES_BLOCK, 4)
     if (MEAN)
         for (float &value : own.values)
             value *= factor;
-    store_rounded(out + share.slot * COUNT, own);
+    store_rounded(out + output, own);
 }

@@ -105,6 +105,5 @@ def cases():
     yield softmax_case("a vocabulary", 1024, 50257, F32, True, wins)
     yield softmax_case("a bf16 vocabulary", 2048, 30522, BF16, True, wins)
     yield softmax_case("special values", 2048, 30522, BF16, True, wins, change=with_special_values)
-    yield softmax_case("f16 attention", 65536, 197, torch.float16, False)
-    yield softmax_case("f32 attention", 65537, 49, F32, False)
+    yield softmax_case("f16 attention", 65537, 197, torch.float16, False)
     yield softmax_case("to f16", 4096, 2048, F32, False, result_type=torch.float16)

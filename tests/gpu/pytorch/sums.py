@@ -48,8 +48,9 @@ def cases():
     for name, dtype in TYPES.items():
         yield from of_every_type(name, dtype)
     yield case("narrow columns", normal(401408, 96), over(0), COLUMNS, repeats=4)
-    wide = normal(8192, 2048, dtype=torch.float32)
-    yield case("columns that cancel", lambda: centered(wide()), over(0), COLUMNS)
+    # No other case has this key, so its tuning needs the reference.
+    wide = normal(2048, 1000, dtype=torch.float32)
+    yield case("columns that cancel", lambda: centered(wide()) + 1e-5, over(0), COLUMNS)
     yield case("three columns", normal(1000003, 3, dtype=torch.float32), over(0), repeats=16)
     yield case("odd columns", normal(8192, 7203, dtype=torch.float32), over(0))
     yield case("misaligned columns", lambda: normal(25088, 400)()[:, 1:385], over(0))

@@ -172,7 +172,9 @@ template <typename T, bool RMS, bool GROUPED> static bool norm_parameters()
     tensor<T> out(2 * all.groups * all.columns);
     all.bias_gradient = RMS || one_in(4) ? nullptr : out.data + all.groups * all.columns;
     all.weight_gradient = all.bias_gradient && one_in(4) ? nullptr : out.data;
-    auto kernel = GROUPED ? norm_kernels<T, RMS>::groups : norm_kernels<T, RMS>::parameters;
+    if (RMS && !GROUPED)
+        all.bias_gradient = all.weight_gradient;
+    auto kernel = norm_kernels<T, RMS>::template parameters<GROUPED>;
     return agrees(out, all, [&] {
         kernel<<<dim3(1, all.groups), 1>>>(all.rows, all.columns, all.gradient, all.input, all.mean,
                                            all.rstd, all.weight_gradient, all.bias_gradient);
@@ -188,10 +190,10 @@ template <typename Wide, bool LOG> static bool softmax()
     softmax_backward<bf16, Wide, LOG> all = {rows, columns, gradient.data, output.data, out.data};
     return agrees(out, all, [&] {
         if constexpr (LOG)
-            cunn_SoftMaxBackward<8, bf16, float, bf16, LogSoftMaxBackwardEpilogue>
+            cunn_SoftMaxBackward<4, bf16, float, float, LogSoftMaxBackwardEpilogue>
                 <<<rows, 1>>>(out.data, output.data, gradient.data, columns);
         else
-            softmax_warp_backward<float, bf16, float, 7, false, false>
+            softmax_warp_backward<bf16, bf16, float, 7, false, false>
                 <<<1, 1>>>(out.data, gradient.data, output.data, rows, columns, columns, nullptr);
     });
 }
@@ -206,10 +208,10 @@ int main(int argc, char **argv)
         {"rms-input", norm_input<bf16, true>},
         {"layer-parameters", norm_parameters<float, false, false>},
         {"rms-parameters", norm_parameters<bf16, true, false>},
-        {"layer-groups", norm_parameters<float, false, true>},
+        {"layer-groups", norm_parameters<bf16, false, true>},
         {"rms-groups", norm_parameters<bf16, true, true>},
-        {"log-softmax", softmax<bf16, true>},
-        {"softmax-widened", softmax<float, false>},
+        {"log-softmax-widened", softmax<float, true>},
+        {"softmax", softmax<bf16, false>},
     };
     app_require_gpu();
     int right = 0;

@@ -97,7 +97,7 @@ template <typename T, bool RMS> struct norm_backward {
         }
         if (weight_gradient)
             weight_gradient[group * columns + column] = (float)of_weight;
-        if (bias_gradient)
+        if (bias_gradient && !RMS)
             bias_gradient[group * columns + column] = (float)of_bias;
     }
 
@@ -205,10 +205,10 @@ __global__ void softmax_warp_backward(T *out, const Wide *gradient, const Wide *
 /* Kernels of a twin must be instantiated here, and the application must name them all. */
 template <typename T, bool RMS> struct norm_kernels {
     static constexpr auto input = at::native::layer_norm_grad_input_kernel<T, float, RMS>;
+    template <bool GROUPED>
     static constexpr auto parameters =
-        at::native::GammaBetaBackwardCUDAKernelTemplate<T, float, 32, 32, 256, false, false, RMS>;
-    static constexpr auto groups =
-        at::native::GammaBetaBackwardCUDAKernelTemplate<T, float, 32, 1, 32, true, false, RMS>;
+        at::native::GammaBetaBackwardCUDAKernelTemplate<T, float, 32, GROUPED ? 1 : 32,
+                                                        GROUPED ? 32 : 256, GROUPED, false, RMS>;
 };
 
 using bf16 = c10::BFloat16;
@@ -222,15 +222,16 @@ void *instances[] = {
     (void *)reduce_kernel<512, 1, Mean<bf16, float>>,
     (void *)plainly<Mean<bf16, float>>,
     (void *)norm_kernels<float, false>::input,
-    (void *)norm_kernels<float, false>::parameters,
-    (void *)norm_kernels<float, false>::groups,
+    (void *)norm_kernels<float, false>::parameters<false>,
     (void *)plainly<norm_backward<float, false>>,
     (void *)norm_kernels<bf16, true>::input,
-    (void *)norm_kernels<bf16, true>::parameters,
-    (void *)norm_kernels<bf16, true>::groups,
+    (void *)norm_kernels<bf16, true>::parameters<false>,
+    (void *)norm_kernels<bf16, true>::parameters<true>,
     (void *)plainly<norm_backward<bf16, true>>,
-    (void *)cunn_SoftMaxBackward<8, bf16, float, bf16, LogSoftMaxBackwardEpilogue>,
-    (void *)plainly<softmax_backward<bf16, bf16, true>>,
-    (void *)softmax_warp_backward<float, bf16, float, 7, false, false>,
-    (void *)plainly<softmax_backward<bf16, float, false>>,
+    (void *)norm_kernels<bf16, false>::parameters<true>,
+    (void *)plainly<norm_backward<bf16, false>>,
+    (void *)cunn_SoftMaxBackward<4, bf16, float, float, LogSoftMaxBackwardEpilogue>,
+    (void *)plainly<softmax_backward<bf16, float, true>>,
+    (void *)softmax_warp_backward<bf16, bf16, float, 7, false, false>,
+    (void *)plainly<softmax_backward<bf16, bf16, false>>,
 };
