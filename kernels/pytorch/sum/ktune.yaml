@@ -49,7 +49,8 @@ define:
   STRIPS: ceil_div(p.outputs, if(p.staging, $STAGED_STRIP, WIDTH * 256 / $COLUMN_RANKS))
   COLUMN_SLOTS: ceil_div(p.outputs / WIDTH, $STRIPS)
   # Each thread of a row makes about one round of loads: 8 wide ones, or 16 narrow ones.
-  ROW_RANKS: min(max(next_pow2(ceil_div(p.terms, WIDTH * if(WIDTH * sizeof($T) < 8, 16, 8))), 4), 256)
+  ROW_RANKS: >-
+    min(max(next_pow2(ceil_div(p.terms, WIDTH * if(WIDTH * sizeof($T) < 8, 16, 8))), 4), 256)
 
   # Either all blocks run at once, or there are so many that the last ones hardly matter.
   SPLITS(strips, loads, resident): >-
