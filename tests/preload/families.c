@@ -46,6 +46,7 @@
         "channels/any-" operation, .gpu_only = "the simulation has no clusters", .runs = {         \
             {.command = "channels " operation " 1 10 any",                                         \
              .environment = "KTUNE_POLICY=pytorch",                                                \
+             .decisions = "tuned * x10",                                                           \
              .all_right = true},                                                                   \
         }                                                                                          \
     }
@@ -73,8 +74,8 @@ const struct example family_examples[] = {
     CHANNELS("group-sums", 1),
     CHANNELS("group-affine", 1),
     CHANNELS("group-gradient", 1),
-    CHANNELS("pool-forward", 2),
-    CHANNELS("pool-backward", 3),
+    CHANNELS("pool-forward", 1),
+    CHANNELS("pool-backward", 1),
     CHANNELS("upsample-forward", 1),
     CHANNELS("upsample-backward", 1),
     CHANNELS_IN_CLUSTERS("batch-statistics"),

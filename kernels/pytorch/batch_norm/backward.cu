@@ -48,36 +48,41 @@ __global__ void __launch_bounds__(shared_channel::threads::BLOCK, shared_channel
     shared_channel own(x);
     int channel = own.exists() ? own.index() : 0;
     float mean = training ? means[channel] : running_means[channel];
-    float rstd = training ? rstds[channel] : 1 / sqrtf(running_variances[channel] + eps);
-    float scale = rstd * weights.value_or(channel, 1);
+    /* Nothing is computed from these yet, since the first step's loads would wait for it. */
+    float spread = training ? rstds[channel] : running_variances[channel];
+    float weight = weights.value_or(channel, 1);
 
     gradient_share<shared_channel> share = {};
     two_sums sums = two_sums::none();
     for (int step = 0; step < own.steps(); step++) {
-        share = {own.load(x, step), own.load(dy, step)};
+        auto places = own.locate(step);
+        share = {own.load(x, places), own.load(dy, places)};
         if (step == 0 && own.steps() > 1)
             kept_step<shared_channel>::put(share);
-        share.add_to(sums, own, step, mean);
+        share.add_to(sums, places, mean);
     }
     sums = shared_channel::threads::combine(sums);
+    float rstd = training ? spread : 1 / sqrtf(spread + eps);
     if (own.is_first()) {
         weight_gradients.set(channel, sums.second * rstd);
         bias_gradients.set(channel, sums.first);
     }
 
-    float count = x.images * x.plane;
-    float mean_gradient = (float)sums.first / count;
-    float slope = (float)(sums.second * rstd * rstd) / count;
+    float scale = rstd * weight, per_element = 1.f / (x.images * x.plane);
+    float mean_gradient = sums.first * per_element;
+    float slope = sums.second * rstd * rstd * per_element;
     for (int step = own.steps() - 1; step >= 0; step--) {
-        own.store(dx, step, [&](int pack, int part) {
+        own.store(dx, own.locate(step), [&](int pack, int part) {
             float gradient = share.dy.packs[pack][part];
             if (training)
                 gradient = gradient - (share.x.packs[pack][part] - mean) * slope - mean_gradient;
             return gradient * scale;
         });
-        if (step > 1)
-            share = {own.load(x, step - 1), own.load(dy, step - 1)};
-        else if (step == 1)
+        if (step > 1) {
+            auto places = own.locate(step - 1);
+            share = {own.load(x, places), own.load(dy, places)};
+        } else if (step == 1) {
             share = kept_step<shared_channel>::take();
+        }
     }
 }

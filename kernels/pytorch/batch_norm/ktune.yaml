@@ -30,6 +30,10 @@ define:
     aligned($p.data ^ x.data, 16)
     && aligned(($p.image_stride ^ x.image_stride) | ($p.channel_stride ^ x.channel_stride), $W)
   CONGRUENT: $LIKE_X(dy) && $LIKE_X(dx)
+  # In the backward pass a thread holds eight packs of both inputs, and 128 bytes of them in shared
+  # memory. Without clusters, twice these lanes still fit in a block.
+  LANES_TO_HOLD: >-
+    min($PACKS_IN($IN_CHANNEL) / 8, if(device.cc >= 90, 8192, next_pow2(device.max_shared) / 512))
   EXACT: {source: exact.cu, block: 512, grid: x.channels}
 
   # Weights are floats, or of the input's type.
@@ -49,7 +53,7 @@ kernels:
       $PER_CHANNEL(float) spreads
     sizes: {x.data: $PLANES_SIZE(x), means.data: x.channels, spreads.data: x.channels}
     when: $SIZED && $STRIDED(x) && $WRITTEN(means) && $WRITTEN(spreads)
-    key: ["$CHANNEL_KEY(x.channels, $IN_CHANNEL, x.plane)", $WHOLE]
+    key: ["$SUM_KEY(x.channels, $IN_CHANNEL)", $WHOLE]
     write_only: [means.data, spreads.data]
     tolerance:
       means.data: {rtol: 1e-5, atol: 1e-6, mtol: 1e-5}
@@ -113,7 +117,7 @@ kernels:
       && $WRITTEN_IF_ANY(weight_gradients) && $WRITTEN_IF_ANY(bias_gradients)
       && $READ_IF_ANY(weights)
       && if(training, $READ(means) && $READ(rstds), $READ(running_means) && $READ(running_variances))
-    key: ["$CHANNEL_KEY(x.channels, $IN_CHANNEL, x.plane)", $WHOLE, $CONGRUENT, training]
+    key: [$LANES_TO_HOLD, $IS_LARGE($COUNT), $WHOLE, $CONGRUENT, training]
     write_only: [dx.data, weight_gradients.data, bias_gradients.data]
     tolerance:
       dx.data: {rtol: $RTOL, mtol: 1e-5}
@@ -127,12 +131,8 @@ kernels:
         name: held
         source: backward.cu
         kernel: batch_norm_backward<$CHANNEL, $WEIGHT_T>
-        params:
-          - $SMALL_TEAMS
-          - {<<: $TEAM, LANES: [256, 512, 1024], CLUSTER: [2, 4, 8, 16]}
-        # A thread can hold eight packs of both inputs, half of them in shared memory.
+        # Twice the threads may be faster for a short channel, or where there are no clusters.
         when: >-
-          $CHANNEL_PACKS($CONGRUENT, $WHOLE) && (CLUSTER == 1 || device.cc >= 90)
-          && $NEAR(min($PACKS_IN($IN_CHANNEL) / 8, $MOST_LANES))
-          && LANES * 128 < device.max_shared
+          $TEAM_FITS($CONGRUENT, $WHOLE) && (LANES * CLUSTER == $LANES_TO_HOLD
+          || LANES * CLUSTER == 2 * $LANES_TO_HOLD && (LANES <= 256 && CLUSTER == 1 || device.cc < 90))
         shared: LANES * ROWS * 8 * WIDTH * sizeof($T)

@@ -47,10 +47,29 @@ template <typename T, int PACK_WIDTH, bool RAGGED, int LANES, int ROWS, int CLUS
         unsigned image;
         int column;
         unsigned parts;
+    };
 
-        __device__ __forceinline__ bool has(int part) const
+    struct step_places {
+        place packs[PACKS];
+
+        __device__ __forceinline__ int count() const
         {
-            return RAGGED ? parts >> part & 1 : parts != 0;
+            int total = 0;
+#pragma unroll
+            for (place at : packs)
+                total += RAGGED ? __popc(at.parts) : at.parts ? WIDTH : 0;
+            return total;
+        }
+
+        /* Calls visit(pack, part) for each element. */
+        template <typename visitor> __device__ __forceinline__ void each(visitor visit) const
+        {
+#pragma unroll
+            for (int pack = 0; pack < PACKS; pack++)
+#pragma unroll
+                for (int part = 0; part < WIDTH; part++)
+                    if (RAGGED ? packs[pack].parts >> part & 1 : packs[pack].parts)
+                        visit(pack, part);
         }
     };
 
@@ -98,52 +117,35 @@ template <typename T, int PACK_WIDTH, bool RAGGED, int LANES, int ROWS, int CLUS
         return exists() ? (float)*address(anchor, {}) : 0;
     }
 
-    __device__ __forceinline__ place locate(int step, int pack) const
+    __device__ __forceinline__ step_places locate(int step) const
     {
-        unsigned number = unsigned(step * PACKS + pack) * threads::SIZE + threads::rank();
-        division where = packs_in_plane.divide(number);
-        place at = {where.quotient, int(where.remainder * WIDTH), WHOLE};
-        if constexpr (RAGGED) {
-            unsigned start = (unsigned long long)anchor.data / sizeof(T);
-            at.column -= (start + offset(anchor, at.image)) % WIDTH;
-            at.parts =
-                WHOLE << max(-at.column, 0) & WHOLE >> max(at.column + WIDTH - anchor.plane, 0);
-        }
-        if (number >= pack_count)
-            at.parts = 0;
-        return at;
-    }
-
-    __device__ __forceinline__ share load(const planes<const T> &tensor, int step) const
-    {
-        share loaded = {};
+        step_places all;
 #pragma unroll
         for (int pack = 0; pack < PACKS; pack++)
-            if (place at = locate(step, pack); at.parts)
-                loaded.packs[pack] = elements_at<WIDTH>(address(tensor, at));
+            all.packs[pack] =
+                place_of(unsigned(step * PACKS + pack) * threads::SIZE + threads::rank());
+        return all;
+    }
+
+    /* Even packs without parts are read, so that no load waits for a branch. */
+    static __device__ __forceinline__ share load(const planes<const T> &tensor,
+                                                 const step_places &all)
+    {
+        share loaded;
+#pragma unroll
+        for (int pack = 0; pack < PACKS; pack++)
+            loaded.packs[pack] = elements_at<WIDTH>(address(tensor, all.packs[pack]));
         return loaded;
     }
 
-    /* Calls visit(pack, part) for each of the step's elements. */
-    template <typename visitor> __device__ __forceinline__ void each(int step, visitor visit) const
-    {
-#pragma unroll
-        for (int pack = 0; pack < PACKS; pack++) {
-            place at = locate(step, pack);
-#pragma unroll
-            for (int part = 0; part < WIDTH; part++)
-                if (at.has(part))
-                    visit(pack, part);
-        }
-    }
-
-    /* Stores result(pack, part) for each of them. */
+    /* Stores result(pack, part) for each element. */
     template <typename formula>
-    __device__ __forceinline__ void store(const planes<T> &tensor, int step, formula result) const
+    static __device__ __forceinline__ void store(const planes<T> &tensor, const step_places &all,
+                                                 formula result)
     {
 #pragma unroll
         for (int number = 0; number < PACKS; number++) {
-            place at = locate(step, number);
+            place at = all.packs[number];
             if (!at.parts)
                 continue;
             T results[WIDTH];
@@ -160,6 +162,22 @@ template <typename T, int PACK_WIDTH, bool RAGGED, int LANES, int ROWS, int CLUS
     const planes<const T> anchor;
     const divider packs_in_plane;
     const unsigned pack_count;
+
+    /* A number for which the channel has no elements gets the place of a pack that has some. */
+    __device__ __forceinline__ place place_of(unsigned number) const
+    {
+        division where = packs_in_plane.divide(min(number, pack_count - 1));
+        place at = {where.quotient, int(where.remainder * WIDTH), number < pack_count ? WHOLE : 0};
+        if constexpr (RAGGED) {
+            unsigned start = (unsigned long long)anchor.data / sizeof(T);
+            at.column -= (start + offset(anchor, at.image)) % WIDTH;
+            at.parts =
+                at.parts << max(-at.column, 0) & WHOLE >> max(at.column + WIDTH - anchor.plane, 0);
+            if (at.column >= anchor.plane)
+                at.column -= WIDTH;
+        }
+        return at;
+    }
 
     template <typename U>
     static __device__ __forceinline__ unsigned offset(const planes<U> &tensor, unsigned image)
@@ -183,6 +201,8 @@ template <typename T, int PACK_WIDTH, bool RAGGED, int LANES, int ROWS, int CLUS
             memcpy(&packed, values, sizeof packed);
             pack_store(to, packed);
         } else if constexpr (COUNT > 1) {
+            if (COUNT > 2 && !(parts & ALL))
+                return;
             store_parts<COUNT / 2>(to, values, parts);
             store_parts<COUNT / 2>(to + COUNT / 2, values + COUNT / 2, parts >> COUNT / 2);
         }

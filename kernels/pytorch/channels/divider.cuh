@@ -21,9 +21,7 @@ struct divider {
     {
         unsigned quotient = __umulhi(number, reciprocal);
         unsigned remainder = number - quotient * divisor;
-        if (remainder >= divisor)
-            return {quotient + 1, remainder - divisor};
-        return {quotient, remainder};
+        return {quotient + (remainder >= divisor), min(remainder, remainder - divisor)};
     }
 };
 

@@ -6,15 +6,17 @@
 
 /* A thread's share of one step, of the norm's input and of its output's gradient. */
 template <typename shared_channel> struct gradient_share {
+    using step_places = typename shared_channel::step_places;
+
     typename shared_channel::share x;
     typename shared_channel::share dy;
 
     /* Adds dy to the first sum, and dy * (x - mean) to the second. */
-    __device__ __forceinline__ void add_to(two_sums &sums, const shared_channel &own, int step,
+    __device__ __forceinline__ void add_to(two_sums &sums, const step_places &places,
                                            float mean) const
     {
         float plain[shared_channel::PACKS] = {}, weighted[shared_channel::PACKS] = {};
-        own.each(step, [&](int pack, int part) {
+        places.each([&](int pack, int part) {
             plain[pack] += dy.packs[pack][part];
             weighted[pack] += dy.packs[pack][part] * (x.packs[pack][part] - mean);
         });

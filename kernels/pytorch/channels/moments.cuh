@@ -14,16 +14,14 @@ __device__ __forceinline__ void measure_moments(const planes<const T> &in, finis
     float origin = own.first_element();
     two_sums sums = two_sums::none();
     for (int step = 0; step < own.steps(); step++) {
-        auto x = own.load(in, step);
-        float count = 0, total = 0;
-        own.each(step, [&](int pack, int part) {
-            count++;
-            total += x.packs[pack][part];
-        });
+        auto places = own.locate(step);
+        auto x = own.load(in, places);
+        float count = places.count(), total = 0;
+        places.each([&](int pack, int part) { total += x.packs[pack][part]; });
         /* With as few digits as the elements have, most deviations from it are exact. */
         float centre = (float)T(__fdividef(total, fmaxf(count, 1)));
         float sum = 0, squares = 0;
-        own.each(step, [&](int pack, int part) {
+        places.each([&](int pack, int part) {
             float deviation = x.packs[pack][part] - centre;
             sum += deviation;
             squares += deviation * deviation;

@@ -8,7 +8,7 @@ define:
   MEAN_TOLERANCE(rtol): {rtol: $rtol, atol: 1e-6, mtol: 1e-5}
   STATISTICS:
     when: $ROWS_FIT
-    key: $CHANNEL_KEY(grid.x, n, n)
+    key: ["$SUM_KEY(grid.x, n)", n % $W == 0]
     deterministic: false
   STATISTICS_VARIANT(float_means, float_rstds):
     <<: $SUM_OVER_CHANNEL(grid.x, n, true, aligned(x, 16) && n % $W == 0)
@@ -107,7 +107,7 @@ kernels:
       long n, const $T dy[grid.x * n], const $T x[grid.x * n], float weighted_sums[grid.x],
       float plain_sums[grid.x]
     when: $ROWS_FIT
-    key: ["$CHANNEL_KEY(grid.x, n, n)", "aligned(x ^ dy, 16)"]
+    key: ["$SUM_KEY(grid.x, n)", n % $W == 0, "aligned(x ^ dy, 16)"]
     write_only: [weighted_sums, plain_sums]
     tolerance: {rtol: 1e-5, mtol: 1e-5}
     deterministic: false

@@ -31,8 +31,9 @@ __global__ void __launch_bounds__(shared_row::threads::BLOCK, shared_row::RESIDE
     shared_row own(x_row);
     two_sums sums = two_sums::none();
     for (int step = 0; step < own.steps(); step++) {
-        gradient_share<shared_row> share = {own.load(x_row, step), own.load(dy_row, step)};
-        share.add_to(sums, own, step, 0);
+        auto places = own.locate(step);
+        gradient_share<shared_row> share = {own.load(x_row, places), own.load(dy_row, places)};
+        share.add_to(sums, places, 0);
     }
     sums = shared_row::threads::combine(sums);
     if (own.is_first()) {

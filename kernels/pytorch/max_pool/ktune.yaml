@@ -33,13 +33,13 @@ kernels:
     args: int count, const $T *x, long channels, long height, long width, $WINDOW_ARGS, $T *y, long *indices
     sizes: {x: $UNPOOLED, y: count, indices: count}
     when: $FITS && count == $POOLED
-    key: [pooled_height >= 16, count >= 1 << 20]
+    key: count >= 1 << 20
     write_only: [y, indices]
     variants:
       - <<: $POOLING
         name: columns
         kernel: max_pool_forward<$T, ROWS>
-        params: {ROWS: [2, 4, 8]}
+        params: {ROWS: [2, 4]}
         grid: ceil_div($PLANES * ceil_div(pooled_height, ROWS) * pooled_width, 256)
         pass: [y, indices, x, $PLANES, height, width, pooled_height, pooled_width]
 
@@ -57,13 +57,13 @@ kernels:
       $WINDOW_ARGS, $T *dx
     sizes: {dy: $POOLED, indices: $POOLED, dx: $UNPOOLED}
     when: images > 0 && $FITS
-    key: [height >= 32, $UNPOOLED >= 1 << 22, $STORE_WIDTH(8)]
+    key: [$UNPOOLED >= 1 << 22, $STORE_WIDTH(2)]
     write_only: [dx]
     variants:
       - <<: $POOLING
         name: tiles
         kernel: max_pool_backward<$T, ROWS, COLUMNS, WIDTH>
-        params: {ROWS: [1, 2], COLUMNS: [1, 2, 4], WIDTH: [1, 2, 4, 8]}
+        params: {ROWS: 2, COLUMNS: [1, 2], WIDTH: [1, 2, 4, 8]}
         when: >-
           WIDTH == if(aligned(dx, 16), $STORE_WIDTH(COLUMNS), 1)
           && ROWS * stride_y * COLUMNS * stride_x <= 32

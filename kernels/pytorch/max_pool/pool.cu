@@ -48,7 +48,7 @@ __device__ __forceinline__ int clamp_below(int value, int limit)
 /* A thread takes ROWS windows, one above the other, and finds the maximum of each of their rows
  * once. In place of padding it reads the nearest element again, which changes no result. */
 template <typename T, int ROWS>
-__global__ void __launch_bounds__(BLOCK)
+__global__ void __launch_bounds__(BLOCK, 4)
     max_pool_forward(T *out, long long *indices, const T *in, unsigned planes, int height,
                      int width, int pooled_height, int pooled_width)
 {

@@ -13,7 +13,7 @@ define:
   IN_PACKS:
     name: packed
     source: nearest.cu
-    params: {WIDTH: [1, 2, 4], PACKS: [2, 4]}
+    params: {WIDTH: [1, 2, 4], PACKS: 2}
     when: WIDTH == if($HAS_PACKS, $W / 2, 1)
     block: 256
     grid: ceil_div($COUNT, 256 * PACKS * WIDTH)

@@ -10,9 +10,13 @@ SHAPES = [(128, 512, 49), (64, 256, 196), (32, 64, 3136), (3, 37, 1001), (5, 3, 
 USUAL = SHAPES[1]
 
 
+def has_all_layouts(dtype):
+    """Each layout costs a tuning, so one type gets them all."""
+    return dtype == torch.bfloat16
+
+
 def shapes_for(dtype):
-    """Each costs a tuning, and the two narrow types differ only in their conversions."""
-    return SHAPES[:1] if dtype == torch.float16 else SHAPES
+    return SHAPES if has_all_layouts(dtype) else SHAPES[1:3]
 
 
 def normal(shape, dtype, mean=0.5, spread=2.0):
@@ -104,9 +108,10 @@ def statistics_cases(name, dtype):
     for shape in shapes_for(dtype):
         # The largest of three errors says little.
         yield case(shape, partial(normal, shape, dtype), repeats=32 if shape[1] < 8 else 4)
-    yield case("inverse", usual, inverse_statistics)
-    yield case("misaligned", lambda: shifted(usual()))
-    yield case("sliced", lambda: sliced(usual()), inverse_statistics)
+    if has_all_layouts(dtype):
+        yield case("inverse", usual, inverse_statistics)
+        yield case("misaligned", lambda: shifted(usual()))
+        yield case("sliced", lambda: sliced(usual()), inverse_statistics)
     yield case("large mean", partial(normal, USUAL, dtype, 200, 1))
     yield case("constant", partial(normal, USUAL, dtype, 3.3, 0))
     yield case("outlier", lambda: with_outlier(usual()))
@@ -120,16 +125,15 @@ def apply_cases(name, dtype):
         return Case(f"apply {label} {name}", inputs, apply, wins=wins)
 
     wins = ["batch_norm-apply-*"]
-    for shape in SHAPES[:2]:
-        yield case(shape, shape, dtype)
+    yield case(USUAL, USUAL, dtype)
     yield case("NaN", USUAL, dtype, change=with_nan)
     yield case("infinite", USUAL, dtype, change=with_infinities)
     yield case("narrow weights", USUAL, dtype, dtype)
     wins = None
-    for shape in shapes_for(dtype)[2:]:
-        yield case(shape, shape, dtype)
-    yield case("misaligned", USUAL, dtype, change=shifted)
-    yield case("short planes", (999, 64, 3), dtype)
+    if has_all_layouts(dtype):
+        for shape in (SHAPES[0], *SHAPES[2:], (999, 64, 3)):
+            yield case(shape, shape, dtype)
+        yield case("misaligned", USUAL, dtype, change=shifted)
 
 
 def backward_cases(name, dtype):
@@ -147,9 +151,10 @@ def backward_cases(name, dtype):
     for shape in shapes_for(dtype):
         yield case(shape, shape, repeats=32 if shape[1] < 8 else 2)
     yield case("small gradients", USUAL, scale=1e-3)
-    yield case("frozen", USUAL, training=False)
-    yield case("misaligned", SHAPES[2], change=shifted)
-    yield case("sliced", SHAPES[2], change=sliced)
+    if has_all_layouts(dtype):
+        yield case("frozen", USUAL, training=False)
+        yield case("misaligned", SHAPES[2], change=shifted)
+        yield case("sliced", SHAPES[2], change=sliced)
     yield case("NaN", USUAL, change=with_nan)
     yield case("infinite", USUAL, change=with_infinities)
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 import torch
-from batch_norm import normal, shifted, with_infinities, with_nan, with_outlier
+from batch_norm import has_all_layouts, normal, shifted, with_infinities, with_nan, with_outlier
 from harness import TYPES, Case
 
 EPS = 1e-5
@@ -65,14 +65,15 @@ def forward_cases(name, dtype):
         return Case(f"forward {label} {name}", inputs, forward, forward_in_double, wins, repeats=4)
 
     yield case(USUAL, USUAL, "affine")
-    for shape in SHAPES[1:]:
-        yield case(shape, shape)
+    if has_all_layouts(dtype):
+        for shape in SHAPES[1:]:
+            yield case(shape, shape)
+        yield case("misaligned", USUAL, change=shifted)
     yield case("without weights", USUAL, "plain", affine=False)
     yield case("large mean", USUAL, "affine", mean=100)
     yield case("outlier", USUAL, "affine", change=with_outlier)
     yield case("NaN", USUAL, "affine", change=with_nan)
     yield case("infinite", USUAL, "affine", change=with_infinities)
-    yield case("misaligned", USUAL, change=shifted)
 
 
 def backward_cases(name, dtype):
@@ -84,11 +85,12 @@ def backward_cases(name, dtype):
 
     both = ["group_norm-gradient-sums-*", "group_norm-input-gradient-*"]
     yield case(USUAL, USUAL, both)
-    for shape in SHAPES[1:]:
-        yield case(shape, shape)
+    if has_all_layouts(dtype):
+        for shape in SHAPES[1:]:
+            yield case(shape, shape)
+        yield case("misaligned", USUAL, change=shifted)
     yield case("NaN", USUAL, both, change=with_nan)
     yield case("infinite", USUAL, both, change=with_infinities)
-    yield case("misaligned", USUAL, change=shifted)
     inputs = partial(whole_backward_inputs, *USUAL, dtype)
     yield Case(f"backward of whole numbers {name}", inputs, backward, wins=both)
 
