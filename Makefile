@@ -75,7 +75,7 @@ setup:
 test: setup
 	@echo 'Building the tests...'
 	@$(MAKE) -s $(PARALLEL) test-programs
-	@scripts/test.sh $(BUILD) $(if $(SANITIZE),--trace=on)
+	@scripts/test.sh $(BUILD) $(if $(SANITIZE),--trace=on --arch=90)
 
 demo: setup
 	@echo 'Building the demo...'

@@ -1,17 +1,20 @@
 #!/bin/bash
 # Runs the tests of a finished build, from the repository's root.
-# usage: test.sh [BUILD] [--gpu] [--trace=on|off]
+# usage: test.sh [BUILD] [--gpu] [--trace=on|off] [--arch=CC]
 #   --gpu      only those that need a GPU
 #   --trace    runs the preload tests only with, or only without, the trace
+#   --arch     compiles the shipped variants only for that compute capability
 set -uo pipefail
 
 only_gpu=false
 build=build
 trace=--trace=both
+architectures=(90 75)
 for argument; do
     case $argument in
     --gpu) only_gpu=true ;;
     --trace=*) trace=$argument ;;
+    --arch=*) architectures=("${argument#*=}") ;;
     *) build=$argument ;;
     esac
 done
@@ -39,8 +42,8 @@ if ! $only_gpu; then
     for source in tests/unit/test_*.c; do
         run "$build/${source%.c}"
     done
-    for architecture in 90 75; do
-        run scripts/test_shipped.sh "$build/ktune" kernels --arch $architecture
+    for architecture in "${architectures[@]}"; do
+        run scripts/test_shipped.sh "$build/ktune" kernels --arch "$architecture"
     done
     run tests/ptx/run.sh "$build/tests/ptx-tool"
     run "$build/tests/ptx-value-test"

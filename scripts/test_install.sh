@@ -52,7 +52,6 @@ try_installation() (
         # Only files with rules are listed, and a policy may have all of its rules in includes.
         grep -qF "$prefix/share/ktune/$name/" check.txt || fail "$name is not installed"
     done
-    "$root/scripts/test_shipped.sh" "$ktune" "$prefix/share/ktune" --samples 1 >/dev/null
     test -s "$prefix/share/man/man1/ktune.1" || fail "there is no man page"
 )
 
@@ -87,4 +86,6 @@ HOME=$home "${in_clone[@]}" uninstall 'PREFIX=~/.local'
 
 rm -rf "$scratch/clone"
 try_installation "$scratch/installed"
+diff -r "$scratch"/{unpacked,installed}/share/ktune || fail "the two have different policies"
+scripts/test_shipped.sh "$scratch/installed/bin/ktune" "$scratch/installed/share/ktune" --samples 1 >/dev/null
 echo "Both installations work."
