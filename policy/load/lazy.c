@@ -69,7 +69,7 @@ int lazy_find_rules(const struct policy *policy, enum lazy_field field,
         match_find_rules(field == LAZY_MATCH ? policy->patterns : policy->lookalikes, names, &own);
     for (size_t i = 0; result == 0 && i < loaded->deferred_count; i++) {
         struct deferred *deferred = &loaded->deferred[i];
-        if (!origin_is_for(deferred->origin, kernel_names_plain(names)))
+        if (!origin_is_for(deferred->origin, names))
             continue;
         const struct loaded_policy *part = get_part(loaded, deferred);
         result = part && add_own(policy, &own, &next, deferred->position, found) == 0

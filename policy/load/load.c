@@ -255,6 +255,16 @@ static int defer(struct loader *loader, const struct origin *origin)
     return 0;
 }
 
+/* A file that is read on demand cannot know what others have included. */
+static int load_as_on_demand(struct loader *loader, const struct node *name, struct origin *origin)
+{
+    struct name_table *included = loader->included;
+    loader->included = NULL;
+    int result = load_contents(loader, name, origin);
+    loader->included = included;
+    return result;
+}
+
 static int load_file(struct loader *loader, const struct node *entry, const struct origin *includer)
 {
     const struct reader *reader = &loader->reader;
@@ -271,8 +281,9 @@ static int load_file(struct loader *loader, const struct node *entry, const stru
         return 0;
     if (name_table_set(&loader->included, reader->scratch, origin->path, origin->path) < 0)
         return -1;
-    return loader->defers && origin->for_kernel_count ? defer(loader, origin)
-                                                      : load_contents(loader, name, origin);
+    if (!origin->for_kernel_count)
+        return load_contents(loader, name, origin);
+    return loader->defers ? defer(loader, origin) : load_as_on_demand(loader, name, origin);
 }
 
 static int load_list(struct loader *loader, const char *list, const struct policy_places *places)

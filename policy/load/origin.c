@@ -1,6 +1,5 @@
 #include "policy/load/origin.h"
 
-#include "policy/match.h"
 #include "policy/name_parts.h"
 #include "policy/yaml/list.h"
 #include "policy/yaml/value.h"
@@ -45,7 +44,15 @@ int origin_read_include(const struct reader *reader, const struct node *entry,
     return value_check_text(reader, *name);
 }
 
-bool origin_is_for(const struct origin *origin, const char *plain)
+bool origin_is_for(const struct origin *origin, const struct kernel_names *names)
+{
+    for (size_t i = 0; i < origin->for_kernel_count; i++)
+        if (match_pattern(origin->for_kernels[i], names))
+            return true;
+    return false;
+}
+
+static bool covers(const struct origin *origin, const char *plain)
 {
     for (size_t i = 0; i < origin->for_kernel_count; i++)
         if (match_wildcards(origin->for_kernels[i], plain))
@@ -76,7 +83,7 @@ static int check_patterns(const struct reader *reader, const struct origin *orig
         const char *plain = plain_part(reader->scratch, patterns[i]);
         if (!plain)
             return -1;
-        if (!origin_is_for(origin, plain))
+        if (!covers(origin, plain))
             return node_error(reader, place, "'%s' is missing from `for_kernels` in %s", plain,
                               origin->includer->path);
     }

@@ -2,7 +2,7 @@
 #ifndef KTUNE_POLICY_LOAD_ORIGIN_H
 #define KTUNE_POLICY_LOAD_ORIGIN_H
 
-#include "policy/policy.h"
+#include "policy/match.h"
 #include "policy/yaml/node.h"
 
 /* It is kept with the policy. The list of policies is one without a path and an includer. */
@@ -24,8 +24,8 @@ struct origin *origin_new(const struct reader *reader, const struct origin *incl
 int origin_read_include(const struct reader *reader, const struct node *entry,
                         struct origin *origin, const struct node **name);
 
-/* Whether the origin's own `for_kernels` has a pattern for the plain name. */
-bool origin_is_for(const struct origin *origin, const char *plain);
+/* Whether the origin's own `for_kernels` has a pattern for the kernel. */
+bool origin_is_for(const struct origin *origin, const struct kernel_names *names);
 
 /* Under `for_kernels`, a rule may ask for nothing that is settled before its file is read. */
 int origin_check_rule(const struct reader *reader, const struct origin *origin,

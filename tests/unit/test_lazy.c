@@ -84,6 +84,25 @@ static void a_file_is_read_once_and_only_for_its_kernels(void **state)
     }
 }
 
+static void a_wildcard_reaches_into_template_arguments(void **state)
+{
+    (void)state;
+    unit_write("a.yaml", "kernels: " RULE("r", "*Add*"));
+    const struct policy *policy = load_lazily("include: {file: a.yaml, for_kernels: '*Add*'}");
+    assert_string_equal(find(policy, LAZY_MATCH, "void apply<Add>()"), "r");
+}
+
+static void a_check_finds_what_reading_on_demand_would(void **state)
+{
+    (void)state;
+    unit_write("common.yaml", "kernels: " RULE("r", "b"));
+    unit_write("a.yaml", "include: common.yaml");
+    const struct policy *policy =
+        load_lazily("include: [common.yaml, {file: a.yaml, for_kernels: a}]");
+    unit_assert_contains(find(policy, LAZY_MATCH, "a"), "'b' is missing");
+    unit_assert_contains(load_list_error("ktune.yaml"), "'b' is missing");
+}
+
 static void a_circle_is_found_late_too(void **state)
 {
     (void)state;
@@ -155,6 +174,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         UNIT_TEST(rules_keep_their_order),
         UNIT_TEST(a_file_is_read_once_and_only_for_its_kernels),
+        UNIT_TEST(a_wildcard_reaches_into_template_arguments),
+        UNIT_TEST(a_check_finds_what_reading_on_demand_would),
         UNIT_TEST(a_circle_is_found_late_too),
         UNIT_TEST(racing_threads_get_the_rule_that_loading_at_once_gives),
         UNIT_TEST(mistakes_are_refused),
