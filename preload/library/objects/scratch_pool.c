@@ -27,10 +27,10 @@ struct queue {
 struct block {
     struct block *next;
     struct device_memory memory;
-    struct queue queue;   /* Of its last use. Its context is null once that has ended. */
-    CUevent event;        /* Behind its last use outside a graph. */
-    uint64_t graph_bytes; /* At its start, which the launches of its graph have. */
-    bool is_suspended;
+    struct queue queue;      /* Of its last use. Its context is null once that has ended. */
+    CUevent event;           /* Behind its last use outside a graph. */
+    uint64_t graph_bytes;    /* At its start, which the launches of its graph have. */
+    unsigned suspensions;    /* Calls under way that may end its context. */
     atomic_bool is_taken;    /* A thread is issuing launches with it. */
     atomic_bool is_in_graph; /* The driver clears this, in a thread of its own. */
 };
@@ -65,7 +65,7 @@ static bool is_same_queue(const struct queue *one, const struct queue *other)
 
 static bool is_held(const struct block *block)
 {
-    return block->is_taken || block->is_suspended || block->is_in_graph;
+    return block->is_taken || block->suspensions || block->is_in_graph;
 }
 
 static bool is_unused(const struct block *block)
@@ -94,7 +94,7 @@ static bool free_unused(CUcontext context, bool *is_pending)
             free_block(block);
             has_freed = true;
         } else {
-            *is_pending |= is_meant && !block->is_in_graph && !block->is_suspended;
+            *is_pending |= is_meant && !block->is_in_graph && !block->suspensions;
             link = &block->next;
         }
     }
@@ -151,7 +151,7 @@ static struct block *add_block(const struct queue *queue, uint64_t bytes, const 
 static bool fits(const struct block *block, const struct queue *queue, uint64_t bytes)
 {
     return block->queue.context == queue->context && block->memory.size >= bytes &&
-           !block->is_taken && !block->is_suspended;
+           !block->is_taken && !block->suspensions;
 }
 
 static struct block *find_own(const struct queue *queue, uint64_t bytes)
@@ -284,7 +284,7 @@ void scratch_pool_suspend(CUcontext context)
 {
     pthread_mutex_lock(&lock);
     for (struct block *block = blocks; block; block = block->next)
-        block->is_suspended |= block->queue.context == context;
+        block->suspensions += block->queue.context == context;
     pthread_mutex_unlock(&lock);
 }
 
@@ -292,9 +292,9 @@ void scratch_pool_resume(CUcontext context, bool has_ended)
 {
     pthread_mutex_lock(&lock);
     for (struct block *block = blocks; block; block = block->next) {
-        if (!block->is_suspended || block->queue.context != context)
+        if (!block->suspensions || block->queue.context != context)
             continue;
-        block->is_suspended = false;
+        block->suspensions = has_ended ? 0 : block->suspensions - 1;
         if (has_ended) {
             block->queue.context = NULL;
             block->event = NULL;
