@@ -29,6 +29,10 @@
     "{name: halves, " SOURCE ", launches: [{kernel: add_part, pass: [sums, x, rows, cols, 0]}, "   \
     "{kernel: add_part, pass: [sums, x, rows, cols, 1]}]}"
 #define UNPASSED "{name: unpassed, " SOURCE ", launches: [{kernel: finish}, {kernel: add_part}]}"
+#define IGNORES_NAN                                                                                \
+    "{name: lax, " SOURCE ", scratch: {partial: 20 * cols}, launches: ["                           \
+    "{kernel: 'split<4>', grid: [cols / 64, 4], pass: [partial, x, rows, cols]}, "                 \
+    "{kernel: finish_with_unset, pass: [sums, partial, 4, cols]}]}"
 
 const struct example launches_examples[] = {
     {"two launches win, cold and warm, and flawed ones lose",
@@ -44,6 +48,11 @@ const struct example launches_examples[] = {
                               "unpassed launch_failed: in launch 2, *`pass`*"}},
               {.app = "rows:48 columns way:config-ptsz-packed-kernel columns",
                .story = CACHED "two; " CACHED "two"}}},
+    {"a variant that reads scratch memory unset loses, even if it ignores NaN",
+     .runs = {{.rules = RULE_WITH("", IGNORES_NAN),
+               .app = "columns",
+               .story = "original; tuned original",
+               .candidates = {"lax mismatch: with other bytes in its scratch memory*"}}}},
     {"threads and streams get scratch memory of their own",
      .runs = {TUNES,
               {.app = "columns columns-in-threads:own columns-in-threads:shared "

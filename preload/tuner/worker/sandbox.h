@@ -32,7 +32,8 @@ struct sandbox {
     bool is_tidy;    /* Only verified kernels have run since the trial state was restored. */
     bool is_spent;   /* The original has failed where that proves nothing; it needs a new worker. */
     bool misses_gpu; /* CUDA_VISIBLE_DEVICES may hide it. */
-    CUdeviceptr scratch; /* Candidates take turns in it. */
+    uint8_t scratch_flips; /* The bits in which the bytes of scratch memory differ from poison. */
+    CUdeviceptr scratch;   /* Candidates take turns in it. */
     uint64_t scratch_size;
     uint64_t cache_bytes; /* Of the L2 cache. */
     double original_us;

@@ -36,7 +36,8 @@ int trial_scratch_prepare(struct trial_scratch *scratch, struct sandbox *sandbox
         gpu_ops_fill_pattern(&sandbox->ops, scratch->addresses[i] + scratch->bytes[i],
                              MARGIN_BYTES);
         if (scratch->bytes[i])
-            gpu_ops_fill(&sandbox->ops, scratch->addresses[i], POISON, scratch->bytes[i]);
+            gpu_ops_fill(&sandbox->ops, scratch->addresses[i], POISON ^ sandbox->scratch_flips,
+                         scratch->bytes[i]);
     }
     return 0;
 }

@@ -225,6 +225,23 @@ static enum status match_interrupted(struct sandbox *sandbox, const struct varia
     return status;
 }
 
+/* Poison is NaN or -1, which a maximum or a minimum may ignore. These bytes make the greatest and
+ * the least numbers, with a sign and without. */
+static enum status match_with_other_scratch(struct sandbox *sandbox,
+                                            const struct variant_launch *prepared,
+                                            struct error *error)
+{
+    static const uint8_t fills[] = {0x7F, 0xFE, 0};
+    enum status status = STATUS_OK;
+    for (size_t i = 0; status == STATUS_OK && i < COUNT_OF(fills); i++) {
+        double us;
+        sandbox->scratch_flips = POISON ^ fills[i];
+        status = verify_on_real_data(sandbox, prepared, &us, error);
+    }
+    sandbox->scratch_flips = 0;
+    return status;
+}
+
 enum status verify_winner(struct sandbox *sandbox, const struct variant_launch *prepared,
                           struct error *error)
 {
@@ -234,6 +251,10 @@ enum status verify_winner(struct sandbox *sandbox, const struct variant_launch *
     /* A candidate that needed the reference would miss the application's launch as well. */
     if (status == STATUS_OK && sandbox->kept_state == STATE_BEFORE)
         status = compare_with(sandbox, EXPECT_AFTER, error);
+    if (status == STATUS_OK && prepared->variant->scratch_count) {
+        circumstance = "with other bytes in its scratch memory";
+        status = match_with_other_scratch(sandbox, prepared, error);
+    }
     if (status == STATUS_OK && prepared->launch_count > 1) {
         circumstance = "only its last launch may change what the original reads; with the "
                        "original in place of a later launch";

@@ -26,6 +26,12 @@ KERNEL finish(float *sums, const float *partial, int parts, int cols)
     sums[thread_index()] += sum_part(partial, parts, cols, 0, 1);
 }
 
+/* Reads a number that no launch has written. If that is NaN, it does no harm. */
+KERNEL finish_with_unset(float *sums, const float *partial, int parts, int cols)
+{
+    sums[thread_index()] += sum_part(partial, parts, cols, 0, 1) + fmaxf(partial[parts * cols], 0);
+}
+
 KERNEL add_part(float *sums, const float *x, int rows, int cols, int part)
 {
     sums[thread_index()] += sum_part(x, rows, cols, part, 2);
