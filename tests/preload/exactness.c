@@ -27,6 +27,11 @@
 const struct example exactness_examples[] = {
     {"one mtol tells right from wrong at every scale",
      .runs = {AT_SCALE("1e-9"), AT_SCALE("1e-4"), AT_SCALE("1")}},
+    {"an element that the launch leaves alone does not widen mtol",
+     .runs = {{.rules = COLUMNS("tolerance: {mtol: 1e-5},", ALL_THREE),
+               .app = "columns-beside-leftover",
+               .story = "original; tuned columns_backwards",
+               .candidates = {"columns_scaled mismatch: `sums*"}}}},
     {"zeros prove nothing under mtol, and deterministic mode ignores it",
      .simulation_only = HOST_LOGIC,
      .runs = {{.rules = COLUMNS("tolerance: {sums: {mtol: 1e-5}},", "{kernel: columns_backwards}"),

@@ -184,11 +184,10 @@ void gpu_ops_check_pattern(struct gpu_ops *ops, size_t slot, uint64_t address, u
     launch(ops, GPU_OP_CHECK_PATTERN, size, (void *[]){&address, &size, &difference});
 }
 
-void gpu_ops_find_magnitude(struct gpu_ops *ops, size_t slot, uint64_t address, uint64_t size,
-                            struct element element)
+void gpu_ops_find_magnitude(struct gpu_ops *ops, size_t slot, struct comparison comparison)
 {
     CUdeviceptr found = slot_address(ops, slot);
-    launch(ops, GPU_OP_MAGNITUDE, size, (void *[]){&address, &size, &element, &found});
+    launch(ops, GPU_OP_MAGNITUDE, comparison.size, (void *[]){&comparison, &found});
 }
 
 int gpu_ops_collect(struct gpu_ops *ops, struct error *error)

@@ -241,14 +241,16 @@ extern "C" __global__ void ktune_expect_actual(comparison check)
 }
 
 /* Without their signs, the bits of finite numbers are in the order of their values. */
-extern "C" __global__ void ktune_magnitude(uint64_t address, uint64_t size, element format,
-                                           difference *found)
+extern "C" __global__ void ktune_magnitude(comparison check, difference *found)
 {
+    element format = check.element;
     uint64_t infinity = element_top_exponent(format) << format.fraction_bits;
     uint64_t largest = 0;
-    for_chunks(address, size, [&](uint64_t from, uint64_t to) {
+    for_chunks(check.actual, check.size, [&](uint64_t from, uint64_t to) {
         for (uint64_t offset = from; offset < to; offset += format.bytes) {
-            uint64_t bits = load(address + offset, format.bytes) & element_poison(format) >> 1;
+            uint64_t actual = load(check.actual + offset, format.bytes);
+            uint64_t bits =
+                counts(check, offset, actual, 0) ? actual & element_poison(format) >> 1 : 0;
             largest = bits < infinity && bits > largest ? bits : largest;
         }
     });

@@ -56,8 +56,7 @@ void gpu_ops_open_gate(struct gpu_ops *ops);
 /* Checks put their findings in a slot. Collecting finishes them, and empties the slots. */
 void gpu_ops_compare(struct gpu_ops *ops, size_t slot, struct comparison comparison);
 void gpu_ops_check_pattern(struct gpu_ops *ops, size_t slot, uint64_t address, uint64_t size);
-void gpu_ops_find_magnitude(struct gpu_ops *ops, size_t slot, uint64_t address, uint64_t size,
-                            struct element element);
+void gpu_ops_find_magnitude(struct gpu_ops *ops, size_t slot, struct comparison comparison);
 int gpu_ops_collect(struct gpu_ops *ops, struct error *error);
 
 static inline bool gpu_ops_found(const struct gpu_ops *ops, size_t slot)

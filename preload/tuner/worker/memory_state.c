@@ -118,8 +118,13 @@ static int measure_magnitudes(struct sandbox *sandbox, struct error *error)
         const struct segment *segment = &segments->items[i];
         if (!needs_magnitude(segment))
             continue;
-        gpu_ops_find_magnitude(&sandbox->ops, segments_first_of_buffer(segments, i),
-                               segment->address, segment->size, segment->element);
+        /* A buffer may have gaps with any leftovers. A result that is overwritten or summed anew
+         * may equal the last, though. */
+        struct comparison results = {
+            .actual = segment->address, .size = segment->size, .element = segment->element};
+        if (!segment->poisoned && !segment->zeroed)
+            results.excused = snapshot_view_before(&sandbox->view, segment);
+        gpu_ops_find_magnitude(&sandbox->ops, segments_first_of_buffer(segments, i), results);
         is_needed = true;
     }
     if (is_needed && gpu_ops_collect(&sandbox->ops, error) < 0)

@@ -71,6 +71,15 @@ static void sum_columns(const char *argument)
     columns_expect(&columns, 1);
 }
 
+static void sum_beside_leftover(const char *argument)
+{
+    (void)argument;
+    struct columns columns = columns_new(1);
+    memory_write(columns.sums + COLS * sizeof(float), &(float){1e30F}, sizeof(float));
+    columns_launch(&columns, app.stream);
+    columns_expect(&columns, 1);
+}
+
 static void choose_rows(const char *argument)
 {
     rows = app_number(argument, MOST_ROWS);
@@ -194,5 +203,6 @@ const struct step column_steps[] = {
     {"columns-graphs", sum_in_graphs},
     {"columns-beside-capture", sum_beside_capture},
     {"columns", sum_columns},
+    {"columns-beside-leftover", sum_beside_leftover},
     {0},
 };
