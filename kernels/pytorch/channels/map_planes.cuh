@@ -77,7 +77,7 @@ template <typename T, int WIDTH, bool RAGGED, int PACKS> struct plane_map {
             for (int part = 0; part < WIDTH; part++) {
                 float early = result(own, in.packs[number][part]...);
                 float late = result(next, in.packs[number][part]...);
-                results.values[part] = T(part < left ? early : late);
+                results.values[part] = rounded<T>(part < left ? early : late);
             }
             pack_store(out + offset(number), results);
         }

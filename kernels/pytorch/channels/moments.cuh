@@ -20,6 +20,8 @@ __device__ __forceinline__ void measure_moments(const planes<const T> &in, finis
         places.each([&](int pack, int part) { total += x.packs[pack][part]; });
         /* With as few digits as the elements have, most deviations from it are exact. */
         float centre = (float)T(__fdividef(total, fmaxf(count, 1)));
+        /* The total of huge elements may overflow. */
+        centre = isfinite(centre) ? centre : origin;
         float sum = 0, squares = 0;
         places.each([&](int pack, int part) {
             float deviation = x.packs[pack][part] - centre;

@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(BLOCK)
             pack<T, WIDTH> results;
 #pragma unroll
             for (int part = 0; part < WIDTH; part++)
-                results.values[part] = T(sums[y][x + part]);
+                results.values[part] = rounded<T>(sums[y][x + part]);
             if (top + y < height && left + x < width)
                 pack_store(dx + ((at.plane * height + top + y) * width + left + x), results);
         }

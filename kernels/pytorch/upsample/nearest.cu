@@ -60,8 +60,9 @@ __global__ void __launch_bounds__(BLOCK)
         /* In ATen's order. Its start at zero makes a sum of negative zeros positive. */
 #pragma unroll
         for (int part = 0; part < WIDTH; part++)
-            sums.values[part] = T(0.f + upper[number][2 * part] + upper[number][2 * part + 1] +
-                                  lower[number][2 * part] + lower[number][2 * part + 1]);
+            sums.values[part] =
+                rounded<T>(0.f + upper[number][2 * part] + upper[number][2 * part + 1] +
+                           lower[number][2 * part] + lower[number][2 * part + 1]);
         if (unsigned offset = small_offset<WIDTH, PACKS>(number); offset < count)
             pack_store(small + offset, sums);
     }
