@@ -36,7 +36,8 @@ __device__ __forceinline__ void measure_moments(const planes<const T> &in, finis
     if (own.is_first()) {
         double count = (double)in.images * in.plane, mean = sums.first / count;
         double variance = sums.second / count - mean * mean;
-        finish(origin + mean, variance < 0 ? 0 : variance);
+        /* An infinite element makes both NaN, as in ATen. */
+        finish(isnan(variance) ? variance : origin + mean, variance < 0 ? 0 : variance);
     }
 }
 

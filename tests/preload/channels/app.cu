@@ -251,6 +251,8 @@ template <typename T> static bool group_statistics(memory &all)
     shape size = shape::random(true);
     statistics<T> whole = {input<T>(all, size, random_shift(), false), T(1e-5f), true,
                            results<float>(all, size.channels), results<float>(all, size.channels)};
+    if (!is_any)
+        all.at(whole.x.data + 1) = INFINITY;
     if constexpr (sizeof(T) == sizeof(float)) {
         whole.narrow_means = whole.means;
         whole.narrow_spreads = whole.spreads;

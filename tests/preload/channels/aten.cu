@@ -87,6 +87,8 @@ template <typename T> struct statistics {
         for (int i = 0; i < x.in_channel(); i++)
             squares += ((float)x.at(channel, i) - mean) * ((float)x.at(channel, i) - mean);
         double variance = squares / x.in_channel();
+        /* ATen's running mean does not survive an infinity. */
+        mean = isnan(variance) ? variance : mean;
         double spread = inverse ? 1 / sqrt(variance + eps) : variance;
         means.set(channel, mean);
         spreads.set(channel, spread);
