@@ -132,6 +132,7 @@ def print_model(model: str, runs: dict[str, Result], further: list[str]) -> None
     bare, warm = runs["bare"], runs["warm"]
     print_row(
         *(model, f"{bare['ms']:.1f}", f"{warm['ms']:.1f}", f"{bare['ms'] / warm['ms']:.3f}"),
+        f"{bare['host_ms']:.1f} / {warm['host_ms']:.1f}",
         *(tuning_s(runs["first"]), f"{runs['first']['start_s'] - bare['start_s']:+.1f}"),
         *(f"{warm['start_s'] - bare['start_s']:+.2f}", loss_gap(bare, warm)),
         loss_gap(bare, runs["control"]) if "control" in runs else "",
@@ -158,7 +159,8 @@ def main() -> None:
     require("whole models", "torch", "torchvision", "transformers")
     further = [name for name in FURTHER if name in arguments.further]
     print_header(
-        *("Model", "Bare ms", "ktune ms", "Speed-up", "Tuning s", "First start adds s"),
+        *("Model", "Bare ms", "ktune ms", "Speed-up", "Host ms, bare / ktune"),
+        *("Tuning s", "First start adds s"),
         *("Warm start adds s", "Gap in loss", "Control's gap"),
         *(FURTHER[name] for name in further),
     )

@@ -17,6 +17,7 @@ from pytorch_models import WORKLOADS, Workload
 
 BATCHES = 4
 WARM_UP_STEPS = 3
+HOST_STEPS = 3
 LEAST_LENGTH = 64
 
 Step = Callable[..., Any]
@@ -84,6 +85,14 @@ def graphed(step: Step, batch: list[Any]) -> Step:
     return replay
 
 
+def host_ms(step: Step, batch: list[Any]) -> float:
+    """How long it takes to queue a step. Faster kernels cannot make a step shorter than that."""
+    torch.cuda.synchronize()
+    began = time.perf_counter()
+    step(*batch)
+    return (time.perf_counter() - began) * 1e3
+
+
 def kernel_us(step: Step, batch: list[Any]) -> dict[str, float]:
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
         step(*batch).item()
@@ -117,6 +126,7 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
         "start_s": start_s,
         "ms": median(times),
         "losses": [loss.item() for loss in losses],
+        "host_ms": median(host_ms(step, batches[0]) for _ in range(HOST_STEPS)),
         "kernel_us": kernel_us(step, batches[0]) if arguments.kernels else {},
     }
 
