@@ -1,7 +1,7 @@
 /* Which of ATen's kernels the shipped `pytorch` policy takes. */
 #include "policy/candidate.h"
 #include "policy/match.h"
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/load.h"
 
 #include <stdlib.h>
 
@@ -155,14 +155,8 @@ int main(void)
         UNIT_TEST(another_versions_signature_is_never_guessed),
         UNIT_TEST(every_length_of_a_row_has_a_few_candidates),
     };
-    char *shipped = realpath("kernels", NULL);
-    struct error error = {0};
-    policy = policy_new("pytorch", &(struct policy_places){"/", shipped}, &error);
-    free(shipped);
-    if (!policy)
-        print_error("%s\n", error_text(&error));
+    policy = load_shipped("pytorch");
     int failed = !policy || cmocka_run_group_tests(tests, NULL, NULL);
     policy_free(policy);
-    error_clear(&error);
     return failed;
 }

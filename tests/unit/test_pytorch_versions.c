@@ -2,7 +2,7 @@
  * scripts/pytorch_kernels.py takes those from PyTorch's wheels. With --table, this prints which
  * versions each rule serves. */
 #include "policy/match.h"
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/load.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -90,12 +90,8 @@ static void read_kernel(struct aten_kernel *kernel, char *line)
 static int load(void **state)
 {
     (void)state;
-    char *shipped = realpath("kernels", NULL);
-    struct error error = {0};
-    policy = policy_new("pytorch", &(struct policy_places){"/", shipped}, &error);
-    free(shipped);
-    if (!policy)
-        unit_fail("%s", error_text(&error));
+    policy = load_shipped("pytorch");
+    assert_non_null(policy);
     struct blob packed;
     assert_int_equal(file_read(DATA, &packed), 0);
     assert_int_equal(blob_fill(&text, NULL, ZSTD_getFrameContentSize(packed.data, packed.size)), 0);

@@ -1,12 +1,24 @@
+#include "policy/base/file.h"
 #include "policy/key.h"
 #include "tests/unit/support/sample.h"
 
 #include <glob.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct policy *load_checked_in(const char *path)
 {
     return load_list(unit_keep(realpath(path, NULL)));
+}
+
+static bool only_defines(const char *path)
+{
+    struct blob text;
+    assert_int_equal(file_read(path, &text), 0);
+    bool result = memmem(text.data, text.size, "define:", strlen("define:")) &&
+                  !memmem(text.data, text.size, "kernels:", strlen("kernels:"));
+    blob_clear(&text);
+    return result;
 }
 
 static void every_policy_in_the_repository_loads(void **state)
@@ -16,7 +28,8 @@ static void every_policy_in_the_repository_loads(void **state)
     assert_int_equal(glob("kernels/*/*.yaml", 0, NULL, &files), 0);
     assert_int_equal(glob("tests/policies/*.yaml", GLOB_APPEND, NULL, &files), 0);
     for (size_t i = 0; i < files.gl_pathc; i++)
-        assert_true(load_checked_in(files.gl_pathv[i])->rule_count > 0);
+        assert_true(load_checked_in(files.gl_pathv[i])->rule_count > 0 ||
+                    only_defines(files.gl_pathv[i]));
     globfree(&files);
 }
 

@@ -2,7 +2,7 @@
 
 #include "policy/candidate.h"
 #include "policy/match.h"
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/load.h"
 
 #include <cuda.h>
 #include <nvrtc.h>
@@ -21,13 +21,7 @@ static const struct device_limits device = {.sms = 132, .cc = 90, .max_shared = 
 int aten_set_up(void **state)
 {
     (void)state;
-    char *shipped = realpath("kernels", NULL);
-    struct error error = {0};
-    policy = policy_new("pytorch", &(struct policy_places){"/", shipped}, &error);
-    free(shipped);
-    if (!policy)
-        print_error("%s\n", error_text(&error));
-    error_clear(&error);
+    policy = load_shipped("pytorch");
     CUcontext context;
     return !policy || cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) ||
            cuCtxSetCurrent(context);

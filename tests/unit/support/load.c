@@ -1,5 +1,7 @@
 #include "tests/unit/support/load.h"
 
+#include <stdlib.h>
+
 #include "policy/base/text.h"
 #define FILE_NAME "ktune.yaml"
 
@@ -62,6 +64,18 @@ const char *load_list_error(const char *list)
     if (try_list(list, &message))
         unit_fail("%s was accepted", list);
     return message;
+}
+
+struct policy *load_shipped(const char *name)
+{
+    char *shipped = realpath("kernels", NULL);
+    struct error error = {0};
+    struct policy *policy = policy_new(name, &(struct policy_places){"/", shipped}, &error);
+    free(shipped);
+    if (!policy)
+        print_error("%s\n", error_text(&error));
+    error_clear(&error);
+    return policy;
 }
 
 const struct policy *load_text(const char *text)

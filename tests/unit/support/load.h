@@ -16,6 +16,9 @@ load_context in_file, in_rule, in_variant, in_args, in_when;
 const struct policy *load_list(const char *list);
 const char *load_list_error(const char *list);
 
+/* From the repository's own kernels/. The caller frees it. Null after printing the error. */
+struct policy *load_shipped(const char *name);
+
 const struct policy *load_text(const char *text);
 const struct rule *load_rule(const char *lines);
 const struct variant *load_variant(const char *lines);
