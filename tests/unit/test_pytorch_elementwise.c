@@ -1,28 +1,13 @@
 /* Random launches of ATen's elementwise, `cat` and `roll` kernels. Whatever a rule takes must leave
  * all memory as a plain loop over the elements does. TEST_ROUNDS=N tries N times as many launches,
  * and then also other types, ranks and candidates. */
-#include "tests/unit/aten/replace.h"
+#include "tests/unit/aten/parameter.h"
 #include "tests/unit/support/unit.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#define LEAST_COUNT (1u << 18) /* Of elements, for any rule to take a launch. */
-#define MEMORY_BYTES (128 << 20)
-#define MARGIN 64
-#define MAX_DIMS 25
 #define MAX_TENSORS 5
-#define PICK(...) ((const unsigned[]){__VA_ARGS__})[draw(COUNT_OF(((unsigned[]){__VA_ARGS__})))]
-
-enum type {
-    U8 = 0,
-    I32 = 3,
-    F16 = 5,
-    F32 = 6,
-    BOOL = 11,
-    BF16 = 15,
-};
-
 enum operation {
     COPY,
     NEGATE,
@@ -33,187 +18,7 @@ enum operation {
     MASKED_FILL,
 };
 
-/* Dimension 0 is the innermost. */
-struct tensor {
-    enum type type;
-    int dims;
-    unsigned sizes[MAX_DIMS];
-    unsigned strides[MAX_DIMS]; /* In bytes. */
-    size_t start;
-};
-
-static _Alignas(MARGIN) unsigned char actual[MEMORY_BYTES], expected[MEMORY_BYTES];
-static size_t used;
-static uint64_t seed;
 static unsigned rounds = 1;
-
-static unsigned draw(size_t count)
-{
-    seed = seed * 6364136223846793005u + 1442695040888963407u;
-    return (unsigned)((seed >> 33) % count);
-}
-
-static unsigned size_of(enum type type)
-{
-    return type == F32 || type == I32 ? 4 : type == F16 || type == BF16 ? 2 : 1;
-}
-
-static unsigned count_of(const struct tensor *tensor)
-{
-    unsigned count = 1;
-    for (int dim = 0; dim < tensor->dims; dim++)
-        count *= tensor->sizes[dim];
-    return count;
-}
-
-static size_t offset_of(const struct tensor *tensor, unsigned index)
-{
-    size_t offset = tensor->start;
-    for (int dim = 0; dim < tensor->dims; index /= tensor->sizes[dim++])
-        offset += (size_t)(index % tensor->sizes[dim]) * tensor->strides[dim];
-    return offset;
-}
-
-static size_t bytes_of(const struct tensor *tensor)
-{
-    return offset_of(tensor, count_of(tensor) - 1) - tensor->start + size_of(tensor->type);
-}
-
-static struct tensor draw_shape(int dims)
-{
-    struct tensor tensor = {.dims = dims};
-    unsigned count = 1;
-    for (int dim = 0; dim < dims - 1; count *= tensor.sizes[dim++]) {
-        unsigned size = PICK(1, 2, 3, 4, 7, 8, 12, 16, 24, 32, 49, 64, 65, 96, 128, 200, 1027);
-        tensor.sizes[dim] = count * size <= LEAST_COUNT >> (dims - dim) ? size : 2;
-    }
-    tensor.sizes[dims - 1] = LEAST_COUNT / count + PICK(1, 2, 8 - LEAST_COUNT / count % 8);
-    return tensor;
-}
-
-/* With `first` as the contiguous dimension. A plain tensor has no gaps. */
-static void draw_strides(struct tensor *tensor, int first, bool is_plain)
-{
-    unsigned stride = size_of(tensor->type) * (is_plain || draw(8) ? 1 : 2);
-    int padded = is_plain ? -1 : (int)draw(2 * (size_t)tensor->dims);
-    for (int step = 0; step < tensor->dims; step++) {
-        int dim = step == 0 ? first : step <= first ? step - 1 : step;
-        tensor->strides[dim] = stride;
-        stride *= tensor->sizes[dim];
-        stride += dim == padded ? size_of(tensor->type) * PICK(1, 4, 8) : 0;
-    }
-}
-
-static void broadcast(struct tensor *tensor)
-{
-    for (int dim = 0; dim < tensor->dims; dim++)
-        tensor->strides[dim] *= draw(2);
-}
-
-static void reach(const struct tensor *tensor)
-{
-    size_t end = (tensor->start + bytes_of(tensor)) / MARGIN * MARGIN + 2 * (size_t)MARGIN;
-    used = end > used ? end : used;
-    assert_true(used <= MEMORY_BYTES);
-}
-
-static void place(struct tensor *tensor)
-{
-    tensor->start = used + MARGIN + (draw(4) ? 0 : draw(8) * size_of(tensor->type));
-    reach(tensor);
-}
-
-static void place_over(struct tensor *tensor, const struct tensor *other)
-{
-    tensor->start = other->start / 4 * 4 + (size_t)PICK(0, 0, 4, 4096);
-    reach(tensor);
-}
-
-/* Which of two NaNs a CPU hands on depends on the compiler, so arithmetic gets none. */
-static void fill(bool has_nans)
-{
-    for (uint64_t at = 0, word; at < used; at += sizeof word) {
-        draw(1);
-        word = seed ^ seed >> 32;
-        word &= has_nans ? UINT64_MAX : ~UINT64_C(0x0400040004000400);
-        memcpy(actual + at, &word, sizeof word);
-    }
-    memcpy(expected, actual, used);
-}
-
-static void compare(const struct rule *rule, unsigned launch)
-{
-    if (memcmp(actual, expected, used) != 0)
-        unit_fail("%s is wrong in launch %u", rule->name, launch);
-}
-
-static float from_bits(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static float half_to_float(uint32_t bits)
-{
-    uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float size = exponent == 31 ? from_bits(0x7f800000 | (fraction ? 1 << 22 : 0) | fraction << 13)
-                 : exponent     ? from_bits((exponent + 112) << 23 | fraction << 13)
-                                : ldexpf((float)fraction, -24);
-    return bits >> 15 ? -size : size;
-}
-
-static uint32_t float_to_half(uint32_t bits)
-{
-    float size = fabsf(from_bits(bits));
-    uint32_t sign = bits >> 16 & 0x8000;
-    if (!(size < 65520))
-        return sign | (isnan(size) ? 0x7e00 | (bits >> 13 & 1023) : 0x7c00);
-    int exponent = ilogbf(fmaxf(size, 0x1p-14f));
-    return sign |
-           (((uint32_t)(exponent + 14) << 10) + (uint32_t)rintf(ldexpf(size, 10 - exponent)));
-}
-
-static float to_float(enum type type, uint32_t bits)
-{
-    return type == F16    ? half_to_float(bits)
-           : type == BOOL ? (float)(bits != 0)
-           : type == U8   ? (float)bits
-                          : from_bits(type == BF16 ? bits << 16 : bits);
-}
-
-static uint32_t from_float(enum type type, float value)
-{
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof value);
-    return type == F32    ? bits
-           : type == F16  ? float_to_half(bits)
-           : isnan(value) ? 0x7fff
-                          : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
-
-static uint32_t convert(enum type to, enum type from, uint32_t bits)
-{
-    return to == from ? bits : from_float(to, to_float(from, bits));
-}
-
-static uint32_t load(const struct tensor *tensor, unsigned index, enum type as)
-{
-    uint32_t bits = 0;
-    memcpy(&bits, expected + offset_of(tensor, index), size_of(tensor->type));
-    return convert(as, tensor->type, bits);
-}
-
-static void store(const struct tensor *tensor, unsigned index, enum type from, uint32_t bits)
-{
-    bits = convert(tensor->type, from, bits);
-    memcpy(expected + offset_of(tensor, index), &bits, size_of(tensor->type));
-}
-
-static const char *type_name(enum type type)
-{
-    return type == F32 ? "float" : type == F16 ? "c10::Half" : "c10::BFloat16";
-}
 
 /* Elementwise kernels */
 
@@ -235,11 +40,11 @@ struct elementwise {
 static void model_elementwise(const struct elementwise *call)
 {
     enum type type = call->kernel.common;
-    for (unsigned i = 0, count = count_of(call->tensors); i < count; i++) {
-        uint32_t last = load(&call->tensors[call->operands - 1], i, type);
-        float b = to_float(type, last);
-        uint32_t first = call->operands == 3 ? load(&call->tensors[1], i, type) : last;
-        float a = to_float(type, first);
+    for (unsigned i = 0, count = tensor_count(call->tensors); i < count; i++) {
+        uint32_t last = tensor_load(&call->tensors[call->operands - 1], i, type);
+        float b = type_to_float(type, last);
+        uint32_t first = call->operands == 3 ? tensor_load(&call->tensors[1], i, type) : last;
+        float a = type_to_float(type, first);
         enum operation operation = call->kernel.operation;
         float result = operation == NEGATE     ? -a
                        : operation == SCALE    ? a * call->scalar
@@ -248,7 +53,7 @@ static void model_elementwise(const struct elementwise *call)
                                                : a / b;
         bool is_kept = operation == COPY || (operation == MASKED_FILL && !last);
         result = operation == MASKED_FILL ? call->scalar : result;
-        store(call->tensors, i, type, is_kept ? first : from_float(type, result));
+        tensor_store(call->tensors, i, type, is_kept ? first : type_from_float(type, result));
     }
 }
 
@@ -269,115 +74,76 @@ static const char *functor_name(const struct kernel *kernel)
     return name;
 }
 
-/* Parameters are built member by member. What ATen leaves unset is random. */
-struct parameter {
-    _Alignas(8) unsigned char bytes[4096];
-    size_t size;
-};
-
-static void put(struct parameter *parameter, const void *value, size_t size, size_t alignment)
-{
-    while (parameter->size % alignment)
-        parameter->bytes[parameter->size++] = (unsigned char)draw(256);
-    for (size_t i = 0; i < size; i++)
-        parameter->bytes[parameter->size++] =
-            value ? ((const unsigned char *)value)[i] : (unsigned char)draw(256);
-}
-
-static void put_word(struct parameter *parameter, unsigned word)
-{
-    put(parameter, &word, sizeof word, sizeof word);
-}
-
-static void put_pointer(struct parameter *parameter, const struct tensor *tensor)
-{
-    put(parameter, &(void *){actual + tensor->start}, sizeof(void *), sizeof(void *));
-}
-
-static void put_unset(struct parameter *parameter, int count, size_t size)
-{
-    put(parameter, NULL, (size_t)count * size, 1);
-}
-
 static void put_layout(struct parameter *parameter, const struct elementwise *call)
 {
     const struct tensor *out = call->tensors;
-    put_word(parameter, (unsigned)out->dims);
+    parameter_put_word(parameter, (unsigned)out->dims);
     for (int dim = 0; dim < out->dims; dim++) {
         uint64_t size = out->sizes[dim], shift = 0;
         while (UINT64_C(1) << shift < size)
             shift++;
-        put_word(parameter, (unsigned)size);
-        put_word(parameter, (unsigned)((((UINT64_C(1) << shift) - size) << 32) / size + 1));
-        put_word(parameter, (unsigned)shift);
+        parameter_put_word(parameter, (unsigned)size);
+        parameter_put_word(parameter,
+                           (unsigned)((((UINT64_C(1) << shift) - size) << 32) / size + 1));
+        parameter_put_word(parameter, (unsigned)shift);
     }
-    put_unset(parameter, 3 * (MAX_DIMS - out->dims), 4);
+    parameter_put_unset(parameter, 3 * (MAX_DIMS - out->dims), 4);
     for (int dim = 0; dim < out->dims; dim++)
         for (int i = 0; i < call->operands; i++)
-            put_word(parameter, call->tensors[i].strides[dim]);
-    put_unset(parameter, call->operands * (MAX_DIMS - out->dims), 4);
+            parameter_put_word(parameter, call->tensors[i].strides[dim]);
+    parameter_put_unset(parameter, call->operands * (MAX_DIMS - out->dims), 4);
 }
 
 static void put_functor(struct parameter *parameter, const struct elementwise *call)
 {
     enum operation operation = call->kernel.operation;
-    uint32_t value = from_float(call->kernel.common, call->scalar);
+    uint32_t value = type_from_float(call->kernel.common, call->scalar);
     if (operation == MASKED_FILL)
-        put(parameter, &value, size_of(call->kernel.common), 1);
-    put_unset(parameter, operation != ADD, 1);
+        parameter_put(parameter, &value, type_size(call->kernel.common), 1);
+    parameter_put_unset(parameter, operation != ADD, 1);
     if (operation == ADD || operation == SCALE)
-        put(parameter, &call->scalar, sizeof(float), sizeof(float));
+        parameter_put(parameter, &call->scalar, sizeof(float), sizeof(float));
 }
 
 static void put_types(struct parameter *parameter, const struct tensor *tensors, int count)
 {
     for (int i = 0; i < count; i++)
-        put(parameter, &(char){(char)tensors[i].type}, 1, 1);
-}
-
-static struct aten_launch launch_of(const char *name, struct parameter *parameters, unsigned grid_y)
-{
-    struct aten_launch launch = {.name = name, .grid_y = grid_y};
-    for (size_t i = 0; i < ATEN_MAX_PARAMETERS; i++) {
-        launch.arguments[i] = parameters[i].bytes;
-        launch.sizes[i] = parameters[i].size;
-    }
-    return launch;
+        parameter_put(parameter, &(char){(char)tensors[i].type}, 1, 1);
 }
 
 static struct aten_launch strided_launch(const struct elementwise *call, struct parameter *into)
 {
     bool is_mixed = false;
-    put_word(&into[0], count_of(call->tensors));
+    parameter_put_word(&into[0], tensor_count(call->tensors));
     put_layout(&into[1], call);
     for (int i = 0; i < call->operands; i++) {
-        put_pointer(&into[1], &call->tensors[i]);
+        parameter_put_pointer(&into[1], &call->tensors[i]);
         is_mixed |=
             call->tensors[i].type != call->kernel.common && call->kernel.operation != MASKED_FILL;
     }
     put_functor(&into[1], call);
     put_types(&into[1], call->tensors, is_mixed ? call->operands : 0);
-    put(&into[1], NULL, 8, 8);
-    return launch_of(unit_format("void at::native::elementwise_kernel<128, 4, at::native::"
-                                 "gpu_kernel_impl%s<%s>(F const&)::{lambda(int)#1}>(int, L)",
-                                 is_mixed ? "" : "_nocast", functor_name(&call->kernel)),
-                     into, 1);
+    parameter_put(&into[1], NULL, 8, 8);
+    return parameter_launch(unit_format("void at::native::elementwise_kernel<128, 4, at::native::"
+                                        "gpu_kernel_impl%s<%s>(F const&)::{lambda(int)#1}>(int, L)",
+                                        is_mixed ? "" : "_nocast", functor_name(&call->kernel)),
+                            into, 1);
 }
 
 static struct aten_launch contiguous_launch(const struct elementwise *call, struct parameter *into)
 {
     int inputs = call->operands - 1;
-    put_word(&into[0], count_of(call->tensors));
+    parameter_put_word(&into[0], tensor_count(call->tensors));
     put_functor(&into[1], call);
     for (int i = 0; i < call->operands; i++)
-        put_pointer(&into[2], &call->tensors[i]);
-    put_unset(&into[3], 1, 1);
-    put_unset(&into[4], 1, 1);
+        parameter_put_pointer(&into[2], &call->tensors[i]);
+    parameter_put_unset(&into[3], 1, 1);
+    parameter_put_unset(&into[4], 1, 1);
     put_types(&into[5], call->tensors + 1, inputs);
     put_types(&into[6], call->tensors, 1);
     for (int i = 0; i < call->operands; i++)
-        put_word(&into[i ? 5 : 6], size_of(call->tensors[i].type));
-    return launch_of(
+        parameter_put_word(&into[i ? 5 : 6], type_size(call->tensors[i].type));
+    return parameter_launch(
         unit_format(
             "void at::native::unrolled_elementwise_kernel<%s, std::array<char*, %dul>, 4, "
             "TrivialOffsetCalculator<%d, unsigned int>, TrivialOffsetCalculator<1, unsigned "
@@ -390,47 +156,47 @@ static struct aten_launch contiguous_launch(const struct elementwise *call, stru
 /* False if the result may then depend on the order of the work. */
 static bool draw_output(struct tensor *out, bool has_strides)
 {
-    draw_strides(out, 0, !has_strides || draw(2));
-    bool is_safe = !has_strides || draw(10);
+    tensor_draw_strides(out, 0, !has_strides || random_draw(2));
+    bool is_safe = !has_strides || random_draw(10);
     if (!is_safe)
-        out->strides[draw((size_t)out->dims)] = size_of(out->type) * PICK(0, 1, 2, 64);
-    place(out);
+        out->strides[random_draw((size_t)out->dims)] = type_size(out->type) * PICK(0, 1, 2, 64);
+    tensor_place(out);
     return is_safe;
 }
 
 static bool draw_input(struct tensor *input, const struct tensor *out, int first, bool has_strides)
 {
-    draw_strides(input, first, !has_strides || draw(2));
-    if (has_strides && !first && !draw(3))
-        broadcast(input);
-    unsigned kind = draw(10);
+    tensor_draw_strides(input, first, !has_strides || random_draw(2));
+    if (has_strides && !first && !random_draw(3))
+        tensor_broadcast(input);
+    unsigned kind = random_draw(10);
     if (kind == 0) {
-        place_over(input, out);
+        tensor_place_over(input, out);
         return false;
     }
     if (kind < 4 && !first && input->type == out->type)
         *input = *out;
     else
-        place(input);
+        tensor_place(input);
     return true;
 }
 
 static bool draw_elementwise(struct elementwise *call)
 {
     const struct kernel *kernel = &call->kernel;
-    struct tensor shape = draw_shape(kernel->dims ? kernel->dims : 1);
+    struct tensor shape = tensor_draw_shape(kernel->dims ? kernel->dims : 1);
     /* Each shape of tile is another compilation. */
     while (rounds == 1 && kernel->transposes && (shape.sizes[0] <= 32 || shape.sizes[1] <= 32))
-        shape = draw_shape(kernel->dims);
+        shape = tensor_draw_shape(kernel->dims);
     call->operands = kernel->operation >= ADD ? 3 : 2;
-    call->scalar = (const float[]){1, -1, 0.3f, 0}[draw(4)];
-    used = 0;
+    call->scalar = (const float[]){1, -1, 0.3f, 0}[random_draw(4)];
+    tensor_memory_reset();
     bool is_safe = true;
     for (int i = 0; i < call->operands; i++) {
         call->tensors[i] = shape;
         call->tensors[i].type = kernel->types[i];
-        bool is_across = kernel->transposes && (i == call->operands - 1 || !draw(4));
-        int first = !is_across ? 0 : rounds == 1 ? 1 : (int)draw((size_t)shape.dims);
+        bool is_across = kernel->transposes && (i == call->operands - 1 || !random_draw(4));
+        int first = !is_across ? 0 : rounds == 1 ? 1 : (int)random_draw((size_t)shape.dims);
         is_safe &= i ? draw_input(&call->tensors[i], call->tensors, first, kernel->dims)
                      : draw_output(call->tensors, kernel->dims);
     }
@@ -440,11 +206,11 @@ static bool draw_elementwise(struct elementwise *call)
 /* Counts the launches that a rule with this ending took. Safe ones must be taken, if any are. */
 static unsigned try_elementwise(struct kernel kernel, unsigned launches, const char *ending)
 {
-    unsigned taken = 0, choice = rounds > 1 ? draw(8) : 0;
+    unsigned taken = 0, choice = rounds > 1 ? random_draw(8) : 0;
     for (unsigned i = 0; i < launches; i++) {
         struct elementwise call = {.kernel = kernel};
         bool is_safe = draw_elementwise(&call);
-        fill(kernel.operation == COPY || kernel.operation == MASKED_FILL);
+        tensor_memory_fill(kernel.operation == COPY || kernel.operation == MASKED_FILL);
         struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
         struct aten_launch launch =
             (kernel.dims ? strided_launch : contiguous_launch)(&call, parameters);
@@ -453,10 +219,10 @@ static unsigned try_elementwise(struct kernel kernel, unsigned launches, const c
         if (!rule)
             continue;
         model_elementwise(&call);
-        compare(rule, i);
+        tensor_memory_compare(rule, i);
         for (int operand = 0; operand < call.operands; operand++)
             assert_int_equal(aten_buffer_bytes(rule, &launch, (size_t)operand),
-                             bytes_of(&call.tensors[operand]));
+                             tensor_bytes(&call.tensors[operand]));
         taken += strstr(rule->name, ending ? ending : "") != NULL;
     }
     return taken;
@@ -509,14 +275,14 @@ static void any_kernel_keeps_the_bits(void **state)
             PICK(COPY, COPY, NEGATE, SCALE, ADD, ADD, MULTIPLY, DIVIDE),
             common,
             {common, common, common},
-            1 + (int)draw(6),
-            rounds > 1 && !draw(3),
+            1 + (int)random_draw(6),
+            rounds > 1 && !random_draw(3),
         };
-        if (kernel.operation != NEGATE && kernel.operation != SCALE && draw(2)) {
+        if (kernel.operation != NEGATE && kernel.operation != SCALE && random_draw(2)) {
             kernel.types[0] = kernel.operation == COPY ? common : PICK(F32, F16, BF16);
             kernel.types[1] = PICK(F32, F16, BF16, U8, BOOL);
             kernel.types[2] = PICK(F32, F16, BF16, U8, BOOL);
-            kernel.dims *= kernel.transposes || draw(4);
+            kernel.dims *= kernel.transposes || random_draw(4);
         }
         try_elementwise(kernel, 6, "");
     }
@@ -533,37 +299,38 @@ struct cat {
 
 static bool draw_cat(struct cat *cat, enum type type, int dims)
 {
-    struct tensor shape = draw_shape(dims);
+    struct tensor shape = tensor_draw_shape(dims);
     shape.type = type;
-    cat->dim = (int)draw((size_t)dims);
+    cat->dim = (int)random_draw((size_t)dims);
     cat->out = shape;
     /* ATen takes a long list of inputs in parts, so a launch need not begin at the start. */
     unsigned *length = &cat->out.sizes[cat->dim];
     *length = PICK(0, 0, 1);
     for (int i = 0; i < cat->inputs; i++) {
         cat->tensors[i] = shape;
-        if (i && !draw(3))
-            cat->tensors[i].sizes[cat->dim] = 1 + draw(shape.sizes[cat->dim]);
+        if (i && !random_draw(3))
+            cat->tensors[i].sizes[cat->dim] = 1 + random_draw(shape.sizes[cat->dim]);
         cat->offsets[i] = *length;
         *length += cat->tensors[i].sizes[cat->dim];
     }
-    used = 0;
-    bool is_safe = cat->is_contiguous || draw(8);
-    draw_strides(&cat->out, 0, true);
+    tensor_memory_reset();
+    bool is_safe = cat->is_contiguous || random_draw(8);
+    tensor_draw_strides(&cat->out, 0, true);
     if (!is_safe)
-        cat->out.strides[draw((size_t)dims)] = size_of(type) * PICK(0, 1, 2);
-    place(&cat->out);
+        cat->out.strides[random_draw((size_t)dims)] = type_size(type) * PICK(0, 1, 2);
+    tensor_place(&cat->out);
     for (int i = 0; i < cat->inputs; i++) {
         struct tensor *input = &cat->tensors[i];
-        draw_strides(input, cat->is_contiguous || draw(4) ? 0 : (int)draw((size_t)dims),
-                     cat->is_contiguous);
-        if (!cat->is_contiguous && !draw(6))
-            broadcast(input);
-        bool is_apart = draw(16);
+        tensor_draw_strides(
+            input, cat->is_contiguous || random_draw(4) ? 0 : (int)random_draw((size_t)dims),
+            cat->is_contiguous);
+        if (!cat->is_contiguous && !random_draw(6))
+            tensor_broadcast(input);
+        bool is_apart = random_draw(16);
         if (is_apart)
-            place(input);
+            tensor_place(input);
         else
-            place_over(input, &cat->out);
+            tensor_place_over(input, &cat->out);
         is_safe &= is_apart;
     }
     return is_safe;
@@ -572,44 +339,45 @@ static bool draw_cat(struct cat *cat, enum type type, int dims)
 static void put_shape(struct parameter *parameter, const struct tensor *tensor)
 {
     for (int dim = tensor->dims; dim-- > 0;)
-        put_word(parameter, tensor->sizes[dim]);
-    put_unset(parameter, 4 - tensor->dims, 4);
+        parameter_put_word(parameter, tensor->sizes[dim]);
+    parameter_put_unset(parameter, 4 - tensor->dims, 4);
     for (int dim = tensor->dims; dim-- > 0;)
-        put_word(parameter, tensor->strides[dim] / size_of(tensor->type));
-    put_unset(parameter, 4 - tensor->dims, 4);
+        parameter_put_word(parameter, tensor->strides[dim] / type_size(tensor->type));
+    parameter_put_unset(parameter, 4 - tensor->dims, 4);
 }
 
 static void put_inputs(struct parameter *parameter, const struct cat *cat)
 {
     int unused = (cat->is_contiguous ? 128 : 64) - cat->inputs;
     for (int i = 0; i < cat->inputs; i++)
-        put_pointer(parameter, &cat->tensors[i]);
-    put_unset(parameter, unused, 8);
+        parameter_put_pointer(parameter, &cat->tensors[i]);
+    parameter_put_unset(parameter, unused, 8);
     for (int array = 0; array < 3; array++) {
         for (int i = 0; i < cat->inputs; i++)
-            put_word(parameter, (unsigned[]){cat->offsets[i], cat->tensors[i].sizes[cat->dim],
-                                             count_of(&cat->tensors[i])}[array]);
-        put_unset(parameter, unused, 4);
+            parameter_put_word(parameter,
+                               (unsigned[]){cat->offsets[i], cat->tensors[i].sizes[cat->dim],
+                                            tensor_count(&cat->tensors[i])}[array]);
+        parameter_put_unset(parameter, unused, 4);
     }
     for (int i = 0; i < cat->inputs; i++)
-        put(parameter, &cat->is_contiguous, 1, 1);
-    put_unset(parameter, unused, 1);
+        parameter_put(parameter, &cat->is_contiguous, 1, 1);
+    parameter_put_unset(parameter, unused, 1);
     for (int i = 0; !cat->is_contiguous && i < cat->inputs; i++)
         put_shape(parameter, &cat->tensors[i]);
-    put_unset(parameter, cat->is_contiguous ? 1 : unused, 32);
+    parameter_put_unset(parameter, cat->is_contiguous ? 1 : unused, 32);
 }
 
 static struct aten_launch cat_launch(const struct cat *cat, struct parameter *into)
 {
-    unsigned size = size_of(cat->out.type);
-    put_pointer(&into[0], &cat->out);
+    unsigned size = type_size(cat->out.type);
+    parameter_put_pointer(&into[0], &cat->out);
     put_inputs(&into[1], cat);
     put_shape(&into[2], &cat->out);
-    put_word(&into[3], (unsigned)(cat->out.dims - 1 - cat->dim));
-    put_word(&into[4], cat->out.strides[cat->dim] / size);
+    parameter_put_word(&into[3], (unsigned)(cat->out.dims - 1 - cat->dim));
+    parameter_put_word(&into[4], cat->out.strides[cat->dim] / size);
     const char *element = unit_format("at::native::OpaqueType<%uu>", size);
     const char *room = cat->is_contiguous ? "128, 1" : "64, 64";
-    return launch_of(
+    return parameter_launch(
         unit_format("void at::native::CatArrayBatchedCopy%s<%s, unsigned int, %d, %s>("
                     "%s*, at::native::CatArrInputTensorMetadata<%s, unsigned int, %s>, "
                     "at::native::TensorSizeStride<unsigned int, 4u>, int, unsigned int)",
@@ -620,17 +388,17 @@ static struct aten_launch cat_launch(const struct cat *cat, struct parameter *in
 
 static void copy_elements(const struct tensor *to, const struct tensor *from)
 {
-    for (unsigned i = 0, count = count_of(from); i < count; i++)
-        store(to, i, from->type, load(from, i, from->type));
+    for (unsigned i = 0, count = tensor_count(from); i < count; i++)
+        tensor_store(to, i, from->type, tensor_load(from, i, from->type));
 }
 
 static void try_cat(enum type type, int dims, int inputs, bool is_contiguous, unsigned launches)
 {
-    unsigned choice = rounds > 1 ? draw(8) : 0;
+    unsigned choice = rounds > 1 ? random_draw(8) : 0;
     for (unsigned i = 0; i < launches; i++) {
         struct cat cat = {.inputs = inputs, .is_contiguous = is_contiguous};
         bool is_safe = draw_cat(&cat, type, dims);
-        fill(true);
+        tensor_memory_fill(true);
         struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
         struct aten_launch launch = cat_launch(&cat, parameters);
         const struct rule *rule = aten_replace(&launch, choice);
@@ -641,10 +409,10 @@ static void try_cat(enum type type, int dims, int inputs, bool is_contiguous, un
             part.start += (size_t)cat.offsets[input] * part.strides[cat.dim];
             copy_elements(&part, &cat.tensors[input]);
             assert_int_equal(aten_buffer_bytes(rule, &launch, (size_t)input + 1),
-                             bytes_of(&cat.tensors[input]));
+                             tensor_bytes(&cat.tensors[input]));
         }
         if (rule)
-            compare(rule, i);
+            tensor_memory_compare(rule, i);
     }
 }
 
@@ -655,8 +423,8 @@ static void cat_keeps_the_bits(void **state)
     try_cat(F32, 3, 3, true, 5);
     try_cat(F16, 2, MAX_TENSORS, false, 1);
     for (unsigned round = 1; round < rounds; round++) {
-        int dims = 1 + (int)draw(4);
-        try_cat(PICK(F32, F16), dims, 2 + (int)draw(3), dims == 1 || draw(2), 6);
+        int dims = 1 + (int)random_draw(4);
+        try_cat(PICK(F32, F16), dims, 2 + (int)random_draw(3), dims == 1 || random_draw(2), 6);
     }
 }
 
@@ -689,35 +457,36 @@ static void overlaps_stay_with_aten(void **state)
 static void try_roll(enum type type, unsigned stride, unsigned size, unsigned start, bool overlaps)
 {
     unsigned period = size * stride, count = (LEAST_COUNT / period + 1) * period;
-    struct tensor in = {type, 1, {count}, {size_of(type)}, MARGIN}, out = in;
-    used = 0;
-    reach(&in);
-    out.start = used;
+    struct tensor in = {type, 1, {count}, {type_size(type)}, MARGIN}, out = in;
+    tensor_memory_reset();
+    tensor_reach(&in);
+    out.start = tensor_memory_used();
     if (overlaps)
-        place_over(&out, &in);
+        tensor_place_over(&out, &in);
     else if (rounds > 1)
-        place(&out);
-    reach(&out);
-    fill(true);
+        tensor_place(&out);
+    tensor_reach(&out);
+    tensor_memory_fill(true);
     struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
-    put_pointer(&parameters[0], &in);
-    put_pointer(&parameters[1], &out);
+    parameter_put_pointer(&parameters[0], &in);
+    parameter_put_pointer(&parameters[1], &out);
     for (size_t i = 2; i < ATEN_MAX_PARAMETERS; i++)
-        put(&parameters[i], &(int64_t[]){count, 1, start, size, stride, 3}[i - 2], 8, 8);
+        parameter_put(&parameters[i], &(int64_t[]){count, 1, start, size, stride, 3}[i - 2], 8, 8);
     const char *name = type_name(type);
-    struct aten_launch launch =
-        launch_of(unit_format("void at::native::roll_cuda_kernel<%s>(%s const*, %s*, long, long, "
-                              "long, long, long, long)",
-                              name, name, name),
-                  parameters, 1);
-    const struct rule *rule = aten_replace(&launch, rounds > 1 ? draw(8) : 0);
+    struct aten_launch launch = parameter_launch(
+        unit_format("void at::native::roll_cuda_kernel<%s>(%s const*, %s*, long, long, "
+                    "long, long, long, long)",
+                    name, name, name),
+        parameters, 1);
+    const struct rule *rule = aten_replace(&launch, rounds > 1 ? random_draw(8) : 0);
     assert_int_equal(!rule, overlaps);
     for (unsigned i = 0; rule && i < count; i++) {
         unsigned position = i % period / stride;
-        store(&out, i, type, load(&in, i + ((position + start) % size - position) * stride, type));
+        tensor_store(&out, i, type,
+                     tensor_load(&in, i + ((position + start) % size - position) * stride, type));
     }
     if (rule)
-        compare(rule, start);
+        tensor_memory_compare(rule, start);
 }
 
 static void roll_keeps_the_bits(void **state)
@@ -729,7 +498,8 @@ static void roll_keeps_the_bits(void **state)
     try_roll(F32, 8, 12, 5, true);
     for (unsigned round = 1; round < rounds; round++) {
         unsigned size = PICK(1, 2, 7, 16, 1000);
-        try_roll(PICK(F32, F16, BF16), PICK(1, 2, 3, 4, 24, 300), size, draw(size), !draw(10));
+        try_roll(PICK(F32, F16, BF16), PICK(1, 2, 3, 4, 24, 300), size, random_draw(size),
+                 !random_draw(10));
     }
 }
 
@@ -737,7 +507,7 @@ int main(void)
 {
     const char *wanted = getenv("TEST_ROUNDS");
     rounds = wanted ? (unsigned)strtoul(wanted, NULL, 10) : 1;
-    seed = rounds;
+    random_seed(rounds);
     const struct CMUnitTest tests[] = {
         UNIT_TEST(strides_and_broadcasts_keep_the_bits),
         UNIT_TEST(tiles_keep_the_bits),
