@@ -243,7 +243,7 @@ static int parse_unary(struct parser *parser, unsigned slot)
 static const struct binary *binary_at(const char *text)
 {
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
-        if (*text == *binaries[i].token && text_after(text, binaries[i].token))
+        if (text_after(text, binaries[i].token))
             return &binaries[i];
     return NULL;
 }
