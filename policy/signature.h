@@ -30,7 +30,7 @@ enum float_format {
 struct tolerance {
     double rtol;
     double atol;
-    double mtol; /* A share of the largest finite value that the original leaves in the buffer. */
+    double mtol; /* A share of the largest finite value among the original's results. */
 };
 
 /* What a pointer leads to. */

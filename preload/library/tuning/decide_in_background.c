@@ -128,6 +128,7 @@ static bool is_worth_loading(const struct undecided_launch *undecided,
     if (!undecided->rule->is_automatic || !decision->function ||
         !(decision->winner_us < decision->original_us))
         return true;
+    /* A winner that saves nothing beyond the launch needs more time than any run has. */
     double saved_share = fmax(
         1 - fmax(decision->winner_us, KERNEL_TIME_LAUNCH_US) / decision->original_us, DBL_EPSILON);
     struct kernel_time *time = undecided->loaded->kernel->time;
