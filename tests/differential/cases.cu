@@ -16,6 +16,12 @@
 #define X ((int)(blockIdx.x * blockDim.x + threadIdx.x))
 #define Y ((int)(blockIdx.y * blockDim.y + threadIdx.y))
 
+/* The same buffers, through pointers from memory. */
+#define VARIABLE_FROM_TABLE addresses[1]
+#define FIRST_FROM_TABLE addresses[3]
+#define SECOND_FROM_TABLE addresses[4]
+#define INPUT_FROM_TABLE addresses[6]
+
 __device__ unsigned buffer0[8 * 1096];
 __constant__ unsigned buffer1[66];
 
@@ -214,6 +220,55 @@ CASE(read_through_pointer_from_memory)
     const unsigned *hidden = *addresses;
     for (int k = 0; k < count; k++)
         first[X] += hidden[X] + k;
+}
+
+CASE(sum_through_tables)
+{
+    if (X >= nx)
+        return;
+    for (int k = 0; k < count; k++)
+        FIRST_FROM_TABLE[X] += SECOND_FROM_TABLE[k * pitch + X] * INPUT_FROM_TABLE[k];
+}
+
+/* The first four pointers lead to buffers that have columns, and differ in their alignment. */
+CASE(table_with_a_row_for_each_thread, TWO_DIMENSIONS)
+{
+    unsigned *const rows[] = {*addresses, VARIABLE_FROM_TABLE, FIRST_FROM_TABLE, SECOND_FROM_TABLE};
+    if (X < nx && Y < ny)
+        rows[Y % 4][Y * nx + X] += addresses[3 + (Y + number) % 3][pitch + Y * nx + X];
+}
+
+CASE(neighbours_through_tables, "vectors block=64x1 merge=4x1 adjacent")
+{
+    (*addresses)[X] = INPUT_FROM_TABLE[X] + INPUT_FROM_TABLE[X + 1] + input[X];
+}
+
+CASE(adjacent_elements_through_tables, "no_alias vectors")
+{
+    const unsigned *from = INPUT_FROM_TABLE + 4 * X;
+    first[X] = from[0] + 3 * from[1] + 5 * from[2] + 7 * from[3];
+}
+
+CASE(argument_read_through_table, "no_alias")
+{
+    for (int k = 0; k < count; k++)
+        first[X] += FIRST_FROM_TABLE[X] + VARIABLE_FROM_TABLE[X] + k;
+}
+
+CASE(argument_written_through_table, "no_alias")
+{
+    unsigned before = second[X];
+    SECOND_FROM_TABLE[X] += number | 1;
+    first[pitch + X] = second[X] * 3 + before;
+}
+
+/* The address has an argument as a term, but lies in another allocation. */
+CASE(place_carried_over_to_another_buffer, "no_alias")
+{
+    unsigned before = second[X];
+    ptrdiff_t place = (char *)(first + X) - (char *)FIRST_FROM_TABLE;
+    *(unsigned *)((char *)SECOND_FROM_TABLE + place) += number | 1;
+    first[pitch + X] = second[X] * 3 + before;
 }
 
 CASE(variable_written_beside_argument)

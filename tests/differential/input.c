@@ -219,6 +219,14 @@ void input_choose(struct input *input, const struct test_kernel *kernel,
     write_arguments(input, kernel, &seeds);
 }
 
+static void fill_addresses(const struct input *input, unsigned other, unsigned char *bytes)
+{
+    uint64_t addresses[1 + MOST_BUFFERS] = {input->buffers[other].address};
+    for (unsigned i = 0; i < MOST_BUFFERS; i++)
+        addresses[1 + i] = input->buffers[i].address;
+    memcpy(bytes, addresses, sizeof addresses);
+}
+
 void input_fill(struct input *input, const struct test_kernel *kernel, unsigned char *memory)
 {
     struct random random = random_stream(input->data_seed, 0);
@@ -228,7 +236,7 @@ void input_fill(struct input *input, const struct test_kernel *kernel, unsigned 
         const struct buffer *buffer = &kernel->buffers[i];
         unsigned char *bytes = memory + input_offset(input, input->buffers[i].address);
         if (buffer->role == ROLE_ADDRESS)
-            memcpy(bytes, &input->buffers[buffer->other].address, sizeof(uint64_t));
+            fill_addresses(input, buffer->other, bytes);
         else if (buffer->role == ROLE_ZEROS)
             memset(bytes, 0, input->buffers[i].size);
         else

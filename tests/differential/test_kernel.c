@@ -40,7 +40,7 @@ size_t buffer_length(const struct buffer *buffer, size_t pitch)
 {
     if (buffer->role == ROLE_OWNED || buffer->role == ROLE_INPUT)
         return (ROWS + MOST_ROWS_APART) * pitch;
-    return buffer->role == ROLE_ADDRESS ? 1 : TABLE_LENGTH + MOST_ROWS_APART;
+    return buffer->role == ROLE_ADDRESS ? 1 + MOST_BUFFERS : TABLE_LENGTH + MOST_ROWS_APART;
 }
 
 bool buffer_is_variable(const struct buffer *buffer)

@@ -48,7 +48,7 @@ enum role {
     ROLE_TABLE,    /* The same, with TABLE_LENGTH elements. */
     ROLE_COUNTERS, /* TABLE_LENGTH elements that take one commutative atomic operation. */
     ROLE_ZEROS,    /* TABLE_LENGTH elements that start as zero, and overlap nothing. */
-    ROLE_ADDRESS,  /* One element: the address of the buffer `other`. */
+    ROLE_ADDRESS,  /* The address of the buffer `other`, and then those of all buffers. */
 };
 
 enum storage {

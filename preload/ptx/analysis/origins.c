@@ -3,13 +3,25 @@
 #define MOST_PASSES 50
 #define SMALL_MASK 4096 /* Low bits of an address, which say how it is aligned. */
 
-static const struct ptx_origin integer = {PTX_LINEAR, false, PTX_NONE, PTX_NONE};
-static const struct ptx_origin obscure = {PTX_OBSCURE, false, PTX_NONE, PTX_NONE};
-static const struct ptx_origin unseen = {PTX_UNSEEN, false, PTX_NONE, PTX_NONE};
+static const struct ptx_origin integer = {PTX_LINEAR, false, PTX_NONE, PTX_NONE, 0};
+static const struct ptx_origin obscure = {PTX_OBSCURE, false, PTX_NONE, PTX_NONE, 0};
+static const struct ptx_origin unseen = {PTX_UNSEEN, false, PTX_NONE, PTX_NONE, 0};
 
 static struct ptx_origin rooted(uint32_t root)
 {
-    return (struct ptx_origin){PTX_LINEAR, false, root, PTX_NONE};
+    return (struct ptx_origin){PTX_LINEAR, false, root, PTX_NONE, 0};
+}
+
+static struct ptx_origin with_loaded(struct ptx_origin origin, unsigned loaded)
+{
+    origin.loaded = (uint8_t)loaded;
+    return origin;
+}
+
+static unsigned negate_loaded(unsigned loaded)
+{
+    return (loaded & PTX_ADDS_LOADED ? PTX_SUBTRACTS_LOADED : 0) |
+           (loaded & PTX_SUBTRACTS_LOADED ? PTX_ADDS_LOADED : 0);
 }
 
 bool ptx_origin_equals(struct ptx_origin a, struct ptx_origin b)
@@ -45,7 +57,7 @@ static struct ptx_origin either(struct ptx_origin a, struct ptx_origin b)
 {
     if (a.state == PTX_UNSEEN || b.state == PTX_UNSEEN)
         return a.state == PTX_UNSEEN ? b : a;
-    return ptx_origin_equals(a, b) ? a : obscure;
+    return ptx_origin_equals(a, b) ? with_loaded(a, a.loaded | b.loaded) : obscure;
 }
 
 static void cancel(uint32_t *plus, uint32_t *minus)
@@ -54,7 +66,8 @@ static void cancel(uint32_t *plus, uint32_t *minus)
         *plus = *minus = PTX_NONE;
 }
 
-/* Compilers rewrite q as p + (q - p), so a difference must remember both of its roots. */
+/* Compilers rewrite q as p + (q - p), so a difference must remember both of its roots. A pointer
+ * from memory may cancel a root too, as in q + (p - start), where q and start are loaded. */
 static struct ptx_origin sum(const struct ptx_code *code, struct ptx_origin a, struct ptx_origin b,
                              bool subtracts)
 {
@@ -63,7 +76,8 @@ static struct ptx_origin sum(const struct ptx_code *code, struct ptx_origin a, s
     if (ptx_origin_has_roots(a) && ptx_origin_has_roots(b) && a.is_generic != b.is_generic)
         return obscure;
     if (subtracts)
-        b = (struct ptx_origin){PTX_LINEAR, b.is_generic, b.minus, b.plus};
+        b = (struct ptx_origin){PTX_LINEAR, b.is_generic, b.minus, b.plus,
+                                (uint8_t)negate_loaded(b.loaded)};
     cancel(&a.plus, &b.minus);
     cancel(&b.plus, &a.minus);
     if ((a.plus != PTX_NONE && b.plus != PTX_NONE) || (a.minus != PTX_NONE && b.minus != PTX_NONE))
@@ -71,6 +85,9 @@ static struct ptx_origin sum(const struct ptx_code *code, struct ptx_origin a, s
     struct ptx_origin total = rooted(a.plus != PTX_NONE ? a.plus : b.plus);
     total.minus = a.minus != PTX_NONE ? a.minus : b.minus;
     total.is_generic = total.plus != PTX_NONE && (a.is_generic || b.is_generic);
+    total.loaded = a.loaded | b.loaded;
+    if (total.plus != PTX_NONE && total.loaded & PTX_SUBTRACTS_LOADED)
+        return obscure;
     bool has_symbol = total.plus < code->symbol_count || total.minus < code->symbol_count;
     return total.minus != PTX_NONE && has_symbol ? obscure : total;
 }
@@ -127,7 +144,7 @@ static struct ptx_origin keep_if_whole(const struct ptx_code *code,
     else if (instruction->type.bits < bits)
         bits = instruction->type.bits;
     if (!ptx_origin_has_roots(origin))
-        return origin;
+        return bits == 64 ? origin : with_loaded(origin, 0);
     bool is_short = has_window(ptx_root_space(code, origin.plus)) && !origin.is_generic;
     bool is_plain = code->registers[operands[0].index].kind == PTX_UNSIGNED &&
                     bits <= bits_of(code, &operands[0]) &&
@@ -187,7 +204,7 @@ static struct ptx_origin derive_masked(const struct ptx_origins *origins,
     uint64_t changed = instruction->opcode == PTX_AND_OP ? ~mask & all : mask;
     if (changed < SMALL_MASK && (is_pointer(source) || source.state == PTX_UNSEEN))
         return keep_if_whole(origins->code, instruction, source);
-    return mixed_from_all(origins, instruction);
+    return with_loaded(mixed_from_all(origins, instruction), source.loaded);
 }
 
 static struct ptx_origin derive_argument(const struct ptx_origins *origins,
@@ -210,6 +227,28 @@ static unsigned spaces_reached(const struct ptx_origins *origins,
     return space == PTX_GENERIC ? ~0U : 1U << space;
 }
 
+/* What a computation that is not linear keeps of a pointer from memory. One that comes in halves is
+ * put together by a move. */
+static unsigned keep_loaded(const struct ptx_origins *origins,
+                            const struct ptx_instruction *instruction)
+{
+    unsigned loaded = 0;
+    for (unsigned i = instruction->result_count; i < instruction->operand_count; i++)
+        loaded |= ptx_origin_of(origins, &instruction->operands[i]).loaded;
+    switch (instruction->opcode) {
+    case PTX_MOV_OP:
+        return instruction->result_count == 1 && instruction->type.bits == 64 ? PTX_ADDS_LOADED : 0;
+    case PTX_AND_OP:
+    case PTX_OR_OP:
+        return loaded;
+    case PTX_NEG_OP:
+    case PTX_NOT_OP:
+        return negate_loaded(loaded);
+    default:
+        return 0;
+    }
+}
+
 static struct ptx_origin derive(const struct ptx_origins *origins,
                                 const struct ptx_instruction *instruction)
 {
@@ -218,8 +257,9 @@ static struct ptx_origin derive(const struct ptx_origins *origins,
         return derive_argument(origins, instruction);
     /* What comes back from memory may be an address or a difference that the kernel put there. */
     if (instruction->effects & PTX_READS)
-        return spaces_reached(origins, instruction) & origins->spaces_with_addresses ? obscure
-                                                                                     : integer;
+        return spaces_reached(origins, instruction) & origins->spaces_with_addresses
+                   ? obscure
+                   : with_loaded(integer, instruction->type.bits >= 64 ? PTX_ADDS_LOADED : 0);
     if (instruction->opcode == PTX_SETP_OP || instruction->opcode == PTX_ISSPACEP_OP)
         return integer;
     if (is_linear(instruction))
@@ -228,7 +268,7 @@ static struct ptx_origin derive(const struct ptx_origins *origins,
         ptx_is_integer_form(instruction, "") && instruction->operand_count == 3 &&
         operands[0].kind == PTX_REGISTER && operands[2].kind == PTX_INTEGER)
         return derive_masked(origins, instruction);
-    return mixed_from_all(origins, instruction);
+    return with_loaded(mixed_from_all(origins, instruction), keep_loaded(origins, instruction));
 }
 
 static bool update(struct ptx_origins *origins, const struct ptx_instruction *instruction)
@@ -244,7 +284,7 @@ static bool update(struct ptx_origins *origins, const struct ptx_instruction *in
             continue;
         struct ptx_origin *known = &origins->registers[instruction->operands[i].index];
         struct ptx_origin joined = either(*known, derived);
-        has_changed |= !ptx_origin_equals(*known, joined);
+        has_changed |= !ptx_origin_equals(*known, joined) || known->loaded != joined.loaded;
         *known = joined;
     }
     return has_changed;

@@ -1,7 +1,8 @@
 /* Where each address comes from.
  *
  * A root is the start of a symbol, or a pointer among the arguments. An address that is a root plus
- * integers is taken to stay in the root's allocation, as C demands. */
+ * integers is taken to stay in the root's allocation, as C demands. A pointer that is loaded
+ * from memory is no root, since no guard can see it: it may lead anywhere, with any alignment. */
 #ifndef KTUNE_PTX_ANALYSIS_ORIGINS_H
 #define KTUNE_PTX_ANALYSIS_ORIGINS_H
 
@@ -13,11 +14,18 @@ enum ptx_origin_state {
     PTX_OBSCURE, /* It may depend on roots in any way. */
 };
 
+/* How whole words from memory, any of which may be a pointer, are among a sum's terms. */
+enum {
+    PTX_ADDS_LOADED = 1,
+    PTX_SUBTRACTS_LOADED = 2,
+};
+
 struct ptx_origin {
     uint8_t state;
     bool is_generic; /* For shared and local roots, whose generic addresses are other numbers. */
     uint32_t plus;   /* A symbol's index, or the count of symbols plus a group, or PTX_NONE. */
     uint32_t minus;
+    uint8_t loaded; /* It does not count for ptx_origin_equals. */
 };
 
 struct ptx_origins {
