@@ -21,6 +21,7 @@ enum transformation {
     TRANSFORM_MERGE,
     TRANSFORM_VECTORS,
     TRANSFORM_UNROLL,
+    TRANSFORM_OVERLAP,
     TRANSFORM_COUNT,
 };
 
@@ -61,6 +62,9 @@ struct recompiled {
     /* The launch. A block covers `tile` of the original's threads in each dimension. */
     uint32_t block[3];
     uint32_t tile[3];
+    /* Each thread starts with `griddepcontrol.wait`, and no load is non-coherent. So it may get a
+     * programmatic dependency on the previous kernel. It is right with an ordinary one too. */
+    bool overlaps;
     /* The kernel takes the original's parameters, and then these, in this order. */
     size_t parameter_count; /* The original's. */
     size_t base_count;      /* Pointers that it takes once more, so that it can restrict them. */

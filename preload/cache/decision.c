@@ -26,6 +26,7 @@ static const struct record_member members[] = {
                   DECISION_LAUNCH | RECORD_OPTIONAL),
     RECORD_MEMBER("original_us", decision, original_us, DECISION_TIMES | RECORD_OPTIONAL),
     RECORD_MEMBER("winner_us", decision, winner_us, DECISION_TIMES | RECORD_OPTIONAL),
+    RECORD_MEMBER("overlap_us", decision, overlap_us, DECISION_TIMES | RECORD_OPTIONAL),
     RECORD_MEMBER("tuning_ms", decision, tuning_ms, DECISION_TIMES | RECORD_OPTIONAL),
     RECORD_MEMBER("uniform_inputs", decision, uniform_inputs, DECISION_REMARKS | RECORD_OPTIONAL),
     RECORD_MEMBER("recompiled", decision, recompiled, DECISION_LAUNCH),

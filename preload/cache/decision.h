@@ -78,6 +78,7 @@ struct decision {
     json_object *lessons;
     double original_us;
     double winner_us;
+    double overlap_us; /* What the winner takes more where no launch is queued ahead of it. */
     double tuning_ms;
     struct candidate_result *candidates;
     size_t candidate_count;

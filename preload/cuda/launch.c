@@ -91,3 +91,45 @@ CUresult launch_issue_with_attributes(const struct launch *launch, CUfunction fu
     };
     return launch_driver->launch_ex(&config, function, arguments, NULL);
 }
+
+/* Others may depend on when the kernel starts, as an event does that tells of that. */
+static bool allows_overlap(const CUlaunchAttribute *attribute)
+{
+    switch ((int)attribute->id) {
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* In a graph capture, the attribute would make an edge that the application does not expect. */
+static bool may_overlap(const struct launch *launch)
+{
+    if (launch->shape.cooperative || launch->attribute_count >= LAUNCH_MAX_ATTRIBUTES)
+        return false;
+    for (unsigned i = 0; i < launch->attribute_count; i++)
+        if (!allows_overlap(&launch->attributes[i]))
+            return false;
+    return !launch->stream || launch->stream == CU_STREAM_LEGACY || !launch_is_captured(launch);
+}
+
+CUresult launch_issue_overlapping(const struct launch *launch, CUfunction function,
+                                  const struct shape *shape, void **arguments)
+{
+    if (!may_overlap(launch))
+        return launch_issue_as(launch, function, shape, arguments, LAUNCH_DROP_EARLY_START);
+    CUlaunchAttribute attributes[LAUNCH_MAX_ATTRIBUTES];
+    struct launch early = {.stream = launch->stream, .attributes = attributes};
+    for (unsigned i = 0; i < launch->attribute_count; i++)
+        if (is_passed_on(&launch->attributes[i], LAUNCH_DROP_EARLY_START))
+            attributes[early.attribute_count++] = launch->attributes[i];
+    attributes[early.attribute_count++] =
+        (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                            .value.programmaticStreamSerializationAllowed = 1};
+    return launch_issue_with_attributes(&early, function, shape, arguments, 0);
+}

@@ -49,12 +49,25 @@ enum launch_drop {
 /* Whom launches go to. In the application, that may be a library that is preloaded after ours. */
 extern const struct driver *launch_driver;
 
+/* Into a graph. Also true where the driver will not say. */
+static inline bool launch_is_captured(const struct launch *launch)
+{
+    CUstreamCaptureStatus status;
+    return driver.stream_is_capturing(launch->stream, &status) != CUDA_SUCCESS ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 /* One that may change anything about the launch, for all that ktune knows; or null. */
 const CUlaunchAttribute *launch_find_unknown_attribute(const struct launch *launch);
 
 /* Refuses a launch that has such an attribute. */
 CUresult launch_issue_with_attributes(const struct launch *launch, CUfunction function,
                                       const struct shape *shape, void **arguments, unsigned drop);
+
+/* Adds the attribute that lets a kernel start early, unless the launch has something against that.
+ * The function must wait for the previous kernel before it does anything else. */
+CUresult launch_issue_overlapping(const struct launch *launch, CUfunction function,
+                                  const struct shape *shape, void **arguments);
 
 /* A cluster of one block is no cluster, and so works on GPUs that have none. */
 static inline bool launch_has_cluster(const struct shape *shape)

@@ -33,6 +33,7 @@ static const struct record_member members[] = {
     RECORD_MEMBER("most_grid", recompiled_code, launch.most_grid, 0),
     RECORD_MEMBER("block", recompiled_code, launch.block, 0),
     RECORD_MEMBER("tile", recompiled_code, launch.tile, 0),
+    RECORD_MEMBER("overlaps", recompiled_code, launch.overlaps, RECORD_OPTIONAL),
     RECORD_MEMBER("parameter_count", recompiled_code, launch.parameter_count, 0),
     RECORD_MEMBER("takes_grid", recompiled_code, launch.takes_grid, 0),
     RECORD_MEMBER("variables", recompiled_code, variables, 0),

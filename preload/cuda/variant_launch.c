@@ -121,6 +121,8 @@ static int fit_recompiled(struct variant_launch *prepared, const struct recompil
     if (!launch)
         return error_no_memory(error);
     *launch = code->launch;
+    /* A list of all other transformations shares its decisions with `all`. */
+    launch->overlaps &= (prepared->variant->recompile & 1U << TRANSFORM_OVERLAP) != 0;
     prepared->recompiled = launch;
     CUfunction_attribute carveout = CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
     driver.function_set_attribute(prepared->function, carveout,
@@ -355,7 +357,9 @@ CUresult variant_launch_with_extras(const struct variant_launch *prepared,
                                   .globals = globals};
     if (prepared->recompiled) {
         recompiled_arguments(prepared->recompiled, &passing, prepared->variables, arguments);
-        return launch_issue_as(launch, function, shape, arguments, prepared->drop);
+        return prepared->recompiled->overlaps
+                   ? launch_issue_overlapping(launch, function, shape, arguments)
+                   : launch_issue_as(launch, function, shape, arguments, prepared->drop);
     }
     /* CUDA's hosts are little-endian, so a narrower parameter reads a value's first bytes. */
     int64_t values[SIGNATURE_MAX_PARAMETERS];

@@ -76,6 +76,12 @@ variant_launch_shape(const struct variant_launch *prepared, const struct scope *
     return NULL;
 }
 
+/* Whether its kernel waits for the previous one by itself, and so may be started early. */
+static inline bool variant_launch_overlaps(const struct variant_launch *prepared)
+{
+    return prepared->recompiled && prepared->recompiled->overlaps;
+}
+
 const char *variant_launch_check_zeroed_buffers(const struct variant_launch *prepared,
                                                 const struct scope *scope);
 

@@ -9,6 +9,7 @@
 
 #define PTX_ENTRY_NAME "recompiled"
 #define PTX_MAX_PLANS 64
+#define PTX_LEAST_OVERLAP_ARCHITECTURE 90
 
 /* The options that the emitted source needs. NVRTC's two passes of strength reduction get some
  * loops wrong: one ends a loop too early, and the other adds an offset twice. The checked launch
@@ -62,7 +63,6 @@ struct ptx_launch {
     const struct argument_field *changing;
     size_t changing_count;
     bool grid_changes;
-    bool is_dependent; /* It may start before the kernel ahead of it has ended. */
     unsigned multiprocessors;
     unsigned allowed; /* A set of transformations. */
 };
@@ -73,6 +73,7 @@ struct ptx_plan {
     bool no_alias;
     bool vectors;          /* One thread's adjacent accesses are joined. */
     bool merged_adjacent;  /* Along x. Otherwise they lie a block's width apart. */
+    bool overlap;          /* It may start before the kernel ahead of it has ended. */
     unsigned least_blocks; /* On a multiprocessor, for the launch bounds. */
     unsigned block[2];     /* Without it, threads are merged within the original's blocks. */
     unsigned merged[2];    /* How many threads along x and y become one. */
@@ -100,7 +101,8 @@ static inline bool ptx_calls_nvshmem(const struct ptx_facts *facts)
     return false;
 }
 
-/* The plans to try first, the most promising ahead. Returns their count. */
+/* The plans to try first, the most promising ahead. Returns their count. Neither these
+ * nor the next add `overlap`, whose gain a single launch does not show. */
 size_t ptx_plans_first(const struct ptx_kernel *kernel, const struct ptx_launch *launch,
                        struct ptx_plan plans[PTX_MAX_PLANS]);
 
@@ -122,7 +124,8 @@ char *ptx_plan_explain(const struct ptx_plan *plan);
 /* Source for NVRTC that needs no header and defines PTX_ENTRY_NAME, which the caller frees. It is
  * right for every launch that passes the guards in `recompiled`. Any plan may be asked for: one
  * that is not sound for this kernel and launch gives null, with the reason. Without `constants`
- * the guards admit other scalars and other grids. */
+ * the guards admit other scalars and other grids. With `overlap`, the caller checks that the
+ * compiler has made no load non-coherent. */
 char *ptx_emit(const struct ptx_kernel *kernel, const struct ptx_launch *launch,
                const struct ptx_plan *plan, struct recompiled *recompiled, struct error *error);
 

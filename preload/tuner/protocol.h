@@ -25,6 +25,7 @@
 
 #define PROTOCOL_COMMAND "internal-worker"
 #define PROTOCOL_MAX_SAMPLES 8
+#define PROTOCOL_CHAIN_LAUNCHES 16
 
 /* Most orders take less, and for so long neither side sleeps while it waits. */
 #define PROTOCOL_EAGER_MS 3
@@ -37,6 +38,7 @@ enum order {
     ORDER_AUDIT,          /* On the application's own data, against the original. */
     ORDER_LOAD_REFERENCE, /* The rule's, whose image and `function` it has. */
     ORDER_RELEASE,        /* Free the job's memory. The next message is another request. */
+    ORDER_CHAIN,          /* Like ORDER_TIME, but each is a launch's share of a queued chain. */
 };
 
 #endif

@@ -9,6 +9,8 @@ enum {
     /* Fixed, so that a seed has the same plans on every GPU. */
     MULTIPROCESSORS = 132,
     TRIES_FOR_EACH_PLAN = 6,
+    OVERLAP_PERCENT = 25,
+    OVERLAP_STREAM = 3,
 };
 
 struct emission {
@@ -60,6 +62,7 @@ static unsigned find_traits(const struct ptx_plan *plan, const struct recompiled
         [TRANSFORM_MERGE] = merges,
         [TRANSFORM_VECTORS] = plan->vectors && is_aligned,
         [TRANSFORM_UNROLL] = plan->unroll > 0,
+        [TRANSFORM_OVERLAP] = plan->overlap,
         [TRAIT_JOINED] = merges && is_aligned && !plan->vectors,
         [TRAIT_PACKED] = plan->packed > 1,
         [TRAIT_COOPERATES] = kernel->threads_cooperate && (restricts || merges),
@@ -108,6 +111,7 @@ int candidates_emit(struct candidates *candidates, const struct worker *worker,
 {
     const struct settings *settings = worker->settings;
     struct random random = random_stream(kernel->seed, 1);
+    struct random overlapping = random_stream(kernel->seed, OVERLAP_STREAM);
     struct emission emission = {.worker = worker, .parsed = parsed};
     describe_launch(&emission, kernel, input, &random);
     const char *only_plan = settings->only_plan ? settings->only_plan : kernel->plan;
@@ -121,6 +125,9 @@ int candidates_emit(struct candidates *candidates, const struct worker *worker,
     for (unsigned tries = TRIES_FOR_EACH_PLAN * settings->plan_count;
          tries > 0 && candidates->count < settings->plan_count; tries--) {
         struct ptx_plan plan = plans_choose(parsed, &emission.launch, &random);
+        plan.overlap = worker->device.architecture >= PTX_LEAST_OVERLAP_ARCHITECTURE &&
+                       random_chance(&overlapping, OVERLAP_PERCENT);
+        worker->tally->overlaps_offered += plan.overlap;
         try_plan(candidates, &emission, kernel, &plan);
     }
     return 0;

@@ -201,6 +201,14 @@ static void count_candidates(const struct candidates *candidates, struct tally *
     }
 }
 
+static int check_waits(struct comparison *comparison, struct error *error)
+{
+    const struct worker *worker = comparison->worker;
+    progress_set_plan(worker->progress, NULL);
+    progress_step(worker->progress, STEP_NVRTC, "checking the candidates' waits");
+    return program_check_waits(&comparison->candidates, worker, error);
+}
+
 static int maybe_read_back(struct comparison *comparison, struct error *error)
 {
     const struct worker *worker = comparison->worker;
@@ -227,8 +235,8 @@ static int test_candidates(struct comparison *comparison, struct error *error)
     progress_step(worker->progress, STEP_OWN, "emitting a candidate");
     if (candidates_emit(&comparison->candidates, worker, kernel, comparison->parsed,
                         &comparison->input, error) ||
-        maybe_read_back(comparison, error) || run_inputs(comparison, FUSING_ALLOWED, error) ||
-        settle_differences(comparison, error))
+        check_waits(comparison, error) || maybe_read_back(comparison, error) ||
+        run_inputs(comparison, FUSING_ALLOWED, error) || settle_differences(comparison, error))
         return -1;
     count_candidates(&comparison->candidates, worker->tally);
     return 0;

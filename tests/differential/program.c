@@ -1,19 +1,21 @@
 #include "tests/differential/program.h"
 
 #include "policy/base/text.h"
+#include "preload/tuner/compile/early_start.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define SYMBOL_FORMAT "candidate%u"
+#define WAIT "griddepcontrol.wait;"
 
-/* The host can run an empty statement. */
+/* The host can run an empty statement, and the wait for the previous kernel. */
 static bool has_inline_ptx(const char *source)
 {
     static const char *const openings[] = {"asm(\"", "asm volatile(\""};
     for (size_t i = 0; i < COUNT_OF(openings); i++)
         for (const char *at = source; (at = strstr(at, openings[i])); at++)
-            if (at[strlen(openings[i])] != '"')
+            if (at[strlen(openings[i])] != '"' && !text_after(at + strlen(openings[i]), WAIT))
                 return true;
     return false;
 }
@@ -75,6 +77,20 @@ static void read_back(struct candidate *candidate, unsigned index, const struct 
     error_clear(&ignored);
 }
 
+static int compile_to_ptx(struct text_builder *text, const struct worker *worker, struct blob *ptx,
+                          struct error *error)
+{
+    char *source = required(text_finish(text));
+    struct nvrtc_job job = {.source = source,
+                            .architecture = worker->device.architecture,
+                            .fusing = FUSING_NONE,
+                            .is_candidate = true,
+                            .ptx = ptx};
+    int status = nvrtc_compile(worker->real_nvrtc, &job, error);
+    free(source);
+    return status;
+}
+
 int program_read_back(struct candidates *candidates, const struct worker *worker,
                       const struct input *input, struct error *error)
 {
@@ -82,19 +98,48 @@ int program_read_back(struct candidates *candidates, const struct worker *worker
     struct blob ptx = {0};
     for (unsigned i = 0; i < candidates->count; i++)
         append_source(&text, i, candidates->items[i].plan, candidates->items[i].source);
-    char *source = required(text_finish(&text));
-    struct nvrtc_job job = {.source = source,
-                            .architecture = worker->device.architecture,
-                            .fusing = FUSING_NONE,
-                            .is_candidate = true,
-                            .ptx = &ptx};
-    int status = nvrtc_compile(worker->real_nvrtc, &job, error);
+    int status = compile_to_ptx(&text, worker, &ptx, error);
     if (status == 0 && worker->settings->prints_sources)
         fprintf(stderr, "// The candidates' PTX, which is read back:\n%s\n", ptx.data);
     for (unsigned i = 0; status == 0 && i < candidates->count; i++)
         read_back(&candidates->items[i], i, &ptx, input);
     blob_clear(&ptx);
-    free(source);
+    return status;
+}
+
+static int check_wait(const char *plan, unsigned index, const struct blob *ptx, int architecture,
+                      struct error *error)
+{
+    static const char *const only_later[] = {"bra",   "ret;",   "exit;", "ld.global", "st.global",
+                                             "atom.", "\tred.", "call",  "ld.u",      "st.u"};
+    char symbol[NAME_SIZE];
+    snprintf(symbol, sizeof symbol, SYMBOL_FORMAT, index);
+    if (!early_start_is_safe(ptx, symbol, (unsigned)architecture))
+        return error_set(error, "`%s` has a non-coherent load", plan);
+    snprintf(symbol, sizeof symbol, ".entry " SYMBOL_FORMAT "(", index);
+    const char *start = strstr(ptx->data, symbol), *wait = start ? strstr(start, WAIT) : NULL;
+    if (!wait)
+        return error_set(error, "`%s` has no wait", plan);
+    for (size_t i = 0; i < COUNT_OF(only_later); i++)
+        if (memmem(start, (size_t)(wait - start), only_later[i], strlen(only_later[i])))
+            return error_set(error, "`%s` has `%s` before its wait", plan, only_later[i]);
+    return 0;
+}
+
+int program_check_waits(const struct candidates *candidates, const struct worker *worker,
+                        struct error *error)
+{
+    const struct candidate *items = candidates->items;
+    struct text_builder text = {0};
+    for (unsigned i = 0; i < candidates->count; i++)
+        if (items[i].recompiled.overlaps)
+            append_source(&text, i, items[i].plan, items[i].source);
+    struct blob ptx = {0};
+    int status = text.length ? compile_to_ptx(&text, worker, &ptx, error) : 0;
+    for (unsigned i = 0; status == 0 && i < candidates->count; i++)
+        if (items[i].recompiled.overlaps)
+            status = check_wait(items[i].plan, i, &ptx, worker->device.architecture, error);
+    blob_clear(&ptx);
     return status;
 }
 

@@ -11,6 +11,11 @@
 int program_read_back(struct candidates *candidates, const struct worker *worker,
                       const struct input *input, struct error *error);
 
+/* A comparison has no previous kernel. So for candidates with `overlap`, this looks in the real
+ * NVRTC's PTX for anything that could run ahead of the wait. */
+int program_check_waits(const struct candidates *candidates, const struct worker *worker,
+                        struct error *error);
+
 /* Replaces the module, if there is one. */
 int program_load(struct candidates *candidates, const struct worker *worker, enum fusing fusing,
                  struct error *error);

@@ -37,7 +37,7 @@ void tally_print(const struct tally *tally)
 const char *tally_missing(const struct tally *tally)
 {
     for (unsigned trait = 0; trait <= TRAIT_JOINED; trait++)
-        if (tally->traits[trait] == 0)
+        if (tally->traits[trait] == 0 && (trait != TRANSFORM_OVERLAP || tally->overlaps_offered))
             return trait_name(trait);
     return NULL;
 }

@@ -20,7 +20,8 @@ struct tally {
     atomic_ulong candidates, plans_declined, candidates_skipped, candidates_fused;
     atomic_ulong traits[TRAIT_COUNT];
     atomic_ulong admitted[CHANGE_COUNT], refused[CHANGE_COUNT];
-    atomic_ulong other_blocks; /* Originals that also ran in other blocks. */
+    atomic_ulong other_blocks;     /* Originals that also ran in other blocks. */
+    atomic_ulong overlaps_offered; /* None on a GPU that is too old for it. */
     atomic_ulong failures;
 };
 

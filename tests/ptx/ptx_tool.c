@@ -4,7 +4,7 @@
  *
  *   kernel NAME [FILE...]   parses it; without files, from the previous ones
  *   code | facts            prints the instructions, or the facts
- *   launch WORD...          grid=X,Y,Z block=X,Y,Z dependent cooperative grid_changes
+ *   launch WORD...          grid=X,Y,Z block=X,Y,Z cooperative grid_changes
  *                           N=VALUE or N+OFFSET=VALUE for an argument, with ~ after it if it
  *                           changes. VALUE is a number, or @ALLOCATION+BYTES. Pointers that are not
  *                           given get allocations of their own, and other words are 1024
@@ -92,7 +92,6 @@ static void set_launch(char *words)
     for (char *word; (word = strsep(&words, " "));) {
         read_sizes(text_after(word, "grid="), launch.shape.grid);
         read_sizes(text_after(word, "block="), launch.shape.block);
-        launch.is_dependent |= strcmp(word, "dependent") == 0;
         launch.shape.cooperative |= strcmp(word, "cooperative") == 0;
         launch.grid_changes |= strcmp(word, "grid_changes") == 0;
         if (*word >= '0' && *word <= '9' && strchr(word, '='))

@@ -61,12 +61,9 @@ static inline bool call_unpack(struct call *call, const struct parameter_layout 
            call_unpack_rest(call, layout, spread);
 }
 
-/* Also true where the driver will not say. */
 static inline bool call_is_captured(const struct call *call)
 {
-    CUstreamCaptureStatus status;
-    return driver.stream_is_capturing(call->launch.stream, &status) != CUDA_SUCCESS ||
-           status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return launch_is_captured(&call->launch);
 }
 
 /* The application has begun a graph capture, or its driver may have unknown ways to do so. */

@@ -1,5 +1,7 @@
 #include "preload/ptx/analysis/obstacles.h"
 
+#include <string.h>
+
 #define FIRST_INDEPENDENT_TARGET 70 /* From here on, a warp's threads need not run together. */
 
 struct effect_obstacle {
@@ -105,6 +107,27 @@ static const char *against_unroll(const struct ptx_kernel *kernel)
     return "The kernel has no loop.";
 }
 
+/* A plain load loses its `.nc` in the translation. Any other stays as it is. */
+static bool stays_non_coherent(const struct ptx_instruction *instruction)
+{
+    return instruction->opcode == PTX_LDU_OP || instruction->opcode == PTX_TEX_OP ||
+           instruction->opcode == PTX_TLD4_OP || instruction->opcode == PTX_SULD_OP ||
+           (instruction->opcode == PTX_LD_OP && !ptx_is_plain_access(instruction) &&
+            strstr(instruction->mnemonic, ".nc"));
+}
+
+static const char *against_overlap(const struct ptx_kernel *kernel)
+{
+    if (kernel->effects & PTX_DEPENDENCY)
+        return "The kernel takes part in a dependent launch.";
+    if (kernel->waiting.may_wait_for_grid)
+        return "The kernel may wait in a loop for the host, or for another kernel.";
+    for (uint32_t i = 0; i < kernel->code.instruction_count; i++)
+        if (stays_non_coherent(&kernel->code.instructions[i]))
+            return "The kernel has a load that could run before the previous kernel has ended.";
+    return NULL;
+}
+
 static const char *why_shape_matters(const struct ptx_kernel *kernel)
 {
     const char *obstacle = against_reshape(kernel);
@@ -193,6 +216,7 @@ int ptx_obstacles_find(struct ptx_kernel *kernel, struct error *error)
     obstacles[TRANSFORM_MERGE] = against_merge(kernel);
     obstacles[TRANSFORM_VECTORS] = kernel->flow.has_details ? NULL : "The kernel is too long.";
     obstacles[TRANSFORM_UNROLL] = against_unroll(kernel);
+    obstacles[TRANSFORM_OVERLAP] = against_overlap(kernel);
     kernel->facts.retries = kernel->waiting.swaps && !kernel->waiting.may_wait;
     kernel->facts.may_keep_running = kernel->waiting.may_wait_for_grid;
     kernel->facts.seems_to_wait = kernel->waiting.acts_on_grid;

@@ -16,8 +16,7 @@ static const struct ptx_operand *values_of(const struct ptx_instruction *access)
 static bool stays_read_only(const struct ptx_writer *writer, const struct ptx_instruction *load)
 {
     const struct ptx_variant *variant = writer->variant;
-    if (!ptx_has_modifiers(load, ".nc") || variant->launch->is_dependent ||
-        variant->kernel->effects & PTX_DEPENDENCY)
+    if (!ptx_has_modifiers(load, ".nc") || ptx_variant_is_dependent(variant))
         return false;
     uint32_t root = ptx_root_of(&variant->origins, load, ptx_address_of(load));
     if (root < writer->code->symbol_count)

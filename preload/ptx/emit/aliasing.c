@@ -105,8 +105,6 @@ int ptx_aliasing_choose(struct ptx_variant *variant, struct error *error)
 {
     struct recompiled *recompiled = &variant->recompiled;
     struct ptx_usage elsewhere;
-    if (variant->plan->no_alias && variant->launch->is_dependent)
-        return error_set(error, "the launch may start before the kernel ahead of it has ended");
     if (variant->plan->no_alias && restrict_groups(variant) < 0)
         return error_no_memory(error);
     if (!variant->restricted_count) {

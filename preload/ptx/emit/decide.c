@@ -17,6 +17,7 @@ unsigned ptx_plan_transformations(const struct ptx_plan *plan)
         [TRANSFORM_MERGE] = plan->merged[0] > 1 || plan->merged[1] > 1 || plan->packed > 1,
         [TRANSFORM_VECTORS] = plan->vectors,
         [TRANSFORM_UNROLL] = plan->unroll > 0,
+        [TRANSFORM_OVERLAP] = plan->overlap,
     };
     unsigned set = 0;
     for (int i = 0; i < TRANSFORM_COUNT; i++)
@@ -64,6 +65,7 @@ int ptx_decide(struct ptx_variant *variant, bool is_final, struct error *error)
 {
     variant->recompiled.parameter_count = variant->kernel->facts.parameter_count;
     variant->recompiled.variable_count = variant->kernel->facts.variable_count;
+    variant->recompiled.overlaps = variant->plan->overlap;
     if (check_obstacles(variant, error) < 0 || ptx_geometry_choose(variant, error) < 0 ||
         ptx_aliasing_choose(variant, error) < 0)
         return -1;

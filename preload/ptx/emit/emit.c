@@ -12,11 +12,12 @@
 #define MOST_LINE 90
 #define TABLE_ROW 16
 
+/* Loads from a `const` one would be non-coherent. */
 static void write_table(struct ptx_writer *writer, uint32_t index)
 {
     const struct ptx_symbol *table = &writer->code->symbols[index];
-    ptx_line(writer, "__device__ const __align__(%u) u8 table%" PRIu32 "[] = {", table->alignment,
-             index);
+    ptx_line(writer, "__device__ %s__align__(%u) u8 table%" PRIu32 "[] = {",
+             writer->variant->plan->overlap ? "" : "const ", table->alignment, index);
     for (size_t start = 0; start < table->size; start += TABLE_ROW) {
         const char *row = "";
         for (size_t i = start; i < table->size && i < start + TABLE_ROW; i++)
@@ -31,7 +32,7 @@ static void write_table(struct ptx_writer *writer, uint32_t index)
 static const char *added_parameters(struct ptx_writer *writer, const char *list)
 {
     const struct ptx_variant *variant = writer->variant;
-    bool is_dependent = variant->launch->is_dependent || variant->kernel->effects & PTX_DEPENDENCY;
+    bool is_dependent = ptx_variant_is_dependent(variant);
     for (unsigned i = 0; i < RECOMPILED_MAX_POINTERS; i++) {
         const struct ptx_group *group = &variant->groups[i];
         if (group->usage.is_read || group->usage.is_written)
@@ -74,6 +75,28 @@ static void write_signature(struct ptx_writer *writer)
              least_blocks ? ptx_format(writer, ", %u", least_blocks) : "", PTX_ENTRY_NAME,
              list + (*list == ','));
     free(own);
+}
+
+static void write_escape(struct ptx_writer *writer, const char *pointer)
+{
+    ptx_line(writer, "asm volatile(\"\" :: \"l\"(%s) : \"memory\");", pointer);
+}
+
+/* It comes before every exit too. A kernel that ended without it would let the next one pass the
+ * previous one. */
+static void write_wait(struct ptx_writer *writer)
+{
+    ptx_line(writer, "asm volatile(\"griddepcontrol.wait;\" ::: \"memory\");");
+    ptx_line(writer,
+             "// The compiler must take these for written, or it reads them non-coherently.");
+    for (unsigned i = 0; i < RECOMPILED_MAX_POINTERS; i++)
+        if (writer->variant->groups[i].usage.is_read)
+            write_escape(writer, ptx_format(writer, "base%u", i));
+    for (uint32_t i = 0; i < writer->code->symbol_count; i++) {
+        const struct ptx_symbol *symbol = &writer->code->symbols[i];
+        if (symbol->is_used && (symbol->kind == PTX_TABLE || symbol->kind >= PTX_GLOBAL_VARIABLE))
+            write_escape(writer, ptx_root_pointer(writer, i));
+    }
 }
 
 static void declare_shared(struct ptx_writer *writer)
@@ -243,6 +266,8 @@ static void write_kernel(struct ptx_writer *writer)
             write_table(writer, i);
     write_signature(writer);
     ptx_line(writer, "{");
+    if (variant->plan->overlap)
+        write_wait(writer);
     declare_shared(writer);
     declare_places(writer);
     for (unsigned i = 0; i < variant->copy_count; i++) {

@@ -68,6 +68,12 @@ static inline bool ptx_variant_has_fixed_grid(const struct ptx_variant *variant,
     return variant->recompiled.least_grid[dimension] == variant->recompiled.most_grid[dimension];
 }
 
+/* Whether it has a wait for the previous kernel, above which no load may move. */
+static inline bool ptx_variant_is_dependent(const struct ptx_variant *variant)
+{
+    return variant->plan->overlap || variant->kernel->effects & PTX_DEPENDENCY;
+}
+
 /* The guard on exactly this field, or null. */
 static inline const struct value_guard *ptx_variant_guard(const struct ptx_variant *variant,
                                                           struct argument_field field)

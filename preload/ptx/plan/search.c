@@ -50,7 +50,7 @@ static bool is_same(const struct ptx_plan *a, const struct ptx_plan *b)
 {
     return a->constants == b->constants && a->no_alias == b->no_alias && a->vectors == b->vectors &&
            a->least_blocks == b->least_blocks && a->unroll == b->unroll && a->packed == b->packed &&
-           a->merged_adjacent == b->merged_adjacent &&
+           a->merged_adjacent == b->merged_adjacent && a->overlap == b->overlap &&
            memcmp(a->block, b->block, sizeof(a->block)) == 0 &&
            memcmp(a->merged, b->merged, sizeof(a->merged)) == 0;
 }
@@ -60,7 +60,7 @@ static void tidy(const struct search *search, struct ptx_plan *plan)
 {
     const uint32_t *block = search->launch->shape.block;
     plan->constants &= allows(search, TRANSFORM_CONSTANTS);
-    plan->no_alias &= allows(search, TRANSFORM_NO_ALIAS) && !search->launch->is_dependent;
+    plan->no_alias &= allows(search, TRANSFORM_NO_ALIAS);
     plan->vectors &= allows(search, TRANSFORM_VECTORS);
     plan->least_blocks *= allows(search, TRANSFORM_REGISTERS);
     plan->unroll *= allows(search, TRANSFORM_UNROLL);

@@ -36,6 +36,8 @@ char *ptx_plan_text(const struct ptx_plan *plan)
         text_append_format(&text, " pack=%u", plan->packed);
     if (plan->unroll)
         text_append_format(&text, " unroll=%u", plan->unroll);
+    if (plan->overlap)
+        text_append_format(&text, " overlap");
     if (!text.length)
         text_append_format(&text, " " UNCHANGED);
     char *line = text_finish(&text);
@@ -71,6 +73,7 @@ static const char *read_word(const char *text, struct ptx_plan *plan)
     if ((rest = read_flag(text, "constants", &plan->constants)) ||
         (rest = read_flag(text, "no_alias", &plan->no_alias)) ||
         (rest = read_flag(text, "vectors", &plan->vectors)) ||
+        (rest = read_flag(text, "overlap", &plan->overlap)) ||
         (rest = read_flag(text, "adjacent", &plan->merged_adjacent)) ||
         (rest = read_number(text_after(text, "least_blocks="), &plan->least_blocks)) ||
         (rest = read_number(text_after(text, "unroll="), &plan->unroll)) ||
@@ -145,6 +148,12 @@ char *ptx_plan_explain(const struct ptx_plan *plan)
             "unroll: the innermost loops are unrolled up to %u times more than they were. "
             "In the source, put #pragma unroll with a count before them.\n",
             plan->unroll);
+    if (plan->overlap)
+        text_append_format(
+            &text,
+            "overlap: the launch is prepared while the previous kernel ends. In the source, begin "
+            "the kernel with cudaGridDependencySynchronize(), use neither __ldg nor __restrict__, "
+            "and launch it with cudaLaunchAttributeProgrammaticStreamSerialization.\n");
     if (!text.length)
         text_append_format(&text, "The kernel was compiled again for its block's size.\n");
     return text_finish(&text);

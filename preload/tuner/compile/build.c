@@ -253,7 +253,7 @@ void build_start(struct build *build, struct builder *builder, const struct cand
 }
 
 void build_start_generated(struct build *build, struct builder *builder, const char *text,
-                           const struct build_inputs *inputs)
+                           const struct build_inputs *inputs, bool wants_ptx)
 {
     *build = (struct build){0};
     int64_t cc = builder->job->capture.device.cc;
@@ -266,7 +266,9 @@ void build_start_generated(struct build *build, struct builder *builder, const c
         fail(build, error_text(&builder->absence), true);
         return;
     }
-    start_compiler(build, builder, &(struct compilation){.text = text, .inputs = inputs, .cc = cc});
+    start_compiler(
+        build, builder,
+        &(struct compilation){.text = text, .inputs = inputs, .cc = cc, .wants_ptx = wants_ptx});
     build->label = label;
 }
 

@@ -54,7 +54,7 @@ void build_start(struct build *build, struct builder *builder, const struct cand
 
 /* The same for generated source, which defines PTX_ENTRY_NAME. */
 void build_start_generated(struct build *build, struct builder *builder, const char *text,
-                           const struct build_inputs *inputs);
+                           const struct build_inputs *inputs, bool wants_ptx);
 
 /* The same for a source that is compiled, without a job. `original` is what a variant without
  * `kernel` is called. */

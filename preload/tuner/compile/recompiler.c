@@ -52,7 +52,6 @@ static int describe_launch(struct recompiler *recompiler, const struct job *job,
     recompiler->variables = json_object_new_array();
     for (size_t i = 0; i < facts->variable_count; i++)
         record_append(recompiler->variables, json_object_new_string(facts->variables[i].symbol));
-    /* A recompiled winner never starts early, so the launch is not a dependent one. */
     recompiler->launch = (struct ptx_launch){
         .shape = capture->shape,
         .arguments = job->arguments,

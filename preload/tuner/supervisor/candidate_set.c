@@ -28,6 +28,9 @@
 #define LONG_KERNEL_US 20000
 #define LEAST_SAMPLES 3
 
+/* The same for all candidates, since their samples are compared by place. */
+#define CHAIN_SAMPLES 4
+
 /* How often a worker runs the original before its first order. */
 #define FIRST_RUNS 4
 
@@ -129,22 +132,30 @@ bool candidate_set_was_slow(const struct candidate_set *set, const struct varian
     return false;
 }
 
+static bool has_only_coherent_loads(const struct candidate_set *set,
+                                    const struct candidate_state *state, const char *symbol)
+{
+    const char *ptx = record_text(state->build.code.record, "ptx");
+    struct blob image = ptx ? (struct blob){(char *)ptx, strlen(ptx)}
+                        : variant_has_code(state->candidate.variant)
+                            ? state->build.code.blob
+                            : set->job->request.message.blob;
+    return early_start_is_safe(&image, symbol, (unsigned)set->job->capture.device.cc);
+}
+
 bool candidate_set_may_start_early(const struct candidate_set *set,
                                    const struct candidate_state *state)
 {
     const struct variant *variant = state->candidate.variant;
-    if (!variant || !variant->dependent_launch || !state->function)
-        return false;
-    const char *ptx = record_text(state->build.code.record, "ptx");
-    struct blob image = ptx               ? (struct blob){(char *)ptx, strlen(ptx)}
-                        : variant->source ? state->build.code.blob
-                                          : set->job->request.message.blob;
-    return early_start_is_safe(&image, state->function, (unsigned)set->job->capture.device.cc);
+    return variant && variant->dependent_launch && state->function &&
+           has_only_coherent_loads(set, state, state->function);
 }
 
 double candidate_us(const struct candidate_state *state)
 {
-    return state && state->status == STATUS_OK ? samples_typical(&state->samples) : INFINITY;
+    return state && state->status == STATUS_OK
+               ? samples_typical(&state->samples) - state->overlap_us
+               : INFINITY;
 }
 
 struct candidate_label candidate_state_label(const struct candidate_state *state)
@@ -181,7 +192,10 @@ static struct message write_order(const struct candidate_state *state, enum orde
     }
     double us = state->rough_us;
     double samples = fmin(fmax(ORDER_US / us, LEAST_SAMPLES), PROTOCOL_MAX_SAMPLES);
-    record_put_integer(record, "samples", us > LONG_KERNEL_US ? 1 : (int64_t)samples);
+    record_put_integer(record, "samples",
+                       order == ORDER_CHAIN  ? CHAIN_SAMPLES
+                       : us > LONG_KERNEL_US ? 1
+                                             : (int64_t)samples);
     return (struct message){.record = record, .blob = state->build.code.blob};
 }
 
@@ -192,6 +206,8 @@ static void read_answer(struct candidate_state *state, enum order order, json_ob
         double us = json_object_get_double(json_object_array_get_idx(times, i));
         if (order == ORDER_TIME)
             samples_add(&state->samples, us);
+        else if (order == ORDER_CHAIN)
+            samples_add(&state->chained, us);
         else if (order == ORDER_REPEAT)
             state->repeated_us = us;
         else
@@ -260,6 +276,11 @@ static void try_candidate(struct candidate_set *set, struct candidate_state *sta
         set->had_accident |= record_flag(build->code.record, "accidental");
         state->status = STATUS_COMPILE_FAILED;
         error_format(&state->detail, "%s", record_text(build->code.record, "failure"));
+    } else if (state->recompiled && state->recompiled->plan.overlap &&
+               !has_only_coherent_loads(set, state, PTX_ENTRY_NAME)) {
+        state->status = STATUS_SKIPPED;
+        error_format(&state->detail, "the compiler has given it a non-coherent load, which could "
+                                     "run before the previous kernel has ended");
     } else if (candidate_set_order(set, state, ORDER_VERIFY)) {
         time_candidate(set, state);
     }
@@ -356,7 +377,7 @@ static void start(struct candidate_set *set, struct candidate_state *state)
     error_clear(&error);
     if (state->recompiled)
         build_start_generated(&state->build, set->builder, state->recompiled->text,
-                              &set->recompiler.inputs);
+                              &set->recompiler.inputs, state->recompiled->plan.overlap);
     else
         build_start(&state->build, set->builder, &state->candidate);
     if (!set->waiting)

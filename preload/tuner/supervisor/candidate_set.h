@@ -31,6 +31,8 @@ struct candidate_state {
     double rough_us; /* Decides how many samples the next order takes. */
     double repeated_us;
     struct samples samples;
+    struct samples chained;
+    double overlap_us; /* What it saves only in a chain, and so not in its `samples`. */
     UT_hash_handle hh;
 };
 

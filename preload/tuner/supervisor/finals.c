@@ -134,7 +134,7 @@ bool finals_admit_interim(struct candidate_set *set, struct candidate_state *cha
            finals_confirm(set, challenger);
 }
 
-const struct candidate_state *finals_run(struct candidate_set *set)
+struct candidate_state *finals_run(struct candidate_set *set)
 {
     struct candidate_state *original = &set->original;
     set->trial_deadline = set->search_deadline + REQUEST_FINALS_MS;

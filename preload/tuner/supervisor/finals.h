@@ -5,7 +5,7 @@
 #include "preload/tuner/supervisor/candidate_set.h"
 
 /* The original, unless a candidate has passed every check and has beaten it in fresh samples. */
-const struct candidate_state *finals_run(struct candidate_set *set);
+struct candidate_state *finals_run(struct candidate_set *set);
 
 /* The further checks of a winner. One that fails them is out. */
 bool finals_confirm(struct candidate_set *set, struct candidate_state *challenger);

@@ -9,6 +9,10 @@ static void tell_of_recompiled(struct text_list *lessons, const struct candidate
     for (char *rest = lines, *line; (line = strsep(&rest, "\n")) && *line;)
         text_list_add(lessons, strdup(line));
     free(lines);
+    if (winner->overlap_us > 0)
+        text_list_add(lessons, text_format("Overlap saves %s us of each launch, but only where the "
+                                           "launch is queued behind another kernel.",
+                                           record_spell_time(winner->overlap_us).text));
     if (general)
         text_list_add(
             lessons,

@@ -50,9 +50,12 @@ static size_t add_neighbours(struct candidate_set *set, const struct variant *va
         struct candidate_label label;
         record_read(json_object_array_get_idx(neighbours, i), label_members, &label);
         struct ptx_plan plan;
-        if (text_equals(label.variant, variant->name) &&
-            ptx_plan_parse(record_text_or(label.params, LABEL_PLAN, ""), &plan))
-            added += add_plans(set, variant, &plan, 1);
+        if (!text_equals(label.variant, variant->name) ||
+            !ptx_plan_parse(record_text_or(label.params, LABEL_PLAN, ""), &plan))
+            continue;
+        /* It has to earn that again, after the finals. */
+        plan.overlap = false;
+        added += add_plans(set, variant, &plan, 1);
     }
     return added;
 }

@@ -4,6 +4,7 @@
 #include "preload/tuner/supervisor/audit.h"
 #include "preload/tuner/supervisor/examine.h"
 #include "preload/tuner/supervisor/finals.h"
+#include "preload/tuner/supervisor/overlap.h"
 #include "preload/tuner/supervisor/requester.h"
 #include "preload/tuner/supervisor/search.h"
 #include "preload/tuner/supervisor/search_plans.h"
@@ -54,7 +55,8 @@ static struct message decide(const struct job *job)
     set.tell_interim = job->request.wants_interim ? tell_interim : NULL;
     search_run(&set);
     set.tell_interim = NULL;
-    const struct candidate_state *winner = set.tried_count ? finals_run(&set) : NULL;
+    const struct candidate_state *winner =
+        set.tried_count ? overlap_run(&set, finals_run(&set)) : NULL;
     const struct candidate_state *general = winner ? choose_general(&set, &winner) : NULL;
     struct message decision = write_decision(&set, winner, general);
     candidate_set_clear(&set);

@@ -79,6 +79,7 @@ static void set_winner(struct decision *decision, const struct candidate_set *se
     decision->variables_checked = decision->message.blob.size > 0;
     decision->original_us = candidate_us(&set->original);
     decision->winner_us = candidate_us(winner);
+    decision->overlap_us = winner->overlap_us;
     decision->uniform_inputs = set->client->uniform_inputs;
     decision->lasting = is_complete(set);
     decision->candidates = calloc(HASH_COUNT(set->states) + 1, sizeof *decision->candidates);

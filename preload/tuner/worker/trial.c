@@ -18,20 +18,23 @@ enum sampling {
     SAMPLING_ROUGH,
     SAMPLING_REFRESHED, /* Each starts from the trial state. */
     SAMPLING_REPEATED,
+    SAMPLING_CHAINED, /* Each is a chain, which starts from the trial state. */
 };
 
 static CUresult queue_sample(struct sandbox *sandbox, const struct variant_launch *prepared,
                              const struct shape *shape, const struct trial_scratch *scratch,
-                             size_t sample)
+                             size_t sample, size_t launches)
 {
     struct gpu_ops *ops = &sandbox->ops;
     const struct scope *scope = &sandbox->job->scope;
     gpu_ops_note(ops, driver.event_record(sandbox->ops.events[2 * sample], ops->stream));
-    CUresult result =
-        !prepared ? launch_issue(&sandbox->launch, 0)
-        : prepared->launch_count
-            ? variant_launch_issue_several(prepared, &sandbox->launch, scope, scratch->addresses)
-            : variant_launch_issue(prepared, &sandbox->launch, shape, scope);
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; result == CUDA_SUCCESS && i < launches; i++)
+        result = !prepared ? launch_issue(&sandbox->launch, 0)
+                 : prepared->launch_count
+                     ? variant_launch_issue_several(prepared, &sandbox->launch, scope,
+                                                    scratch->addresses)
+                     : variant_launch_issue(prepared, &sandbox->launch, shape, scope);
     gpu_ops_note(ops, driver.event_record(sandbox->ops.events[2 * sample + 1], ops->stream));
     return result;
 }
@@ -105,9 +108,10 @@ static enum status take_samples(struct sandbox *sandbox, const struct variant_la
     if (sampling != SAMPLING_ROUGH)
         gpu_ops_close_gate(&sandbox->ops, GATE_US);
     while (refusal == CUDA_SUCCESS && queued < samples) {
-        if (sampling == SAMPLING_REFRESHED)
+        if (sampling == SAMPLING_REFRESHED || sampling == SAMPLING_CHAINED)
             memory_state_refresh(sandbox);
-        refusal = queue_sample(sandbox, prepared, &shape, &scratch, queued++);
+        refusal = queue_sample(sandbox, prepared, &shape, &scratch, queued++,
+                               sampling == SAMPLING_CHAINED ? PROTOCOL_CHAIN_LAUNCHES : 1);
     }
     if (sampling != SAMPLING_ROUGH)
         gpu_ops_open_gate(&sandbox->ops);
@@ -150,6 +154,18 @@ enum status trial_time(struct sandbox *sandbox, const struct variant_launch *pre
         return STATUS_DECLINED;
     sandbox->is_tidy = true;
     return take_samples(sandbox, prepared, samples, SAMPLING_REFRESHED, us, error);
+}
+
+enum status trial_time_chains(struct sandbox *sandbox, const struct variant_launch *prepared,
+                              size_t samples, double *us, struct error *error)
+{
+    if (!sandbox->is_tidy && memory_state_restore(sandbox, STATE_TRIAL, error) < 0)
+        return STATUS_DECLINED;
+    sandbox->is_tidy = false;
+    enum status status = take_samples(sandbox, prepared, samples, SAMPLING_CHAINED, us, error);
+    for (size_t i = 0; status == STATUS_OK && i < samples; i++)
+        us[i] /= PROTOCOL_CHAIN_LAUNCHES;
+    return status;
 }
 
 enum status trial_repeat(struct sandbox *sandbox, const struct variant_launch *prepared, double *us,

@@ -16,6 +16,10 @@ enum status trial_run_interrupted(struct sandbox *sandbox, const struct variant_
 enum status trial_time(struct sandbox *sandbox, const struct variant_launch *prepared,
                        size_t samples, double *us, struct error *error);
 
+/* The same for chains of launches with nothing between them. Each time is one launch's share. */
+enum status trial_time_chains(struct sandbox *sandbox, const struct variant_launch *prepared,
+                              size_t samples, double *us, struct error *error);
+
 /* The least time of a few launches that each start from the previous one's results. */
 enum status trial_repeat(struct sandbox *sandbox, const struct variant_launch *prepared, double *us,
                          struct error *error);

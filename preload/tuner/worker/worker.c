@@ -58,7 +58,8 @@ static void put_function(json_object *answer, const struct variant_launch *prepa
 
 static enum status run_order(const struct message *order, json_object *answer, struct error *error)
 {
-    if (record_integer(order->record, "order") == ORDER_LOAD_REFERENCE)
+    int64_t kind = record_integer(order->record, "order");
+    if (kind == ORDER_LOAD_REFERENCE)
         return loaded_candidates_add_reference(&loaded, &sandbox, order, error);
     const struct variant_launch *prepared;
     enum status status = loaded_candidates_get(&loaded, &sandbox, order, &prepared, error);
@@ -69,14 +70,16 @@ static enum status run_order(const struct message *order, json_object *answer, s
     sandbox.patience_ms = record_time(order->record, "patience_ms");
     double us[PROTOCOL_MAX_SAMPLES];
     size_t samples = 1;
-    switch (record_integer(order->record, "order")) {
+    switch (kind) {
     case ORDER_VERIFY:
         status = verify_candidate(&sandbox, prepared, us, error);
         break;
     case ORDER_TIME:
+    case ORDER_CHAIN:
         samples =
             (size_t)fmin((double)record_integer(order->record, "samples"), PROTOCOL_MAX_SAMPLES);
-        status = trial_time(&sandbox, prepared, samples, us, error);
+        status = (kind == ORDER_CHAIN ? trial_time_chains : trial_time)(&sandbox, prepared, samples,
+                                                                        us, error);
         break;
     case ORDER_REPEAT:
         status = trial_repeat(&sandbox, prepared, us, error);

@@ -179,14 +179,28 @@ nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)
 }
 
 /* There is no PTX on the way to a host object. */
+/* The host build has no PTX. A recompiled kernel with a wait gets an outline in its place, which
+ * shows whether it has a non-coherent load. */
+static const char *outline_ptx(nvrtcProgram prog)
+{
+#define OUTLINE(body) ".version 8.0\n.target sm_90\n.entry recompiled()\n{\n" body "}\n"
+    if (!strstr(prog->source, "griddepcontrol.wait"))
+        return "";
+    return strstr(prog->source, "__ldg") || getenv("KTUNE_SIM_NON_COHERENT")
+               ? OUTLINE("griddepcontrol.wait;\nld.global.nc.u32 %r1, [%rd1];\n")
+               : OUTLINE("griddepcontrol.wait;\n");
+}
+
 nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)
 {
-    return prog ? copy_out(ptxSizeRet, &(size_t){1}, sizeof(size_t)) : NVRTC_ERROR_INVALID_PROGRAM;
+    return prog ? copy_out(ptxSizeRet, &(size_t){strlen(outline_ptx(prog)) + 1}, sizeof(size_t))
+                : NVRTC_ERROR_INVALID_PROGRAM;
 }
 
 nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)
 {
-    return prog ? copy_out(ptx, "", 1) : NVRTC_ERROR_INVALID_PROGRAM;
+    return prog ? copy_out(ptx, outline_ptx(prog), strlen(outline_ptx(prog)) + 1)
+                : NVRTC_ERROR_INVALID_PROGRAM;
 }
 
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)

@@ -4,6 +4,9 @@
 
 #include "sim_threads.h"
 
+/* No launch starts before the previous one has ended, so there is nothing to wait for. */
+asm(".macro griddepcontrol.wait\n.endm");
+
 /* An address in shared memory must fit into 32 bits. */
 SIM_FUNCTION(size_t, __cvta_generic_to_shared, (const void *address),
              (const char *)address - sim_self()->block->shared)
