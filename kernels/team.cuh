@@ -2,6 +2,7 @@
 #ifndef KTUNE_KERNELS_TEAM_CUH
 #define KTUNE_KERNELS_TEAM_CUH
 
+#include "block_order.cuh"
 #include "reduce.cuh"
 
 /* The block is LANES by ROWS, and has several rows only if each is within a warp. A cluster of more
@@ -19,7 +20,7 @@ template <int LANES, int ROWS, int CLUSTER> struct team {
 
     static __device__ __forceinline__ long long row()
     {
-        return (long long)(blockIdx.x / CLUSTER) * ROWS + threadIdx.y;
+        return (long long)(block_from_end() / CLUSTER) * ROWS + threadIdx.y;
     }
 
     /* Comes first in a kernel that combines. A block's shared memory exists once it has got here.

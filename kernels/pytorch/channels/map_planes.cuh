@@ -2,6 +2,7 @@
 #ifndef KTUNE_KERNELS_PYTORCH_CHANNELS_MAP_PLANES_CUH
 #define KTUNE_KERNELS_PYTORCH_CHANNELS_MAP_PLANES_CUH
 
+#include "../../block_order.cuh"
 #include "divider.cuh"
 #include "elements.cuh"
 
@@ -36,7 +37,7 @@ template <typename T, int WIDTH, bool RAGGED, int PACKS> struct plane_map {
 
     static __device__ __forceinline__ unsigned offset(int pack)
     {
-        return blockIdx.x * SPAN + (pack * BLOCK + threadIdx.x) * WIDTH;
+        return block_from_end() * SPAN + (pack * BLOCK + threadIdx.x) * WIDTH;
     }
 
     /* Threads past the end read the last pack, so that no load waits for a branch. */
@@ -56,8 +57,9 @@ template <typename T, int WIDTH, bool RAGGED, int PACKS> struct plane_map {
         /* Those of the block's planes are fetched while the elements arrive. */
         __shared__ decltype(factors_of(0, 0)) factors[BLOCK * PACKS + 1];
         divider by_plane(shape.plane);
-        unsigned first = by_plane.divide(blockIdx.x * SPAN).quotient;
-        unsigned last = by_plane.divide(min((blockIdx.x + 1) * SPAN, shape.count) - 1).quotient;
+        unsigned first = by_plane.divide(block_from_end() * SPAN).quotient;
+        unsigned last =
+            by_plane.divide(min((block_from_end() + 1) * SPAN, shape.count) - 1).quotient;
 #pragma unroll 1
         for (unsigned plane = first + threadIdx.x; plane <= last; plane += BLOCK)
             factors[plane - first] =

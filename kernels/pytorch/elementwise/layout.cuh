@@ -3,6 +3,8 @@
 #ifndef KTUNE_KERNELS_PYTORCH_ELEMENTWISE_LAYOUT_CUH
 #define KTUNE_KERNELS_PYTORCH_ELEMENTWISE_LAYOUT_CUH
 
+#include "../../block_order.cuh"
+
 /* It divides by multiplying, with numbers that ATen has prepared. */
 struct dimension {
     unsigned size;
@@ -80,12 +82,5 @@ template <int OPERANDS, int DIMS, int ROOM = 25, typename Dimension = dimension>
 /* A layout that a kernel fills in itself. */
 template <int OPERANDS, int DIMS>
 using own_layout = layout<OPERANDS, DIMS, DIMS, unprepared_dimension>;
-
-/* The kernel before has left the end of its output in the L2 cache, and the next will want the
- * start of its input there. So blocks take their work from the end. */
-__device__ __forceinline__ unsigned block_from_end()
-{
-    return gridDim.x - 1 - blockIdx.x;
-}
 
 #endif

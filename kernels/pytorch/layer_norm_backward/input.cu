@@ -27,9 +27,8 @@ __global__ void __launch_bounds__(threads::BLOCK)
                    const float *rstds, const T *weight, int rows, int columns)
 {
     threads::assemble();
-    /* Backwards, since the gradient's end is the likeliest to be still in the L2 cache. */
-    const long long row = rows - 1 - threads::row(), start = row * columns;
-    const int length = row >= 0 ? columns : 0;
+    const long long row = threads::row(), start = row * columns;
+    const int length = row < rows ? columns : 0;
     auto column = [](int i) { return (i * threads::SIZE + threads::rank()) * WIDTH; };
 
     loaded<T, WIDTH> gradients[PACKS] = {}, inputs[PACKS] = {};
@@ -40,7 +39,7 @@ __global__ void __launch_bounds__(threads::BLOCK)
             inputs[i] = loaded<T, WIDTH>::from(input + start + column(i));
         }
     }
-    const float mean = RMS || row < 0 ? 0 : means[row], rstd = row < 0 ? 0 : rstds[row];
+    const float mean = RMS || row >= rows ? 0 : means[row], rstd = row >= rows ? 0 : rstds[row];
 
     sums<WIDTH> weighted[PACKS], normalized[PACKS];
     row_sums own = row_sums::none();

@@ -1,5 +1,6 @@
 /* Nearest-neighbour upsampling of contiguous planes to twice their height and width. A thread takes
  * PACKS packs of WIDTH small elements, and WIDTH divides the small planes' width. */
+#include "../../block_order.cuh"
 #include "../channels/divider.cuh"
 #include "../channels/elements.cuh"
 
@@ -7,7 +8,7 @@ constexpr int BLOCK = 256;
 
 template <int WIDTH, int PACKS> __device__ __forceinline__ unsigned small_offset(int pack)
 {
-    return ((blockIdx.x * PACKS + pack) * BLOCK + threadIdx.x) * WIDTH;
+    return ((block_from_end() * PACKS + pack) * BLOCK + threadIdx.x) * WIDTH;
 }
 
 /* Of the upper left of the four large elements that belong to a small one. */
