@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Runs ten PyTorch models bare and under KTUNE_POLICY=pytorch. Needs a GPU.
 
-Each figure comes from a process of its own, and only one uses the GPU at a time. A model runs bare,
-with an empty cache, warm, and bare again. The gap between the two bare runs' losses is the control
-for the gap between bare and warm. A step's time is the median, and a start lasts from the first use
-of the GPU to the end of the first step.
+Each figure comes from a process of its own, and only one uses the GPU at a time. A model runs with
+an empty cache, bare, and warm. One with long runs then runs bare again. The gap between the two
+bare runs' losses is the control for the gap between bare and warm. A step's time is the median, and
+a start lasts from the first use of the GPU to the end of the first step.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from statistics import geometric_mean
 from typing import Any
 
 from measure import ROOT, preloading, print_header, print_row, read_decisions, require
+from operation_speeds import print_families
 
 LANGUAGE_MODELS = ("llama-prefill", "llama", "gpt2", "bert")
 IMAGE_MODELS = ("vit", "swin", "convnext", "resnet", "unet", "unet-inference")
@@ -32,6 +33,7 @@ FURTHER = {
 }
 LENGTHS = 40
 SHORT_STEPS = 10
+LONG_STEPS = 200
 
 Process = subprocess.Popen[str]
 Result = dict[str, Any]
@@ -47,12 +49,14 @@ class Run:
 
 def plan_runs(model: str, arguments: argparse.Namespace) -> dict[str, Run]:
     cache = "all" if arguments.one_cache else model
+    steps = LONG_STEPS if model in arguments.long else SHORT_STEPS
+    # The first run to use a library is slow to start, which must not be the bare one.
     runs = {
-        "bare": Run(steps=arguments.steps),
-        "first": Run(cache=cache, is_traced=True),
-        "warm": Run(steps=arguments.steps, cache=cache),
+        "first": Run(steps=1, cache=cache, is_traced=True),
+        "bare": Run(steps=steps),
+        "warm": Run(steps=steps, cache=cache),
     }
-    if "control" in arguments.further:
+    if model in arguments.long:
         runs["control"] = runs["bare"]
     if "graph" in arguments.further:
         runs |= {"bare graph": Run("graph"), "graph": Run("graph", cache=cache)}
@@ -146,10 +150,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--build", type=Path, default=ROOT / "build")
     add("--policy", default="pytorch")
     add("--only", nargs="+", choices=MODELS, default=MODELS, metavar="MODEL")
-    add("--steps", type=int, default=20, help="of the bare and the warm runs")
-    add("--further", nargs="*", choices=["control", *FURTHER], default=["control"], help="runs")
+    add("--long", nargs="+", choices=MODELS, default=[], metavar="MODEL", help="take 200 steps")
+    add("--further", nargs="+", choices=FURTHER, default=[], help="runs")
     add("--one-cache", action="store_true", help="later models use what earlier ones have tuned")
-    add("--kernels", action="store_true", help="add each kernel's time in one step to the output")
+    add("--kernels", action="store_true", help="also profile a step's operations")
     add("--output", type=Path, help="a JSON file for all results, saved after each model")
     return parser.parse_args()
 
@@ -180,6 +184,8 @@ def main() -> None:
         raise SystemExit(f"Failed: {' '.join(failed)}")
     speedups = [runs["bare"]["ms"] / runs["warm"]["ms"] for runs in results.values()]
     print(f"\nGeometric mean {geometric_mean(speedups):.3f}, least {min(speedups):.3f}")
+    if arguments.kernels:
+        print_families(results)
 
 
 if __name__ == "__main__":

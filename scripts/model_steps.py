@@ -6,9 +6,11 @@ It imports, says "ready", and uses the GPU only once it has read a line.
 import argparse
 import json
 import random
+import tempfile
 import time
-from collections import Counter
 from collections.abc import Callable
+from operator import itemgetter
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -17,7 +19,8 @@ from pytorch_models import WORKLOADS, Workload
 
 BATCHES = 4
 WARM_UP_STEPS = 3
-HOST_STEPS = 3
+HOST_STEPS = 5
+COPIES = 16
 LEAST_LENGTH = 64
 
 Step = Callable[..., Any]
@@ -93,14 +96,42 @@ def host_ms(step: Step, batch: list[Any]) -> float:
     return (time.perf_counter() - began) * 1e3
 
 
-def kernel_us(step: Step, batch: list[Any]) -> dict[str, float]:
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
+def profile_operations(step: Step, batch: list[Any]) -> list[dict[str, Any]]:
+    """The operations of one step that launch kernels, with their operands and kernel times."""
+    with torch.profiler.profile(record_shapes=True) as profiler:
         step(*batch).item()
-    times: Counter[str] = Counter()
-    for event in profiler.events():
-        if event.device_type.name == "CUDA" and not event.is_user_annotation:
-            times[event.name] += event.device_time
-    return dict(times.most_common())
+    with tempfile.NamedTemporaryFile(suffix=".json") as file:
+        profiler.export_chrome_trace(file.name)
+        events = json.loads(Path(file.name).read_text())["traceEvents"]
+    callers = {each["args"]["External id"]: each for each in events if each.get("cat") == "cpu_op"}
+    operations: dict[int, dict[str, Any]] = {}
+    for kernel in sorted((e for e in events if e.get("cat") == "kernel"), key=itemgetter("ts")):
+        number = kernel["args"].get("External id")
+        caller = callers.get(number, {"name": "", "args": {}})
+        fresh = {"name": caller["name"], "operands": caller["args"], "kernels": []}
+        operations.setdefault(number, fresh)["kernels"].append([kernel["name"], kernel["dur"]])
+    return list(operations.values())
+
+
+def time_copy(count: int) -> float:
+    """Each copy takes another part of the memory, so that none finds its data in the L2 cache."""
+    parts = torch.zeros(COPIES, 2, count // 8, dtype=torch.float32, device="cuda")
+
+    def copy() -> Any:
+        for source, target in parts:
+            torch.neg(source, out=target)
+        return parts[0, 0, 0]
+
+    operations = profile_operations(copy, [])
+    return float(median(us for each in operations for _, us in each["kernels"]))
+
+
+def measure_copy() -> dict[str, float]:
+    """A copy's time is a straight line over the bytes that it reads and writes."""
+    few, many = 1 << 25, 1 << 29
+    few_us, many_us = time_copy(few), time_copy(many)
+    bytes_per_us = (many - few) / (many_us - few_us)
+    return {"bytes_per_us": bytes_per_us, "least_us": few_us - few / bytes_per_us}
 
 
 def measure(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -125,9 +156,11 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
     return {
         "start_s": start_s,
         "ms": median(times),
+        "steps_ms": times,
         "losses": [loss.item() for loss in losses],
         "host_ms": median(host_ms(step, batches[0]) for _ in range(HOST_STEPS)),
-        "kernel_us": kernel_us(step, batches[0]) if arguments.kernels else {},
+        "operations": profile_operations(step, batches[0]) if arguments.kernels else [],
+        "copy": measure_copy() if arguments.kernels else {},
     }
 
 
