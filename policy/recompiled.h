@@ -12,6 +12,12 @@
 #define RECOMPILED_MAX_POINTERS 48
 #define RECOMPILED_MAX_VARIABLES 32
 
+/* `overlap` needs this compute capability, and saves a queued launch about so much. For a longer
+ * kernel than the last, that is hardly more than noise. */
+#define OVERLAP_LEAST_CC 90
+#define OVERLAP_SAVING_US 1
+#define OVERLAP_LONGEST_KERNEL_US 40
+
 /* The names that `recompile:` lists. A set of them has the bit 1 << transformation for each. */
 enum transformation {
     TRANSFORM_CONSTANTS,

@@ -29,6 +29,7 @@ static const struct record_member kernel_members[] = {
     RECORD_MEMBER("rule", kernel_usage, rule, 0),
     RECORD_MEMBER("automatic", kernel_usage, is_automatic, 0),
     RECORD_MEMBER("launches", kernel_usage, launches, 0),
+    RECORD_MEMBER("overlap_launches", kernel_usage, overlap_launches, RECORD_OPTIONAL),
     RECORD_MEMBER("run_ms", kernel_usage, run_ms, 0),
     RECORD_MEMBER("saved_ms", kernel_usage, saved_ms, 0),
     RECORD_MEMBER("share", kernel_usage, share, 0),

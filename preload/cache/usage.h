@@ -18,8 +18,9 @@ struct kernel_usage {
     bool is_automatic; /* That rule. */
     /* Of the latest run in which it was listed: */
     int64_t launches;
-    double run_ms;      /* What its launches took. */
-    double saved_ms;    /* What they would have taken more without its winners. */
+    int64_t overlap_launches; /* Those that `overlap` has served, or might have shortened. */
+    double run_ms;            /* What its launches took. */
+    double saved_ms;          /* What they would have taken more without its winners. */
     double share;       /* Of that run's GPU time, as it would have been without any winner. */
     const char *reason; /* Why it gained nothing, or null. */
     /* Of all runs: */

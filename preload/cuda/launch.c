@@ -30,6 +30,7 @@ void parameter_layout_spread(const struct parameter_layout *layout, void *packed
         arguments[i] = (char *)packed + layout->offsets[i];
 }
 
+atomic_uint launch_hazards;
 const struct driver *launch_driver = &driver;
 
 const CUlaunchAttribute *launch_find_unknown_attribute(const struct launch *launch)
@@ -110,7 +111,8 @@ static bool allows_overlap(const CUlaunchAttribute *attribute)
 /* In a graph capture, the attribute would make an edge that the application does not expect. */
 static bool may_overlap(const struct launch *launch)
 {
-    if (launch->shape.cooperative || launch->attribute_count >= LAUNCH_MAX_ATTRIBUTES)
+    if (launch_hazards == LAUNCH_HAZARD_ALL || launch->shape.cooperative ||
+        launch->attribute_count >= LAUNCH_MAX_ATTRIBUTES)
         return false;
     for (unsigned i = 0; i < launch->attribute_count; i++)
         if (!allows_overlap(&launch->attributes[i]))

@@ -5,6 +5,8 @@
 #include "policy/signature.h"
 #include "preload/cuda/driver.h"
 
+#include <stdatomic.h>
+
 struct parameter_layout {
     size_t count;
     size_t bytes;
@@ -45,6 +47,23 @@ enum launch_drop {
     LAUNCH_DROP_EARLY_START = 1,
     LAUNCH_DROP_PREFERRED_CLUSTER = 2,
 };
+
+/* A kernel that has started early holds multiprocessors until the previous one ends. If that has
+ * let it start and then waits for a kernel on another stream, the program could hang. So no launch
+ * overlaps once the application has done both of these. */
+enum launch_hazard {
+    LAUNCH_HAZARD_EARLY_STARTS = 1, /* Its own launches have had programmatic attributes. */
+    LAUNCH_HAZARD_STREAMS = 2,      /* It has used several. */
+    LAUNCH_HAZARD_ALL = 3,
+};
+
+extern atomic_uint launch_hazards;
+
+static inline void launch_note_hazard(enum launch_hazard hazard)
+{
+    if (!(atomic_load_explicit(&launch_hazards, memory_order_relaxed) & hazard))
+        launch_hazards |= hazard;
+}
 
 /* Whom launches go to. In the application, that may be a library that is preloaded after ours. */
 extern const struct driver *launch_driver;

@@ -9,7 +9,6 @@
 
 #define PTX_ENTRY_NAME "recompiled"
 #define PTX_MAX_PLANS 64
-#define PTX_LEAST_OVERLAP_ARCHITECTURE 90
 
 /* The options that the emitted source needs. NVRTC's two passes of strength reduction get some
  * loops wrong: one ends a loop too early, and the other adds an offset twice. The checked launch

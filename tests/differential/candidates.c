@@ -125,7 +125,7 @@ int candidates_emit(struct candidates *candidates, const struct worker *worker,
     for (unsigned tries = TRIES_FOR_EACH_PLAN * settings->plan_count;
          tries > 0 && candidates->count < settings->plan_count; tries--) {
         struct ptx_plan plan = plans_choose(parsed, &emission.launch, &random);
-        plan.overlap = worker->device.architecture >= PTX_LEAST_OVERLAP_ARCHITECTURE &&
+        plan.overlap = worker->device.architecture >= OVERLAP_LEAST_CC &&
                        random_chance(&overlapping, OVERLAP_PERCENT);
         worker->tally->overlaps_offered += plan.overlap;
         try_plan(candidates, &emission, kernel, &plan);

@@ -3,7 +3,7 @@
 #ifndef KTUNE_LIBRARY_CORE_STREAM_USE_H
 #define KTUNE_LIBRARY_CORE_STREAM_USE_H
 
-#include "preload/cuda/driver.h"
+#include "preload/cuda/launch.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -28,8 +28,10 @@ static inline void stream_use_note(CUstream stream)
     uintptr_t none = STREAM_USE_NONE;
     if (!stream_use_is_noted(stream) &&
         (stream == CU_STREAM_PER_THREAD ||
-         !atomic_compare_exchange_strong(&stream_use, &none, (uintptr_t)stream)))
+         !atomic_compare_exchange_strong(&stream_use, &none, (uintptr_t)stream))) {
+        launch_note_hazard(LAUNCH_HAZARD_STREAMS);
         stream_use = STREAM_USE_SEVERAL;
+    }
 }
 
 /* The same for all handles of a stream, and different for each thread's own. */

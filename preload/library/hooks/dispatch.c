@@ -48,6 +48,7 @@ launch_sampled(const struct call *call, struct launch_choice choice, const struc
     if (use == AUDIT_NOTHING) {
         struct sample *sample =
             sampler_start(call, (struct time_sample){.speedup = winner ? winner->speedup : 1,
+                                                     .overlap_us = winner ? winner->overlap_us : 0,
                                                      .is_undecided = choice.is_undecided});
         result = issue(call, &choice, scope);
         sampler_stop(sample, call, result);

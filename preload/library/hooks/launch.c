@@ -64,6 +64,10 @@ static void read_attributes(struct launch *launch, const CUlaunchConfig *config)
             launch->shape.cluster[0] = value->clusterDim.x;
             launch->shape.cluster[1] = value->clusterDim.y;
             launch->shape.cluster[2] = value->clusterDim.z;
+        } else if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+                   (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+                    value->programmaticStreamSerializationAllowed)) {
+            launch_note_hazard(LAUNCH_HAZARD_EARLY_STARTS);
         }
     }
 }

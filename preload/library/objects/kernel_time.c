@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/hash.h"
+#include "policy/recompiled.h"
 #include "preload/common/options.h"
 #include "preload/library/core/object_lock.h"
 #include "preload/library/core/state.h"
@@ -90,6 +91,8 @@ static struct kernel_time *add(const char *symbol, const struct rule *rule)
     const struct kernel_usage *known = usage_find(&earlier_runs, symbol);
     if (known)
         time->earlier = *known;
+    for (size_t i = 0; i < rule->variant_count; i++)
+        time->may_overlap |= (rule->variants[i].recompile & 1U << TRANSFORM_OVERLAP) != 0;
     time->run.failures = time->earlier.failures;
     time->latest.speedup = 1;
     if (known && known->launches > 0)
@@ -138,6 +141,7 @@ int64_t kernel_time_take_turn(struct kernel_time *time)
     object_lock();
     time->has_threads |= time->latest.launches && !pthread_equal(time->thread, pthread_self());
     time->thread = pthread_self();
+    time->turns++;
     restart_countdown(time, next_interval(time));
     int64_t launches = time->untimed + 1;
     time->untimed = 0;
@@ -175,14 +179,23 @@ void kernel_time_sample_within(struct kernel_time *time, unsigned launches)
 static void count(struct kernel_time *time, struct time_sample sample)
 {
     double ms = (double)sample.launches * sample.us / 1e3;
+    /* A sample's events keep its own launch from overlapping. */
+    double overlap_ms =
+        sample.is_queued ? fmin((double)sample.launches * sample.overlap_us / 1e3, ms) : 0;
+    double saved_ms = ms * (sample.speedup - 1) + overlap_ms;
     time->run.launches += sample.launches;
-    time->run.run_ms += ms;
-    time->run.saved_ms += ms * (sample.speedup - 1);
+    /* A winner's overlap may be why the queue is empty. */
+    if (sample.is_queued || sample.overlap_us > 0)
+        time->run.overlap_launches += sample.launches;
+    time->run.run_ms += ms - overlap_ms;
+    time->run.saved_ms += saved_ms;
     time->run.total_ms += ms * sample.speedup;
     if (sample.is_undecided && sample.us > KERNEL_TIME_LAUNCH_US)
         time->run.undecided_ms += ms * (1 - KERNEL_TIME_LAUNCH_US / sample.us);
-    totals.gpu_ms += ms;
-    totals.saved_ms += ms * (sample.speedup - 1);
+    if (sample.is_undecided && sample.is_queued)
+        time->run.undecided_ms += (double)sample.launches * OVERLAP_SAVING_US / 1e3;
+    totals.gpu_ms += ms - overlap_ms;
+    totals.saved_ms += saved_ms;
     note_heat(time);
 }
 
@@ -192,6 +205,7 @@ void kernel_time_add(struct kernel_time *time, struct time_sample sample)
     if (sample.us > 0) {
         count(time, sample);
         time->latest = sample;
+        time->is_short = sample.us <= OVERLAP_LONGEST_KERNEL_US;
     } else {
         time->untimed += sample.launches;
     }
@@ -209,6 +223,24 @@ double kernel_time_run_ms(struct kernel_time *time)
     double ms = run_ms(time);
     object_unlock();
     return ms;
+}
+
+static double overlap_launches(const struct kernel_time *time)
+{
+    return fmax((double)time->run.overlap_launches, (double)time->earlier.overlap_launches);
+}
+
+static double launches_in_run(const struct kernel_time *time)
+{
+    return fmax((double)time->run.launches, (double)time->earlier.launches);
+}
+
+double kernel_time_overlap_share(struct kernel_time *time)
+{
+    object_lock();
+    double share = overlap_launches(time) / fmax(launches_in_run(time), 1);
+    object_unlock();
+    return share;
 }
 
 double kernel_time_share_of_clock(struct kernel_time *time)
@@ -233,8 +265,8 @@ static double undecided_ms(const struct kernel_time *time)
 
 static bool takes_enough_in_a_run(const struct kernel_time *time)
 {
-    double launches = fmax((double)time->run.launches, (double)time->earlier.launches);
-    return fmax(run_ms(time) - launches * KERNEL_TIME_LAUNCH_US / 1e3, 0) >=
+    return fmax(run_ms(time) - launches_in_run(time) * KERNEL_TIME_LAUNCH_US / 1e3, 0) +
+               overlap_launches(time) * OVERLAP_SAVING_US / 1e3 >=
            hot_ms() * LEAST_RUN_SHARE;
 }
 
@@ -347,6 +379,8 @@ static const char *explain(const struct kernel_time *time)
         return NULL;
     if (time->run.reason)
         return time->run.reason;
+    if (time->latest.overlap_us > 0)
+        return "its winner overlaps queued launches, but the GPU was waiting for the host";
     if (time->run.has_winner)
         return "its winner ran in no launch that was timed";
     if (!time->run.is_automatic)

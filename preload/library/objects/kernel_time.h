@@ -12,7 +12,7 @@
 
 #define KERNEL_TIME_COARSE_BITS 9
 
-/* About what a timed launch of an empty kernel takes. No variant saves any of it. */
+/* About what a timed launch of an empty kernel takes. Only `overlap` saves any of it. */
 #define KERNEL_TIME_LAUNCH_US 5
 
 /* What one timed launch stands for. */
@@ -20,6 +20,8 @@ struct time_sample {
     int64_t launches;
     double us;         /* Of each. 0 where the launch could not be timed. */
     double speedup;    /* Of the winner that ran, or 1. */
+    double overlap_us; /* What that winner saves besides, if the launch is queued. */
+    bool is_queued;    /* Work was waiting ahead of it. Only known where `overlap` cares. */
     bool is_undecided; /* A tuning of its key might gain something. */
 };
 
@@ -28,7 +30,10 @@ struct kernel_time {
     /* Several threads launch it often. They would fight over the countdown's cache line, so now and
      * then one of them counts for all. */
     atomic_bool counts_coarsely;
-    atomic_bool is_hot; /* In this run and earlier ones together. It stays so. */
+    atomic_bool is_hot;   /* In this run and earlier ones together. It stays so. */
+    bool may_overlap;     /* By its first rule. */
+    atomic_bool is_short; /* Enough for `overlap`, by the latest sample. */
+    atomic_uint turns;    /* How many have been taken. */
     /* Under the object lock: */
     unsigned interval; /* What the countdown began at. */
     unsigned spacing;  /* The mean of the next interval. */
@@ -86,6 +91,9 @@ void kernel_time_add(struct kernel_time *time, struct time_sample sample);
 
 /* What it takes in a run, without winners: in this one so far, or in the last. */
 double kernel_time_run_ms(struct kernel_time *time);
+
+/* The share of its launches for which `overlap` counts, likewise. */
+double kernel_time_overlap_share(struct kernel_time *time);
 
 /* Its share of the time since the first launch. */
 double kernel_time_share_of_clock(struct kernel_time *time);

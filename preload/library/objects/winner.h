@@ -24,7 +24,11 @@ struct audit {
     bool is_timed; /* In this stage. */
     unsigned pairs;
     unsigned slower_pairs;
-    unsigned launches; /* Of this round. */
+    unsigned launches; /* Of this round. A chain counts as one. */
+    bool times_chains; /* The pairs are chains of launches. */
+    unsigned chained;  /* The launches so far of the chain that is being timed. */
+    uint64_t chain_stream;
+    unsigned chain_turns; /* The kernel's, when that chain began. */
     struct launch_timer timers[AUDIT_ROUND_LAUNCHES];
 };
 
@@ -40,7 +44,8 @@ struct winner {
     CUmodule module;        /* Null where the code is the application's. */
     struct winner *general; /* For launches that fail a recompiled winner's guards, or null. */
     struct winner *next;
-    double speedup;         /* In the trials. */
+    double speedup;         /* In the trials, of a launch by itself. */
+    double overlap_us;      /* What it saves besides, behind another kernel. */
     struct audit *audit;    /* Or null. */
     char *interim_plan;     /* Null unless it is an interim winner. */
     _Atomic(char *) traced; /* Its field in the trace, from its first use on. */

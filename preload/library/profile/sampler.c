@@ -1,5 +1,7 @@
 #include "preload/library/profile/sampler.h"
 
+#include "policy/base/clock.h"
+#include "policy/recompiled.h"
 #include "preload/common/log.h"
 #include "preload/library/core/launch_timer.h"
 #include "preload/library/core/stream_use.h"
@@ -14,6 +16,9 @@
 
 /* Samples mostly end in order. One that has not goes to the back, in case it never does. */
 #define MOST_UNFINISHED_LOOKS 2
+
+/* A GPU that keeps up with the host reaches an event within a few microseconds. */
+#define LEAST_BACKLOG_MS 0.02
 
 struct sample {
     struct sample *prev, *next;
@@ -118,6 +123,36 @@ static void sample_free(struct sample *sample)
     free(sample);
 }
 
+/* The context is current. */
+static bool can_overlap(void)
+{
+    CUdevice device;
+    return driver.context_get_device(&device) == CUDA_SUCCESS &&
+           10 * driver_device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >=
+               OVERLAP_LEAST_CC;
+}
+
+/* An idle stream may be slow to start, as on a shared GPU, so that is ruled out first. */
+static bool may_be_queued(const struct kernel_time *time, struct time_sample meaning,
+                          CUstream stream)
+{
+    return (meaning.overlap_us > 0 ||
+            (meaning.is_undecided && time->may_overlap && time->is_short && can_overlap())) &&
+           driver.stream_query(stream) == CUDA_ERROR_NOT_READY;
+}
+
+/* The host waits only for as long as the GPU has other work. */
+static bool has_backlog(const struct launch_timer *timer)
+{
+    for (double end_ms = clock_now_ms() + LEAST_BACKLOG_MS;;) {
+        bool is_late = clock_now_ms() >= end_ms;
+        if (driver.event_query(timer->start) != CUDA_ERROR_NOT_READY)
+            return false;
+        if (is_late)
+            return true;
+    }
+}
+
 struct sample *sampler_start(const struct call *call, struct time_sample meaning)
 {
     struct kernel_time *time = call->kernel->time;
@@ -131,6 +166,7 @@ struct sample *sampler_start(const struct call *call, struct time_sample meaning
                  "auto finds no hot kernels while CUDA_DEVICE_MAX_CONNECTIONS is below 8, since "
                  "timing them could hang the program; run once without that, or use `ktune init`");
     meaning.launches = kernel_time_take_turn(time);
+    meaning.is_queued = sample && may_be_queued(time, meaning, call->launch.stream);
     if (sample && !launch_timer_start(&sample->timer, call->launch.stream)) {
         close_sample(sample, false);
         sample_free(sample);
@@ -155,6 +191,7 @@ void sampler_stop(struct sample *sample, const struct call *call, CUresult resul
     bool is_entered = context_enter(&guard, sample->context);
     bool is_kept = is_entered && result == CUDA_SUCCESS &&
                    launch_timer_stop(&sample->timer, call->launch.stream);
+    sample->meaning.is_queued = is_kept && sample->meaning.is_queued && has_backlog(&sample->timer);
     close_sample(sample, is_kept);
     if (!is_entered)
         sample->timer = (struct launch_timer){0};

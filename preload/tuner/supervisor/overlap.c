@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-/* It saves about a microsecond, which for a longer kernel is hardly the least gain. */
-#define LONGEST_KERNEL_US 40
-
 /* Not every launch follows another, so a challenger may lose little more than noise by itself. */
 #define MOST_LOSS_ALONE_US 0.3
 
@@ -139,9 +136,8 @@ struct candidate_state *overlap_run(struct candidate_set *set, struct candidate_
     const struct capture *capture = &set->job->capture;
     struct candidate_state *plan = find_best_plan(set);
     double winner_us = candidate_us(winner);
-    if (!plan || capture->device.cc < PTX_LEAST_OVERLAP_ARCHITECTURE ||
-        capture->shape.cooperative || winner_us > LONGEST_KERNEL_US ||
-        candidate_us(plan) > winner_us * RIVAL_FACTOR)
+    if (!plan || capture->device.cc < OVERLAP_LEAST_CC || capture->shape.cooperative ||
+        winner_us > OVERLAP_LONGEST_KERNEL_US || candidate_us(plan) > winner_us * RIVAL_FACTOR)
         return winner;
     if (winner->candidate.variant == plan->candidate.variant)
         plan = winner;
