@@ -97,6 +97,16 @@ static void run_rounds(const char *count)
     print_mark("");
 }
 
+/* No launch is queued behind another. */
+static void run_one_by_one(const char *count)
+{
+    for (int i = 0; i < app_number(count, 1); i++) {
+        launch_once();
+        read_mark();
+    }
+    print_mark("");
+}
+
 static void run_until_mark(const char *mark)
 {
     while (run_round() != app_number(mark, 0))
@@ -153,6 +163,7 @@ const struct step loop_steps[] = {
     {"begin-unchecked", begin_unchecked},
     {"mark", print_mark},
     {"rounds", run_rounds},
+    {"one-by-one", run_one_by_one},
     {"until-mark", run_until_mark},
     {"until", run_until_logged},
     {"until-file", run_until_file},
