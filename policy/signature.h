@@ -38,6 +38,7 @@ struct buffer {
     const struct expression *count; /* Null where the size is not declared. */
     size_t element_size;            /* 1 for void; 0 for an unknown type, which has no count. */
     enum float_format format;
+    bool may_hold_pointers;
     bool is_const;
     bool is_volatile;
     bool reset_to_zero;

@@ -36,6 +36,15 @@ static int declare(const struct reader *reader, struct symbols *symbols, const s
     return 0;
 }
 
+static bool may_hold_pointers(const struct type *type)
+{
+    bool holds = type->kind == FIELD_POINTER || type->kind == FIELD_OPAQUE ||
+                 (type->length && may_hold_pointers(type->element));
+    for (size_t i = 0; i < type->member_count; i++)
+        holds |= may_hold_pointers(type->members[i].type);
+    return holds;
+}
+
 static struct field field_of(const struct symbol *symbol)
 {
     const struct type *type = symbol->type;
@@ -47,6 +56,7 @@ static struct field field_of(const struct symbol *symbol)
     if (type->kind == FIELD_POINTER)
         field.buffer = (struct buffer){.element_size = type->element->size,
                                        .format = type->element->format,
+                                       .may_hold_pointers = may_hold_pointers(type->element),
                                        .is_const = type->element->is_const,
                                        .is_volatile = type->element->is_volatile};
     return field;

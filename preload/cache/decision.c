@@ -38,6 +38,7 @@ static const struct record_member members[] = {
     RECORD_MEMBER("interim", decision, is_interim, DECISION_REMARKS | RECORD_OPTIONAL),
     RECORD_MEMBER("for_kernel", decision, is_for_kernel, DECISION_PASSING),
     RECORD_MEMBER("wrong", decision, is_wrong, DECISION_LAUNCH | RECORD_OPTIONAL),
+    RECORD_MEMBER("pointers", decision, pointers, DECISION_PASSING),
     RECORD_MEMBER("gpu_ms", decision, gpu_ms, DECISION_PASSING),
     RECORD_MEMBER("lasting", decision, lasting, DECISION_PASSING),
     RECORD_MEMBER_AS(RECORD_HASH, "sources", decision, sources, DECISION_PASSING),

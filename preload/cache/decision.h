@@ -76,6 +76,10 @@ struct decision {
     /* What the PTX shows, for the report: a list of sentences under each of the LESSONS_ names.
      * Null in a decision that was made without a look at the PTX. */
     json_object *lessons;
+    /* Of a decline: words in the snapshot that look like addresses of memory which it lacks, or
+     * null. Only the application can tell whether they are, so the decline is not final before it
+     * has. */
+    json_object *pointers;
     double original_us;
     double winner_us;
     double overlap_us; /* What the winner takes more where no launch is queued ahead of it. */

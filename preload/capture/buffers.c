@@ -110,10 +110,12 @@ static void join_buffers(struct capture *capture)
     struct region *region = NULL;
     for (size_t i = 0; i < capture->buffer_count; i++) {
         const struct buffer_range *buffer = &capture->buffers[i];
-        if (!region || buffer->address >= region->address + region->size) {
+        bool is_first = !region || buffer->address >= region->address + region->size;
+        if (is_first) {
             region = &capture->regions[capture->region_count++];
             region->address = buffer->address;
         }
+        region->is_target = is_first && buffer->field == BUFFER_TARGET;
         if (buffer->address + buffer->size > region->address + region->size)
             region->size = buffer->address + buffer->size - region->address;
         region->writable |= buffer->writable;
@@ -121,10 +123,11 @@ static void join_buffers(struct capture *capture)
 }
 
 int buffers_find(struct capture *capture, const struct signature *signature,
-                 const struct scope *scope, allocation_lookup *lookup, size_t variable_count,
-                 struct error *error)
+                 const struct scope *scope, allocation_lookup *lookup, struct ranges targets,
+                 size_t variable_count, struct error *error)
 {
-    size_t most = signature->field_count + capture->layout.bytes / sizeof(uint64_t) + 1;
+    size_t most =
+        signature->field_count + capture->layout.bytes / sizeof(uint64_t) + targets.count + 1;
     capture->buffer_count = 0;
     capture->region_count = 0;
     capture->buffers = calloc(most, sizeof *capture->buffers);
@@ -136,8 +139,18 @@ int buffers_find(struct capture *capture, const struct signature *signature,
             add_field(capture, signature, i, scope, lookup, error) < 0)
             return -1;
     add_undeclared(capture, signature, lookup);
+    for (size_t i = 0; i < targets.count; i++) {
+        struct range target = targets.items[i];
+        capture->buffers[capture->buffer_count++] = (struct buffer_range){
+            target.start, target.start, target.end - target.start, BUFFER_TARGET, true};
+    }
     join_buffers(capture);
     return 0;
+}
+
+bool buffers_may_hold_pointers(const struct signature *signature, const struct buffer_range *buffer)
+{
+    return buffer->field < 0 || signature->fields[buffer->field].buffer.may_hold_pointers;
 }
 
 static bool has_writable_region(const struct capture *capture)
@@ -200,7 +213,7 @@ static int check_buffer(const struct capture *taken, const struct buffer_range *
     const struct region *copy = capture_find_region(taken, buffer->address, buffer->size);
     if (copy && (copy->writable || !buffer->writable))
         return 0;
-    if (buffer->field == BUFFER_UNDECLARED)
+    if (buffer->field < 0)
         return error_set(error, "a pointer that `args` does not declare needs both copies of its "
                                 "whole allocation, which the capture lacks; capture again");
     const struct field *field = &signature->fields[buffer->field];
@@ -253,20 +266,67 @@ static int move_variables(struct capture *capture, struct capture *taken, const 
     return 0;
 }
 
+static int recall_targets(const struct capture *capture, struct ranges *targets,
+                          struct error *error)
+{
+    *targets = (struct ranges){.items = calloc(capture->buffer_count + 1, sizeof *targets->items)};
+    for (size_t i = 0; targets->items && i < capture->buffer_count; i++) {
+        const struct buffer_range *buffer = &capture->buffers[i];
+        if (buffer->field == BUFFER_TARGET)
+            targets->items[targets->count++] =
+                (struct range){buffer->address, buffer->address + buffer->size};
+    }
+    return targets->items ? 0 : error_no_memory(error);
+}
+
 int buffers_refit(struct capture *capture, const struct rule *rule, const struct scope *scope,
                   struct error *error)
 {
-    if (recall_regions(capture, error) < 0)
+    struct ranges targets;
+    if (recall_regions(capture, error) < 0 || recall_targets(capture, &targets, error) < 0)
         return -1;
     struct capture taken = {.buffers = capture->buffers,
                             .regions = capture->regions,
                             .region_count = capture->region_count};
-    bool fits =
-        buffers_find(capture, &rule->signature, scope, recall, taken.region_count, error) == 0 &&
-        place_regions(capture, &taken, &rule->signature, error) == 0 &&
-        move_variables(capture, &taken, rule, error) == 0;
+    bool fits = buffers_find(capture, &rule->signature, scope, recall, targets, taken.region_count,
+                             error) == 0 &&
+                place_regions(capture, &taken, &rule->signature, error) == 0 &&
+                move_variables(capture, &taken, rule, error) == 0;
     capture_clear(&taken);
+    free(targets.items);
     return fits ? buffers_check_writes(capture, error) : -1;
+}
+
+static bool lies_alike(const struct region *first, const struct region *next)
+{
+    uint64_t distance = next->address - first->address;
+    return first->is_target && next->is_target && !next->variable &&
+           distance - first->size <= CAPTURE_TARGET_GAP &&
+           next->before - first->before == distance && next->after - first->after == distance;
+}
+
+void buffers_join_targets(struct capture *capture)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < capture->region_count; i++) {
+        const struct region *region = &capture->regions[i];
+        struct region *last = count ? &capture->regions[count - 1] : NULL;
+        if (last && lies_alike(last, region))
+            last->size = region->address + region->size - last->address;
+        else
+            capture->regions[count++] = *region;
+    }
+    capture->region_count = count;
+    count = 0;
+    for (size_t i = 0; i < capture->buffer_count; i++) {
+        struct buffer_range buffer = capture->buffers[i];
+        const struct region *region = capture_find_region(capture, buffer.address, buffer.size);
+        if (region->is_target)
+            buffer.size = region->size;
+        if (!region->is_target || buffer.address == region->address)
+            capture->buffers[count++] = buffer;
+    }
+    capture->buffer_count = count;
 }
 
 static uint64_t name_allocation(void *capture, uint64_t address)

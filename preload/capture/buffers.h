@@ -24,10 +24,15 @@ struct undeclared_word {
 bool buffers_next_undeclared(const struct capture *capture, const struct signature *signature,
                              struct undeclared_word *word);
 
-/* Sets its buffer ranges and their regions, and leaves room for so many regions of variables. */
+/* Sets its buffer ranges, the targets among them, and their regions. Leaves room for so many
+ * regions of variables. */
 int buffers_find(struct capture *capture, const struct signature *signature,
-                 const struct scope *scope, allocation_lookup *lookup, size_t variable_count,
-                 struct error *error);
+                 const struct scope *scope, allocation_lookup *lookup, struct ranges targets,
+                 size_t variable_count, struct error *error);
+
+/* False where the rule declares numbers there. */
+bool buffers_may_hold_pointers(const struct signature *signature,
+                               const struct buffer_range *buffer);
 
 /* Fails unless some region is writable. */
 int buffers_check_writes(const struct capture *capture, struct error *error);
@@ -39,6 +44,10 @@ bool buffers_are_empty(const struct capture *capture, const struct signature *si
  * there. Fails where those do not cover them. */
 int buffers_refit(struct capture *capture, const struct rule *rule, const struct scope *scope,
                   struct error *error);
+
+/* Makes one region of neighbouring targets whose copies lie as they do, so that thousands of small
+ * allocations take a trial few operations. The copies hold anything between those targets. */
+void buffers_join_targets(struct capture *capture);
 
 /* Gives a finished capture a subkey from its allocations, unless it has one. */
 void buffers_group(struct capture *capture, void *const *arguments);

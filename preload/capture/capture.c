@@ -32,6 +32,7 @@ static const struct record_member region_members[] = {
     RECORD_MEMBER("after", region, after, 0),
     RECORD_MEMBER("writable", region, writable, 0),
     RECORD_MEMBER_AS(RECORD_TEXT, "variable", region, variable, 0),
+    RECORD_MEMBER("target", region, is_target, RECORD_OPTIONAL),
     {0},
 };
 
@@ -146,13 +147,18 @@ static bool get_arguments(struct capture *capture, json_object *record)
 const struct region *capture_find_region(const struct capture *capture, uint64_t address,
                                          uint64_t size)
 {
-    for (size_t i = 0; i < capture->region_count; i++) {
-        const struct region *region = &capture->regions[i];
-        if (!region->variable && size <= region->size &&
-            address - region->address <= region->size - size)
-            return region;
+    size_t ahead = 0; /* How many regions start at the address or before it. */
+    for (size_t end = capture->region_count; ahead < end;) {
+        size_t middle = (ahead + end) / 2;
+        if (!capture->regions[middle].variable && capture->regions[middle].address <= address)
+            ahead = middle + 1;
+        else
+            end = middle;
     }
-    return NULL;
+    const struct region *region = ahead ? &capture->regions[ahead - 1] : NULL;
+    return region && size <= region->size && address - region->address <= region->size - size
+               ? region
+               : NULL;
 }
 
 static bool is_copied(const struct capture *capture, const struct buffer_range *buffer)
@@ -215,6 +221,7 @@ json_object *capture_to_record(const struct capture *capture)
     put_settings(record, "limits", &capture->limits);
     put_settings(record, "jit_options", &capture->jit_options);
     put_arguments(record, capture);
+    record_put_text(record, "targets_left_out", capture->targets_left_out);
     if (capture->has_subkey)
         record_put(record, "subkey", subkey_write(&capture->subkey));
     record_write_list(record, "claims", buffer_members, capture->buffers, sizeof *capture->buffers,
@@ -234,6 +241,8 @@ int capture_from_record(struct capture *capture, json_object *record, struct err
     if (record_integer(record, "format") != CAPTURE_FORMAT)
         return error_set(error, "libktune.so and the ktune program are of different versions");
     capture->symbol = strdup(record_text_or(record, "symbol", ""));
+    const char *left_out = record_text(record, "targets_left_out");
+    capture->targets_left_out = left_out ? strdup(left_out) : NULL;
     capture->has_subkey = record_get(record, "subkey");
     if (!capture->symbol || !get_bytes(record, "gpu", &capture->gpu, sizeof capture->gpu) ||
         !get_attributes(capture, record) || !get_arguments(capture, record) ||
@@ -246,13 +255,24 @@ int capture_from_record(struct capture *capture, json_object *record, struct err
     return 0;
 }
 
-void capture_clear(struct capture *capture)
+void capture_clear_memory(struct capture *capture)
 {
     for (size_t i = 0; i < capture->region_count; i++)
         free(capture->regions[i].variable);
     free(capture->regions);
     free(capture->allocations);
     free(capture->buffers);
+    capture->regions = NULL;
+    capture->allocations = NULL;
+    capture->buffers = NULL;
+    capture->region_count = capture->allocation_count = capture->buffer_count = 0;
+    capture->snapshot_bytes = 0;
+}
+
+void capture_clear(struct capture *capture)
+{
+    capture_clear_memory(capture);
+    free(capture->targets_left_out);
     free(capture->arguments);
     free(capture->symbol);
     *capture = (struct capture){0};

@@ -4,25 +4,35 @@
 #define KTUNE_CAPTURE_CAPTURE_H
 
 #include "preload/capture/subkey.h"
+#include "preload/cuda/address.h"
 #include "preload/cuda/settings.h"
 
 #define CAPTURE_FORMAT 1
 #define BUFFER_UNDECLARED (-1)
+#define BUFFER_TARGET (-2) /* An allocation to which a pointer in the launch's memory leads. */
 
 /* A copy lies at the same offset from such a boundary as the memory that it copies. */
 #define CAPTURE_ALIGNMENT 256
+
+/* Targets with no more bytes between them are neighbours, and their copies are as far apart. */
+#define CAPTURE_TARGET_GAP (64 << 10)
 
 struct range {
     uint64_t start;
     uint64_t end;
 };
 
-/* The memory that one pointer argument stands for. Ranges may overlap. */
+struct ranges {
+    struct range *items; /* In the order of addresses. */
+    size_t count;
+};
+
+/* The memory that one pointer stands for. Ranges may overlap. */
 struct buffer_range {
     uint64_t pointer;
     uint64_t address; /* The pointer, or without a declared size the start of its allocation. */
     uint64_t size;
-    int64_t field; /* In the rule's signature, or BUFFER_UNDECLARED. */
+    int64_t field; /* In the rule's signature, or BUFFER_UNDECLARED, or BUFFER_TARGET. */
     bool writable;
 };
 
@@ -34,6 +44,7 @@ struct region {
     uint64_t after;
     bool writable;
     char *variable;
+    bool is_target; /* It has no other buffer range than one of BUFFER_TARGET. */
 };
 
 /* Owns what it points to. */
@@ -60,7 +71,8 @@ struct capture {
      * be worked out from them. */
     struct range *allocations;
     size_t allocation_count;
-    bool has_subkey; /* Only under a rule that recompiles. */
+    char *targets_left_out; /* Why some targets are not copied, or null. */
+    bool has_subkey;        /* Only under a rule that recompiles. */
     struct subkey subkey;
     uint64_t snapshot_bytes;
     double observed_us; /* The real launch took no longer. */
@@ -69,6 +81,9 @@ struct capture {
 json_object *capture_to_record(const struct capture *capture);
 int capture_from_record(struct capture *capture, json_object *record, struct error *error);
 void capture_clear(struct capture *capture);
+
+/* Only what it says of memory, which can then be worked out anew. */
+void capture_clear_memory(struct capture *capture);
 
 /* The region that holds all these bytes, or null. A variable has another address in each process,
  * so its region holds none. */

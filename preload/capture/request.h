@@ -24,6 +24,7 @@ struct request {
     bool after_is_lost;        /* An earlier worker has written over the launch's results. */
     const char *gpu_prefix;    /* If set, the worker makes the GPU visible by this and its UUID. */
     json_object *write_only;   /* For the worker: pointers whose memory the kernel never reads. */
+    bool lists_pointers; /* The worker replays nothing, and answers with a decision's `pointers`. */
     /* The application goes on meanwhile, so the tuner leaves it the cores and the GPU. */
     bool is_background;
     double gpu_credit_ms; /* What trials may take of the GPU at once. */

@@ -19,12 +19,22 @@ static struct range pages_in_place(const struct region *region, uint64_t page,
     return inner;
 }
 
+static bool follows_neighbour(const struct capture *capture, const struct region *region)
+{
+    return region > capture->regions && region->is_target && region[-1].is_target &&
+           region->address - region[-1].address - region[-1].size <= CAPTURE_TARGET_GAP;
+}
+
 /* The copy lies as far from a multiple of the unit as the region does. */
-static uint64_t place_copy(struct capture *capture, const struct region *region, uint64_t unit)
+static uint64_t place_copy(struct capture *capture, const struct region *region, uint64_t unit,
+                           bool is_after)
 {
     uint64_t offset = round_down(capture->snapshot_bytes, unit) + region->address % unit;
     if (offset < capture->snapshot_bytes)
         offset += unit;
+    if (follows_neighbour(capture, region))
+        offset = (is_after ? region[-1].after : region[-1].before) +
+                 (region->address - region[-1].address);
     capture->snapshot_bytes = round_up(offset + region->size, CAPTURE_ALIGNMENT);
     return offset;
 }
@@ -33,15 +43,16 @@ static void place_after(struct capture *capture)
 {
     for (size_t i = 0; i < capture->region_count; i++) {
         struct region *region = &capture->regions[i];
-        region->after =
-            region->writable ? place_copy(capture, region, CAPTURE_ALIGNMENT) : region->before;
+        region->after = region->writable ? place_copy(capture, region, CAPTURE_ALIGNMENT, true)
+                                         : region->before;
     }
 }
 
 void snapshot_layout_for_file(struct capture *capture)
 {
     for (size_t i = 0; i < capture->region_count; i++)
-        capture->regions[i].before = place_copy(capture, &capture->regions[i], CAPTURE_ALIGNMENT);
+        capture->regions[i].before =
+            place_copy(capture, &capture->regions[i], CAPTURE_ALIGNMENT, false);
     place_after(capture);
 }
 
@@ -51,7 +62,7 @@ void snapshot_layout_for_sandbox(struct capture *capture, uint64_t page)
     for (size_t i = 0; i < capture->region_count; i++) {
         struct region *region = &capture->regions[i];
         bool is_in_place = pages_in_place(region, page, &in_place_count).end;
-        region->before = place_copy(capture, region, is_in_place ? page : CAPTURE_ALIGNMENT);
+        region->before = place_copy(capture, region, is_in_place ? page : CAPTURE_ALIGNMENT, false);
     }
     capture->snapshot_bytes = round_up(capture->snapshot_bytes, page);
     place_after(capture);

@@ -24,8 +24,11 @@
     .app = "killed-after:2 add", .status = 128 + SIGKILL, .story = "original",                     \
     .starts_tuner = true
 
-#define GIVEN_UP(steps)                                                                            \
-    .rules = "- {match: increment, budget_ms: 300, variants: [" BLOCKS "]}\n",                     \
+/* Buffers of numbers go straight into a snapshot. Others are first searched for pointers. */
+#define OF_NUMBERS "args: 'float *x, int n, int *seen',"
+#define GIVEN_UP(steps) GIVEN_UP_WITH(OF_NUMBERS, steps)
+#define GIVEN_UP_WITH(keys, steps)                                                                 \
+    .rules = "- {match: increment, budget_ms: 300, " keys " variants: [" BLOCKS "]}\n",            \
     .app = "give-up-behind-gate:" steps, .output = "64 ",                                          \
     .messages = {"ktune: warning: *waiting for this thread*"}, .story = "original; declined *"
 
@@ -130,10 +133,15 @@ const struct example survival_examples[] = {
                .output = "64 ",
                .messages = {"ktune: warning: *ended without an answer*"},
                .story = "original; declined *; original"}}},
-    {"a chunk is not unmapped under a snapshot", .runs = {{.rules = PLAIN("increment"),
-                                                           .app = "beside-unmapping",
-                                                           .output = "1 ",
-                                                           .story = "original; tuned *"}}},
+    {"a chunk is not unmapped under a snapshot",
+     .runs = {{.rules = PLAIN("increment"),
+               .app = "beside-unmapping",
+               .output = "1 ",
+               .story = "original; tuned *"},
+              {.rules = "- {match: increment, " OF_NUMBERS " variants: [" BLOCKS "]}\n",
+               .app = "beside-unmapping",
+               .output = "1 ",
+               .story = "original; tuned *"}}},
     {"the sandbox gets its addresses where they are not randomised",
      .gpu_only = "it depends on where the real driver puts its memory",
      .runs = {{.rules = INCREMENT("", BLOCKS),
@@ -151,6 +159,8 @@ const struct example survival_examples[] = {
     {"memory is unmapped under a snapshot whose stream is stuck", .runs = {{GIVEN_UP("unmap")}}},
     {"a pool's memory is freed under a snapshot whose stream is stuck",
      .runs = {{GIVEN_UP("free-async")}}},
+    {"memory is given up under a search for pointers whose stream is stuck",
+     .runs = {{GIVEN_UP_WITH("", "unmap")}, {GIVEN_UP_WITH("", "free-async")}}},
     {"memory that was freed under a snapshot is given back after it",
      .simulation_only = "a real pool keeps freed memory for as long as it likes",
      .runs = {{GIVEN_UP("free given-back")}, {GIVEN_UP("free-async given-back")}}},

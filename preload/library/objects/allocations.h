@@ -30,6 +30,14 @@ static inline unsigned allocation_location(allocation_word allocation)
     return (unsigned)(allocation >> ALLOCATION_NAME_BITS);
 }
 
+/* For one that is not the launch's own GPU. */
+static inline const char *allocation_location_name(unsigned location)
+{
+    return location == LOCATION_HOST      ? "pinned host memory"
+           : location == LOCATION_MANAGED ? "managed memory"
+                                          : "another GPU's memory";
+}
+
 /* Dates what is remembered about allocations. It has the epoch in its high half, and is 0 during a
  * write. A reader loads it before and after the data. */
 typedef _Atomic uint64_t allocation_stamp;

@@ -39,6 +39,9 @@ struct context {
     atomic_bool early_ended;
     _Atomic(struct loaded_code *) code;
     struct backlog backlog;
+    /* Pinned memory in which pointer tables are read. It goes with the context, since freeing it
+     * would wait for every running kernel. Null while a thread has it. */
+    _Atomic(uint64_t *) table_buffer;
 };
 
 /* The context that a launch on this stream runs in, or null. */

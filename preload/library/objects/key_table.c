@@ -25,16 +25,22 @@ void arrival_free(struct arrival *arrival)
     free(arrival);
 }
 
+static void free_state(struct key_state *key_state)
+{
+    arrival_free(key_state->arrival);
+    free(key_state->targets);
+    free(key_state->reported);
+    free(key_state);
+}
+
 static void free_key(struct key_state *key_state)
 {
     for (struct subkey_state *subkey = key_state->subkeys, *older; subkey; subkey = older) {
         older = subkey->older;
-        arrival_free(subkey->state->arrival);
-        free(subkey->state);
+        free_state(subkey->state);
         free(subkey);
     }
-    arrival_free(key_state->arrival);
-    free(key_state);
+    free_state(key_state);
 }
 
 void key_table_clear(struct key_table *table)

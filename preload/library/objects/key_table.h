@@ -41,6 +41,11 @@ struct arrival {
 
 void arrival_free(struct arrival *arrival);
 
+struct addresses {
+    size_t count;
+    uint64_t items[];
+};
+
 struct key_state {
     struct key_state *next;
     struct key_table *table;
@@ -57,6 +62,11 @@ struct key_state {
     atomic_bool noted_graph;
     atomic_uint launches_to_skip; /* Before the next one is tried. */
     atomic_bool noted_obstacle;
+    /* See tuning/pointer_tables.h. A thread takes either list out to use it. */
+    _Atomic(struct addresses *) targets;  /* An address in each. */
+    _Atomic(struct addresses *) reported; /* By the tuner, and not yet looked up. */
+    atomic_size_t target_count;
+    atomic_uint target_rounds; /* How often its reports have added targets. */
     /* The busy thread's: */
     unsigned attempts;
     unsigned restarts; /* As in a decision, as is the next. */

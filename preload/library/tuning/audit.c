@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "preload/library/tuning/background_job.h"
 #include "preload/library/tuning/obstacles.h"
+#include "preload/library/tuning/pointer_tables.h"
 #include "preload/library/tuning/tuner_client.h"
 
 #include <stdlib.h>
@@ -99,6 +100,7 @@ static void withdraw(struct winner *winner, const char *reason, enum log_level l
 static void conclude_check(struct background_job *job, struct decision *decision)
 {
     struct winner *winner = job->audited;
+    pointer_tables_report(job->key_state, decision);
     if (decision->is_wrong) {
         char *reason =
             text_format("an audit found the winner `%s` wrong on a later launch: %s; "
@@ -131,9 +133,11 @@ static enum audit_use check_results(struct winner *winner, const struct call *ca
                                          .subkey = audit->subkey};
     struct error error = {0};
     struct background_job *job = NULL;
+    pointer_tables_learn(&undecided);
     if (tuner_client_check(winner->loaded, &error) < 0)
         end_stage(audit);
-    else if (kernel_time_credit_ms() > CHECK_IN_ORIGINALS * audit->original_us / 1e3)
+    else if (kernel_time_credit_ms() > CHECK_IN_ORIGINALS * audit->original_us / 1e3 &&
+             pointer_tables_can_be_queued(&undecided))
         job = background_job_new(&undecided, audit->key, conclude_check);
     if (job) {
         job->audited = winner;

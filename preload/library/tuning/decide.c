@@ -9,6 +9,7 @@
 #include "preload/library/tuning/background_job.h"
 #include "preload/library/tuning/decide_in_background.h"
 #include "preload/library/tuning/obstacles.h"
+#include "preload/library/tuning/pointer_tables.h"
 #include "preload/library/tuning/tuner_client.h"
 
 #include <stdlib.h>
@@ -91,6 +92,12 @@ static void tune(struct attempt *attempt, struct cache_lock *lock)
     json_object_put(neighbours);
     if (attempt->undecided->is_empty && decision.declined)
         decision.inconclusive = decision.quiet = true;
+    pointer_tables_report(attempt->undecided->key_state, &decision);
+    if (pointer_tables_learn(attempt->undecided)) {
+        attempt_note(attempt, POINTER_TABLES_NOTE);
+        decision_clear(&decision);
+        return;
+    }
     struct decision tries = attempt_count_try(attempt);
     decision_keep_tries(&decision, &tries);
     bool stored = attempt->cacheable && cache_keep(&attempt->key, &decision);

@@ -6,6 +6,7 @@
 #include "preload/library/tuning/audit.h"
 #include "preload/library/tuning/background_job.h"
 #include "preload/library/tuning/idle_context.h"
+#include "preload/library/tuning/pointer_tables.h"
 #include "preload/library/tuning/tuner_client.h"
 
 #include <float.h>
@@ -66,22 +67,18 @@ static void withdraw_interim(const struct key_state *key_state, const struct cac
                      LOG_WARN);
 }
 
-static void conclude_tuning(struct background_job *job, struct decision *decision)
+/* Tells the cache, the kernel's time and the user. Gives whether the cache has stored it. */
+static bool record_decision(struct kernel *kernel, const struct cache_key *key, bool cacheable,
+                            const struct decision *decision)
 {
-    struct kernel *kernel = job->loaded->kernel;
-    const struct cache_key *key = &job->key;
-    decision_keep_tries(decision, &job->tries);
-    if (decision->is_wrong)
-        withdraw_interim(job->key_state, key);
-    bool is_stored = job->cacheable && cache_keep(key, decision);
-    if (job->cacheable && !is_stored && decision->declined)
+    bool is_stored = cacheable && cache_keep(key, decision);
+    if (cacheable && !is_stored && decision->declined)
         cache_note_decline(key, decision->declined);
-    job->is_decided = is_stored && !decision->is_interim && !decision->inconclusive;
     if (decision->is_for_kernel)
         kernel->examination = EXAMINATION_FAILED;
     if (!decision->is_interim)
         kernel_time_charge(kernel->time, !decision->inconclusive);
-    kernel_time_count_failure(kernel->time, job->cacheable && !is_stored);
+    kernel_time_count_failure(kernel->time, cacheable && !is_stored);
     if (!decision->declined)
         events_tuned(kernel, key->rule, key->key, decision);
     else if (!decision->inconclusive)
@@ -89,7 +86,24 @@ static void conclude_tuning(struct background_job *job, struct decision *decisio
                         attempt_decline_level(key->rule, decision->declined, decision->quiet));
     else
         kernel_time_note(kernel->time, key->rule, decision->declined);
+    return is_stored;
+}
+
+static void conclude_tuning(struct background_job *job, struct decision *decision)
+{
+    struct kernel *kernel = job->loaded->kernel;
+    decision_keep_tries(decision, &job->tries);
+    if (decision->is_wrong)
+        withdraw_interim(job->key_state, &job->key);
+    bool has_pointers = decision->pointers;
+    if (has_pointers)
+        kernel_time_note(kernel->time, job->key.rule, POINTER_TABLES_NOTE);
+    else
+        job->is_decided = record_decision(kernel, &job->key, job->cacheable, decision) &&
+                          !decision->is_interim && !decision->inconclusive;
     deliver(kernel, job->key_state, decision, true);
+    if (has_pointers)
+        kernel_time_sample_within(kernel->time, 1);
 }
 
 static void conclude_examination(struct background_job *job, struct decision *decision)
@@ -238,6 +252,8 @@ static void start_job(struct attempt *attempt)
         (undecided->rule->is_automatic &&
          !kernel_time_ask_for_tuner(undecided->loaded->kernel->time)))
         return;
+    if (!pointer_tables_can_be_queued(undecided))
+        return;
     struct background_job *job = background_job_new(
         undecided, attempt->key.key, examines ? conclude_examination : conclude_tuning);
     if (job && examines) {
@@ -281,15 +297,33 @@ static bool adopt_winner(struct attempt *attempt, const struct arrival *arrival)
     return true;
 }
 
+/* The decline is final unless its pointers lead to targets that the snapshot lacked. */
+static bool finds_targets(const struct attempt *attempt, struct decision *decision)
+{
+    const struct undecided_launch *undecided = attempt->undecided;
+    struct kernel *kernel = undecided->loaded->kernel;
+    pointer_tables_report(undecided->key_state, decision);
+    if (!pointer_tables_learn(undecided)) {
+        record_decision(kernel, &attempt->key, attempt->cacheable, decision);
+        return false;
+    }
+    undecided->key_state->retry_ms = 0;
+    kernel_time_sample_within(kernel->time, 1);
+    return true;
+}
+
 static void adopt(struct attempt *attempt)
 {
     struct key_state *key_state = attempt->undecided->key_state;
     struct arrival *arrival = atomic_exchange(&key_state->arrival, NULL);
     if (!arrival)
         return;
-    const struct decision *decision = &arrival->decision;
+    struct decision *decision = &arrival->decision;
     struct arrival *none = NULL;
-    if (decision->inconclusive) {
+    if (decision->pointers && finds_targets(attempt, decision)) {
+        log_line(LOG_INFO, "%s [%s]: " POINTER_TABLES_NOTE, attempt->key.rule->name,
+                 attempt->key.key);
+    } else if (decision->inconclusive) {
         attempt_try_later(attempt, text_or_empty(decision->declined), decision->quiet);
     } else if (decision->declined) {
         /* An accident is nothing against an interim winner. */

@@ -73,9 +73,7 @@ static char *describe_pointer(const struct distant_pointer *pointer)
         &text,
         " points into %s, and trials can time only the GPU's own; keep the data there, as "
         "with cudaMalloc, or if it is only a flag, give it a size and name it in `ignore`",
-        pointer->location == LOCATION_HOST      ? "pinned host memory"
-        : pointer->location == LOCATION_MANAGED ? "managed memory"
-                                                : "another GPU's memory");
+        allocation_location_name(pointer->location));
     return text_finish(&text);
 }
 

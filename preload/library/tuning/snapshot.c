@@ -42,6 +42,8 @@ static int allocate(struct snapshot *snapshot, const struct pieces *pieces, stru
         if (driver_check(driver.event_create(&snapshot->events[i], CU_EVENT_DEFAULT),
                          "create an event", error) < 0)
             return -1;
+    if (!pieces->count)
+        return 0;
     const struct piece *last = &pieces->items[pieces->count - 1];
     snapshot->whole.size = last->offset + last->size;
     int result = device_memory_reserve(&snapshot->whole, error);
@@ -130,6 +132,21 @@ int snapshot_wait(struct snapshot *snapshot, double deadline, double *launch_us,
             driver.event_elapsed(&ms, events[SNAPSHOT_LAUNCH_BEGINS], events[SNAPSHOT_LAUNCH_ENDS]);
     *launch_us = ms * 1e3;
     return driver_check(result, "wait for the application's launch", error);
+}
+
+int snapshot_read(const struct context *context, const struct capture *capture, void *pinned,
+                  CUstream stream, double deadline, struct error *error)
+{
+    struct snapshot *snapshot = snapshot_new(context, &(struct pieces){0}, stream, error);
+    if (!snapshot)
+        return -1;
+    snapshot->whole.address = (uintptr_t)pinned;
+    double us;
+    bool is_read = snapshot_before(snapshot, capture, error) == 0 &&
+                   snapshot_after(snapshot, capture, error) == 0 &&
+                   snapshot_wait(snapshot, deadline, &us, error) == 0;
+    snapshot_free(snapshot);
+    return is_read ? 0 : -1;
 }
 
 bool snapshot_is_copied(const struct snapshot *snapshot)

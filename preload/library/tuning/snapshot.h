@@ -34,6 +34,11 @@ int snapshot_after(struct snapshot *snapshot, const struct capture *capture, str
 int snapshot_wait(struct snapshot *snapshot, double deadline, double *launch_us,
                   struct error *error);
 
+/* Copies the regions to their `before` in pinned memory once the stream has done its work, and
+ * waits for that. None of them is writable. */
+int snapshot_read(const struct context *context, const struct capture *capture, void *pinned,
+                  CUstream stream, double deadline, struct error *error);
+
 /* Whether snapshot_wait would not have to wait. Both may also be called during a later visit. */
 bool snapshot_is_copied(const struct snapshot *snapshot);
 

@@ -7,8 +7,10 @@
 #include "preload/cuda/image_variables.h"
 #include "preload/library/core/state.h"
 #include "preload/library/objects/texture.h"
+#include "preload/library/tuning/pointer_tables.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static bool find_chunk(uint64_t address, struct range *chunk)
 {
@@ -82,28 +84,48 @@ static void list_unnamed_variables(const struct loaded_kernel *loaded, struct te
 }
 
 static int find_memory(struct capture *capture, struct undecided_launch *undecided,
-                       struct error *error)
+                       struct ranges targets, struct error *error)
 {
     const struct loaded_kernel *loaded = undecided->loaded;
     const struct rule *rule = undecided->rule;
-    if (texture_check(capture, &rule->signature, error) < 0)
-        return -1;
+    capture_clear_memory(capture);
     struct text_list variables = {0};
     module_variables(loaded->kernel->module, rule, &variables);
     if (rule->recompiles)
         list_unnamed_variables(loaded, &variables);
     int result = variables.failed ? error_no_memory(error)
                                   : buffers_find(capture, &rule->signature, undecided->scope,
-                                                 find_allocation, variables.count, error);
+                                                 find_allocation, targets, variables.count, error);
     if (result == 0)
         result = add_variables(capture, loaded->original.module, &variables, error);
     text_list_clear(&variables);
-    if (result < 0)
-        return -1;
-    undecided->is_empty = buffers_are_empty(capture, &rule->signature);
-    return undecided->is_empty
-               ? error_set(error, "the launch proves nothing: its buffers are empty")
-               : buffers_check_writes(capture, error);
+    return result;
+}
+
+/* A launch may write only through a const table, whose targets the tuner has yet to find. The
+ * tuner needs some writable region for that. */
+static void make_tables_writable(struct capture *capture, const struct signature *signature)
+{
+    for (size_t i = 0; i < capture->buffer_count; i++) {
+        const struct buffer_range *buffer = &capture->buffers[i];
+        if (buffers_may_hold_pointers(signature, buffer))
+            capture->regions[capture_find_region(capture, buffer->address, 1) - capture->regions]
+                .writable = true;
+    }
+}
+
+static int check_writes(struct capture *capture, struct undecided_launch *undecided,
+                        struct error *error)
+{
+    const struct signature *signature = &undecided->rule->signature;
+    undecided->is_empty = buffers_are_empty(capture, signature);
+    if (undecided->is_empty)
+        return error_set(error, "the launch proves nothing: its buffers are empty");
+    if (buffers_check_writes(capture, error) == 0)
+        return 0;
+    error_clear(error);
+    make_tables_writable(capture, signature);
+    return buffers_check_writes(capture, error);
 }
 
 /* With these, an edited rule can work its buffers out anew. */
@@ -119,7 +141,8 @@ static bool has_undeclared_size(const struct capture *capture, const struct rule
 {
     for (size_t i = 0; i < capture->buffer_count; i++) {
         int64_t field = capture->buffers[i].field;
-        if (field == BUFFER_UNDECLARED || !rule->signature.fields[field].buffer.count)
+        if (field == BUFFER_UNDECLARED ||
+            (field >= 0 && !rule->signature.fields[field].buffer.count))
             return true;
     }
     return false;
@@ -198,7 +221,7 @@ static int describe(struct capture *capture, struct undecided_launch *undecided,
     for (unsigned i = 0; i < launch->attribute_count; i++)
         if (is_replayed(&launch->attributes[i]))
             capture->attributes[capture->attribute_count++] = launch->attributes[i];
-    return find_memory(capture, undecided, error);
+    return texture_check(capture, &undecided->rule->signature, error);
 }
 
 static int place(struct capture *capture, CUdevice device, enum capture_use use,
@@ -217,16 +240,103 @@ static int place(struct capture *capture, CUdevice device, enum capture_use use,
     return list_allocations(capture, error);
 }
 
+static double wait_deadline(const struct rule *rule)
+{
+    return clock_now_ms() + fmin(rule->budget_ms, state_budget_ms());
+}
+
 /* Time in which the stream gets through the application's own work is not ktune's. Only a wait that
  * gives up is charged, since it may have held the application back. */
+static int end_wait(int result, double started)
+{
+    if (result < 0)
+        state_spend(clock_now_ms() - started);
+    return result;
+}
+
 static int await_snapshot(struct snapshot *snapshot, struct capture *capture,
                           const struct rule *rule, struct error *error)
 {
     double started = clock_now_ms();
-    int result = snapshot_wait(snapshot, started + fmin(rule->budget_ms, state_budget_ms()),
-                               &capture->observed_us, error);
-    if (result < 0)
-        state_spend(clock_now_ms() - started);
+    return end_wait(snapshot_wait(snapshot, wait_deadline(rule), &capture->observed_us, error),
+                    started);
+}
+
+/* Copies that fill the driver's queue behind a launch would wait for it without a deadline. */
+static int await_launch(const struct undecided_launch *undecided, struct error *error)
+{
+    double started = clock_now_ms();
+    return end_wait(snapshot_read(undecided->loaded->context, &(struct capture){0}, NULL,
+                                  undecided->call->launch.stream, wait_deadline(undecided->rule),
+                                  error),
+                    started);
+}
+
+static int fit_memory(struct capture *capture, struct undecided_launch *undecided,
+                      enum capture_use use, struct pieces *pieces, struct error *error)
+{
+    CUdevice device = undecided->loaded->context->device;
+    if (check_writes(capture, undecided, error) < 0 ||
+        place(capture, device, use, pieces, error) < 0)
+        return -1;
+    return check_memory(capture, undecided->rule, device, pieces, use, error);
+}
+
+/* The largest, and those of over half its size. */
+static void drop_largest(struct ranges *targets)
+{
+    uint64_t largest = 0;
+    for (size_t i = 0; i < targets->count; i++)
+        largest = MAX(largest, targets->items[i].end - targets->items[i].start);
+    size_t count = 0;
+    for (size_t i = 0; i < targets->count; i++)
+        if (targets->items[i].end - targets->items[i].start <= largest / 2)
+            targets->items[count++] = targets->items[i];
+    targets->count = count;
+}
+
+/* Targets that do not fit are left out, since the kernel may never follow those pointers. The
+ * sandbox shows whether it does. */
+static int fit_targets(struct capture *capture, struct undecided_launch *undecided,
+                       enum capture_use use, struct ranges targets, struct pieces *pieces,
+                       struct error *error)
+{
+    for (bool is_first = true;; is_first = false) {
+        if (find_memory(capture, undecided, targets, error) == 0 &&
+            fit_memory(capture, undecided, use, pieces, error) == 0)
+            return 0;
+        if (!targets.count)
+            return -1;
+        if (is_first) {
+            free(capture->targets_left_out);
+            capture->targets_left_out =
+                text_format("pointers in its memory lead to %zu more allocation%s, and then %s",
+                            targets.count, targets.count == 1 ? "" : "s", error_text(error));
+        }
+        error_clear(error);
+        drop_largest(&targets);
+    }
+}
+
+static int follow_pointers(struct capture *capture, struct undecided_launch *undecided,
+                           struct error *error)
+{
+    if (find_memory(capture, undecided, (struct ranges){0}, error) < 0)
+        return -1;
+    double started = clock_now_ms();
+    return end_wait(
+        pointer_tables_follow(undecided, capture, wait_deadline(undecided->rule), error), started);
+}
+
+static int plan_memory(struct capture *capture, struct undecided_launch *undecided,
+                       enum capture_use use, struct pieces *pieces, struct error *error)
+{
+    struct ranges targets;
+    if ((use != CAPTURE_FOR_BACKGROUND && follow_pointers(capture, undecided, error) < 0) ||
+        pointer_tables_list_targets(undecided, capture, find_allocation, &targets, error) < 0)
+        return -1;
+    int result = fit_targets(capture, undecided, use, targets, pieces, error);
+    free(targets.items);
     return result;
 }
 
@@ -235,11 +345,9 @@ static int take_snapshot(struct undecided_launch *undecided, enum capture_use us
                          struct live_capture *live, struct error *error)
 {
     struct capture *capture = &live->capture;
-    CUdevice device = undecided->loaded->context->device;
     struct pieces pieces;
     if (describe(capture, undecided, error) < 0 ||
-        place(capture, device, use, &pieces, error) < 0 ||
-        check_memory(capture, undecided->rule, device, &pieces, use, error) < 0)
+        plan_memory(capture, undecided, use, &pieces, error) < 0)
         return -1;
     struct snapshot *snapshot =
         snapshot_new(undecided->loaded->context, &pieces, undecided->call->launch.stream, error);
@@ -247,7 +355,9 @@ static int take_snapshot(struct undecided_launch *undecided, enum capture_use us
         return -1;
     int result = snapshot_before(snapshot, capture, error);
     if (result == 0 && undecided_launch_run(undecided)) {
-        if (snapshot_after(snapshot, capture, error) == 0 &&
+        if ((use == CAPTURE_FOR_BACKGROUND || !pointer_tables_are_many(undecided->key_state) ||
+             await_launch(undecided, error) == 0) &&
+            snapshot_after(snapshot, capture, error) == 0 &&
             (use == CAPTURE_FOR_BACKGROUND ||
              await_snapshot(snapshot, capture, undecided->rule, error) == 0))
             live->snapshot = snapshot;

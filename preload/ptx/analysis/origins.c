@@ -66,11 +66,21 @@ static void cancel(uint32_t *plus, uint32_t *minus)
         *plus = *minus = PTX_NONE;
 }
 
-/* Compilers rewrite q as p + (q - p), so a difference must remember both of its roots. A pointer
- * from memory may cancel a root too, as in q + (p - start), where q and start are loaded. */
-static struct ptx_origin sum(const struct ptx_code *code, struct ptx_origin a, struct ptx_origin b,
-                             bool subtracts)
+/* A pointer from memory may cancel a root, as in q + (p - start), where q and start are loaded. And
+ * offsets from a null pointer are whole addresses. */
+static bool may_leave_root(const struct ptx_origins *origins, struct ptx_origin origin)
 {
+    uint32_t group = origin.plus - origins->code->symbol_count;
+    bool is_null = group < RECOMPILED_MAX_POINTERS && origins->is_null[group];
+    return origin.plus != PTX_NONE &&
+           (is_null ? origin.loaded : origin.loaded & PTX_SUBTRACTS_LOADED);
+}
+
+/* Compilers rewrite q as p + (q - p), so a difference must remember both of its roots. */
+static struct ptx_origin sum(const struct ptx_origins *origins, struct ptx_origin a,
+                             struct ptx_origin b, bool subtracts)
+{
+    const struct ptx_code *code = origins->code;
     if (a.state != PTX_LINEAR || b.state != PTX_LINEAR)
         return a.state == PTX_OBSCURE || b.state == PTX_OBSCURE ? obscure : unseen;
     if (ptx_origin_has_roots(a) && ptx_origin_has_roots(b) && a.is_generic != b.is_generic)
@@ -86,7 +96,7 @@ static struct ptx_origin sum(const struct ptx_code *code, struct ptx_origin a, s
     total.minus = a.minus != PTX_NONE ? a.minus : b.minus;
     total.is_generic = total.plus != PTX_NONE && (a.is_generic || b.is_generic);
     total.loaded = a.loaded | b.loaded;
-    if (total.plus != PTX_NONE && total.loaded & PTX_SUBTRACTS_LOADED)
+    if (may_leave_root(origins, total))
         return obscure;
     bool has_symbol = total.plus < code->symbol_count || total.minus < code->symbol_count;
     return total.minus != PTX_NONE && has_symbol ? obscure : total;
@@ -184,10 +194,10 @@ static struct ptx_origin derive_linear(const struct ptx_origins *origins,
     else if (instruction->opcode == PTX_SELP_OP)
         origin = either(origin, ptx_origin_of(origins, &operands[2]));
     else if (instruction->opcode == PTX_MAD_OP)
-        origin =
-            sum(code, mixed(origins, instruction, 2), ptx_origin_of(origins, &operands[3]), false);
+        origin = sum(origins, mixed(origins, instruction, 2), ptx_origin_of(origins, &operands[3]),
+                     false);
     else if (instruction->opcode == PTX_ADD_OP || instruction->opcode == PTX_SUB_OP)
-        origin = sum(code, origin, ptx_origin_of(origins, &operands[2]),
+        origin = sum(origins, origin, ptx_origin_of(origins, &operands[2]),
                      instruction->opcode == PTX_SUB_OP);
     return keep_if_whole(code, instruction, origin);
 }

@@ -33,6 +33,7 @@ struct ptx_origins {
     /* The input: the arguments that are pointers. Those in one group have one root. */
     struct pointer_guard pointers[RECOMPILED_MAX_POINTERS];
     size_t pointer_count;
+    bool is_null[RECOMPILED_MAX_POINTERS]; /* For each group. */
     /* The results. */
     struct ptx_origin *registers;
     unsigned spaces_with_addresses; /* A bit for each space into which the kernel stores some. */

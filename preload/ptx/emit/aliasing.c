@@ -36,6 +36,7 @@ static void group_null_pointers(struct ptx_variant *variant, unsigned *group_cou
             recompiled_field_value(launch->arguments, field))
             continue;
         recompiled->values[recompiled->value_count++] = (struct value_guard){field, UINT64_MAX, 0};
+        variant->origins.is_null[*group_count] = true;
         variant->origins.pointers[variant->origins.pointer_count++] =
             (struct pointer_guard){field, (uint8_t)(*group_count)++};
     }

@@ -20,9 +20,12 @@ json_object *audit_run(const struct job *job, struct message *winner, struct bui
     if (status == STATUS_INCONCLUSIVE && client->is_ready)
         status = reference_ask(builder, client, winner, deadline, &answer, &error);
     message_clear(&answer);
+    if (status == STATUS_NOT_REPRODUCED)
+        worker_client_list_pointers(client, deadline);
     struct decision decision = {
         .declined = status == STATUS_OK ? NULL : error_text(&error),
         .is_wrong = (status == STATUS_MISMATCH || status == STATUS_FAULT) && !client->had_accident,
+        .pointers = client->pointers,
         .gpu_ms = client->allowance.spent_ms,
     };
     json_object *record = decision_write(json_object_new_object(), &decision, DECISION_ALL);

@@ -74,7 +74,7 @@ static void store(const struct rule *rule, const struct message *message)
     decision_keep_tries(&decision, &entry.decision);
     const char *root = record_text(hand_over.record, REQUEST_CACHE);
     struct error error = {0};
-    if (root && key.gpu && key.symbol && key.key &&
+    if (root && !decision.pointers && key.gpu && key.symbol && key.key &&
         source_hash(key.rule, &key.sources, &error) == 0) {
         cache_use_root(root);
         cache_keep(&key, &decision);

@@ -48,6 +48,13 @@ static void tell_interim(struct candidate_set *set, const struct candidate_state
                            candidate_us(&set->original) / candidate_us(winner));
 }
 
+static bool may_follow_pointers(const struct candidate_set *set)
+{
+    const struct ptx_kernel *kernel = set->recompiler.kernel;
+    return !kernel || ptx_kernel_facts(kernel)->reads_elsewhere ||
+           ptx_kernel_facts(kernel)->writes_elsewhere;
+}
+
 static struct message decide(const struct job *job)
 {
     struct candidate_set set;
@@ -58,6 +65,8 @@ static struct message decide(const struct job *job)
     const struct candidate_state *winner =
         set.tried_count ? overlap_run(&set, finals_run(&set)) : NULL;
     const struct candidate_state *general = winner ? choose_general(&set, &winner) : NULL;
+    if (set.status == STATUS_NOT_REPRODUCED && may_follow_pointers(&set))
+        worker_client_list_pointers(&client, set.trial_deadline);
     struct message decision = write_decision(&set, winner, general);
     candidate_set_clear(&set);
     return decision;

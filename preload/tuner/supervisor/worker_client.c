@@ -64,6 +64,7 @@ int worker_client_start(struct worker_client *client, double deadline, struct er
     struct request request = client->job->request;
     request.after_is_lost = client->after_is_lost;
     request.write_only = client->write_only;
+    request.lists_pointers = client->lists_pointers;
     request.gpu_prefix = gpu_prefixes[client->gpu_naming];
     /* A failure shows when the answer is read. */
     request_send(&client->worker.channel, &request, deadline);
@@ -124,6 +125,8 @@ static enum status await_worker(struct worker_client *client, double deadline, s
             client->original_us = json_object_get_double(json_object_array_get_idx(times, 0));
         client->uniform_inputs |= record_flag(answer.record, "uniform_inputs");
         client->after_is_lost |= record_flag(answer.record, "after_is_lost");
+        if (client->lists_pointers)
+            client->pointers = json_object_get(record_get(answer.record, "pointers"));
         if (record_flag(answer.record, "misses_gpu") &&
             client->gpu_naming + 1 < COUNT_OF(gpu_prefixes)) {
             client->gpu_naming++;
@@ -148,6 +151,17 @@ enum status worker_client_ask(struct worker_client *client, const struct message
     return read_answer(client, deadline, STATUS_FAULT, answer, error);
 }
 
+void worker_client_list_pointers(struct worker_client *client, double deadline)
+{
+    /* A capture's file has no application that could take another snapshot. */
+    if (client->job->request.snapshot_offset)
+        return;
+    struct error error = {0};
+    client->lists_pointers = true;
+    client->had_accident |= await_worker(client, deadline, &error) != STATUS_OK;
+    error_clear(&error);
+}
+
 static bool release(struct worker_client *client)
 {
     json_object *order = json_object_new_object();
@@ -165,7 +179,8 @@ void worker_client_end(struct worker_client *client)
 {
     const struct job *job = client->job;
     json_object_put(client->write_only);
-    client->write_only = NULL;
+    json_object_put(client->pointers);
+    client->write_only = client->pointers = NULL;
     bool may_stay = job->request.linger_ms > 0 && client->is_ready && !client->ran_cooperative &&
                     !job->capture.shape.cooperative && !client->saw_mismatch;
     if (client->has_job && !(may_stay && release(client)))

@@ -17,6 +17,8 @@ struct worker_client {
     bool saw_mismatch; /* That candidate may have written anywhere. */
     const struct job *job;
     json_object *write_only; /* For the request. Released when the job ends. */
+    bool lists_pointers;     /* For the request. */
+    json_object *pointers;   /* What a worker has then listed. Released when the job ends. */
     struct gpu_allowance allowance;
     bool had_accident;   /* Some worker has failed through no fault of its candidate. */
     double original_us;  /* Rough; known once a worker has been ready. */
@@ -40,6 +42,10 @@ int worker_client_start(struct worker_client *client, double deadline, struct er
  * gives STATUS_SKIPPED. */
 enum status worker_client_ask(struct worker_client *client, const struct message *order,
                               double deadline, struct message *answer, struct error *error);
+
+/* After STATUS_NOT_REPRODUCED, sets `pointers`. That takes a new worker, since a fault ends a
+ * context. */
+void worker_client_list_pointers(struct worker_client *client, double deadline);
 
 /* On return all the worker's GPU memory is free. Gives the signal that ended it, or 0. */
 int worker_client_stop(struct worker_client *client);

@@ -119,8 +119,10 @@ static void set_decline(struct decision *decision, const struct candidate_set *s
             decision->inconclusive && !has_absolute_tolerance(&set->job->rule->signature);
         /* Under another rule the user has something to mend, which need not be the rule itself. */
         bool is_inherent = set->status == STATUS_NOT_DETERMINISTIC ||
-                           (set->status == STATUS_NOT_REPRODUCED && set->job->rule->recompiles);
-        decision->lasting = is_inherent && !set->had_accident;
+                           (set->status == STATUS_NOT_REPRODUCED && set->job->rule->recompiles &&
+                            !set->job->capture.targets_left_out);
+        decision->lasting = is_inherent && !set->had_accident && !set->client->had_accident;
+        decision->pointers = set->client->pointers;
     } else if (had_finals && set->original.status != STATUS_SKIPPED) {
         error_format(reason, "the original cannot be timed: %s", error_text(&set->original.detail));
     } else if (set->was_cut_short) {

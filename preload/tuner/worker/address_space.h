@@ -24,11 +24,6 @@ int address_space_allocate(struct address_space *space, uint64_t size, CUdevicep
 /* False if the driver has kept something. */
 bool address_space_release(struct address_space *space);
 
-struct ranges {
-    struct range *items; /* In the order of addresses. */
-    size_t count;
-};
-
 /* Comes before the context, whose own memory would lie just where the application's does on a
  * system that does not randomise addresses. */
 enum status address_space_reserve(const struct capture *capture, struct address_space *space,

@@ -32,6 +32,7 @@ static const char *const function_names[GPU_OP_COUNT] = {
     [GPU_OP_FILL_PATTERN] = "ktune_fill_pattern",
     [GPU_OP_CHECK_PATTERN] = "ktune_check_pattern",
     [GPU_OP_PERTURB] = "ktune_perturb",
+    [GPU_OP_NUDGE] = "ktune_nudge",
     [GPU_OP_SWEEP] = "ktune_sweep",
     [GPU_OP_GATE] = "ktune_gate",
 };
@@ -152,6 +153,11 @@ void gpu_ops_fill_pattern(struct gpu_ops *ops, uint64_t address, uint64_t size)
 void gpu_ops_perturb(struct gpu_ops *ops, struct perturbation perturbation)
 {
     launch(ops, GPU_OP_PERTURB, perturbation.size, (void *[]){&perturbation});
+}
+
+void gpu_ops_nudge(struct gpu_ops *ops, uint64_t address, uint64_t size)
+{
+    launch(ops, GPU_OP_NUDGE, size, (void *[]){&address, &size});
 }
 
 void gpu_ops_sweep(struct gpu_ops *ops, uint64_t address, uint64_t size)

@@ -1,4 +1,5 @@
 /* The tuner's own kernels. Each covers its memory with any one-dimensional grid. */
+#include "preload/cuda/address.h"
 #include "preload/tuner/worker/gpu_ops_types.h"
 
 namespace
@@ -188,6 +189,12 @@ __device__ uint64_t neighbour(element format, uint64_t bits, uint64_t magnitude)
     return exponent > top / 2 + 4 ? bits - unit : bits + unit;
 }
 
+/* Read as a float, it lies between 2^-32 and 2^32. Hardly any index or count is so large. */
+__device__ bool looks_like_float(uint32_t bits)
+{
+    return (bits >> 23 & 0xFF) - (127 - 32) <= 64;
+}
+
 } // namespace
 
 extern "C" __global__ void ktune_compare(comparison check, difference *found)
@@ -291,6 +298,20 @@ extern "C" __global__ void ktune_perturb(perturbation change)
             bool changes = before == 0 && (after != 0 || !change.only_changed);
             store(change.buffer + offset, bytes,
                   changes ? neighbour(change.element, after, change.magnitude) : before);
+        }
+    });
+}
+
+/* Changes the last bit of about half of the floats, and of no pointer. Which half depends on the
+ * address, so that a copy differs from its source. */
+extern "C" __global__ void ktune_nudge(uint64_t address, uint64_t size)
+{
+    for_chunks(address, size, [&](uint64_t from, uint64_t to) {
+        for (uint64_t at = (address + from + 7) / 8 * 8; at + 8 <= address + to; at += 8) {
+            uint64_t word = load(at, 8);
+            uint64_t floats = uint64_t(looks_like_float(word >> 32)) << 32 | looks_like_float(word);
+            if (!MAY_BE_ADDRESS(word))
+                store(at, 8, word ^ (floats & pattern_word(at) >> 1));
         }
     });
 }

@@ -17,6 +17,7 @@ enum gpu_op {
     GPU_OP_FILL_PATTERN,
     GPU_OP_CHECK_PATTERN,
     GPU_OP_PERTURB,
+    GPU_OP_NUDGE,
     GPU_OP_SWEEP,
     GPU_OP_GATE,
     GPU_OP_COUNT,
@@ -47,6 +48,7 @@ void gpu_ops_copy(struct gpu_ops *ops, uint64_t to, uint64_t from, uint64_t size
 void gpu_ops_fill(struct gpu_ops *ops, uint64_t address, unsigned char value, uint64_t size);
 void gpu_ops_fill_pattern(struct gpu_ops *ops, uint64_t address, uint64_t size);
 void gpu_ops_perturb(struct gpu_ops *ops, struct perturbation perturbation);
+void gpu_ops_nudge(struct gpu_ops *ops, uint64_t address, uint64_t size);
 void gpu_ops_sweep(struct gpu_ops *ops, uint64_t address, uint64_t size);
 
 /* Later work does not start until the gate is opened, or that time has passed. */

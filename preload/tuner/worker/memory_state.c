@@ -1,5 +1,7 @@
 #include "preload/tuner/worker/memory_state.h"
 
+#include <sys/param.h>
+
 static bool is_perturbed(const struct segment *segment, enum memory_state state)
 {
     return segment_is_writable(segment) && !segment->ignored && !segment->is_volatile &&
@@ -10,7 +12,7 @@ bool memory_state_is_distinct(const struct sandbox *sandbox, enum memory_state s
 {
     for (size_t i = 0; i < sandbox->segments.count; i++) {
         const struct segment *segment = &sandbox->segments.items[i];
-        if ((state == STATE_TRIAL && (segment->zeroed || segment->poisoned)) ||
+        if ((state == STATE_TRIAL && (segment->zeroed || segment->poisoned || segment->nudged)) ||
             is_perturbed(segment, state))
             return true;
     }
@@ -20,6 +22,10 @@ bool memory_state_is_distinct(const struct sandbox *sandbox, enum memory_state s
 static void restore_part(struct sandbox *sandbox, const struct segment *segment,
                          enum memory_state state, struct range part)
 {
+    bool is_nudged = state == STATE_TRIAL && segment->nudged;
+    if (is_nudged)
+        part = (struct range){round_down(part.start, sizeof(uint64_t)),
+                              MIN(round_up(part.end, sizeof(uint64_t)), segment->size)};
     uint64_t address = segment->address + part.start;
     uint64_t size = part.end - part.start;
     if (segment->is_in_place)
@@ -31,6 +37,21 @@ static void restore_part(struct sandbox *sandbox, const struct segment *segment,
     else
         gpu_ops_copy(&sandbox->ops, address,
                      snapshot_view_before(&sandbox->view, segment) + part.start, size);
+    if (is_nudged)
+        gpu_ops_nudge(&sandbox->ops, address, size);
+}
+
+bool memory_state_nudge_targets(struct sandbox *sandbox)
+{
+    bool has_targets = false;
+    for (size_t i = 0; i < sandbox->segments.count; i++) {
+        struct segment *segment = &sandbox->segments.items[i];
+        segment->nudged = segment->region && segment->region->is_target;
+        has_targets |= segment->nudged;
+    }
+    if (has_targets)
+        sandbox->kept_state = STATE_NONE;
+    return has_targets;
 }
 
 /* In a buffer that holds other values too, a zero may mean something, so only those change that the

@@ -21,4 +21,8 @@ void memory_state_refresh(struct sandbox *sandbox);
 /* Keeps what the memory holds now as the original's results, and measures it for `mtol`. */
 int memory_state_keep(struct sandbox *sandbox, enum memory_state origin, struct error *error);
 
+/* From now on the trial state has slightly other numbers in the targets, whose outputs cannot be
+ * told from their inputs and so cannot be poisoned. False if there are none. */
+bool memory_state_nudge_targets(struct sandbox *sandbox);
+
 #endif

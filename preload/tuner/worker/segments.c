@@ -9,9 +9,7 @@ static const struct element elements[] = {
 
 const struct field *segments_field(const struct job *job, const struct buffer_range *buffer)
 {
-    return buffer && buffer->field != BUFFER_UNDECLARED
-               ? &job->rule->signature.fields[buffer->field]
-               : NULL;
+    return buffer && buffer->field >= 0 ? &job->rule->signature.fields[buffer->field] : NULL;
 }
 
 size_t segments_first_of_buffer(const struct segments *segments, size_t index)

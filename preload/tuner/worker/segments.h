@@ -30,8 +30,9 @@ struct segment {
     bool is_in_place; /* An input that is the snapshot's own memory, and cannot be written. */
     bool ignored;
     bool is_volatile;
-    bool zeroed; /* In the trial state, as is the next. */
+    bool zeroed; /* In the trial state, as are the next two. */
     bool poisoned;
+    bool nudged;
     /* Of the last comparison: whether it differed, and what a look at the reference has found. */
     bool differs;
     unsigned long long not_finite;

@@ -7,7 +7,15 @@
 
 #define REPLAYS 3
 
-static const char *advice(enum memory_state state, enum status status)
+/* For a failure that uncaptured memory would explain. */
+static const char *advice_on_memory(const struct sandbox *sandbox, const char *otherwise)
+{
+    const char *left_out = sandbox->job->capture.targets_left_out;
+    return left_out ? left_out : otherwise;
+}
+
+static const char *advice(const struct sandbox *sandbox, enum memory_state state,
+                          enum status status)
 {
     if (state == STATE_TRIAL)
         return "check `write_only` and `reset_to_zero`: the kernel may need what those buffers "
@@ -16,9 +24,12 @@ static const char *advice(enum memory_state state, enum status status)
         return "it needs the zeros in a floating-point buffer; name that in `ignore`";
     if (status == STATUS_TIMEOUT)
         return "if it waits for another kernel or the host, switch that off with `while_tuning`";
-    return "it may reach memory that was not captured, through a table of pointers, a texture, a "
-           "variable that `globals` lacks, or a size in `args` that is too small; or it may write "
-           "a `const` buffer";
+    return advice_on_memory(
+        sandbox,
+        "it may reach memory that was not captured, through a pointer that ktune did not find, a "
+        "texture, a "
+        "variable that `globals` lacks, or a size in `args` that is too small; or it may write "
+        "a `const` buffer");
 }
 
 static enum status run_original(struct sandbox *sandbox, enum memory_state state,
@@ -31,7 +42,7 @@ static enum status run_original(struct sandbox *sandbox, enum memory_state state
     if (status == STATUS_OK || status == STATUS_DECLINED)
         return status;
     error_format(error, "the original fails in the sandbox: %s; %s", error_text(error),
-                 advice(state, status));
+                 advice(sandbox, state, status));
     return STATUS_DECLINED;
 }
 
@@ -97,7 +108,9 @@ static enum status replay(struct sandbox *sandbox, struct error *error)
     if (status == STATUS_OK)
         status = demand(
             sandbox, EXPECT_BOUNDS, STATUS_DECLINED, "the original is out of bounds",
-            "correct `args`, unless it follows a table of pointers to memory that was not captured",
+            advice_on_memory(
+                sandbox,
+                "correct `args`, unless it follows a pointer to memory that was not captured"),
             error);
     for (int i = 1; status == STATUS_OK && i < REPLAYS; i++) {
         status = replay_once(sandbox, error);
@@ -110,23 +123,51 @@ static enum status replay(struct sandbox *sandbox, struct error *error)
     }
     if (status != STATUS_OK)
         return status;
-    return demand(sandbox, EXPECT_AFTER, STATUS_DECLINED,
-                  "the original does not reproduce the application's launch",
-                  "list the variables that it reads in `globals`, declare `volatile` what others "
-                  "or `while_tuning` change, or give a `tolerance` if its rounding varies",
-                  error);
+    return demand(
+        sandbox, EXPECT_AFTER, STATUS_DECLINED,
+        "the original does not reproduce the application's launch",
+        advice_on_memory(
+            sandbox,
+            "list the variables that it reads in `globals`, declare `volatile` what others "
+            "or `while_tuning` change, or give a `tolerance` if its rounding varies"),
+        error);
 }
 
-enum status verify_original(struct sandbox *sandbox, struct error *error)
+static enum status find_changes(struct sandbox *sandbox, struct error *error)
 {
     enum memory_state state = plainest(sandbox, STATE_TRIAL);
-    enum status status = replay(sandbox, error);
-    if (status == STATUS_OK)
-        status = keep_original(sandbox, state, error);
+    enum status status = keep_original(sandbox, state, error);
     if (status != STATUS_OK)
         return status;
     return memory_state_restore(sandbox, state, error) < 0 ? STATUS_DECLINED
                                                            : compare_find_changes(sandbox, error);
+}
+
+/* Numbers that only look like floats may have been changed, so the original may not get through. */
+static enum status find_changes_when_nudged(struct sandbox *sandbox, struct error *error)
+{
+    struct error failure = {0};
+    enum status status = find_changes(sandbox, &failure);
+    if (status == STATUS_OK)
+        status = run_original(sandbox, STATE_TRIAL, &failure);
+    if (status == STATUS_OK)
+        status = compare_with(sandbox, EXPECT_ORIGINAL, &failure);
+    error_clear(&failure);
+    sandbox->is_spent = status != STATUS_OK && status != STATUS_INCONCLUSIVE;
+    if (status != STATUS_OK)
+        return STATUS_INCONCLUSIVE;
+    error_clear(error);
+    return STATUS_OK;
+}
+
+enum status verify_original(struct sandbox *sandbox, struct error *error)
+{
+    enum status status = replay(sandbox, error);
+    if (status == STATUS_OK)
+        status = find_changes(sandbox, error);
+    return status == STATUS_INCONCLUSIVE && memory_state_nudge_targets(sandbox)
+               ? find_changes_when_nudged(sandbox, error)
+               : status;
 }
 
 static enum status run_from(struct sandbox *sandbox, const struct variant_launch *prepared,

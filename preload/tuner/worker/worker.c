@@ -1,9 +1,11 @@
 #include "preload/tuner/worker/worker.h"
 
 #include "policy/base/clock.h"
+#include "preload/capture/buffers.h"
 #include "preload/tuner/worker/compare.h"
 #include "preload/tuner/worker/loaded_candidates.h"
 #include "preload/tuner/worker/trial.h"
+#include "preload/tuner/worker/uncaptured_pointers.h"
 #include "preload/tuner/worker/verify.h"
 
 #include <poll.h>
@@ -128,11 +130,22 @@ static bool send_answer(json_object *answer, enum status status, struct error *e
     return channel_send_record(&supervisor, answer, CLOCK_NEVER) == CHANNEL_OK;
 }
 
+static bool list_pointers(struct error *error)
+{
+    json_object *answer = json_object_new_object();
+    record_put(answer, "pointers", uncaptured_pointers_list(&sandbox));
+    return send_answer(answer, STATUS_OK, error);
+}
+
 static bool start(struct message request, struct error *error)
 {
     enum status status = STATUS_DECLINED;
-    if (job_open(&job, request, error) == 0)
+    if (job_open(&job, request, error) == 0) {
+        buffers_join_targets(&job.capture);
         status = sandbox_open(&sandbox, &job, error);
+    }
+    if (status == STATUS_OK && job.request.lists_pointers)
+        return list_pointers(error);
     if (status == STATUS_OK && (status = verify_original(&sandbox, error)) == STATUS_DECLINED)
         status = STATUS_NOT_REPRODUCED;
     bool is_uniform = false;

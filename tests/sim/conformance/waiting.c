@@ -115,6 +115,11 @@ static void allocate(void)
     REQUIRE(CU(cuMemAlloc)(&(CUdeviceptr){0}, 2 * GPU_PAGE));
 }
 
+static void allocate_pinned(void)
+{
+    REQUIRE(CU(cuMemHostAlloc)(&(void *){0}, GPU_PAGE, 0));
+}
+
 static void use_pool(void)
 {
     CUdeviceptr address;
@@ -158,6 +163,7 @@ static void the_calls_of_a_snapshot_do_not_wait(void)
 {
     static const struct check calls[] = {
         CHECK(allocate),
+        CHECK(allocate_pinned),
         CHECK(use_pool),
         CHECK(copy),
         CHECK(map_export_and_release),
