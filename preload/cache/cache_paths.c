@@ -67,7 +67,7 @@ static int check_decisions(const char *root, struct error *error)
 int cache_check_permissions(const char *root, struct error *error)
 {
     if (check_folder(root, error) < 0 || check_inside(root, "code", error) < 0 ||
-        check_inside(root, "captures", error) < 0)
+        check_inside(root, "captures", error) < 0 || check_inside(root, "ptx", error) < 0)
         return -1;
     return check_decisions(root, error);
 }
@@ -81,6 +81,7 @@ const struct cache_file_form cache_file_forms[] = {
     [CACHE_FILE_USAGE] = {"usage", ".json", RECORD_START},
     [CACHE_FILE_GPU_LOCK] = {"usage", ".lock", ""},
     [CACHE_FILE_CODE] = {"code", ".bin", "ktune code "},
+    [CACHE_FILE_PTX] = {"ptx", ".bin", "ktune ptx "},
     [CACHE_FILE_CAPTURE] = {"captures", ".capture", "ktune capture "},
     [CACHE_FILE_WANTED_LAUNCH] = {"captures", ".later", RECORD_START},
 };
@@ -143,7 +144,7 @@ char *cache_directory(const struct cache_key *key, enum cache_file_kind kind)
     if (!cache_root())
         return NULL;
     if (kind == CACHE_FILE_CODE || kind == CACHE_FILE_USAGE || kind == CACHE_FILE_GPU_LOCK ||
-        is_with_captures(kind))
+        kind == CACHE_FILE_PTX || is_with_captures(kind))
         return text_path(root, folder);
     return text_format("%s/%s/" HASH_FORMAT, root, folder,
                        cache_folder(key, options_get()->deterministic));
@@ -170,6 +171,11 @@ char *cache_path(const struct cache_key *key, enum cache_file_kind kind)
 char *cache_code_path(uint64_t hash)
 {
     return path_of(NULL, CACHE_FILE_CODE, hash);
+}
+
+char *cache_ptx_path(uint64_t cubin_hash)
+{
+    return path_of(NULL, CACHE_FILE_PTX, cubin_hash);
 }
 
 char *cache_usage_path(uint64_t hash)

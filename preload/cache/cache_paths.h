@@ -28,6 +28,7 @@ enum cache_file_kind {
     CACHE_FILE_LOCK,
     CACHE_FILE_USAGE,
     CACHE_FILE_GPU_LOCK,
+    CACHE_FILE_PTX,
     CACHE_FILE_PARTIAL, /* Being written, or left by a process that died meanwhile. */
     CACHE_FILE_KIND_COUNT,
 };
@@ -54,6 +55,7 @@ char *cache_directory(const struct cache_key *key, enum cache_file_kind kind);
 /* A capture's name does not depend on the variants' sources or on deterministic mode. */
 char *cache_path(const struct cache_key *key, enum cache_file_kind kind);
 char *cache_code_path(uint64_t hash);
+char *cache_ptx_path(uint64_t cubin_hash);
 char *cache_usage_path(uint64_t hash);
 
 /* Both fail with errno set, also for a null path. */

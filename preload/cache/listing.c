@@ -150,6 +150,7 @@ int cache_listing_read(struct cache_listing *listing, struct error *error)
     add_files(listing, "captures", 0, "captures");
     add_files(listing, "code", 0, "code");
     add_rules(listing);
+    add_files(listing, "ptx", 0, "ptx");
     add_files(listing, "usage", 0, "usage");
     return listing->faults.failed || listing->folders.failed ? error_no_memory(error) : 0;
 }
@@ -184,6 +185,7 @@ uint64_t cache_size(const char *root)
     uint64_t size = folder_size(openat(top, "captures", AS_FOLDER), 0) +
                     folder_size(openat(top, "code", AS_FOLDER), 0) +
                     folder_size(openat(top, "decisions", AS_FOLDER), 1) +
+                    folder_size(openat(top, "ptx", AS_FOLDER), 0) +
                     folder_size(openat(top, "usage", AS_FOLDER), 0);
     close(top);
     return size;

@@ -1,11 +1,14 @@
 #include "preload/cache/store.h"
 
 #include "policy/base/hash.h"
+#include "preload/cache/listing.h"
 #include "preload/common/log.h"
+#include "preload/cuda/image_format.h"
 #include "preload/cuda/image_variables.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -38,6 +41,68 @@ bool cache_load_code(uint64_t hash, struct blob *code)
     return found;
 }
 
+/* Its checksum covers the cubin's hash, so that the file is good under no other name. */
+static char *ptx_header(uint64_t cubin_hash, struct blob appendix)
+{
+    return text_format("ktune ptx 1 " HASH_FORMAT "\n",
+                       hash_bytes(cubin_hash, appendix.data, appendix.size));
+}
+
+bool cache_load_ptx(uint64_t cubin_hash, struct blob *appendix)
+{
+    char *path = cache_ptx_path(cubin_hash);
+    struct blob file = {0};
+    bool found = path && is_trusted(path) &&
+                 (file_read(path, &file) == 0 ||
+                  (errno != ENOENT && errno != ENOTDIR && refuse(path, strerror(errno))));
+    char *header = NULL;
+    if (found) {
+        const char *line_end = strchr(file.data, '\n');
+        size_t skipped = line_end ? (size_t)(line_end + 1 - file.data) : file.size;
+        struct blob body = {file.data + skipped, file.size - skipped};
+        header = ptx_header(cubin_hash, body);
+        found = header && (text_after(file.data, header) || refuse(path, "it is damaged")) &&
+                blob_fill(appendix, body.data, body.size) == 0;
+    }
+    free(header);
+    blob_clear(&file);
+    free(path);
+    return found;
+}
+
+bool cache_has_ptx(uint64_t cubin_hash)
+{
+    struct blob appendix = {0};
+    bool found = cache_load_ptx(cubin_hash, &appendix);
+    blob_clear(&appendix);
+    return found;
+}
+
+/* A program may compile kernels without end. Measuring the cache is slow, so that is done once. */
+static bool has_room_for_ptx(size_t size)
+{
+    static _Atomic uint64_t used;
+    if (!used)
+        used = cache_size(cache_root());
+    return (used += size) <= options_get()->max_cache;
+}
+
+void cache_store_ptx(uint64_t cubin_hash, struct blob appendix)
+{
+    char *path = cache_ptx_path(cubin_hash);
+    char *header = ptx_header(cubin_hash, appendix);
+    bool has_room = path && has_room_for_ptx(appendix.size);
+    if (path && !(has_room && cache_write(path, header, appendix.data, appendix.size)))
+        log_line(log_warn_once(NULL, "ptx write"),
+                 "kernels that are compiled at run time cannot be recompiled, since their PTX "
+                 "cannot be kept in %s: %s",
+                 cache_root(),
+                 has_room ? strerror(errno)
+                          : "it is full; raise KTUNE_MAX_CACHE, or run ktune clear --older-than");
+    free(header);
+    free(path);
+}
+
 /* The entry needs clearing either way. */
 static bool read_decision(const char *path, struct cache_entry *entry)
 {
@@ -59,12 +124,20 @@ static bool may_duplicate_variables(const struct decision *decision)
     return code->size && !decision->variables_checked && image_may_have_variables(code);
 }
 
+/* The program may have compiled the same cubin again, and this time under ktune. */
+static bool has_gained_ptx(const struct cache_key *key, const struct decision *decision)
+{
+    return decision->declined && strstr(decision->declined, CUBIN_WITHOUT_PTX) &&
+           cache_has_ptx(key->code);
+}
+
 bool cache_load(const struct cache_key *key, struct decision *decision)
 {
     char *path = cache_path(key, CACHE_FILE_DECISION);
     struct cache_entry entry;
     bool found = read_decision(path, &entry) && text_equals(entry.symbol, key->symbol) &&
-                 text_equals(entry.key, key->key) && !may_duplicate_variables(&entry.decision);
+                 text_equals(entry.key, key->key) && !may_duplicate_variables(&entry.decision) &&
+                 !has_gained_ptx(key, &entry.decision);
     free(path);
     if (!found)
         cache_entry_clear(&entry);

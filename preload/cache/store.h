@@ -1,4 +1,5 @@
-/* Decisions, compiled winners and notes on disk. A fault of the cache is a miss and one warning. */
+/* Decisions, compiled winners, notes and PTX on disk. A fault of the cache is a miss and one
+ * warning. */
 #ifndef KTUNE_CACHE_STORE_H
 #define KTUNE_CACHE_STORE_H
 
@@ -10,6 +11,11 @@ bool cache_store(const struct cache_key *key, const struct decision *decision);
 
 /* The code that an entry's `image` names. False where it is missing or damaged. */
 bool cache_load_code(uint64_t hash, struct blob *code);
+
+/* The appendix of a cubin that a program has compiled at run time; see image_append. */
+bool cache_load_ptx(uint64_t cubin_hash, struct blob *appendix);
+void cache_store_ptx(uint64_t cubin_hash, struct blob appendix);
+bool cache_has_ptx(uint64_t cubin_hash);
 
 /* Stores what a tuning came to, unless it may be an accident. */
 bool cache_keep(const struct cache_key *key, const struct decision *decision);

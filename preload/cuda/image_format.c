@@ -21,6 +21,14 @@ struct fatbin_header {
     uint64_t body_size;
 };
 
+/* The last bytes of an image with an appendix. */
+struct appendix_end {
+    uint64_t size;
+    char mark[16];
+};
+
+static const struct appendix_end empty_appendix = {.mark = "ktune appendix"};
+
 static bool has_magic(const char *code, uint32_t magic)
 {
     return memcmp(code, &magic, sizeof magic) == 0;
@@ -106,4 +114,27 @@ int image_join(struct blob *joined, struct blob linked, const struct blob *objec
     for (size_t i = 0; i < count; i++)
         end = mempcpy(end, objects[i].data, objects[i].size);
     return 0;
+}
+
+int image_append(struct blob *joined, struct blob cubin, struct blob appendix)
+{
+    struct appendix_end last = empty_appendix;
+    last.size = appendix.size;
+    if (blob_fill(joined, NULL, cubin.size + appendix.size + sizeof last) < 0)
+        return -1;
+    char *end = mempcpy(joined->data, cubin.data, cubin.size);
+    memcpy(mempcpy(end, appendix.data, appendix.size), &last, sizeof last);
+    return 0;
+}
+
+struct blob image_find_appendix(const struct blob *image)
+{
+    struct appendix_end last;
+    if (image->size < sizeof last)
+        return (struct blob){0};
+    size_t end = image->size - sizeof last;
+    memcpy(&last, image->data + end, sizeof last);
+    if (memcmp(last.mark, empty_appendix.mark, sizeof last.mark) != 0 || last.size > end)
+        return (struct blob){0};
+    return (struct blob){image->data + end - last.size, last.size};
 }

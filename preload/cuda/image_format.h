@@ -18,6 +18,17 @@ const void *const *image_find_objects(const void *code);
  * loads as the linked fatbin does, since the driver reads only as far as that says. */
 int image_join(struct blob *joined, struct blob linked, const struct blob *objects, size_t count);
 
+/* How the reason begins for which a cubin is not recompiled, while ktune has no PTX for it. */
+#define CUBIN_WITHOUT_PTX "the kernel was loaded from a cubin without PTX"
+
+/* One image of a cubin and its appendix, which loads as the cubin does. An appendix is a series of
+ * texts that each end with a zero byte: the options of ptxas, and then the PTX that the cubin was
+ * made from. Where there is no PTX, its only text says why. */
+int image_append(struct blob *joined, struct blob cubin, struct blob appendix);
+
+/* Not a copy. Empty if the image has none. */
+struct blob image_find_appendix(const struct blob *image);
+
 bool image_is_fatbin(const struct blob *image);
 
 #endif

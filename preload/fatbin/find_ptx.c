@@ -1,6 +1,7 @@
 #include "preload/fatbin/find_ptx.h"
 
 #include "policy/base/chars.h"
+#include "preload/cuda/image_format.h"
 #include "preload/fatbin/cubin.h"
 #include "preload/fatbin/fatbin.h"
 #include "preload/fatbin/ptx_outline.h"
@@ -258,15 +259,40 @@ static int search_fatbin(struct search *search, struct span image)
     return add_fatbin(search, entries, gpu);
 }
 
+static struct span take_text(struct span *rest)
+{
+    struct span text = span_string(*rest, 0);
+    if (!span_take(rest, text.size + 1, &(struct span){0}))
+        rest->size = 0;
+    return text;
+}
+
+static int add_appendix(struct search *search, struct blob appendix)
+{
+    struct span rest = {appendix.data, appendix.size};
+    struct span first = take_text(&rest);
+    if (!rest.size)
+        return error_set(search->error, "%.*s", (int)first.size, first.data);
+    while (rest.size) {
+        struct blob text;
+        if (copy(search, take_text(&rest), &text) < 0 || add_text(search, text, first) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int search_cubin(struct search *search, struct span image)
 {
     struct cubin cubin;
     if (!cubin_open(&cubin, image))
         return damaged(search, "cubin");
-    if (!has_line_info(&cubin))
-        return error_set(search->error, "the kernel was loaded from a cubin without PTX; build it "
-                                        "with -lineinfo, which stores the PTX there");
-    return add_line_info(search, &cubin);
+    if (has_line_info(&cubin))
+        return add_line_info(search, &cubin);
+    struct blob appendix = image_find_appendix(&(struct blob){(char *)image.data, image.size});
+    if (appendix.size)
+        return add_appendix(search, appendix);
+    return error_set(search->error,
+                     CUBIN_WITHOUT_PTX "; build it with -lineinfo, which stores the PTX there");
 }
 
 static int search_image(struct search *search, struct span image)

@@ -8,7 +8,7 @@ PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) pre
 	prebuilt.cubin naive.cubin plain.cubin)
 PRELOAD_TWINS := $(patsubst %,$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so,$(PRELOAD_MODULES) own_constant)
 PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app naive lookups wrapper.so \
-    profiler.so)
+    compile profiler.so)
 
 preload_objects = $(call objects,$(addprefix tests/preload/,$(1)))
 PRELOAD_APP_OBJECTS := $(filter-out %linked.o,$(call preload_objects,app/*.c))
@@ -37,6 +37,10 @@ $(PRELOAD)/bound-app: $(PRELOAD_APP_OBJECTS) $(call preload_objects,app/linked.c
 		| $(BUILD)/libktune.so $(BUILD)/sim/libcuda.so.1
 $(PRELOAD)/bound-app: private SYSTEM_LIBRARIES += $(abspath $|) -Wl,-rpath,$(abspath $(BUILD)/sim)
 $(PRELOAD)/naive: $(call preload_objects,hosts/naive.c) $(BUILD)/sim/libcuda.so.1
+$(PRELOAD)/compile: $(call preload_objects,hosts/compile.c) $(call objects,policy/base/file.c \
+	policy/base/text.c)
+$(call preload_objects,hosts/compile.c): LANGUAGE += -DTOOLKIT='"$(CUDA_HOME)"' \
+	-DARCHITECTURE='"$(lastword $(CUDA_ARCHITECTURES))"'
 $(PRELOAD)/lookups: $(call preload_objects,hosts/lookups.c)
 $(PRELOAD)/wrapper.so: $(call preload_objects,hosts/wrapper.c)
 $(PRELOAD)/profiler.so: $(call preload_objects,hosts/profiler.c)

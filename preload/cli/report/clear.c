@@ -110,6 +110,9 @@ static bool is_unwanted(const struct clearing *clearing, const struct cache_file
         return !clearing->rule && time(NULL) - file->status.st_mtime > PARTIAL_LIFE_S;
     if (file->kind == CACHE_FILE_USAGE)
         return is_usage_chosen(clearing, &file->usage);
+    /* It comes back only if the program's own cache is cleared too. */
+    if (file->kind == CACHE_FILE_PTX)
+        return clearing->age && !clearing->rule;
     if (file->kind == CACHE_FILE_WANTED_LAUNCH)
         return takes_captures(clearing) && is_chosen(clearing, &file->entry);
     return cache_file_is_decision_or_note(file) && is_chosen(clearing, &file->entry);
@@ -171,6 +174,8 @@ static int conclude(const struct clearing *clearing)
     if (removed[CACHE_FILE_USAGE])
         printf("Forgot the GPU time of %s\n",
                format_count(removed[CACHE_FILE_USAGE], "program").text);
+    if (removed[CACHE_FILE_PTX])
+        printf("Forgot the PTX of %s\n", format_count(removed[CACHE_FILE_PTX], "module").text);
     if (clearing->captures_kept)
         printf("Kept %s; --captures removes those too\n",
                format_count(clearing->captures_kept, "capture").text);
@@ -182,7 +187,7 @@ int command_clear(int argc, char **argv)
     struct clearing clearing = {0};
     const struct flag flags[] = {
         {"captures", 0, NULL, "also remove the captures, or NAME's", &clearing.with_captures},
-        {"older-than", 0, "AGE", "only what is that old, such as 12h or 30d; captures too",
+        {"older-than", 0, "AGE", "only what is that old, such as 12h or 30d; captures and PTX too",
          &clearing.age},
         {0},
     };

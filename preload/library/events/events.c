@@ -172,6 +172,11 @@ void events_declined(const struct kernel *kernel, const struct rule *rule, const
 {
     kernel_time_note(kernel->time, rule, reason);
     struct decision_subject subject = {rule, kernel->name, key};
+    /* One warning serves for all of a framework's kernels, and is given under `auto` too. */
+    if (image_reason_is_advice(reason)) {
+        log_line(log_warn_once(NULL, reason), "%s is not tuned: %s", kernel->name, reason);
+        level = LOG_INFO;
+    }
     decision_log_declined(subject, reason, level);
     journal_decision("declined", subject, NULL, reason);
 }

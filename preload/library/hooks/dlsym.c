@@ -1,6 +1,7 @@
 /* The dlsym that the application sees. A sanitizer calls it before its own runtime is ready, so
  * this file is built without one and leaves libc's string functions alone. */
 #include "preload/library/core/real_driver.h"
+#include "preload/library/hooks/compilers.h"
 #include "preload/library/hooks/table.h"
 
 #include <dlfcn.h>
@@ -75,6 +76,12 @@ __asm__(".pushsection .text\n"
 struct choice dlsym_choose(void *handle, const char *name, const void *caller)
 {
     driver_lookup *real = real_dlsym();
+    if (name[0] == 'n' && name[1] == 'v') {
+        void *hook = compiler_find_hook(&nvrtc_compiler, handle, name);
+        if (!hook)
+            hook = compiler_find_hook(&nvjitlink_compiler, handle, name);
+        return (struct choice){.answer = hook, .jump = hook ? NULL : real};
+    }
     bool may_be_cuda = name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
     void *hook = may_be_cuda ? hooks_named(name) : NULL;
     if (!hook)

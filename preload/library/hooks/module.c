@@ -12,6 +12,7 @@
 struct origin {
     const void *code; /* Or null, and the path is set. */
     const char *path;
+    const void *caller;
     bool is_library;
     bool preserved;
     struct settings jit_options;
@@ -36,6 +37,7 @@ static void note_load(void *handle, struct origin origin)
         image_keep(&image, origin.code, origin.preserved);
     else if (origin.path)
         image_keep_file(&image, origin.path);
+    image.loader = origin.caller;
     image_keep_jit_options(&image, &origin.jit_options, !origin.has_unknown_option);
     CUcontext context = NULL;
     if (!origin.is_library)
@@ -70,19 +72,19 @@ static CUresult note_variable(CUresult result, void *handle, const char *name)
 CUresult hook_module_load(CUmodule *module, const char *path)
 {
     return note_module(REAL_DRIVER_CALL(module_load, module, path), module,
-                       (struct origin){.path = path});
+                       (struct origin){.path = path, .caller = __builtin_return_address(0)});
 }
 
 CUresult hook_module_load_data(CUmodule *module, const void *code)
 {
     return note_module(REAL_DRIVER_CALL(module_load_data, module, code), module,
-                       (struct origin){.code = code});
+                       (struct origin){.code = code, .caller = __builtin_return_address(0)});
 }
 
 CUresult hook_module_load_data_ex(CUmodule *module, const void *code, unsigned count,
                                   CUjit_option *options, void **values)
 {
-    struct origin origin = {.code = code};
+    struct origin origin = {.code = code, .caller = __builtin_return_address(0)};
     read_jit_options(&origin, count, options, values);
     return note_module(REAL_DRIVER_CALL(module_load_data_ex, module, code, count, options, values),
                        module, origin);
@@ -91,14 +93,15 @@ CUresult hook_module_load_data_ex(CUmodule *module, const void *code, unsigned c
 CUresult hook_module_load_fat_binary(CUmodule *module, const void *code)
 {
     return note_module(REAL_DRIVER_CALL(module_load_fat_binary, module, code), module,
-                       (struct origin){.code = code});
+                       (struct origin){.code = code, .caller = __builtin_return_address(0)});
 }
 
 CUresult hook_library_load_data(CUlibrary *library, const void *code, CUjit_option *jit_options,
                                 void **jit_values, unsigned jit_count, CUlibraryOption *options,
                                 void **values, unsigned count)
 {
-    struct origin origin = {.code = code, .is_library = true};
+    struct origin origin = {
+        .code = code, .caller = __builtin_return_address(0), .is_library = true};
     read_jit_options(&origin, jit_count, jit_options, jit_values);
     CUresult result = REAL_DRIVER_CALL(library_load_data, library, code, jit_options, jit_values,
                                        jit_count, options, values, count);
@@ -115,7 +118,8 @@ CUresult hook_library_load_from_file(CUlibrary *library, const char *path,
                                      unsigned jit_count, CUlibraryOption *options, void **values,
                                      unsigned count)
 {
-    struct origin origin = {.path = path, .is_library = true};
+    struct origin origin = {
+        .path = path, .caller = __builtin_return_address(0), .is_library = true};
     read_jit_options(&origin, jit_count, jit_options, jit_values);
     CUresult result = REAL_DRIVER_CALL(library_load_from_file, library, path, jit_options,
                                        jit_values, jit_count, options, values, count);

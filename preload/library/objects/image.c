@@ -2,8 +2,10 @@
 
 #include "policy/base/hash.h"
 #include "policy/base/text.h"
+#include "preload/cache/store.h"
 #include "preload/cuda/image_format.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -122,6 +124,58 @@ void image_keep_jit_options(struct image *image, const struct settings *options,
                           "ktune, so trials would time other code; load it without, or as a cubin";
 }
 
+#define NUMBA_ADVICE                                                                               \
+    CUBIN_WITHOUT_PTX "; if Numba cached it without ktune, delete the .nbi files in __pycache__ "  \
+                      "or NUMBA_CACHE_DIR once"
+
+/* By a part of the path of the library that loads the framework's cubins. */
+static const struct {
+    const char *loader;
+    const char *reason;
+} advice[] = {
+    {"/cupy_backends/",
+     CUBIN_WITHOUT_PTX "; if CuPy cached it without ktune, delete ~/.cupy/kernel_cache or "
+                       "CUPY_CACHE_DIR once; with nvcc or -rdc, add -lineinfo"},
+    {"/cuda/bindings/", NUMBA_ADVICE},
+    {"/cuda/core/", NUMBA_ADVICE},
+    {"/cuda_utils.",
+     CUBIN_WITHOUT_PTX "; Triton stores it there unless TRITON_DISABLE_LINE_INFO is set"},
+};
+
+bool image_reason_is_advice(const char *reason)
+{
+    for (size_t i = 0; i < COUNT_OF(advice); i++)
+        if (strstr(reason, advice[i].reason))
+            return true;
+    return false;
+}
+
+/* As an appendix. Not a copy. */
+static struct blob find_advice(const void *loader)
+{
+    Dl_info object;
+    const char *path = loader && dladdr(loader, &object) ? text_or_empty(object.dli_fname) : "";
+    for (size_t i = 0; i < COUNT_OF(advice); i++)
+        if (strstr(path, advice[i].loader))
+            return (struct blob){(char *)advice[i].reason, strlen(advice[i].reason) + 1};
+    return (struct blob){0};
+}
+
+/* Threads may come here together. */
+static const struct blob *append_ptx(struct image *image)
+{
+    struct blob kept = {0};
+    struct blob *first = NULL;
+    struct blob *joined = calloc(1, sizeof *joined);
+    struct blob appendix =
+        cache_load_ptx(image_hash(image), &kept) ? kept : find_advice(image->loader);
+    if (!joined || (appendix.size && image_append(joined, image->bytes, appendix) < 0) ||
+        !atomic_compare_exchange_strong(&image->appended, &first, joined))
+        free_joined(joined);
+    blob_clear(&kept);
+    return image->appended;
+}
+
 static bool is_present(const struct image *image)
 {
     return image->bytes.size && (image->home != IMAGE_IN_OBJECT || is_constant(image->bytes));
@@ -135,7 +189,10 @@ const struct blob *image_bytes(const struct image *image)
     const struct blob *joined = objects ? objects->joined : NULL;
     if (objects && !joined && (image->home == IMAGE_PRESERVED || are_constant(objects)))
         joined = join(image->bytes, objects);
-    return joined ? joined : &image->bytes;
+    /* What lies in a program's constant data was not compiled at run time. */
+    if (image->home != IMAGE_IN_OBJECT && text_after(image->bytes.data, ELFMAG))
+        joined = image->appended ? image->appended : append_ptx((struct image *)image);
+    return joined && joined->size ? joined : &image->bytes;
 }
 
 uint64_t image_hash(const struct image *image)
@@ -150,5 +207,6 @@ void image_clear(struct image *image)
     if (image->objects)
         free_joined(image->objects->joined);
     free(image->objects);
+    free_joined(image->appended);
     *image = (struct image){0};
 }

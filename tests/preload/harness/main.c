@@ -45,6 +45,7 @@ static const struct {
     {"variants", variant_examples},
     {"launches", launches_examples},
     {"recompile", recompile_examples},
+    {"run_time_code", run_time_code_examples},
     {"choice", choice_examples},
     {"cache", cache_examples},
     {"unmatched", unmatched_examples},
