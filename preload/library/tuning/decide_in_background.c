@@ -143,9 +143,11 @@ static bool is_worth_loading(const struct undecided_launch *undecided,
         !(decision->winner_us < decision->original_us))
         return true;
     /* A winner that saves nothing beyond the launch needs more time than any run has. */
-    double saved_share = fmax(
-        1 - fmax(decision->winner_us, KERNEL_TIME_LAUNCH_US) / decision->original_us, DBL_EPSILON);
     struct kernel_time *time = undecided->loaded->kernel->time;
+    double alone_us = fmax(decision->winner_us + decision->overlap_us, KERNEL_TIME_LAUNCH_US);
+    double saved_us = fmax(decision->original_us - alone_us, 0) +
+                      decision->overlap_us * kernel_time_overlap_share(time);
+    double saved_share = fmax(saved_us / decision->original_us, DBL_EPSILON);
     double least_run_ms = options_get()->hot_s * 1e3 * LEAST_SAVING_SHARE / saved_share;
     if (kernel_time_run_ms(time) >= least_run_ms)
         return true;
