@@ -33,6 +33,25 @@ extern "C" __global__ void conformance_delay(long long cycles)
         continue;
 }
 
+/* It lets the next kernel start long before it writes. */
+extern "C" __global__ void conformance_write_late(int *to, int value)
+{
+#if __CUDA_ARCH__ >= 900 && !defined(KTUNE_SIM)
+    cudaTriggerProgrammaticLaunchCompletion();
+#endif
+    for (long long start = clock64(); clock64() - start < 400000;)
+        continue;
+    *to = value;
+}
+
+extern "C" __global__ void conformance_copy_after_wait(int *to, const int *from)
+{
+#if __CUDA_ARCH__ >= 900 && !defined(KTUNE_SIM)
+    cudaGridDependencySynchronize();
+#endif
+    *to = *from;
+}
+
 extern "C" __global__ void conformance_trap()
 {
     __trap();

@@ -2,6 +2,8 @@
 #include "tests/sim/conformance/gpu.h"
 
 #include <cudaTypedefs.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 static void launch_through(const char *plain, const char *configured, const char *cooperative)
 {
@@ -126,10 +128,59 @@ static void events_follow_their_stream(void)
            "a delay took %g ms, and one four times as long %g ms", short_ms, long_ms);
 }
 
+static void launch_early(CUfunction function, void **arguments)
+{
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, gpu.stream, &early, 1};
+    REQUIRE(CU(cuLaunchKernelEx)(&config, function, arguments, NULL));
+}
+
+/* A winner with `overlap` follows whatever the application has queued. */
+static void an_early_kernel_waits_for_all_earlier_work(void)
+{
+    enum {
+        KERNEL,
+        KERNEL_WITHOUT_WAIT,
+        OTHER_STREAM,
+        FILL,
+        CASES
+    };
+    int major;
+    REQUIRE(CU(cuDeviceGetAttribute)(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+    if (major < 9) {
+        puts("this GPU starts no kernel early");
+        exit(CHECK_SKIPPED);
+    }
+    CUfunction write = gpu_kernel("conformance_write_late");
+    CUfunction delay = gpu_kernel("conformance_delay");
+    CUfunction copy = gpu_kernel("conformance_copy_after_wait");
+    CUdeviceptr source = gpu_zeros(sizeof(int)), target = gpu_zeros(sizeof(int));
+    CUstream other = gpu_stream();
+    CUevent event = gpu_event();
+    for (int value = 1; value <= 5 * CASES; value++) {
+        int way = value % CASES;
+        int written = way == FILL ? 0 : value;
+        REQUIRE(gpu_launch(write, 1, way == OTHER_STREAM ? other : gpu.stream,
+                           (void *[]){&source, &written}));
+        if (way == KERNEL_WITHOUT_WAIT)
+            launch_early(delay, (void *[]){&(long long){0}});
+        if (way == OTHER_STREAM) {
+            REQUIRE(CU(cuEventRecord)(event, other));
+            REQUIRE(CU(cuStreamWaitEvent)(gpu.stream, event, 0));
+        }
+        if (way == FILL)
+            REQUIRE(CU(cuMemsetD8Async)(source, (unsigned char)value, 1, gpu.stream));
+        launch_early(copy, (void *[]){&target, &source});
+        EXPECT_EQUAL(gpu_read_int(target), value);
+    }
+}
+
 const struct check launch_checks[] = {
     CHECK(every_entry_point_launches_once),
     CHECK(a_refused_launch_leaves_no_trace),
     CHECK(kernels_meet_and_round_as_on_a_gpu),
     CHECK(events_follow_their_stream),
+    CHECK(an_early_kernel_waits_for_all_earlier_work),
     {0},
 };
