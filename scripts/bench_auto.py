@@ -102,6 +102,7 @@ def measure(build: Path, arguments: argparse.Namespace) -> bool:
     waits = not arguments.no_wait
     program = build / "tests" / "loop" / ("loop-sim" if is_simulated() else "loop")
     command = [str(program), "-s", str(arguments.size), *([] if waits else ["-a"])]
+    command += ["-m", str(arguments.matrices)] if arguments.matrices else []
     steps = arguments.steps or max(
         1, round(arguments.seconds / run_loop(command, TRIAL_STEPS).loop_s * TRIAL_STEPS)
     )
@@ -126,6 +127,7 @@ def main() -> None:
     add("--seconds", type=float, default=10, help="about how long the bare loop takes")
     add("--steps", type=int, help="in place of --seconds")
     add("--size", type=int, default=4096, help="values in the state")
+    add("--matrices", type=int, help="the state is so many of --size squared, reached by pointers")
     add("--no-wait", action="store_true", help="the loop never waits for the GPU between steps")
     add("--max-runs", type=int, default=4, help="under ktune, if each starts a process")
     arguments = parser.parse_args()
