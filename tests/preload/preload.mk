@@ -3,7 +3,7 @@
 PRELOAD := $(BUILD)/tests/preload
 PRELOAD_TESTS := $(BUILD)/tests/preload-test
 PRELOAD_KERNELS := tests/preload/kernels
-PRELOAD_MODULES := application increment prebuilt naive plain
+PRELOAD_MODULES := application increment prebuilt naive plain tables
 PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx \
 	prebuilt.cubin naive.cubin plain.cubin)
 PRELOAD_TWINS := $(patsubst %,$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so,$(PRELOAD_MODULES) own_constant)

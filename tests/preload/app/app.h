@@ -24,7 +24,7 @@ struct step {
 
 /* Each ends with a step that has no name. */
 extern const struct step context_steps[], launch_steps[], memory_steps[], arithmetic_steps[],
-    concurrent_steps[], process_steps[], loop_steps[], column_steps[];
+    concurrent_steps[], process_steps[], loop_steps[], column_steps[], batch_steps[];
 
 struct app {
     CUcontext context;

@@ -19,7 +19,7 @@ static void run_step(const char *word)
 {
     static const struct step *const tables[] = {context_steps,    launch_steps,     memory_steps,
                                                 arithmetic_steps, concurrent_steps, process_steps,
-                                                loop_steps,       column_steps};
+                                                loop_steps,       column_steps,     batch_steps};
     size_t length = strcspn(word, ":");
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
         for (const struct step *step = tables[i]; step->name; step++) {

@@ -59,6 +59,7 @@ static const struct {
     {"compilers", compiler_examples},
     {"sandbox", sandbox_examples},
     {"variables", variable_examples},
+    {"tables", table_examples},
     {"auto", auto_examples},
     {"audit", audit_examples},
     {"background", background_examples},

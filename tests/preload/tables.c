@@ -1,0 +1,135 @@
+/* Kernels that reach memory through tables of pointers. */
+#include "tests/preload/policies.h"
+
+#define KERNEL(name) "image:tables.fatbin kernel:rows_" name " "
+#define BY_TABLE KERNEL("by_table")
+#define ANY_FORM PLAIN("'rows_*'")
+#define LATER "- {match: 'rows_*', background: true, budget_ms: 100000, variants: [" BLOCKS "]}\n"
+
+#define AT_FIRST_SIGHT(steps) .before = FORGET, .app = steps " batch:2", .story = COLD "reshape"
+#define DECLINES(reason)                                                                           \
+    .messages = {"ktune: warning: *not tuned*" reason}, .story = "original; declined *; original"
+
+#define UNTIL_IN_USE " 'batch-until:in use' "
+#define UNTIL_RIGHT " 'batch-until:found the winner right' "
+#define TUNED .decisions = "tuned reshape BLOCK=256"
+#define RECOMPILED_RAN                                                                             \
+    .after = "test ! -e launches.txt || tail -n 1 launches.txt | grep -q 'module_kernels=1 '"
+
+/* A tuner needs 768 MiB beside its copies, and a row here takes 2 MiB. */
+#define LITTLE_MEMORY "KTUNE_MAX_MEMORY=780M"
+#define LARGE_ROWS "n:524288 table:1"
+#define NAMES_THE_LIMIT                                                                            \
+    "*lead to 2 more allocations*tuning needs * MiB*a limit of 780 MiB*raise KTUNE_MAX_MEMORY*"
+
+#define CAPTURES(steps)                                                                            \
+    .before = FORGET, .environment = "KTUNE_MODE=capture", .app = steps " batch",                  \
+    .story = "original; captured *"
+#define TUNE .environment = "KTUNE_TRACE=tune.jsonl", .command = "ktune tune"
+#define WINS .output = "*reshape BLOCK=256 wins*"
+
+const struct example table_examples[] = {
+    {"tables, tables of tables and structs in variables are tuned at first sight",
+     .runs = {{.rules = ANY_FORM, AT_FIRST_SIGHT(BY_TABLE "table")},
+              {.app = BY_TABLE "table batch:2", .story = WARM "reshape"},
+              {AT_FIRST_SIGHT(KERNEL("by_nested_tables") "table")},
+              {AT_FIRST_SIGHT(KERNEL("by_variable") "table")},
+              {AT_FIRST_SIGHT(BY_TABLE "next-buffer:chunks table")}}},
+    {"a table that is declared const leads to writable rows",
+     .runs = {{.rules = RULE("rows_by_table",
+                             "float *const table[2 * rows], const int *next, "
+                             "int rows, int length",
+                             "", BLOCKS),
+               AT_FIRST_SIGHT(BY_TABLE "table")},
+              {.rules = RULE("rows_by_table",
+                             "float *const table[2 * rows], const int *next, "
+                             "int rows, int length",
+                             "background: true, budget_ms: 100000,", BLOCKS),
+               EAGER(""),
+               .app = BY_TABLE "table" UNTIL_IN_USE,
+               TUNED}}},
+    {"tables that the kernel writes or that change between launches are tuned",
+     .runs = {{.rules = ANY_FORM, AT_FIRST_SIGHT(BY_TABLE "table kernel-writes-tables")},
+              {AT_FIRST_SIGHT(BY_TABLE "table rows-take-turns")},
+              {.rules = LATER,
+               EAGER(""),
+               .app = BY_TABLE "table rows-take-turns" UNTIL_IN_USE,
+               TUNED}}},
+    {"words that no kernel follows are no obstacle, even if their targets do not fit",
+     .runs =
+         {{.rules = ANY_FORM, AT_FIRST_SIGHT(BY_TABLE "table unused-words")},
+          {.environment = LITTLE_MEMORY, AT_FIRST_SIGHT(BY_TABLE "table unused-words:64")},
+          {.rules = LATER, EAGER(""), .app = BY_TABLE "table unused-words" UNTIL_IN_USE, TUNED}}},
+    {"a table far into its buffer is tuned at the second launch",
+     .runs = {{.rules = ANY_FORM,
+               .app = KERNEL("by_distant_table") "table batch:3",
+               .story = "original; " COLD "reshape"}}},
+    {"thousands of small allocations are tuned", .whole_cpu = true,
+     .runs =
+         {{.rules = ANY_FORM, AT_FIRST_SIGHT(BY_TABLE "n:16384 table:1024")},
+          {.rules = LATER, EAGER(""), .app = BY_TABLE "n:16384 table:1024" UNTIL_IN_USE, TUNED}}},
+    {"a wrong variant is rejected for what it leaves in a target",
+     .runs = {{.rules = "- {match: rows_assigned, variants: [{name: half, "
+                        "kernel: rows_assigned_by_half}]}\n",
+               .app = KERNEL("assigned") "table batch:2",
+               .story = "original; tuned original; original",
+               .candidates = {"half mismatch: byte * of the buffer at *"}}}},
+    {"targets that do not fit are declined with the limit, and tuned once it is raised",
+     .whole_cpu = true,
+     .runs = {{.rules = RECOMPILE("rows_plainly", "[registers]"),
+               .environment = LITTLE_MEMORY,
+               .app = KERNEL("plainly") LARGE_ROWS " batch:2",
+               DECLINES(NAMES_THE_LIMIT)},
+              {.app = KERNEL("plainly") LARGE_ROWS " batch", .story = "original; tuned *"},
+              {.rules = LATER,
+               EAGER(LITTLE_MEMORY),
+               .app = BY_TABLE LARGE_ROWS " 'batch-until:not tuned'",
+               .messages = {"ktune: warning: *not tuned" NAMES_THE_LIMIT},
+               .decisions = "declined *",
+               .starts_tuner = true}}},
+    {"targets in pinned or managed memory are declined",
+     .runs = {{.rules = ANY_FORM,
+               .app = BY_TABLE "next-buffer:pinned table batch:2",
+               DECLINES("a pointer in its memory leads into pinned host memory*")},
+              {.app = BY_TABLE "next-buffer:managed table batch:2",
+               DECLINES("a pointer in its memory leads into managed memory*")}}},
+    {"in the background each level of tables takes a snapshot, and audits have the targets",
+     .runs = {{.rules = LATER,
+               AUDITING(""),
+               .app = KERNEL("by_nested_tables") "table" UNTIL_RIGHT,
+               TUNED,
+               .log = "*follows pointers*follows pointers*follows pointers*wins*"},
+              {AUDITING("KTUNE_AUDIT=all"), .app = KERNEL("by_nested_tables") "table" UNTIL_IN_USE,
+               .decisions = "cached reshape BLOCK=256"}}},
+    {"an audit finds the targets of a winner from the cache",
+     .runs = {{.rules = ANY_FORM, AT_FIRST_SIGHT(BY_TABLE "table")},
+              {AUDITING("KTUNE_AUDIT=all"), .app = BY_TABLE "table" UNTIL_RIGHT,
+               .decisions = "cached reshape BLOCK=256", .starts_tuner = true}}},
+    {"a table with new targets at each launch is given up in the background",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = LATER,
+               EAGER(""),
+               .app = BY_TABLE "table:1 'renew-until:not tuned'",
+               .messages = {"ktune: warning: *not tuned*its tables keep changing*"},
+               .decisions = "declined *",
+               .starts_tuner = true}}},
+    {"a recompiled winner stays right when its rows come to alias, or lose their alignment",
+     .whole_gpu = true,
+     .runs = {{.rules = RECOMPILE("rows_plainly", "[no_alias, vectors, reshape, merge]"),
+               .app = KERNEL("plainly") "many-blocks table batch:2 batch-aliased misalign:4 "
+                                        "batch-aliased batch",
+               .story = "original; tuned recompile plan=*; recompile x4"}}},
+    {"auto tunes a batched kernel, even if each launch leaves what the last one left",
+     .whole_gpu = true,
+     .runs = {{EAGER("KTUNE_POLICY=auto KTUNE_HOT_S=0"),
+               .app = KERNEL("assigned") "many-blocks table 'batch-until:wins,*in use'",
+               .decisions = "interim recompile plan=*; tuned recompile plan=*", RECOMPILED_RAN}}},
+    {"a capture holds the targets",
+     .runs = {{.rules = ANY_FORM, CAPTURES(KERNEL("by_nested_tables") "n:4096 table:256")},
+              {TUNE, WINS},
+              {.app = KERNEL("by_nested_tables") "n:4096 table:256 batch",
+               .story = "cached *; reshape"},
+              {CAPTURES(BY_TABLE "next-buffer:pinned table")},
+              {TUNE, .status = 1, .messages = {"ktune tune: *leads into pinned host memory*"}}}},
+    {0},
+};
