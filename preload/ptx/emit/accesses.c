@@ -93,6 +93,13 @@ static void write_plain(struct ptx_writer *writer, const struct ptx_instruction 
     (access->opcode == PTX_LD_OP ? write_load : write_store)(writer, access, join, pointer);
 }
 
+static void write_alone(struct ptx_writer *writer, const struct ptx_instruction *access,
+                        const char *pointer)
+{
+    write_plain(writer, access, (struct ptx_join){.bytes = ptx_access_size(access), .copies = 1},
+                pointer);
+}
+
 static const char *run_name(struct ptx_writer *writer, uint32_t first, int copy)
 {
     int own = writer->copy;
@@ -180,8 +187,7 @@ bool ptx_write_access(struct ptx_writer *writer, const struct ptx_instruction *a
     if (ptx_loads_argument(writer->code, access))
         write_argument(writer, access);
     else
-        write_plain(writer, access, (struct ptx_join){ptx_access_size(access), 0, 1},
-                    ptx_pointer(writer, access, 0));
+        write_alone(writer, access, ptx_pointer(writer, access, 0));
     return true;
 }
 
@@ -251,6 +257,21 @@ static void write_run(struct ptx_writer *writer, const struct ptx_instruction *a
     }
 }
 
+static void write_join(struct ptx_writer *writer, const struct ptx_instruction *access,
+                       struct ptx_join join, unsigned column, unsigned row)
+{
+    const char *pointer = pointer_at(writer, access, column, row, join.skipped);
+    if (join.is_checked)
+        ptx_line(writer, "if ((u64)(%s) %% %u == 0) {", pointer, join.bytes);
+    write_plain(writer, access, join, pointer);
+    if (!join.is_checked)
+        return;
+    ptx_line(writer, "} else {");
+    for (unsigned i = 0; i < join.copies; i++)
+        write_alone(writer, access, pointer_at(writer, access, column + i, row, 0));
+    ptx_line(writer, "}");
+}
+
 void ptx_write_accesses(struct ptx_writer *writer, const struct ptx_instruction *access,
                         const unsigned copies[2])
 {
@@ -263,8 +284,7 @@ void ptx_write_accesses(struct ptx_writer *writer, const struct ptx_instruction 
         struct ptx_join join;
         for (unsigned column = 0; column < copies[0]; column += join.copies) {
             join = ptx_join_from(writer->variant, access, column);
-            write_plain(writer, access, join,
-                        pointer_at(writer, access, column, row, join.skipped));
+            write_join(writer, access, join, column, row);
         }
     }
 }

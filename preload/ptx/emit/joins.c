@@ -5,12 +5,29 @@
 #define MOST_WEAKENING_WORK 200000 /* Guards times instructions. */
 #define VECTOR_MASK (PTX_VECTOR_BYTES - 1)
 
+/* For an address of unknown origin, such as a pointer from memory. */
+static struct ptx_join join_if_aligned(const struct ptx_variant *variant,
+                                       const struct ptx_instruction *access, unsigned column)
+{
+    unsigned size = ptx_access_size(access);
+    struct ptx_frame frame;
+    struct ptx_value address = ptx_address_value(variant, access, &frame);
+    unsigned copies = 1;
+    while (address.has_step[0] && address.step[0] == size &&
+           2 * copies * size <= PTX_VECTOR_BYTES && column + 2 * copies <= variant->copies[0])
+        copies *= 2;
+    return (struct ptx_join){.bytes = copies * size, .copies = copies, .is_checked = copies > 1};
+}
+
 struct ptx_join ptx_join_from(const struct ptx_variant *variant,
                               const struct ptx_instruction *access, unsigned column)
 {
     unsigned size = ptx_access_size(access);
     struct ptx_join alone = {.bytes = size, .copies = 1};
     enum ptx_space space = ptx_joinable_space(variant, access);
+    if (variant->copies[0] > 1 && ptx_may_join(variant, access) && access->space <= PTX_GLOBAL &&
+        ptx_root_of(&variant->origins, access, ptx_address_of(access)) == PTX_NONE)
+        return join_if_aligned(variant, access, column);
     if (variant->copies[0] == 1 || space == PTX_GENERIC)
         return alone;
     struct ptx_frame frame;
@@ -27,7 +44,7 @@ struct ptx_join ptx_join_from(const struct ptx_variant *variant,
         if (copies > left)
             copies = left;
         if (copies * size >= ptx_least_wanted(access, space, bytes))
-            return (struct ptx_join){bytes, skipped, copies};
+            return (struct ptx_join){bytes, skipped, copies, false};
     }
     return alone;
 }

@@ -9,6 +9,7 @@ struct ptx_join {
     unsigned bytes;   /* As many as one access has, where it stays alone. */
     unsigned skipped; /* Bytes at its start that belong to no copy. */
     unsigned copies;
+    bool is_checked; /* No guard tells its alignment, so the kernel has to look. */
 };
 
 /* The widest vector that starts with the access of this copy along x. */

@@ -4,13 +4,18 @@
 
 #define MOST_DISTANCE 128 /* In instructions. */
 
+bool ptx_may_join(const struct ptx_variant *variant, const struct ptx_instruction *access)
+{
+    return ptx_is_plain_access(access) && !access->guard.kind &&
+           ptx_access_size(access) < PTX_VECTOR_BYTES &&
+           !ptx_kernel_needs_volatile(variant->kernel, access);
+}
+
 enum ptx_space ptx_joinable_space(const struct ptx_variant *variant,
                                   const struct ptx_instruction *access)
 {
     const struct ptx_code *code = &variant->kernel->code;
-    if (!ptx_is_plain_access(access) || access->guard.kind ||
-        ptx_access_size(access) >= PTX_VECTOR_BYTES ||
-        ptx_kernel_needs_volatile(variant->kernel, access))
+    if (!ptx_may_join(variant, access))
         return PTX_GENERIC;
     uint32_t root = ptx_root_of(&variant->origins, access, ptx_address_of(access));
     enum ptx_space space = root == PTX_NONE ? PTX_GENERIC : ptx_root_space(code, root);

@@ -5,7 +5,10 @@
 
 #include "preload/ptx/emit/variant.h"
 
-/* Gives the space of an access that could be part of a vector, or PTX_GENERIC. */
+/* Whether an access of its kind could be part of a vector. */
+bool ptx_may_join(const struct ptx_variant *variant, const struct ptx_instruction *access);
+
+/* Gives the space of such an access if its origin is known, or PTX_GENERIC. */
 enum ptx_space ptx_joinable_space(const struct ptx_variant *variant,
                                   const struct ptx_instruction *access);
 
