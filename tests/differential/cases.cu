@@ -53,6 +53,57 @@ CASE(stencil, TWO_DIMENSIONS)
         first[i] = input[i - 1] + 2 * input[i + 1] + 3 * input[i - nx] + 4 * input[i + nx];
 }
 
+/* Numba's form of `for k in range(nx): sum += input[k + X] * input[k]`. */
+CASE(counted_range)
+{
+    int value = 0, next = 1, left = nx - 1;
+    first[X] = 0;
+    for (int turn = 0; turn != nx; turn++) {
+        long long own = value + 4LL * X, common = value;
+        first[X] += input[own + (own >> 63 & pitch)] * input[common < 0 ? common + pitch : common];
+        bool goes_on = left > 0;
+        value = goes_on ? next : 0;
+        next += goes_on;
+        left -= goes_on;
+    }
+}
+
+/* Some of these counters stop or turn round, most only near the loop's end, and some wrap. */
+CASE(counters_that_seem_linear)
+{
+    unsigned sum = 0, rising = number, wrapping = 0xfffffff0U;
+    int stopping = -3, falling = nx - 2;
+#pragma unroll 1
+    for (int k = 0; k < nx; k++) {
+        stopping += stopping < nx - 6 ? 1 : 0;
+        falling += falling > 0 ? -1 : 2;
+        wrapping += k != nx ? 0x40000003U : count;
+        rising += (unsigned)k < (unsigned)(count - 3) ? 5 : 7;
+        long long wide = (long long)(int)wrapping * max(falling, count) + (stopping >> 1);
+        sum = sum * input[X] + stopping + min(rising, wrapping) + (wide >> 29) + (wrapping >> 30);
+    }
+    first[X] = sum + falling;
+}
+
+/* The inner loop starts from values that are constant in only the first of the outer turns. */
+CASE(counted_loop_in_a_loop)
+{
+    unsigned sum = 0;
+    int carried = 1;
+#pragma unroll 1
+    for (int outer = 0; outer < count; outer++) {
+        int fresh = X & 1 ? 2 : nx, same = 0;
+#pragma unroll 1
+        for (int k = 0; k < (nx & 7) + 2; k++) {
+            same += same < pitch ? 3 : 1;
+            carried += carried > 0 ? 1 : 2;
+            fresh += fresh > 5 ? 1 : 2;
+            sum = sum * input[X + k] + carried * same + fresh;
+        }
+    }
+    first[X] = sum;
+}
+
 CASE(difference_of_products)
 {
     float a = finite(reals[X]), b = finite(reals[X + 1]), c = finite(reals[X + 2]);

@@ -91,7 +91,7 @@ static unsigned unroll_factor(const struct ptx_writer *writer, uint32_t first, u
     for (uint32_t i = blocks[first].first; i < blocks[last].end; i++) {
         unsigned copies[2];
         ptx_count_working_copies(writer, &writer->code->instructions[i], copies);
-        work += copies[0] * copies[1];
+        work += ptx_variant_progression(variant, i) ? 0 : copies[0] * copies[1];
         is_marked |= writer->code->instructions[i].opcode == PTX_NO_UNROLL_OP;
     }
     if (!variant->plan->unroll || (is_marked && length <= MOST_REMAINDER_LENGTH))
@@ -124,7 +124,13 @@ static void open_block(struct ptx_writer *writer, struct section *section, uint3
     unsigned factor = unroll_factor(writer, index, last);
     if (factor)
         ptx_line(writer, "#pragma unroll %u", factor);
-    ptx_line(writer, "for (;;) {");
+    const uint32_t *iterations = writer->variant->counted.iterations;
+    if (iterations && iterations[index]) {
+        ptx_line(writer, "for (u64 iteration = 0;; iteration++) {");
+        ptx_line(writer, "__builtin_assume(iteration < %" PRIu32 ");", iterations[index]);
+    } else {
+        ptx_line(writer, "for (;;) {");
+    }
     /* C++ may drop a loop that neither ends nor has an effect. */
     if (is_endless(flow, index, last))
         ptx_line(writer, "asm volatile(\"\");");

@@ -4,6 +4,7 @@
 #include "preload/ptx/emit/geometry.h"
 #include "preload/ptx/emit/joins.h"
 #include "preload/ptx/emit/partings.h"
+#include "preload/ptx/emit/runs.h"
 
 #define MOST_FOLDED (RECOMPILED_MAX_VALUES * 2 / 3) /* The rest are for alignments. */
 
@@ -61,6 +62,50 @@ static void fold_constants(struct ptx_variant *variant)
     }
 }
 
+/* The addresses in a counted loop are adjacent only in the emitted source, so it is the compiler
+ * that joins those accesses. It needs to know their alignment. */
+static void align_group(struct ptx_variant *variant, const struct ptx_instruction *access)
+{
+    uint32_t root = ptx_root_of(&variant->origins, access, ptx_address_of(access));
+    if (root == PTX_NONE || root < variant->kernel->code.symbol_count)
+        return;
+    struct ptx_group *group = &variant->groups[root - variant->kernel->code.symbol_count];
+    struct recompiled *recompiled = &variant->recompiled;
+    const struct value_guard *guard = ptx_variant_guard(variant, group->field);
+    size_t index = guard ? (size_t)(guard - recompiled->values) : recompiled->value_count;
+    if (index == RECOMPILED_MAX_VALUES ||
+        recompiled_field_value(variant->launch->arguments, group->field) % PTX_VECTOR_BYTES)
+        return;
+    if (!guard)
+        recompiled->values[recompiled->value_count++] = (struct value_guard){.field = group->field};
+    recompiled->values[index].mask |= PTX_VECTOR_BYTES - 1;
+    group->is_aligned = variant->has_runs = true;
+}
+
+static int count_loops(struct ptx_variant *variant, bool is_final)
+{
+    const struct ptx_flow *flow = &variant->kernel->flow;
+    struct ptx_counted_loops *counted = &variant->counted;
+    *counted = (struct ptx_counted_loops){
+        .flow = flow,
+        .definitions = &variant->kernel->definitions,
+        .guards = &variant->recompiled,
+        .may_part = variant->lockstep.may_part,
+        .only_estimates = !is_final,
+    };
+    if (ptx_counted_loops_find(counted, &variant->arena) < 0)
+        return -1;
+    for (uint32_t b = 0; counted->iterations && variant->plan->vectors && b < flow->exit; b++) {
+        for (uint32_t i = flow->blocks[b].first; counted->iterations[b] && i < flow->blocks[b].end;
+             i++) {
+            const struct ptx_instruction *access = &flow->code->instructions[i];
+            if (access->opcode == PTX_LD_OP && ptx_joinable_space(variant, access) == PTX_GLOBAL)
+                align_group(variant, access);
+        }
+    }
+    return 0;
+}
+
 int ptx_decide(struct ptx_variant *variant, bool is_final, struct error *error)
 {
     variant->recompiled.parameter_count = variant->kernel->facts.parameter_count;
@@ -77,5 +122,7 @@ int ptx_decide(struct ptx_variant *variant, bool is_final, struct error *error)
     if (!variant->runs || ptx_lockstep_allocate(&variant->lockstep, &variant->arena) < 0)
         return error_no_memory(error);
     ptx_joins_choose(variant, is_final);
+    if (variant->plan->constants && count_loops(variant, is_final) < 0)
+        return error_no_memory(error);
     return ptx_partings_choose(variant, error);
 }

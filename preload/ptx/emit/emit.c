@@ -268,6 +268,10 @@ static void write_kernel(struct ptx_writer *writer)
     ptx_line(writer, "{");
     if (variant->plan->overlap)
         write_wait(writer);
+    for (unsigned i = 0; i < RECOMPILED_MAX_POINTERS; i++)
+        if (variant->groups[i].is_aligned)
+            ptx_line(writer, "base%u = (char *)__builtin_assume_aligned(base%u, %d);", i, i,
+                     PTX_VECTOR_BYTES);
     declare_shared(writer);
     declare_places(writer);
     for (unsigned i = 0; i < variant->copy_count; i++) {

@@ -4,6 +4,7 @@
 #include "preload/ptx/emit/forms.h"
 #include "preload/ptx/emit/inline_ptx.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define LANE_MASK (PTX_WARP_SIZE - 1)
@@ -22,6 +23,21 @@ static bool write_global_index(struct ptx_writer *writer, const struct ptx_instr
         ptx_write(writer, instruction->operands, ptx_index_name(writer, "global", dimension - 1),
                   PTX_U32);
     return dimension;
+}
+
+static bool write_progression(struct ptx_writer *writer, const struct ptx_instruction *instruction)
+{
+    const struct ptx_progression *progression = ptx_variant_progression(
+        writer->variant, (size_t)(instruction - writer->code->instructions));
+    if (!progression)
+        return false;
+    struct ptx_type type = writer->code->registers[instruction->operands->index];
+    const char *value = ptx_format(writer, "%" PRIu64 "ull", progression->first);
+    if (progression->step)
+        value = ptx_format(writer, "%s + %" PRIu64 "ull * iteration", value, progression->step);
+    ptx_write(writer, instruction->operands,
+              ptx_format(writer, "(%s)(%s)", ptx_type_name(type), value), type);
+    return true;
 }
 
 /* An offset keeps its sign where an address is widened. */
@@ -119,7 +135,7 @@ static void write_for_copy(struct ptx_writer *writer, const struct ptx_instructi
     if (instruction->guard.kind)
         ptx_line(writer, "if (%s) {", ptx_read(writer, &instruction->guard, PTX_BOOL));
     if (reads_hardware(instruction) ||
-        !(write_global_index(writer, instruction) ||
+        !(write_progression(writer, instruction) || write_global_index(writer, instruction) ||
           write_address_conversion(writer, instruction) || write_packing(writer, instruction) ||
           write_shuffle(writer, instruction) || ptx_write_access(writer, instruction) ||
           ptx_write_form(writer, instruction)))

@@ -2,6 +2,7 @@
 #ifndef KTUNE_PTX_EMIT_VARIANT_H
 #define KTUNE_PTX_EMIT_VARIANT_H
 
+#include "preload/ptx/analysis/counted_loops.h"
 #include "preload/ptx/analysis/kernel.h"
 #include "preload/ptx/analysis/lockstep.h"
 
@@ -23,6 +24,7 @@ struct ptx_group {
     struct argument_field field; /* The first, from which the others are measured. */
     struct ptx_usage usage;
     bool is_restricted;
+    bool is_aligned; /* The compiler is told that the first is aligned for a vector. */
 };
 
 /* An access's part in a vector that serves several accesses of one thread. */
@@ -56,6 +58,7 @@ struct ptx_variant {
     struct ptx_lockstep lockstep;
     struct ptx_run *runs; /* For each instruction. */
     bool has_runs;
+    struct ptx_counted_loops counted;
 
     uint8_t *partings;      /* For each basic block. */
     bool *runs_in_lockstep; /* Likewise. */
@@ -72,6 +75,14 @@ static inline bool ptx_variant_has_fixed_grid(const struct ptx_variant *variant,
 static inline bool ptx_variant_is_dependent(const struct ptx_variant *variant)
 {
     return variant->plan->overlap || variant->kernel->effects & PTX_DEPENDENCY;
+}
+
+/* Null unless the instruction's result is written as a function of its loop's iteration. */
+static inline const struct ptx_progression *
+ptx_variant_progression(const struct ptx_variant *variant, size_t instruction)
+{
+    const struct ptx_progression *all = variant->counted.progressions;
+    return all && all[instruction].is_known ? &all[instruction] : NULL;
 }
 
 /* The guard on exactly this field, or null. */
