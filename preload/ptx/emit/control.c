@@ -80,6 +80,13 @@ static uint32_t write_branch(struct ptx_writer *writer, const struct section *se
 
 /* Gives 0 to leave the choice to the compiler. The first compiler marks the loops that it has
  * unrolled, and the short ones that do the remaining iterations. */
+/* 0 unless the block is a counted loop. */
+static uint32_t count_iterations(const struct ptx_writer *writer, uint32_t block)
+{
+    const uint32_t *iterations = writer->variant->counted.iterations;
+    return iterations ? iterations[block] : 0;
+}
+
 static unsigned unroll_factor(const struct ptx_writer *writer, uint32_t first, uint32_t last)
 {
     const struct ptx_variant *variant = writer->variant;
@@ -91,7 +98,10 @@ static unsigned unroll_factor(const struct ptx_writer *writer, uint32_t first, u
     for (uint32_t i = blocks[first].first; i < blocks[last].end; i++) {
         unsigned copies[2];
         ptx_count_working_copies(writer, &writer->code->instructions[i], copies);
-        work += ptx_variant_progression(variant, i) ? 0 : copies[0] * copies[1];
+        /* The compiler folds most of a counted loop's arithmetic on indices into addresses. */
+        if (!count_iterations(writer, first) || writer->code->instructions[i].effects ||
+            !ptx_type_is_integer(writer->code->instructions[i].type))
+            work += copies[0] * copies[1];
         is_marked |= writer->code->instructions[i].opcode == PTX_NO_UNROLL_OP;
     }
     if (!variant->plan->unroll || (is_marked && length <= MOST_REMAINDER_LENGTH))
@@ -124,10 +134,10 @@ static void open_block(struct ptx_writer *writer, struct section *section, uint3
     unsigned factor = unroll_factor(writer, index, last);
     if (factor)
         ptx_line(writer, "#pragma unroll %u", factor);
-    const uint32_t *iterations = writer->variant->counted.iterations;
-    if (iterations && iterations[index]) {
+    if (count_iterations(writer, index)) {
         ptx_line(writer, "for (u64 iteration = 0;; iteration++) {");
-        ptx_line(writer, "__builtin_assume(iteration < %" PRIu32 ");", iterations[index]);
+        ptx_line(writer, "__builtin_assume(iteration < %" PRIu32 ");",
+                 count_iterations(writer, index));
     } else {
         ptx_line(writer, "for (;;) {");
     }

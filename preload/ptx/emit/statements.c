@@ -27,9 +27,10 @@ static bool write_global_index(struct ptx_writer *writer, const struct ptx_instr
 
 static bool write_progression(struct ptx_writer *writer, const struct ptx_instruction *instruction)
 {
-    const struct ptx_progression *progression = ptx_variant_progression(
-        writer->variant, (size_t)(instruction - writer->code->instructions));
-    if (!progression)
+    const struct ptx_progression *all = writer->variant->counted.progressions;
+    const struct ptx_progression *progression =
+        all ? &all[instruction - writer->code->instructions] : NULL;
+    if (!progression || !progression->is_known)
         return false;
     struct ptx_type type = writer->code->registers[instruction->operands->index];
     const char *value = ptx_format(writer, "%" PRIu64 "ull", progression->first);

@@ -77,14 +77,6 @@ static inline bool ptx_variant_is_dependent(const struct ptx_variant *variant)
     return variant->plan->overlap || variant->kernel->effects & PTX_DEPENDENCY;
 }
 
-/* Null unless the instruction's result is written as a function of its loop's iteration. */
-static inline const struct ptx_progression *
-ptx_variant_progression(const struct ptx_variant *variant, size_t instruction)
-{
-    const struct ptx_progression *all = variant->counted.progressions;
-    return all && all[instruction].is_known ? &all[instruction] : NULL;
-}
-
 /* The guard on exactly this field, or null. */
 static inline const struct value_guard *ptx_variant_guard(const struct ptx_variant *variant,
                                                           struct argument_field field)

@@ -327,6 +327,9 @@ size_t ptx_plans_near(const struct ptx_kernel *kernel, const struct ptx_launch *
                                   best->merged[1] + !best->merged[1], best->merged_adjacent);
     offer(&search, unrolled(plan, plan.unroll ? plan.unroll * 2 : 8));
     offer(&search, unrolled(plan, plan.unroll ? plan.unroll / 2 : 2));
+    /* The compiler's own factor may be large already, and few threads need many loads under way. */
+    if (!plan.unroll && search.has_few_threads)
+        offer(&search, unrolled(plan, PTX_MOST_UNROLL));
     offer_near_merges(&search, plan);
     if (allows(&search, TRANSFORM_RESHAPE))
         offer_near_blocks(&search, plan);
