@@ -61,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, default=ROOT / "build")
-    add("--steps", type=int, default=4000)
+    add("--steps", type=int, default=8000)
     add("--size", type=int, default=4096, help="values in the state")
     add("--wait", action="store_true", help="wait for the GPU after each step")
     arguments = parser.parse_args()

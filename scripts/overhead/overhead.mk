@@ -13,6 +13,7 @@ bench: setup
 	@scripts/bench_overhead.py --build $(BUILD)
 	@scripts/bench_auto.py --build $(BUILD)
 	@scripts/bench_overlap.py --build $(BUILD)
+	@scripts/bench_jit.py --build $(BUILD)
 	@scripts/bench_triton.py --build $(BUILD)
 	@scripts/bench_picks.py --build $(BUILD)
 	@scripts/bench_memory.py --build $(BUILD)

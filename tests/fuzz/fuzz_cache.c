@@ -1,4 +1,5 @@
-/* The input is a key's file in the cache, then the winner's code. */
+/* The input is a key's file in the cache, then the winner's code. The first also serves as a
+ * cubin's PTX, and as that PTX's file. */
 #include "policy/base/hash.h"
 #include "preload/cache/cache_entry.h"
 #include "preload/cache/store.h"
@@ -92,6 +93,17 @@ static void read_sealed(json_object *record, struct blob code)
     free(path);
 }
 
+static void read_ptx(struct blob text)
+{
+    struct blob appendix = {0};
+    cache_store_ptx(1, text);
+    fuzz_assert(cache_load_ptx(1, &appendix) && appendix.size == text.size &&
+                memcmp(appendix.data, text.data, text.size) == 0);
+    blob_clear(&appendix);
+    fuzz_write("cache/ptx/0000000000000001.bin", text);
+    fuzz_assert(!cache_has_ptx(1) || text_after(text.data, "ktune ptx 1 "));
+}
+
 void fuzz_one(struct blob input)
 {
     if (!key.rule)
@@ -101,6 +113,7 @@ void fuzz_one(struct blob input)
     fuzz_write(note_path, text);
     fuzz_write(wish_path, text);
     read_decision();
+    read_ptx(text);
     cache_note_decline(&key, "a reason");
     cache_note_graph(&key);
     fuzz_assert(cache_wanted_launch(&key) >= 1);

@@ -217,6 +217,35 @@ static void a_lock_covers_one_key_and_ends_with_its_process(void **state)
     assert_quiet(child_run(CACHE, outlive_holder, &key), DONE);
 }
 
+static int store_ptx(const void *hash)
+{
+    cache_store_ptx(*(const uint64_t *)hash, (struct blob){(char *)image, sizeof image});
+    return DONE;
+}
+
+static int find_ptx(const void *hash)
+{
+    struct blob appendix;
+    if (!cache_load_ptx(*(const uint64_t *)hash, &appendix))
+        return FAILED;
+    assert_int_equal(appendix.size, sizeof image);
+    assert_memory_equal(appendix.data, image, sizeof image);
+    blob_clear(&appendix);
+    return DONE;
+}
+
+static void ptx_serves_only_its_own_cubin(void **state)
+{
+    (void)state;
+    uint64_t own = 1, other = 2;
+    assert_quiet(child_run(CACHE, store_ptx, &own), DONE);
+    assert_quiet(child_run(CACHE, find_ptx, &own), DONE);
+    assert_quiet(child_run(CACHE, find_ptx, &other), FAILED);
+    const char *renamed = unit_path("cache/ptx/0000000000000002.bin");
+    assert_int_equal(rename(only_file("cache/ptx/*"), renamed), 0);
+    assert_one_warning(child_run(CACHE, find_ptx, &other), "damaged");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -228,6 +257,7 @@ int main(void)
         UNIT_TEST(files_are_private_unless_the_folder_is_shared),
         UNIT_TEST(a_visit_sees_one_rules_decisions),
         UNIT_TEST(a_lock_covers_one_key_and_ends_with_its_process),
+        UNIT_TEST(ptx_serves_only_its_own_cubin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

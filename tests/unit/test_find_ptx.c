@@ -320,6 +320,40 @@ static void lto_ir_for_another_target_is_declined(void **state)
     unit_assert_contains(decline(image, "scale", 90), "cannot tell");
 }
 
+#define APPENDED(name, texts) appended(name, (struct blob){texts, sizeof(texts)})
+
+static struct blob appended(const char *name, struct blob appendix)
+{
+    struct blob joined;
+    assert_int_equal(image_append(&joined, unit_image(name), appendix), 0);
+    unit_defer(free, joined.data);
+    return joined;
+}
+
+static void a_cubin_takes_its_ptx_from_its_appendix(void **state)
+{
+    (void)state;
+    struct blob image = APPENDED("no_ptx.cubin", "--fmad=false -dlcm=cg \0" HEAD
+                                                 ".func f() {}\0" HEAD ".entry scale() {}");
+    const struct found_ptx *found = find(image, "scale", 90);
+    assert_int_equal(found->text_count, 2);
+    assert_string_equal(found->texts[0].data, HEAD ".entry scale() {}");
+    assert_string_equal(found->texts[1].data, HEAD ".func f() {}");
+    assert_string_equal(options_of(found), "[--fmad=false][-dlcm=cg]");
+    assert_int_equal(image_find_bytes(image.data).size, unit_image("no_ptx.cubin").size);
+
+    unit_assert_contains(decline(image, "other", 90), "does not define");
+    image.size--;
+    unit_assert_contains(decline(image, "scale", 90), CUBIN_WITHOUT_PTX);
+}
+
+static void an_appendix_without_ptx_says_why(void **state)
+{
+    (void)state;
+    assert_string_equal(decline(APPENDED("no_ptx.cubin", "a reason"), "scale", 90), "a reason");
+    assert_int_equal(find(APPENDED("line_info.cubin", "a reason"), "scale", 90)->text_count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -340,6 +374,8 @@ int main(void)
         UNIT_TEST(an_object_without_ptx_matters_only_to_its_own_kernels),
         UNIT_TEST(a_kernel_from_objects_of_two_targets_is_declined),
         UNIT_TEST(lto_ir_for_another_target_is_declined),
+        UNIT_TEST(a_cubin_takes_its_ptx_from_its_appendix),
+        UNIT_TEST(an_appendix_without_ptx_says_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
