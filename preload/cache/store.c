@@ -84,7 +84,7 @@ static bool has_room_for_ptx(size_t size)
     static _Atomic uint64_t used;
     if (!used)
         used = cache_size(cache_root());
-    return (used += size) <= options_get()->max_cache;
+    return atomic_fetch_add(&used, size) + size <= options_get()->max_cache;
 }
 
 void cache_store_ptx(uint64_t cubin_hash, struct blob appendix)
