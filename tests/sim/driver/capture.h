@@ -1,12 +1,13 @@
-/* Stream capture and graphs. A graph is its work in the order of capture, which satisfies every
- * dependency among the captured streams. */
+/* Stream capture. Each captured node depends on the one before it, which satisfies every dependency
+ * among the captured streams. */
 #ifndef KTUNE_SIM_CAPTURE_H
 #define KTUNE_SIM_CAPTURE_H
 
-#include "tests/sim/driver/work.h"
+#include "tests/sim/driver/graph.h"
 
-/* Takes over the caller's reference. */
-CUresult sim_capture_add(CUgraph graph, struct sim_work *work);
+/* Takes over the content's reference. */
+CUresult sim_capture_add(CUgraph graph, CUgraphNodeType type,
+                         const struct sim_node_content *content);
 /* Never repeats, unlike the handle; 0 for NULL. */
 uint64_t sim_capture_id(CUgraph graph);
 CUresult sim_capture_join(CUstream stream, uint64_t id);

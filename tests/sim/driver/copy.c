@@ -2,6 +2,7 @@
 #include "tests/sim/driver/cost.h"
 #include "tests/sim/driver/entry.h"
 #include "tests/sim/driver/fault.h"
+#include "tests/sim/driver/graph.h"
 #include "tests/sim/driver/memory.h"
 #include "tests/sim/driver/stream.h"
 
@@ -94,6 +95,29 @@ static CUresult fill(CUdeviceptr to, uint32_t value, uint32_t width, size_t coun
         return CUDA_ERROR_INVALID_VALUE;
     struct transfer transfer = {.to = to, .size = count * width, .value = value, .width = width};
     return submit(stream, transfer, synchronous && !is_on_device(to));
+}
+
+/* Of one row, in memory that the driver knows. */
+CUresult sim_copy_prepare_node(struct sim_work **work, const CUgraphNodeParams *parameters)
+{
+    const CUDA_MEMCPY3D *box = &parameters->memcpy.copyParams;
+    const CUDA_MEMSET_NODE_PARAMS_v2 *rows = &parameters->memset;
+    bool is_copy = parameters->type == CU_GRAPH_NODE_TYPE_MEMCPY;
+    struct transfer transfer =
+        is_copy ? (struct transfer){.to = box->dstDevice,
+                                    .from = box->srcDevice,
+                                    .size = box->WidthInBytes}
+                : (struct transfer){.to = rows->dst,
+                                    .size = rows->width * rows->elementSize,
+                                    .value = rows->value,
+                                    .width = rows->elementSize};
+    if ((is_copy ? box->Height * box->Depth : rows->height) != 1 || !transfer.size ||
+        !(is_copy ? parameters->memcpy.copyCtx : rows->ctx) ||
+        !sim_memory_allows(transfer.to, transfer.size, true) ||
+        (is_copy && !sim_memory_allows(transfer.from, transfer.size, false)))
+        return CUDA_ERROR_INVALID_VALUE;
+    *work = sim_work_new(run_transfer, &transfer, sizeof transfer, 0);
+    return *work ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult sim_copy(CUdeviceptr to, CUdeviceptr from, size_t size)

@@ -124,6 +124,9 @@ typedef PFN_cuDevicePrimaryCtxRelease_v11000 PFN_cuDevicePrimaryCtxRelease_v7000
 typedef PFN_cuDevicePrimaryCtxReset_v11000 PFN_cuDevicePrimaryCtxReset_v7000;
 typedef PFN_cuCtxDestroy_v4000 PFN_cuCtxDestroy_v2000;
 typedef CUresult (*PFN_cuStreamBeginCapture_v10000)(CUstream stream);
+typedef CUresult (*PFN_cuGraphInstantiate_v10000)(CUgraphExec *, CUgraph, CUgraphNode *, char *,
+                                                  size_t);
+typedef PFN_cuGraphInstantiate_v10000 PFN_cuGraphInstantiate_v11000;
 #define ENTRY(name, suffix, version, needs, function, count, types)                                \
     _Static_assert(_Generic(function, PFN_##name##_v##version : 1, default : 0), #name);
 #define STREAM_ENTRY(flavour, name, suffix, version, needs, function, count, types)                \

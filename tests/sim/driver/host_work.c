@@ -1,6 +1,7 @@
 /* Work that makes a stream wait for the host. */
 #include "tests/sim/driver/context.h"
 #include "tests/sim/driver/entry.h"
+#include "tests/sim/driver/graph.h"
 #include "tests/sim/driver/memory.h"
 #include "tests/sim/driver/stream.h"
 
@@ -30,13 +31,16 @@ static CUresult run_host_call(struct sim_work *work, CUstream stream)
     return CUDA_SUCCESS;
 }
 
+struct sim_work *sim_host_call_new(CUhostFn function, void *argument)
+{
+    struct host_call call = {function, argument};
+    return sim_work_new(run_host_call, &call, sizeof call, 0);
+}
+
 CUresult sim_stream_call_host(CUstream stream, CUhostFn function, void *argument)
 {
     CUresult result = function ? sim_stream_resolve(&stream) : CUDA_ERROR_INVALID_VALUE;
-    if (result)
-        return result;
-    struct host_call call = {function, argument};
-    return sim_stream_submit(stream, sim_work_new(run_host_call, &call, sizeof call, 0));
+    return result ? result : sim_stream_submit(stream, sim_host_call_new(function, argument));
 }
 
 static bool is_satisfied(const struct value_wait *wait)

@@ -1,4 +1,5 @@
 /* Checks a launch as the driver does, and queues it with a copy of its arguments. */
+#include "tests/sim/driver/capture.h"
 #include "tests/sim/driver/context.h"
 #include "tests/sim/driver/device.h"
 #include "tests/sim/driver/entry.h"
@@ -213,20 +214,32 @@ static CUresult run_launch(struct sim_work *work, CUstream stream)
     return sim_executor_run(&stream->executor, &launch->grid, launch->arguments, &work->cost_ns);
 }
 
-static CUresult queue_launch(CUstream stream, CUfunction function, struct sim_grid grid,
-                             void **values, void **extra)
+/* The arguments are followed by a pointer to each, for a graph's node. */
+static void **list_arguments(struct sim_work *work, const struct sim_kernel *code)
 {
-    grid.invoke = function->code->invoke;
+    char *arguments = work->data + sizeof(struct queued_launch);
+    void **list = (void **)(arguments + roundup(arguments_size(code), sizeof *list));
+    for (unsigned i = 0; i < code->parameter_count; i++)
+        list[i] = arguments + code->parameters[i].offset;
+    return list;
+}
+
+static CUresult new_launch(struct sim_work **work, CUfunction function, struct sim_grid grid,
+                           void **values, void **extra)
+{
+    const struct sim_kernel *code = function->code;
+    grid.invoke = code->invoke;
     grid.shared_size = function->module->program.shared_size;
-    grid.stack_limit = stream->context->limits[CU_LIMIT_STACK_SIZE];
+    grid.stack_limit = function->module->context->limits[CU_LIMIT_STACK_SIZE];
     struct queued_launch launch = {grid};
-    struct sim_work *work =
-        sim_work_new(run_launch, &launch, sizeof launch, arguments_size(function->code));
-    if (work && !copy_arguments(work->data + sizeof launch, function->code, values, extra)) {
-        sim_work_release(work);
-        return CUDA_ERROR_INVALID_VALUE;
-    }
-    return sim_stream_submit(stream, work);
+    *work = sim_work_new(run_launch, &launch, sizeof launch,
+                         arguments_size(code) + (code->parameter_count + 1) * sizeof *values);
+    if (!*work)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    if (copy_arguments((*work)->data + sizeof launch, code, values, extra))
+        return CUDA_SUCCESS;
+    sim_work_release(*work);
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
 /* The module's size tells kernels of one name apart. The file is opened each time, since a program
@@ -247,6 +260,66 @@ static void log_launch(CUfunction function, const struct request *request)
     fclose(log);
 }
 
+static struct request read_node(const struct sim_node_content *content)
+{
+    const CUDA_KERNEL_NODE_PARAMS_v2 *kernel = &content->kernel;
+    CUlaunchAttribute attributes[SIM_NODE_ATTRIBUTES];
+    CUlaunchConfig config = {kernel->gridDimX,       kernel->gridDimY,  kernel->gridDimZ,
+                             kernel->blockDimX,      kernel->blockDimY, kernel->blockDimZ,
+                             kernel->sharedMemBytes, .attrs = attributes};
+    for (int id = 0; id < SIM_NODE_ATTRIBUTES; id++)
+        if (content->attributes[id].clusterDim.x)
+            attributes[config.numAttrs++] =
+                (CUlaunchAttribute){.id = (CUlaunchAttributeID)id, .value = content->attributes[id]};
+    return read_request(&config);
+}
+
+CUresult sim_launch_prepare_node(struct sim_node_content *content)
+{
+    CUDA_KERNEL_NODE_PARAMS_v2 *kernel = &content->kernel;
+    struct request request = read_node(content);
+    CUfunction function = kernel->func ? kernel->func : (CUfunction)kernel->kern;
+    CUcontext context = sim_function_exists(function) ? function->module->context
+                        : kernel->ctx                 ? kernel->ctx
+                                                      : sim_context_current();
+    CUresult result = sim_library_resolve(&function, context);
+    if (!result)
+        result = check_shape(function, &request);
+    if (!result)
+        result = new_launch(&content->work, function, request.grid, kernel->kernelParams,
+                            kernel->extra);
+    if (result)
+        return result;
+    kernel->func = function;
+    kernel->kern = sim_library_kernel_of(function);
+    kernel->ctx = context;
+    kernel->kernelParams = list_arguments(content->work, function->code);
+    kernel->extra = NULL;
+    return CUDA_SUCCESS;
+}
+
+void sim_launch_log_node(CUgraphNode node, bool starts_early)
+{
+    struct request request = read_node(&node->content);
+    request.may_start_early = starts_early;
+    if (sim_function_exists(node->content.kernel.func))
+        log_launch(node->content.kernel.func, &request);
+}
+
+static CUresult capture_launch(CUstream stream, const CUlaunchConfig *config, CUfunction function,
+                               void **values, void **extra)
+{
+    struct sim_node_content content = {
+        .kernel = {function, config->gridDimX, config->gridDimY, config->gridDimZ,
+                   config->blockDimX, config->blockDimY, config->blockDimZ, config->sharedMemBytes,
+                   values, extra, .ctx = stream->context}};
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        if ((int)config->attrs[i].id < SIM_NODE_ATTRIBUTES)
+            content.attributes[config->attrs[i].id] = config->attrs[i].value;
+    CUresult result = sim_launch_prepare_node(&content);
+    return result ? result : sim_capture_add(stream->capture, CU_GRAPH_NODE_TYPE_KERNEL, &content);
+}
+
 CUresult sim_launch_configured(const CUlaunchConfig *config, CUfunction function, void **values,
                                void **extra)
 {
@@ -263,8 +336,13 @@ CUresult sim_launch_configured(const CUlaunchConfig *config, CUfunction function
         result = sim_library_resolve(&function, stream->context);
     if (!result)
         result = check_shape(function, &request);
+    if (!result && stream->capture)
+        return capture_launch(stream, config, function, values, extra);
+    struct sim_work *work;
     if (!result)
-        result = queue_launch(stream, function, request.grid, values, extra);
+        result = new_launch(&work, function, request.grid, values, extra);
+    if (!result)
+        result = sim_stream_submit(stream, work);
     if (!result)
         log_launch(function, &request);
     return result || !request.event ? result : sim_event_record(request.event, stream);

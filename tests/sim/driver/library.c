@@ -208,6 +208,13 @@ CUresult sim_library_resolve(CUfunction *function, CUcontext context)
     return sim_function_load(*function);
 }
 
+CUkernel sim_library_kernel_of(CUfunction function)
+{
+    CUmodule module = function->module;
+    return module->library ? module->library->kernels[function->code - module->program.kernels]
+                           : NULL;
+}
+
 static CUresult check_kernel(CUkernel kernel, bool arguments_are_valid)
 {
     if (!sim_pool_holds(&kernels, kernel))

@@ -7,4 +7,7 @@
 /* Turns a CUfunction or a CUkernel into a loaded function of that context. May wait. */
 CUresult sim_library_resolve(CUfunction *function, CUcontext context);
 
+/* NULL for a function that is not a library's. */
+CUkernel sim_library_kernel_of(CUfunction function);
+
 #endif

@@ -187,8 +187,10 @@ CUresult sim_stream_submit(CUstream stream, struct sim_work *work)
 {
     if (!work)
         return CUDA_ERROR_OUT_OF_MEMORY;
+    /* Whatever is no kernel passes for a copy. */
     if (stream->capture)
-        return sim_capture_add(stream->capture, work);
+        return sim_capture_add(stream->capture, CU_GRAPH_NODE_TYPE_MEMCPY,
+                               &(struct sim_node_content){.work = work});
     CUresult result = follow_tied_streams(stream);
     if (result) {
         sim_work_release(work);
