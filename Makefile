@@ -64,7 +64,7 @@ include preload/preload.mk tests/sim/sim.mk kernels/kernels.mk tests/unit/unit.m
 	scripts/overhead/overhead.mk scripts/tuning/tuning.mk scripts/packaging/packaging.mk
 include preload/fatbin/fatbin.mk tests/fatbin/fatbin.mk scripts/kernel_time/kernel_time.mk \
 	tests/ptx/ptx.mk tests/differential/differential.mk scripts/loop/loop.mk \
-	scripts/chain/chain.mk
+	scripts/chain/chain.mk scripts/graphs/graphs.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
 # The packages must be there before anything is compiled, hence the second make.

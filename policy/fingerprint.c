@@ -122,8 +122,10 @@ static void mix_variant(uint64_t *hash, const struct variant *variant)
 uint64_t fingerprint_rule(const struct rule *rule)
 {
     uint64_t hash = 0;
+    /* Caches have decisions from when that was false by default for a rule that recompiles. */
+    bool graphs = rule->graphs && (rule->names_graphs || !rule->recompiles);
     MIX_NUMBERS(&hash, rule->has_code, rule->code, rule->search, rule->budget_ms, rule->max_keys,
-                rule->load_early, rule->graphs, rule->signature.field_count, rule->key->has_grid,
+                rule->load_early, graphs, rule->signature.field_count, rule->key->has_grid,
                 rule->key->part_count, rule->variant_count);
     if (rule->recompiles)
         MIX_NUMBERS(&hash, rule->key->has_blocks);

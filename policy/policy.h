@@ -128,6 +128,7 @@ struct rule {
     uint32_t max_keys;
     bool load_early;
     bool graphs;
+    bool names_graphs;
     bool background; /* No thread waits for its tunings. */
     /* It tunes only hot kernels, in the background, and only bit-identical candidates win. */
     bool is_automatic;

@@ -32,6 +32,7 @@ declare -A allowed=(
     [$library/events]="$shared $library/@(core|objects)"
     [$library/tuning]="$shared $library/@(core|objects|events)"
     [$library/profile]="$shared $library/@(core|objects|events)"
+    [$library/graphs]="$shared $library/@(core|objects|events|profile)"
     [$library/hooks]="$shared $library/*"
     [preload/tuner]="$shared"
     [preload/tuner/compile]="$shared preload/@(tuner|ptx|fatbin)"

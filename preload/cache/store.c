@@ -205,19 +205,17 @@ json_object *cache_neighbours(const struct cache_key *key)
     return list;
 }
 
-/* Either adds the graph to the note, or sets its decline, which a null reason takes out. */
-static void revise_note(const struct cache_key *key, bool adds_graph, const char *reason)
+/* A null reason takes the note away. */
+static void revise_note(const struct cache_key *key, const char *reason)
 {
     char *path = cache_path(key, CACHE_FILE_NOTE);
     struct cache_entry old;
     cache_entry_load(&old, path);
     struct cache_entry note = cache_entry_of(key);
-    note.graph_launches = old.graph_launches || adds_graph;
-    note.decision.declined = adds_graph ? old.decision.declined : reason;
-    if (path && !note.decision.declined && !note.graph_launches)
+    note.decision.declined = reason;
+    if (path && !reason)
         unlink(path);
-    else if (note.graph_launches != old.graph_launches ||
-             !text_equals(note.decision.declined, old.decision.declined))
+    else if (!text_equals(reason, old.decision.declined))
         cache_entry_save(&note, path);
     cache_entry_clear(&old);
     free(path);
@@ -229,14 +227,9 @@ void cache_note_decline(const struct cache_key *key, const char *reason)
     struct cache_entry entry;
     cache_entry_load(&entry, path);
     if (!entry.rule)
-        revise_note(key, false, reason);
+        revise_note(key, reason);
     cache_entry_clear(&entry);
     free(path);
-}
-
-void cache_note_graph(const struct cache_key *key)
-{
-    revise_note(key, true, NULL);
 }
 
 bool cache_store(const struct cache_key *key, const struct decision *decision)
@@ -252,7 +245,7 @@ bool cache_store(const struct cache_key *key, const struct decision *decision)
     bool stored = (!code->size || cache_write(code_path, CODE_HEADER, code->data, code->size)) &&
                   cache_entry_save(&entry, path);
     if (stored)
-        revise_note(key, false, NULL);
+        revise_note(key, NULL);
     else
         log_line(log_warn_once(NULL, "cache write"),
                  "cannot write to the cache %s: %s; the next run will tune again", cache_root(),

@@ -60,6 +60,41 @@
     X(capture_end_ptsz, "cuStreamEndCapture_ptsz", PFN_cuStreamEndCapture_v10000, false)           \
     X(graph_launch, "cuGraphLaunch", PFN_cuGraphLaunch_v10000, false)                              \
     X(graph_launch_ptsz, "cuGraphLaunch_ptsz", PFN_cuGraphLaunch_v10000, false)                    \
+    X(graph_instantiate_v1, "cuGraphInstantiate", driver_instantiate_with_log, false)              \
+    X(graph_instantiate_v2, "cuGraphInstantiate_v2", driver_instantiate_with_log, false)           \
+    X(graph_instantiate, "cuGraphInstantiateWithFlags", PFN_cuGraphInstantiateWithFlags_v11040,    \
+      false)                                                                                       \
+    X(graph_instantiate_with, "cuGraphInstantiateWithParams",                                      \
+      PFN_cuGraphInstantiateWithParams_v12000, false)                                              \
+    X(graph_instantiate_with_ptsz, "cuGraphInstantiateWithParams_ptsz",                            \
+      PFN_cuGraphInstantiateWithParams_v12000, false)                                              \
+    X(exec_destroy, "cuGraphExecDestroy", PFN_cuGraphExecDestroy_v10000, false)                    \
+    X(exec_update_v1, "cuGraphExecUpdate", PFN_cuGraphExecUpdate_v10020, false)                    \
+    X(exec_update, "cuGraphExecUpdate_v2", PFN_cuGraphExecUpdate_v12000, false)                    \
+    X(exec_enable_node, "cuGraphNodeSetEnabled", PFN_cuGraphNodeSetEnabled_v11060, false)          \
+    X(exec_set_node, "cuGraphExecNodeSetParams", PFN_cuGraphExecNodeSetParams_v12020, false)       \
+    X(exec_set_kernel_v1, "cuGraphExecKernelNodeSetParams",                                        \
+      PFN_cuGraphExecKernelNodeSetParams_v10010, false)                                            \
+    X(exec_set_kernel, "cuGraphExecKernelNodeSetParams_v2",                                        \
+      PFN_cuGraphExecKernelNodeSetParams_v12000, false)                                            \
+    X(exec_set_copy, "cuGraphExecMemcpyNodeSetParams", PFN_cuGraphExecMemcpyNodeSetParams_v10020,  \
+      false)                                                                                       \
+    X(exec_set_fill, "cuGraphExecMemsetNodeSetParams", PFN_cuGraphExecMemsetNodeSetParams_v10020,  \
+      false)                                                                                       \
+    X(exec_set_host, "cuGraphExecHostNodeSetParams", PFN_cuGraphExecHostNodeSetParams_v10020,      \
+      false)                                                                                       \
+    X(exec_set_child, "cuGraphExecChildGraphNodeSetParams",                                        \
+      PFN_cuGraphExecChildGraphNodeSetParams_v11010, false)                                        \
+    X(exec_set_record, "cuGraphExecEventRecordNodeSetEvent",                                       \
+      PFN_cuGraphExecEventRecordNodeSetEvent_v11010, false)                                        \
+    X(exec_set_wait, "cuGraphExecEventWaitNodeSetEvent",                                           \
+      PFN_cuGraphExecEventWaitNodeSetEvent_v11010, false)                                          \
+    X(exec_set_operations, "cuGraphExecBatchMemOpNodeSetParams",                                   \
+      PFN_cuGraphExecBatchMemOpNodeSetParams_v11070, false)                                        \
+    X(exec_set_semaphore_signal, "cuGraphExecExternalSemaphoresSignalNodeSetParams",               \
+      PFN_cuGraphExecExternalSemaphoresSignalNodeSetParams_v11020, false)                          \
+    X(exec_set_semaphore_wait, "cuGraphExecExternalSemaphoresWaitNodeSetParams",                   \
+      PFN_cuGraphExecExternalSemaphoresWaitNodeSetParams_v11020, false)                            \
     X(wait_32_v1, "cuStreamWaitValue32", PFN_cuStreamWaitValue32_v8000, false)                     \
     X(wait_32_v1_ptsz, "cuStreamWaitValue32_ptsz", PFN_cuStreamWaitValue32_v8000, false)           \
     X(wait_64_v1, "cuStreamWaitValue64", PFN_cuStreamWaitValue64_v9000, false)                     \
@@ -88,8 +123,10 @@
     X(primary_reset_v1, "cuDevicePrimaryCtxReset", PFN_cuDevicePrimaryCtxReset_v11000, false)      \
     X(primary_reset, "cuDevicePrimaryCtxReset_v2", PFN_cuDevicePrimaryCtxReset_v11000, true)
 
-/* The toolkit keeps this type to itself. */
+/* The toolkit keeps these types to itself. */
 typedef CUresult (*driver_begin_capture_v1)(CUstream stream);
+typedef CUresult (*driver_instantiate_with_log)(CUgraphExec *handle, CUgraph graph,
+                                                CUgraphNode *failed, char *log, size_t size);
 
 /* Toolkits before 12.5 lack these types. */
 struct CUctxCreateParams_st;
@@ -164,7 +201,32 @@ typedef CUresult (*driver_context_record_event)(CUcontext context, CUevent event
     X(stream_get_context, "cuStreamGetCtx", PFN_cuStreamGetCtx_v9020, true)                        \
     X(stream_is_capturing, "cuStreamIsCapturing", PFN_cuStreamIsCapturing_v10000, true)            \
     X(stream_get_id, "cuStreamGetId", PFN_cuStreamGetId_v12000, false)                             \
-    X(stream_get_capture, "cuStreamGetCaptureInfo_v2", PFN_cuStreamGetCaptureInfo_v11030, false)   \
+    X(graph_clone, "cuGraphClone", PFN_cuGraphClone_v10000, false)                                 \
+    X(graph_destroy, "cuGraphDestroy", PFN_cuGraphDestroy_v10000, false)                           \
+    X(graph_get_nodes, "cuGraphGetNodes", PFN_cuGraphGetNodes_v10000, false)                       \
+    X(graph_add_node, "cuGraphAddNode_v2", PFN_cuGraphAddNode_v12030, false)                       \
+    X(graph_add_kernel, "cuGraphAddKernelNode_v2", PFN_cuGraphAddKernelNode_v12000, false)         \
+    X(graph_add_edges, "cuGraphAddDependencies_v2", PFN_cuGraphAddDependencies_v12030, false)      \
+    X(graph_remove_edges, "cuGraphRemoveDependencies_v2", PFN_cuGraphRemoveDependencies_v12030,    \
+      false)                                                                                       \
+    X(node_destroy, "cuGraphDestroyNode", PFN_cuGraphDestroyNode_v10000, false)                    \
+    X(node_find_in_clone, "cuGraphNodeFindInClone", PFN_cuGraphNodeFindInClone_v10000, false)      \
+    X(node_get_type, "cuGraphNodeGetType", PFN_cuGraphNodeGetType_v10000, false)                   \
+    X(node_get_child, "cuGraphChildGraphNodeGetGraph", PFN_cuGraphChildGraphNodeGetGraph_v10000,   \
+      false)                                                                                       \
+    X(node_get_dependencies, "cuGraphNodeGetDependencies_v2",                                      \
+      PFN_cuGraphNodeGetDependencies_v12030, false)                                                \
+    X(node_get_dependents, "cuGraphNodeGetDependentNodes_v2",                                      \
+      PFN_cuGraphNodeGetDependentNodes_v12030, false)                                              \
+    X(node_get_kernel, "cuGraphKernelNodeGetParams_v2", PFN_cuGraphKernelNodeGetParams_v12000,     \
+      false)                                                                                       \
+    X(node_get_attribute, "cuGraphKernelNodeGetAttribute",                                         \
+      PFN_cuGraphKernelNodeGetAttribute_v11000, false)                                             \
+    X(node_set, "cuGraphNodeSetParams", PFN_cuGraphNodeSetParams_v12020, false)                    \
+    X(node_set_kernel, "cuGraphKernelNodeSetParams_v2", PFN_cuGraphKernelNodeSetParams_v12000,     \
+      false)                                                                                       \
+    X(node_set_attribute, "cuGraphKernelNodeSetAttribute",                                         \
+      PFN_cuGraphKernelNodeSetAttribute_v11000, false)                                             \
     X(user_object_create, "cuUserObjectCreate", PFN_cuUserObjectCreate_v11030, false)              \
     X(user_object_release, "cuUserObjectRelease", PFN_cuUserObjectRelease_v11030, false)           \
     X(graph_retain_user_object, "cuGraphRetainUserObject", PFN_cuGraphRetainUserObject_v11030,     \

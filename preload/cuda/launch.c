@@ -78,6 +78,10 @@ CUresult launch_issue_with_attributes(const struct launch *launch, CUfunction fu
             .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
             .value.clusterDim = {shape->cluster[0], shape->cluster[1], shape->cluster[2]},
         };
+    if (launch->recorder)
+        return launch->recorder->launch(
+            launch->recorder, &(struct launch){function, *shape, .arguments = arguments,
+                                               .attributes = attributes, .attribute_count = count});
     CUlaunchConfig config = {
         .gridDimX = shape->grid[0],
         .gridDimY = shape->grid[1],
@@ -108,16 +112,16 @@ static bool allows_overlap(const CUlaunchAttribute *attribute)
     }
 }
 
-/* In a graph capture, the attribute would make an edge that the application does not expect. */
+/* In a graph, the edge into a node has the say. */
 static bool may_overlap(const struct launch *launch)
 {
-    if (launch_hazards == LAUNCH_HAZARD_ALL || launch->shape.cooperative ||
+    if (launch->recorder || launch_hazards == LAUNCH_HAZARD_ALL || launch->shape.cooperative ||
         launch->attribute_count >= LAUNCH_MAX_ATTRIBUTES)
         return false;
     for (unsigned i = 0; i < launch->attribute_count; i++)
         if (!allows_overlap(&launch->attributes[i]))
             return false;
-    return !launch->stream || launch->stream == CU_STREAM_LEGACY || !launch_is_captured(launch);
+    return true;
 }
 
 CUresult launch_issue_overlapping(const struct launch *launch, CUfunction function,

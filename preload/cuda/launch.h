@@ -32,6 +32,17 @@ enum {
     LAUNCH_SHARED_MEMORY_MODE = 18,
 };
 
+struct launch;
+
+/* Takes launches in place of their stream, to make nodes of them. */
+struct launch_recorder {
+    /* This one's attributes include those for its cluster and for cooperation. */
+    CUresult (*launch)(struct launch_recorder *recorder, const struct launch *launch);
+    CUresult (*zero)(struct launch_recorder *recorder, CUdeviceptr address, size_t bytes);
+    CUgraph graph;     /* Which is to own their scratch memory. */
+    uint64_t graph_id; /* Unlike a handle, it never comes back. */
+};
+
 struct launch {
     CUfunction function;
     struct shape shape;
@@ -40,7 +51,20 @@ struct launch {
     /* Those for the cluster and for cooperation do not count: the shape has the say. */
     const CUlaunchAttribute *attributes;
     unsigned attribute_count;
+    struct launch_recorder *recorder; /* Or null. */
 };
+
+static inline void launch_shape_take_attribute(struct shape *shape,
+                                               const CUlaunchAttribute *attribute)
+{
+    if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+        shape->cooperative = attribute->value.cooperative;
+    } else if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+        shape->cluster[0] = attribute->value.clusterDim.x;
+        shape->cluster[1] = attribute->value.clusterDim.y;
+        shape->cluster[2] = attribute->value.clusterDim.z;
+    }
+}
 
 /* What a launch's attributes may not pass on. */
 enum launch_drop {
@@ -100,7 +124,8 @@ __attribute__((always_inline)) static inline CUresult
 launch_issue_as(const struct launch *launch, CUfunction function, const struct shape *shape,
                 void **arguments, unsigned drop)
 {
-    if (launch->attribute_count || shape->cooperative || launch_has_cluster(shape))
+    if (launch->attribute_count || launch->recorder || shape->cooperative ||
+        launch_has_cluster(shape))
         return launch_issue_with_attributes(launch, function, shape, arguments, drop);
     return launch_driver->launch_kernel(function, shape->grid[0], shape->grid[1], shape->grid[2],
                                         shape->block[0], shape->block[1], shape->block[2],

@@ -186,10 +186,8 @@ bool variant_launch_restore_limits(const struct variant_launch *prepared,
 static struct variant_launch begin(const struct rule *rule, const struct variant *variant,
                                    CUfunction function)
 {
-    return (struct variant_launch){.function = function,
-                                   .zeroes = variant->zero_count > 0,
-                                   .graphs = rule->graphs,
-                                   .rule = rule};
+    return (struct variant_launch){
+        .function = function, .zeroes = variant->zero_count > 0, .rule = rule};
 }
 
 static int fill_one(struct variant_launch *prepared, const struct candidate *candidate,
@@ -306,8 +304,8 @@ const char *variant_launch_check_zeroed_buffers(const struct variant_launch *pre
     return NULL;
 }
 
-__attribute__((noinline)) static CUresult zero_buffers(const struct variant *variant,
-                                                       const struct scope *scope, CUstream stream)
+__attribute__((noinline)) static CUresult
+zero_buffers(const struct variant *variant, const struct scope *scope, const struct launch *launch)
 {
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; result == CUDA_SUCCESS && i < variant->zero_count; i++) {
@@ -315,7 +313,8 @@ __attribute__((noinline)) static CUresult zero_buffers(const struct variant *var
         uint64_t address = field_address(zeroed, scope);
         uint64_t bytes;
         if (address && field_bytes(zeroed, scope, &bytes) && bytes)
-            result = driver.fill(address, 0, bytes, stream);
+            result = launch->recorder ? launch->recorder->zero(launch->recorder, address, bytes)
+                                      : driver.fill(address, 0, bytes, launch->stream);
     }
     return result;
 }
@@ -366,7 +365,7 @@ CUresult variant_launch_with_extras(const struct variant_launch *prepared,
     if (!gather_arguments(prepared, &passing, values, arguments))
         return CUDA_ERROR_INVALID_VALUE;
     CUresult result =
-        prepared->zeroes ? zero_buffers(prepared->variant, scope, launch->stream) : CUDA_SUCCESS;
+        prepared->zeroes ? zero_buffers(prepared->variant, scope, launch) : CUDA_SUCCESS;
     if (result != CUDA_SUCCESS)
         return result;
     return launch_issue_as(launch, function, shape,

@@ -34,7 +34,6 @@ struct variant_launch {
     bool has_extras;      /* It has sources, zeroes, or is recompiled. */
     uint8_t drop;
     bool zeroes;
-    bool graphs;
     bool checks_limits; /* It may need more than the application has allowed `borrowed`. */
     const struct rule *rule;
     const struct variant *variant; /* The candidate's, simplified for its params and the device. */

@@ -62,7 +62,7 @@ const struct example launches_examples[] = {
     {"a graph keeps its scratch memory beside other launches",
      .runs = {TUNES,
               {.app = "columns columns-in-graph columns-beside-capture",
-               .story = CACHED "two x24"}}},
+               .story = CACHED "two x62"}}},
     {"scratch memory comes back with its graph, and has a limit",
      .runs = {TUNES,
               {.app = "rows:32 columns columns-graphs:destroyed", .story = CACHED "two x5"},

@@ -7,7 +7,7 @@ PRELOAD_MODULES := application increment prebuilt naive plain tables
 PRELOAD_IMAGES := $(addprefix $(PRELOAD)/images/,$(PRELOAD_MODULES:=.fatbin) prebuilt.ptx \
 	prebuilt.cubin naive.cubin plain.cubin)
 PRELOAD_TWINS := $(patsubst %,$(BUILD)/sim/twins/$(PRELOAD_KERNELS)/%.so,$(PRELOAD_MODULES) own_constant)
-PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app naive lookups wrapper.so \
+PRELOAD_HOSTS := $(addprefix $(PRELOAD)/,app unlinked-app bound-app naive replays lookups wrapper.so \
     compile profiler.so)
 
 preload_objects = $(call objects,$(addprefix tests/preload/,$(1)))
@@ -41,6 +41,7 @@ $(PRELOAD)/compile: $(call preload_objects,hosts/compile.c) $(call objects,polic
 	policy/base/text.c)
 $(call preload_objects,hosts/compile.c): LANGUAGE += -DTOOLKIT='"$(CUDA_HOME)"' \
 	-DARCHITECTURE='"$(lastword $(CUDA_ARCHITECTURES))"'
+$(PRELOAD)/replays: $(call preload_objects,hosts/replays.c) $(BUILD)/sim/libcuda.so.1
 $(PRELOAD)/lookups: $(call preload_objects,hosts/lookups.c)
 $(PRELOAD)/wrapper.so: $(call preload_objects,hosts/wrapper.c)
 $(PRELOAD)/profiler.so: $(call preload_objects,hosts/profiler.c)

@@ -147,12 +147,6 @@ const struct example reviewing_examples[] = {
                .story = "original; declined *"},
               {KTUNE("report"),
                .output = "*  declined: no variant*\n  *widen a variant's `when`*"}}},
-    {"a report tells of graphs that were captured too early", .simulation_only = HOST_LOGIC,
-     .runs = {{.rules = INCREMENT("", BLOCKS), .app = "graph", .output = "*", .story = "original"},
-              {KTUNE("report"), .output = "*  not tuned\n  *graph*once before the capture*"},
-              {TUNES_BLOCKS},
-              {KTUNE("report"), .output = "*  winner: *graph before this decision*",
-               .after = JSON_HOLDS("len(r['decisions']) == 1 and d['graph_launches']")}}},
     {"a report tells of checks on uniform inputs", .simulation_only = HOST_LOGIC,
      .runs =
          {{.rules = INCREMENT("", BLOCKS), TUNES_BLOCKS},
@@ -225,7 +219,11 @@ const struct example reviewing_examples[] = {
     {"clearing takes notes and damaged files, and captures only if asked",
      .simulation_only = HOST_LOGIC,
      .runs = {{.rules = INCREMENT("", BLOCKS), TUNES_BLOCKS},
-              {.app = "n:512 graph", .output = "*", .story = "original"},
+              {.environment = "KTUNE_SIM_MPS=1",
+               .app = "n:512 increment",
+               .output = "*",
+               .messages = {"*MPS*"},
+               .story = "original; declined *"},
               {.before = "truncate -s 5 " DECISION " && KTUNE_MODE=capture "
                          "LD_PRELOAD=\"$(ldd $BUILD/ktune | awk '/libasan/ {print $3}') "
                          "$BUILD/libktune.so\" app n:256 increment",

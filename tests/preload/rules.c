@@ -169,10 +169,11 @@ const struct example rule_examples[] = {
                .app = "add",
                .messages = {"ktune: warning: *variant `reshape` cannot run*"},
                .story = "original; declined *"}}},
-    {"graphs false leaves captured launches alone", .simulation_only = HOST_LOGIC,
+    {"graphs false leaves a graph alone, although its kernel has a winner",
+     .simulation_only = HOST_LOGIC,
      .runs = {{.rules = INCREMENT("graphs: false,", BLOCKS),
                .app = "increment graph increment",
                .output = "64 64 256 ",
-               .story = COLD "original; reshape"}}},
+               .story = COLD "original x3; reshape"}}},
     {0},
 };

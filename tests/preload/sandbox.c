@@ -80,7 +80,7 @@ const struct example sandbox_examples[] = {
                .app = "limit-shared:increment increment limit-shared:increment increment "
                       "limit-shared:increment graph",
                .output = "64 256 256 ",
-               .story = "original; tuned reshape; reshape x2"},
+               .story = "original; tuned reshape; reshape x4"},
               {.rules = ADD("", "{kernel: add_staged, shared: 64 << 10}"),
                .app = "add limit-shared:add_staged add",
                .story = "original; tuned add_staged; add_staged"}}},

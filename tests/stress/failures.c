@@ -50,6 +50,35 @@ static void each_call_fails_in_the_worker(void **state)
     fail_each_call("worker", WORKER_CALLS);
 }
 
+/* A replay must run once and have its updates, whichever graph is launched for it. */
+static void each_call_fails_around_a_graph(void **state)
+{
+    (void)state;
+    for (long call = 1;; call++) {
+        scene_reset();
+        const struct child *run =
+            scene_run("KTUNE_TRACE= PROBE_IN=application PROBE_AT=%ld PROBE_DO=fail "
+                      "PROBE_DELAY_US=0 " SCENE_APP " replay 3",
+                      call);
+        bool keeps_event = text_after(scene_struck(), "cuEventDestroy") &&
+                           strstr(run->errors, "1 more objects of the driver");
+        SCENE_EXPECT(run->status == 0 || keeps_event);
+        SCENE_EXPECT(text_after(scene_struck(), "cuGraph") || !strstr(run->output, "refused"));
+        scene_expect_no_other_decision();
+        if (!*scene_struck()) {
+            print_message("%ld calls failed in turn\n", call - 1);
+            SCENE_EXPECT(call > APPLICATION_CALLS && strcmp(run->output, "winner\n") == 0);
+            return;
+        }
+    }
+}
+
+static void graphs_that_are_replaced_leave_nothing_behind(void **state)
+{
+    (void)state;
+    SCENE_EXPECT(scene_run("KTUNE_TRACE= " SCENE_APP " soak-graphs 200")->status == 0);
+}
+
 static void processes_are_killed_at_random_moments(void **state)
 {
     (void)state;
@@ -79,6 +108,8 @@ static void processes_are_killed_at_random_moments(void **state)
 const struct CMUnitTest failure_tests[] = {
     SCENE_TEST(each_call_fails_in_the_application),
     SCENE_TEST(each_call_fails_in_the_worker),
+    SCENE_TEST(each_call_fails_around_a_graph),
+    SCENE_TEST(graphs_that_are_replaced_leave_nothing_behind),
     SCENE_TEST(processes_are_killed_at_random_moments),
     {0},
 };

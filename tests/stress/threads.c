@@ -35,9 +35,19 @@ static void threads_tune_within_a_fork(void **state)
     assert_int_equal(scene_count("tuned right"), 1);
 }
 
+static void threads_race_with_graphs_of_their_own(void **state)
+{
+    (void)state;
+    const struct child *run = scene_run(SCENE_APP " race-graphs 50");
+    SCENE_EXPECT(run->status == 0 && !*run->errors && !*run->output);
+    assert_int_equal(scene_count("tuned right"), 1);
+    SCENE_EXPECT(scene_count("right") > 0);
+}
+
 const struct CMUnitTest thread_tests[] = {
     SCENE_TEST(threads_race_a_cold_and_a_warm_cache),
     SCENE_TEST(threads_race_on_the_fast_path),
     SCENE_TEST(threads_tune_within_a_fork),
+    SCENE_TEST(threads_race_with_graphs_of_their_own),
     {0},
 };

@@ -77,12 +77,12 @@ static void used_integers_a_given_key_and_other_variants_change_the_key(void **s
         assert_string_equal(key_of(load_rule(rows[i][0]), sample_new()), rows[i][1]);
 }
 
-static void graphs_get_the_original_unless_the_rule_asks(void **state)
+static void graphs_get_winners_unless_the_rule_says_no(void **state)
 {
     (void)state;
     assert_true(load_rule("")->graphs);
-    assert_false(load_rule(RECOMPILES)->graphs);
-    assert_false(load_rule("variants: [{block: 64}, {recompile: all}]")->graphs);
+    assert_true(load_rule(RECOMPILES)->graphs);
+    assert_false(load_rule("graphs: false\n" RECOMPILES)->graphs);
     assert_true(load_rule("graphs: true\n" RECOMPILES)->graphs);
 }
 
@@ -110,7 +110,7 @@ int main(void)
         UNIT_TEST(it_needs_no_args_and_has_a_default_name),
         UNIT_TEST(the_default_key_has_a_bucket_of_the_blocks_and_no_unused_scalar),
         UNIT_TEST(used_integers_a_given_key_and_other_variants_change_the_key),
-        UNIT_TEST(graphs_get_the_original_unless_the_rule_asks),
+        UNIT_TEST(graphs_get_winners_unless_the_rule_says_no),
         UNIT_TEST(mistakes_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

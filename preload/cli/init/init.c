@@ -101,10 +101,11 @@ static int write_output(struct output_file *output, struct rule_choices *choices
                         const struct profile_totals *totals, struct error *error)
 {
     if (!totals->tally.timed)
-        return error_set(error, "no launch could be timed, since %s",
-                         totals->tally.captured
-                             ? "they were captured into graphs; run the program without graphs"
-                             : "the program ended before any had finished");
+        return error_set(
+            error, "no launch could be timed, since %s",
+            totals->tally.captured
+                ? "they are in graphs that ktune leaves alone; run the program without graphs"
+                : "the program ended before any had finished");
     if (choose_rules(choices, totals, error) < 0)
         return -1;
     if (!choices->rule_count && !choices->includes_pytorch)

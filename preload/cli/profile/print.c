@@ -114,8 +114,8 @@ void print_profile_gaps(FILE *stream, const struct profile_totals *totals, const
 {
     const struct tally *tally = &totals->tally;
     if (tally->captured)
-        fprintf(stream, "%sNot timed: %s captured into graphs, and the graphs' replays.\n", prefix,
-                format_count(tally->captured, "launch").text);
+        fprintf(stream, "%sNot timed: the replays of %s that ktune leaves alone.\n", prefix,
+                format_count(tally->captured, "graph node").text);
     if (tally->untimed)
         fprintf(stream, "%sNot timed: %s whose process or context ended or failed first.\n", prefix,
                 format_count(tally->untimed, "launch").text);

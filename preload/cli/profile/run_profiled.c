@@ -46,7 +46,7 @@ static const char *likely_cause(const struct profiled_run *run, struct signs sig
                "work to a container, a server, or a process without LD_PRELOAD. `ktune doctor` "
                "checks for a GPU";
     return "the program loaded the CUDA driver, but it may have found no GPU (see `ktune doctor`), "
-           "only copied memory, or run only graphs that were built node by node";
+           "or only copied memory";
 }
 
 static int read_totals(struct profiled_run *run, const struct journal_reader *journal,

@@ -11,7 +11,7 @@
 struct tally {
     uint64_t timed;
     uint64_t untimed;  /* Their process or context ended first. */
-    uint64_t captured; /* Into graphs. */
+    uint64_t captured; /* Nodes whose replays are not timed. */
     double us;
     uint64_t sized; /* The timed ones whose bytes are known, with their time and their bytes. */
     double sized_us;

@@ -2,7 +2,7 @@
 
 #include "preload/library/core/real_driver.h"
 
-atomic_bool call_expects_graphs;
+atomic_uint call_possible_captures;
 
 static bool unpack_extra(void *const *extra, const struct parameter_layout *layout, void **spread)
 {
@@ -49,6 +49,8 @@ CUresult call_forward(const struct call *call)
 {
     if (!real_driver_ready())
         return CUDA_ERROR_NOT_INITIALIZED;
+    if (call_node(call))
+        return call->node->launch(call->node);
     const struct driver *next = &real_driver;
     CUfunction function = call->launch.function;
     const uint32_t *grid = call->launch.shape.grid;

@@ -3,6 +3,7 @@
 #define KTUNE_LIBRARY_CORE_CALL_H
 
 #include "preload/cuda/launch.h"
+#include "preload/library/core/node_call.h"
 
 #include <stdatomic.h>
 
@@ -14,6 +15,7 @@ enum call_entry {
     CALL_PLAIN,
     CALL_EX,
     CALL_COOPERATIVE,
+    CALL_NODE,
 };
 
 struct call {
@@ -23,11 +25,20 @@ struct call {
     bool is_first;   /* Of the process. */
     bool is_sampled; /* It is the turn of this launch to be timed. */
     CUstream stream;
-    const CUlaunchConfig *config;
+    union {
+        const CUlaunchConfig *config;
+        struct node_call *node;
+    };
     void **parameters;
     void **extra;
     struct kernel *kernel; /* Null where it is not known. */
 };
+
+/* Null unless it is a graph's node. */
+static inline struct node_call *call_node(const struct call *call)
+{
+    return call->entry == CALL_NODE ? call->node : NULL;
+}
 
 /* The stream, in a form that means the same to every entry point. */
 static inline CUstream stream_resolve(CUstream stream, bool per_thread)
@@ -61,19 +72,28 @@ static inline bool call_unpack(struct call *call, const struct parameter_layout 
            call_unpack_rest(call, layout, spread);
 }
 
+/* Whether the launch cannot be made to run now. That holds for a node whose graph has been
+ * launched.
+ */
 static inline bool call_is_captured(const struct call *call)
 {
-    return launch_is_captured(&call->launch);
+    return call_node(call) ? call->node->is_launched : launch_is_captured(&call->launch);
 }
 
-/* The application has begun a graph capture, or its driver may have unknown ways to do so. */
-extern atomic_bool call_expects_graphs;
+/* The graph captures that are open, and one more if the driver may have unknown ways to begin one.
+ */
+extern atomic_uint call_possible_captures;
 
-/* Whether the launch may become a graph's node. The legacy stream cannot be captured. */
+/* Whether work on the stream may become a graph's node. The legacy stream cannot be captured. */
+static inline bool stream_may_be_captured(CUstream stream)
+{
+    return atomic_load_explicit(&call_possible_captures, memory_order_relaxed) && stream &&
+           stream != CU_STREAM_LEGACY && launch_is_captured(&(struct launch){.stream = stream});
+}
+
 static inline bool call_may_join_graph(const struct call *call)
 {
-    return call_expects_graphs && call->launch.stream && call->launch.stream != CU_STREAM_LEGACY &&
-           call_is_captured(call);
+    return stream_may_be_captured(call_stream(call));
 }
 
 /* The application's own launch, through the entry point that it chose. */

@@ -1,5 +1,7 @@
 #include "preload/library/core/open_captures.h"
 
+#include "preload/library/core/call.h"
+
 #include <pthread.h>
 
 /* Held across a driver call that never waits. */
@@ -10,12 +12,14 @@ void open_captures_add(void)
 {
     pthread_mutex_lock(&lock);
     count++;
+    call_possible_captures++;
     pthread_mutex_unlock(&lock);
 }
 
 void open_captures_remove(void)
 {
     pthread_mutex_lock(&lock);
+    call_possible_captures -= count > 0;
     count -= count > 0;
     pthread_mutex_unlock(&lock);
 }

@@ -103,6 +103,13 @@ static struct iovec part_of(const char *text)
     return (struct iovec){(char *)text, text ? strlen(text) : 0};
 }
 
+static const char *graph_field(const struct call *call)
+{
+    return call->entry == CALL_NODE    ? ",\"replayed\":true"
+           : call_may_join_graph(call) ? ",\"captured\":true"
+                                       : "";
+}
+
 /* A null winner is the original. */
 static void trace_launch(const struct call *call, struct winner *winner, CUresult result)
 {
@@ -112,9 +119,13 @@ static void trace_launch(const struct call *call, struct winner *winner, CUresul
     char *opening = put_opening(shape);
     char *error = result == CUDA_SUCCESS ? NULL : spell_text("error", driver_result_name(result));
     const struct iovec parts[] = {
-        {opening, (size_t)(shape - opening)}, part_of(kernel_fields(call->kernel)),
-        {shape, (size_t)(end - shape)},       part_of(variant_fields(winner)),
-        part_of(error ? error : ""),          part_of("}\n"),
+        {opening, (size_t)(shape - opening)},
+        part_of(kernel_fields(call->kernel)),
+        {shape, (size_t)(end - shape)},
+        part_of(variant_fields(winner)),
+        part_of(graph_field(call)),
+        part_of(error ? error : ""),
+        part_of("}\n"),
     };
     if (parts[1].iov_base && parts[3].iov_base)
         trace_queue_put(parts, COUNT_OF(parts));
@@ -219,7 +230,8 @@ void events_run_ended(void)
 CUresult events_launch_original(const struct call *call)
 {
     CUresult result = call_forward(call);
-    if (process_state.reporting)
+    /* A node is told of with the rest of its graph. */
+    if (process_state.reporting && !call_node(call))
         events_launch(call, NULL, result);
     return result;
 }

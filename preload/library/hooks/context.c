@@ -1,5 +1,6 @@
 /* The entry points that end a context, and with it its modules, functions and winners. */
 #include "preload/library/core/real_driver.h"
+#include "preload/library/graphs/graph.h"
 #include "preload/library/hooks/startup.h"
 #include "preload/library/hooks/table.h"
 #include "preload/library/objects/lifetime.h"
@@ -21,6 +22,8 @@ static struct ending ending_begin(CUcontext context, bool is_sure)
 {
     if (!context)
         return (struct ending){0};
+    if (is_sure)
+        graphs_forget_context(context, false);
     sampler_finish(context);
     background_job_leave_context(context);
     profile_suspend(context);
@@ -37,8 +40,10 @@ static void ending_finish(struct ending ending, bool has_ended)
 {
     if (!ending.context)
         return;
-    if (has_ended && !ending.is_forgotten)
+    if (has_ended && !ending.is_forgotten) {
+        graphs_forget_context(ending.context, true);
         lifetime_context_ended(ending.context);
+    }
     snapshot_resume(ending.pending, has_ended);
     scratch_pool_resume(ending.context, has_ended);
     profile_resume(ending.context, has_ended);

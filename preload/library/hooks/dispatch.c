@@ -4,6 +4,7 @@
 
 #include "preload/common/log.h"
 #include "preload/common/options.h"
+#include "preload/library/graphs/replay.h"
 #include "preload/library/hooks/bypass.h"
 #include "preload/library/hooks/exit.h"
 #include "preload/library/hooks/startup.h"
@@ -28,7 +29,7 @@ issue(const struct call *call, const struct launch_choice *choice, const struct 
         return events_launch_original(call);
     const struct variant_launch *prepared = &winner->prepared;
     if (!choice->fits || variant_launch_check_zeroing(prepared, scope) ||
-        (!prepared->graphs && call_may_join_graph(call)) ||
+        call_may_join_graph(call) ||
         (prepared->launch_count ? scratch_pool_launch(prepared, &call->launch, scope)
                                 : variant_launch_issue(prepared, &call->launch, &choice->shape,
                                                        scope)) != CUDA_SUCCESS)
@@ -38,12 +39,26 @@ issue(const struct call *call, const struct launch_choice *choice, const struct 
     return CUDA_SUCCESS;
 }
 
+static CUresult choose_for_node(const struct call *call, struct launch_choice choice,
+                                struct winner *winner, const struct scope *scope)
+{
+    choice.winner =
+        winner && !variant_launch_check_zeroing(&winner->prepared, scope) ? winner : NULL;
+    *call->node->choice = choice;
+    CUresult result = CUDA_SUCCESS;
+    if (choice.winner)
+        audit_use_launch(winner, call, scope, &result);
+    return result;
+}
+
 __attribute__((cold, noinline)) static CUresult
 launch_sampled(const struct call *call, struct launch_choice choice, const struct scope *scope)
 {
     struct winner *winner =
         choice.winner && choice.fits && winner_is_valid(choice.winner) ? choice.winner : NULL;
     CUresult result = CUDA_SUCCESS;
+    if (call_node(call))
+        return choose_for_node(call, choice, winner, scope);
     enum audit_use use = winner ? audit_use_launch(winner, call, scope, &result) : AUDIT_NOTHING;
     if (use == AUDIT_NOTHING) {
         struct sample *sample =
@@ -78,7 +93,7 @@ static CUresult launch_original(const struct call *call, bool is_undecided)
 /* For one that was made while its key was being decided. */
 static CUresult result_of(const struct undecided_launch *undecided)
 {
-    if (undecided->call->is_sampled)
+    if (undecided->call->is_sampled && !call_node(undecided->call))
         kernel_time_pass_turn(undecided->call->kernel->time);
     return undecided->result;
 }
@@ -262,6 +277,28 @@ CUresult dispatch(struct call *call)
         (!process_state.loads_early || load_early_is_done(call->stream)))
         call->kernel = kernel_index_find(call->launch.function);
     return call->kernel && kernel_count_launch(call->kernel) ? route(call) : dispatch_slowly(call);
+}
+
+static CUresult route_node(struct call *call)
+{
+    return route(call);
+}
+
+CUresult dispatch_graph(CUgraphExec handle, CUstream stream, bool per_thread)
+{
+    struct graph_call call = {handle, stream, per_thread, stream_use == STREAM_USE_NONE,
+                              route_node};
+    if (!startup_ensure())
+        return replay_forward(&call);
+    int saved_errno = errno;
+    bypass_note_launch();
+    dispatch_note_work(stream_resolve(stream, per_thread));
+    exit_enter_launch();
+    snapshot_reap();
+    CUresult result = replay_launch(&call);
+    exit_leave_launch();
+    errno = saved_errno;
+    return result;
 }
 
 void dispatch_note_work(CUstream stream)

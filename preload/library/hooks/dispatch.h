@@ -27,6 +27,9 @@ static inline bool dispatch_has_nothing_to_do(CUfunction function, CUstream stre
 /* Runs the launch exactly once, and gives what the application is to see. */
 CUresult dispatch(struct call *call);
 
+/* The same for a graph. */
+CUresult dispatch_graph(CUgraphExec handle, CUstream stream, bool per_thread);
+
 /* Comes before other work is queued on that stream. */
 void dispatch_note_work(CUstream stream);
 

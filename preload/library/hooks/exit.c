@@ -2,6 +2,7 @@
 
 #include "preload/library/core/state.h"
 #include "preload/library/events/events.h"
+#include "preload/library/graphs/graph.h"
 #include "preload/library/profile/sampler.h"
 #include "preload/library/tuning/background_job.h"
 
@@ -18,8 +19,10 @@ static void finish(void)
     if (is_launching || getpid() != launching_process || !object_lock_comes_free())
         return;
     int saved_errno = errno;
-    if (process_state.is_automatic)
+    if (process_state.is_automatic) {
+        graphs_end_process();
         sampler_finish(NULL);
+    }
     background_job_end_process();
     if (process_state.is_automatic)
         events_run_ended();

@@ -1,14 +1,8 @@
-/* Until the application begins a graph capture, no launch need ask whether it is in one. */
+/* While the application has no graph capture open, no launch need ask whether it is in one. */
 #include "preload/library/core/call.h"
 #include "preload/library/core/open_captures.h"
 #include "preload/library/core/real_driver.h"
 #include "preload/library/hooks/table.h"
-
-static void announce(void)
-{
-    call_expects_graphs = true;
-    open_captures_add();
-}
 
 static CUresult note_beginning(CUresult result)
 {
@@ -18,7 +12,7 @@ static CUresult note_beginning(CUresult result)
 }
 
 #define BEGIN_CAPTURE(member, ...)                                                                 \
-    (announce(), note_beginning(REAL_DRIVER_CALL(member, __VA_ARGS__)))
+    (open_captures_add(), note_beginning(REAL_DRIVER_CALL(member, __VA_ARGS__)))
 
 CUresult hook_capture_begin_v1(CUstream stream)
 {

@@ -12,7 +12,13 @@
 static inline void start(struct call *call, enum call_entry entry, bool per_thread,
                          CUfunction function, void **parameters, void **extra)
 {
-    call->launch = (struct launch){.function = function};
+    call->launch.function = function;
+    call->launch.shape = (struct shape){0};
+    call->launch.stream = NULL;
+    call->launch.arguments = NULL;
+    call->launch.attributes = NULL;
+    call->launch.attribute_count = 0;
+    call->launch.recorder = NULL;
     call->entry = entry;
     call->per_thread = per_thread;
     call->is_first = false;
@@ -58,15 +64,10 @@ static void read_attributes(struct launch *launch, const CUlaunchConfig *config)
     launch->attribute_count = config->numAttrs;
     for (unsigned i = 0; i < config->numAttrs; i++) {
         const CUlaunchAttributeValue *value = &config->attrs[i].value;
-        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
-            launch->shape.cooperative = value->cooperative;
-        } else if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
-            launch->shape.cluster[0] = value->clusterDim.x;
-            launch->shape.cluster[1] = value->clusterDim.y;
-            launch->shape.cluster[2] = value->clusterDim.z;
-        } else if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
-                   (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-                    value->programmaticStreamSerializationAllowed)) {
+        launch_shape_take_attribute(&launch->shape, &config->attrs[i]);
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+            (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+             value->programmaticStreamSerializationAllowed)) {
             launch_note_hazard(LAUNCH_HAZARD_EARLY_STARTS);
         }
     }

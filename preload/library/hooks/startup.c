@@ -63,8 +63,9 @@ static void configure(const struct options *options)
         return;
     }
     int version;
-    if (tuning && (driver.get_version(&version) != CUDA_SUCCESS || version > LAST_KNOWN_DRIVER))
-        call_expects_graphs = true;
+    if ((tuning || reporting || profiling) &&
+        (driver.get_version(&version) != CUDA_SUCCESS || version > LAST_KNOWN_DRIVER))
+        call_possible_captures++;
     process_state.profiling = profiling;
     if (tuning || (profiling && options->policy))
         load_policy(options);

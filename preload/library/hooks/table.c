@@ -1,6 +1,8 @@
 #include "preload/library/hooks/table.h"
 
+#include "policy/base/text.h"
 #include "preload/library/core/real_driver.h"
+#include "preload/library/graphs/graph.h"
 #include "preload/library/hooks/startup.h"
 
 #include <dlfcn.h>
@@ -64,12 +66,27 @@ void *hooks_substitute(void *function, const void *caller)
     return function;
 }
 
+/* A change to a graph that went unseen would be missing from its substitute. */
+static void *resolve(const char *symbol, void *function, const void *caller)
+{
+    bool is_hooked = !function || !text_after(symbol, "cuGraph") || strstr(symbol, "Get") ||
+                     !(strstr(symbol, "Exec") || strstr(symbol, "Enabled"));
+#define HOOKS_ENTRY(member, name, type, required)                                                  \
+    is_hooked |= function == (void *)driver.member || function == (void *)real_driver.member ||    \
+                 function == (void *)hook_##member;
+    DRIVER_HOOKED(HOOKS_ENTRY)
+#undef HOOKS_ENTRY
+    if (!is_hooked && startup_ensure())
+        graphs_distrust(symbol);
+    return hooks_substitute(function, caller);
+}
+
 /* NVIDIA's runtime finds everything else through these two. */
 CUresult hook_get_proc_address(const char *symbol, void **function, int version, cuuint64_t flags)
 {
     CUresult result = REAL_DRIVER_CALL(get_proc_address, symbol, function, version, flags);
     if (result == CUDA_SUCCESS && function)
-        *function = hooks_substitute(*function, __builtin_return_address(0));
+        *function = resolve(symbol, *function, __builtin_return_address(0));
     return result;
 }
 
@@ -79,6 +96,6 @@ CUresult hook_get_proc_address_v2(const char *symbol, void **function, int versi
     CUresult result =
         REAL_DRIVER_CALL(get_proc_address_v2, symbol, function, version, flags, status);
     if (result == CUDA_SUCCESS && function)
-        *function = hooks_substitute(*function, __builtin_return_address(0));
+        *function = resolve(symbol, *function, __builtin_return_address(0));
     return result;
 }

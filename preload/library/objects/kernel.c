@@ -14,6 +14,7 @@
 static struct pool pool = {.size = sizeof(struct kernel)};
 static struct kernel *kernels;
 static uint64_t serials;
+atomic_uint kernel_removals;
 
 void kernel_free(struct kernel *kernel)
 {
@@ -228,6 +229,7 @@ struct kernel *kernel_get(CUfunction handle)
 void kernel_remove(struct kernel *kernel)
 {
     kernel_index_remove(kernel->handle);
+    kernel_removals++;
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds this kernel.
     HASH_DEL(kernels, kernel);
 }

@@ -60,6 +60,9 @@ void kernel_activate(struct kernel *kernel);
  * caller has pinned the records. */
 struct kernel *kernel_get(CUfunction handle);
 
+/* How often kernel_remove has been called. */
+extern atomic_uint kernel_removals;
+
 /* Its handle no longer leads to it. The caller holds the object lock. */
 void kernel_remove(struct kernel *kernel);
 void kernel_free(struct kernel *kernel);

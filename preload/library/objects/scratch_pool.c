@@ -19,8 +19,8 @@
 /* Where launches are queued. */
 struct queue {
     CUcontext context;
-    CUgraph graph; /* Null outside a graph capture. */
-    /* The capture's, or else the stream's. Unlike a handle, it never comes back. */
+    CUgraph graph; /* Null for a stream. */
+    /* The graph's, or else the stream's. Unlike a handle, it never comes back. */
     unsigned long long id;
 };
 
@@ -40,22 +40,14 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct block *blocks;
 static double paused_until_ms;
 
-static bool describe_queue(struct queue *queue, CUstream stream)
+static bool describe_queue(struct queue *queue, const struct launch *launch)
 {
-    CUstreamCaptureStatus status;
-    cuuint64_t capture_id;
-    CUgraph graph;
-    if (!driver.stream_get_capture || !driver.stream_get_id ||
-        driver.stream_get_capture(stream, &status, &capture_id, &graph, NULL, NULL) != CUDA_SUCCESS)
-        return false;
-    if (status == CU_STREAM_CAPTURE_STATUS_ACTIVE) {
-        queue->graph = graph;
-        queue->id = capture_id;
-        return true;
-    }
-    /* During a capture, asking for the stream's id may ruin it. */
-    return status == CU_STREAM_CAPTURE_STATUS_NONE &&
-           driver.stream_get_id(stream, &queue->id) == CUDA_SUCCESS;
+    if (!launch->recorder)
+        return driver.stream_get_id &&
+               driver.stream_get_id(launch->stream, &queue->id) == CUDA_SUCCESS;
+    queue->graph = launch->recorder->graph;
+    queue->id = launch->recorder->graph_id;
+    return true;
 }
 
 static bool is_same_queue(const struct queue *one, const struct queue *other)
@@ -210,15 +202,15 @@ static struct block *choose_block(const struct queue *queue, uint64_t bytes,
     return block;
 }
 
-/* Gives an address, or 0. Outside a capture it sets `taken` to the block. */
-static uint64_t take_memory(CUstream stream, uint64_t bytes, const struct rule *rule,
+/* Gives an address, or 0. For a stream it sets `taken` to the block. */
+static uint64_t take_memory(const struct launch *launch, uint64_t bytes, const struct rule *rule,
                             struct block **taken)
 {
-    struct queue queue = {.context = context_of_stream(stream)};
+    struct queue queue = {.context = context_of_stream(launch->stream)};
     struct context_guard guard;
     if (!queue.context || !context_enter(&guard, queue.context))
         return 0;
-    bool is_known = describe_queue(&queue, stream);
+    bool is_known = describe_queue(&queue, launch);
     pthread_mutex_lock(&lock);
     struct block *block = is_known ? choose_block(&queue, bytes, rule) : NULL;
     uint64_t address = block ? block->memory.address + block->graph_bytes : 0;
@@ -248,8 +240,7 @@ CUresult scratch_pool_launch(const struct variant_launch *prepared, const struct
     }
     struct block *taken = NULL;
     uint64_t start = 0;
-    if (variant->scratch_count &&
-        !(start = take_memory(launch->stream, total, prepared->rule, &taken)))
+    if (variant->scratch_count && !(start = take_memory(launch, total, prepared->rule, &taken)))
         return CUDA_ERROR_OUT_OF_MEMORY;
     for (size_t i = 0; i < variant->scratch_count; i++)
         addresses[i] += start;

@@ -1,9 +1,9 @@
 /* The scratch memory of winners with several launches, in blocks of device memory.
  *
  * An event marks the end of a block's last use. Its stream may use it again at once, and any other
- * once the event is reached. A block that is used in a graph capture belongs to that graph until
- * the driver says that the graph and all its copies are gone. Its launches each get a part of their
- * own, since two copies may run at once. Only scratch_pool_give_back waits. */
+ * once the event is reached. A block that a recorded launch uses belongs to its graph until
+ * the driver says that the graph and its last launch are gone. Its launches each get a part of
+ * their own, since branches may run at once. Only scratch_pool_give_back waits. */
 #ifndef KTUNE_LIBRARY_OBJECTS_SCRATCH_POOL_H
 #define KTUNE_LIBRARY_OBJECTS_SCRATCH_POOL_H
 

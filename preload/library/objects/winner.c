@@ -161,6 +161,7 @@ static struct winner *add_winner(struct loaded_kernel *loaded, const struct rule
     made->loaded = loaded;
     double alone_us = decision->winner_us + decision->overlap_us;
     made->speedup = alone_us > 0 ? fmax(decision->original_us / alone_us, 1) : 1;
+    made->saved_us = fmax(decision->original_us - decision->winner_us, 0);
     int result = bind_winner(made, rule, candidate, decision, index, error);
     made->overlap_us = variant_launch_overlaps(&made->prepared) ? decision->overlap_us : 0;
     if (result == 0 && made->prepared.recompiled &&

@@ -46,6 +46,7 @@ struct winner {
     struct winner *next;
     double speedup;         /* In the trials, of a launch by itself. */
     double overlap_us;      /* What it saves besides, behind another kernel. */
+    double saved_us;        /* By both together. */
     struct audit *audit;    /* Or null. */
     char *interim_plan;     /* Null unless it is an interim winner. */
     _Atomic(char *) traced; /* Its field in the trace, from its first use on. */

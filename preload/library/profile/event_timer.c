@@ -144,11 +144,9 @@ static struct stream_queue *find_queue(const struct event_timer *timer, CUstream
     return queue;
 }
 
-static struct timed_launch *begin_timing(struct event_timer *timer, CUstream stream)
+static struct timed_launch *take_spare(struct event_timer *timer, CUstream stream)
 {
     pthread_mutex_lock(&timer->lock);
-    struct stream_queue *queue = find_queue(timer, stream);
-    CUfunction pause = queue && collect_queue(timer, queue) >= BUSY_DEPTH ? NULL : timer->pause;
     struct timed_launch *timed = timer->spare;
     if (timed)
         timer->spare = timed->next;
@@ -156,12 +154,25 @@ static struct timed_launch *begin_timing(struct event_timer *timer, CUstream str
     if (!timed && !(timed = calloc(1, sizeof *timed)))
         return NULL;
     timed->stream = stream;
-    if (launch_timer_has_event(&timed->start) && launch_timer_has_event(&timed->end)) {
-        pause_stream(pause, stream, PAUSE_CYCLES);
-        timed->began_ms = clock_now_ms();
-        if (driver.event_record(timed->start, stream) == CUDA_SUCCESS)
-            return timed;
-    }
+    if (launch_timer_has_event(&timed->start) && launch_timer_has_event(&timed->end))
+        return timed;
+    event_timer_stop(timer, timed, NULL);
+    return NULL;
+}
+
+static struct timed_launch *begin_timing(struct event_timer *timer, CUstream stream)
+{
+    pthread_mutex_lock(&timer->lock);
+    struct stream_queue *queue = find_queue(timer, stream);
+    CUfunction pause = queue && collect_queue(timer, queue) >= BUSY_DEPTH ? NULL : timer->pause;
+    pthread_mutex_unlock(&timer->lock);
+    struct timed_launch *timed = take_spare(timer, stream);
+    if (!timed)
+        return NULL;
+    pause_stream(pause, stream, PAUSE_CYCLES);
+    timed->began_ms = clock_now_ms();
+    if (driver.event_record(timed->start, stream) == CUDA_SUCCESS)
+        return timed;
     event_timer_stop(timer, timed, NULL);
     return NULL;
 }
@@ -176,7 +187,7 @@ static void time_blank(struct event_timer *timer, CUstream stream)
     }
 }
 
-struct timed_launch *event_timer_start(struct event_timer *timer, CUstream stream)
+static void calibrate(struct event_timer *timer, CUstream stream)
 {
     pthread_mutex_lock(&timer->lock);
     bool calibrates = timer->pause && !timer->is_calibrated;
@@ -184,7 +195,19 @@ struct timed_launch *event_timer_start(struct event_timer *timer, CUstream strea
     pthread_mutex_unlock(&timer->lock);
     for (int i = 0; calibrates && i < BLANKS; i++)
         time_blank(timer, stream);
+}
+
+struct timed_launch *event_timer_start(struct event_timer *timer, CUstream stream)
+{
+    calibrate(timer, stream);
     return begin_timing(timer, stream);
+}
+
+static void note_place(const struct event_timer *timer, const struct timed_launch *timed)
+{
+    timed->sample->host_us = timed->began_ms * 1e3;
+    timed->sample->stream = stream_identify(timed->stream);
+    timed->sample->track = timer->track;
 }
 
 /* A host that took longer than the pause has kept the GPU waiting only if the first event is past.
@@ -197,9 +220,7 @@ static bool end_timing(const struct event_timer *timer, const struct timed_launc
     double host_us = (clock_now_ms() - timed->began_ms) * 1e3;
     if (host_us > PAUSE_US && driver.event_query(timed->start) == CUDA_SUCCESS)
         sample->slack_us = (float)host_us;
-    sample->host_us = timed->began_ms * 1e3;
-    sample->stream = stream_identify(timed->stream);
-    sample->track = timer->track;
+    note_place(timer, timed);
     return true;
 }
 
@@ -217,15 +238,41 @@ static bool enqueue(struct event_timer *timer, struct timed_launch *timed)
     return true;
 }
 
-void event_timer_stop(struct event_timer *timer, struct timed_launch *timed,
-                      struct journal_sample *sample)
+static void put_away(struct event_timer *timer, struct timed_launch *timed, bool is_timed)
 {
-    timed->sample = sample;
-    bool is_timed = sample && end_timing(timer, timed);
     pthread_mutex_lock(&timer->lock);
     if (!is_timed || !enqueue(timer, timed))
         LL_PREPEND(timer->spare, timed);
     pthread_mutex_unlock(&timer->lock);
+}
+
+void event_timer_stop(struct event_timer *timer, struct timed_launch *timed,
+                      struct journal_sample *sample)
+{
+    timed->sample = sample;
+    put_away(timer, timed, sample && end_timing(timer, timed));
+}
+
+struct timed_launch *event_timer_lend(struct event_timer *timer, CUstream stream,
+                                      struct journal_sample *sample, CUevent *start, CUevent *end)
+{
+    calibrate(timer, stream);
+    struct timed_launch *timed = take_spare(timer, stream);
+    if (!timed)
+        return NULL;
+    timed->sample = sample;
+    timed->began_ms = clock_now_ms();
+    note_place(timer, timed);
+    *start = timed->start;
+    *end = timed->end;
+    return timed;
+}
+
+void event_timer_take_back(struct event_timer *timer, struct timed_launch *timed, bool has_run)
+{
+    if (has_run)
+        timed->sample->state = SAMPLE_UNTIMED;
+    put_away(timer, timed, has_run);
 }
 
 static void free_launches(struct timed_launch *launches)

@@ -37,6 +37,11 @@ struct timed_launch *event_timer_start(struct event_timer *timer, CUstream strea
 void event_timer_stop(struct event_timer *timer, struct timed_launch *timed,
                       struct journal_sample *sample);
 
+/* The same two for a graph's node, whose graph is to record the events. */
+struct timed_launch *event_timer_lend(struct event_timer *timer, CUstream stream,
+                                      struct journal_sample *sample, CUevent *start, CUevent *end);
+void event_timer_take_back(struct event_timer *timer, struct timed_launch *timed, bool has_run);
+
 /* Fills in the samples of finished launches, and gives how many launches remain. */
 size_t event_timer_collect(struct event_timer *timer);
 

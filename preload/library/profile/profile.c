@@ -143,26 +143,58 @@ void profile_note_load(void)
     }
 }
 
-static CUresult time_launch(const struct call *call, struct profiled_context *profiled,
-                            struct context_guard *guard)
+static struct journal_sample *new_sample(const struct call *call, CUcontext context)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_collecting);
-    bool is_captured = call_is_captured(call);
-    event_timer_prepare(&profiled->timer, is_captured ? NULL : &call->launch.stream);
     struct journal_sample *sample = journal_sample_new();
-    if (sample && !(sample->group = launch_group_of(call, profiled->context)))
-        sample = NULL;
+    if (!sample || !(sample->group = launch_group_of(call, context)))
+        return NULL;
+    sample->bytes = launch_bytes(*call, context);
+    return sample;
+}
+
+struct timed_launch *profile_begin_node(const struct call *call, CUcontext context, CUevent *start,
+                                        CUevent *end)
+{
+    struct profiled_context *profiled = is_forked ? NULL : get_context(context);
+    if (!profiled)
+        return NULL;
+    event_timer_prepare(&profiled->timer, &call->launch.stream);
+    struct journal_sample *sample = new_sample(call, context);
+    return sample ? event_timer_lend(&profiled->timer, call->launch.stream, sample, start, end)
+                  : NULL;
+}
+
+void profile_end_node(struct timed_launch *timed, CUcontext context, bool has_run)
+{
+    event_timer_take_back(&find_context(context)->timer, timed, has_run);
+}
+
+void profile_count_node(const struct call *call, CUcontext context)
+{
+    struct context_guard guard;
+    if (is_forked || !context_enter(&guard, context))
+        return;
+    struct journal_sample *sample = new_sample(call, context);
     if (sample)
-        sample->bytes = launch_bytes(*call, profiled->context);
+        sample->state = SAMPLE_CAPTURED;
+    context_leave(&guard);
+}
+
+static CUresult time_launch(const struct call *call, struct profiled_context *profiled,
+                            struct context_guard *guard)
+{
+    event_timer_prepare(&profiled->timer, &call->launch.stream);
+    struct journal_sample *sample = new_sample(call, profiled->context);
     struct timed_launch *timed =
-        sample && !is_captured ? event_timer_start(&profiled->timer, call->launch.stream) : NULL;
+        sample ? event_timer_start(&profiled->timer, call->launch.stream) : NULL;
     context_leave(guard);
 
     /* Outside the visit, so in the application's own context and capture mode. */
     CUresult result = call_forward(call);
     if (sample && result == CUDA_SUCCESS)
-        sample->state = is_captured ? SAMPLE_CAPTURED : SAMPLE_UNTIMED;
+        sample->state = SAMPLE_UNTIMED;
     if (timed && context_enter(guard, profiled->context)) {
         event_timer_stop(&profiled->timer, timed, result == CUDA_SUCCESS ? sample : NULL);
         context_leave(guard);
@@ -177,7 +209,7 @@ CUresult profile_launch(struct call *call)
     call->launch.stream = call_stream(call);
     struct context_guard guard;
     struct profiled_context *profiled =
-        call->kernel ? enter_context(&guard, call->launch.stream) : NULL;
+        call->kernel && !call_is_captured(call) ? enter_context(&guard, call->launch.stream) : NULL;
     if (!profiled)
         return events_launch_original(call);
     CUresult result = time_launch(call, profiled, &guard);

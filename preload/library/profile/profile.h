@@ -7,6 +7,17 @@
 /* Runs the launch exactly once, and gives what the application is to see. */
 CUresult profile_launch(struct call *call);
 
+struct timed_launch;
+
+/* Around a launch of the node's graph, during a visit to its context. The graph is to record the
+ * two events. Null if the node cannot be timed. */
+struct timed_launch *profile_begin_node(const struct call *call, CUcontext context, CUevent *start,
+                                        CUevent *end);
+void profile_end_node(struct timed_launch *timed, CUcontext context, bool has_run);
+
+/* For a node whose replays are not timed. */
+void profile_count_node(const struct call *call, CUcontext context);
+
 /* The application has just loaded code into the current context. */
 void profile_note_load(void);
 

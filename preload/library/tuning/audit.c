@@ -209,6 +209,11 @@ static enum audit_use take_step(struct winner *winner, const struct call *call,
                                 const struct scope *scope, CUresult *result)
 {
     struct audit *audit = winner->audit;
+    /* Each turn would cost a substitute for the whole graph. */
+    if (call_node(call)) {
+        look_in_cache(winner);
+        return winner->withdrawn ? AUDIT_NOTHING : check_results(winner, call, scope, result);
+    }
     if (audit->launches == AUDIT_ROUND_LAUNCHES && !judge_round(winner)) {
         kernel_time_sample_within(call->kernel->time, FIRST_LAUNCHES);
         return AUDIT_NOTHING;

@@ -159,22 +159,6 @@ static bool decide(struct undecided_launch *undecided)
     return attempt.decided;
 }
 
-/* The graph keeps the original, whatever wins later. */
-static void note_graph(const struct undecided_launch *undecided)
-{
-    struct key_state *key_state = undecided->key_state;
-    CUstreamCaptureStatus status;
-    if (key_state->noted_graph || !undecided->rule->graphs || options_get()->mode == MODE_APPLY ||
-        driver.stream_is_capturing(undecided->call->launch.stream, &status) != CUDA_SUCCESS ||
-        status != CU_STREAM_CAPTURE_STATUS_ACTIVE || atomic_exchange(&key_state->noted_graph, true))
-        return;
-    char *text = attempt_describe_key(undecided);
-    struct cache_key key;
-    if (loaded_kernel_cache_key(undecided->loaded, undecided->rule, text, &key))
-        cache_note_graph(&key);
-    free(text);
-}
-
 static bool skip_launch(struct key_state *key_state)
 {
     unsigned left = key_state->launches_to_skip;
@@ -186,11 +170,11 @@ static bool skip_launch(struct key_state *key_state)
 void decide_key(struct undecided_launch *undecided)
 {
     struct key_state *key_state = undecided->key_state;
-    if (undecided->rule->background && !decide_in_background_is_due(undecided) &&
-        !(undecided->rule->graphs && call_may_join_graph(undecided->call)))
-        return;
-    bool is_skipped = skip_launch(key_state);
-    if (is_skipped && !call_may_join_graph(undecided->call))
+    struct node_call *node = call_node(undecided->call);
+    if (node)
+        node->is_pending = !undecided->rule->background || key_state->arrival;
+    if ((undecided->rule->background && !decide_in_background_is_due(undecided)) ||
+        skip_launch(key_state))
         return;
     CUcontext context = undecided->loaded->context->handle;
     int open = KEY_UNDECIDED;
@@ -200,11 +184,11 @@ void decide_key(struct undecided_launch *undecided)
         obstacles_decline(undecided->call, undecided->loaded, key_state, undecided->scope) ||
         !context_enter(&guard, context))
         return;
-    if (!is_skipped && atomic_compare_exchange_strong(&key_state->progress, &open, KEY_DECIDING))
+    if (atomic_compare_exchange_strong(&key_state->progress, &open, KEY_DECIDING))
         key_state->progress =
             !skip_launch(key_state) && decide(undecided) ? KEY_DECIDED : KEY_UNDECIDED;
-    if (key_state->progress != KEY_DECIDED)
-        note_graph(undecided);
+    if (node && key_state->arrival)
+        node->is_pending = true;
     context_leave(&guard);
 }
 

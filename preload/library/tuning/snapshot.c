@@ -71,8 +71,11 @@ struct snapshot *snapshot_new(const struct context *context, const struct pieces
     return NULL;
 }
 
-static CUresult mark(struct snapshot *snapshot, enum snapshot_event event)
+/* The steps are a node's, or null for the snapshot's stream. */
+static CUresult mark(struct snapshot *snapshot, enum snapshot_event event, struct node_steps *steps)
 {
+    if (steps)
+        return node_steps_add(steps, (struct node_step){.event = snapshot->events[event]});
     CUresult result = driver.event_record(snapshot->events[event], snapshot->stream);
     if (result == CUDA_SUCCESS && event == SNAPSHOT_COPIES_END)
         snapshot->copying = false;
@@ -80,19 +83,22 @@ static CUresult mark(struct snapshot *snapshot, enum snapshot_event event)
 }
 
 static int copy_regions(struct snapshot *snapshot, const struct capture *capture, bool is_after,
-                        struct error *error)
+                        struct node_steps *steps, struct error *error)
 {
-    snapshot->copying = true;
-    CUresult result = is_after ? mark(snapshot, SNAPSHOT_LAUNCH_ENDS) : CUDA_SUCCESS;
+    snapshot->copying = !steps;
+    CUresult result = is_after ? mark(snapshot, SNAPSHOT_LAUNCH_ENDS, steps) : CUDA_SUCCESS;
     for (size_t i = 0; result == CUDA_SUCCESS && i < capture->region_count; i++) {
         const struct region *region = &capture->regions[i];
+        struct node_step copy = {.to = snapshot->whole.address +
+                                       (is_after ? region->after : region->before),
+                                 .from = held_memory_source(snapshot->held, i),
+                                 .size = region->size};
         if (!is_after || region->writable)
-            result =
-                driver.copy(snapshot->whole.address + (is_after ? region->after : region->before),
-                            held_memory_source(snapshot->held, i), region->size, snapshot->stream);
+            result = steps ? node_steps_add(steps, copy)
+                           : driver.copy(copy.to, copy.from, copy.size, snapshot->stream);
     }
     if (result == CUDA_SUCCESS)
-        result = mark(snapshot, is_after ? SNAPSHOT_COPIES_END : SNAPSHOT_LAUNCH_BEGINS);
+        result = mark(snapshot, is_after ? SNAPSHOT_COPIES_END : SNAPSHOT_LAUNCH_BEGINS, steps);
     return driver_check(result, "copy the launch's memory", error);
 }
 
@@ -100,14 +106,33 @@ int snapshot_before(struct snapshot *snapshot, const struct capture *capture, st
 {
     if (held_memory_new(&snapshot->held, capture, snapshot->whole.device, error) < 0)
         return -1;
-    return copy_regions(snapshot, capture, false, error);
+    return copy_regions(snapshot, capture, false, NULL, error);
 }
 
 int snapshot_after(struct snapshot *snapshot, const struct capture *capture, struct error *error)
 {
-    int result = copy_regions(snapshot, capture, true, error);
+    int result = copy_regions(snapshot, capture, true, NULL, error);
     held_memory_note_queued(snapshot->held);
     return result;
+}
+
+int snapshot_add_to_node(struct snapshot *snapshot, const struct capture *capture,
+                         struct node_call *node, struct error *error)
+{
+    if (held_memory_new(&snapshot->held, capture, snapshot->whole.device, error) == 0 &&
+        copy_regions(snapshot, capture, false, &node->before, error) == 0 &&
+        copy_regions(snapshot, capture, true, &node->after, error) == 0)
+        return 0;
+    node_call_clear_steps(node);
+    return -1;
+}
+
+int snapshot_note_replay(struct snapshot *snapshot, const struct node_call *node,
+                         struct error *error)
+{
+    held_memory_note_queued(snapshot->held);
+    return driver_check(node->steps_result, "add copies of the launch's memory to its graph",
+                        error);
 }
 
 int snapshot_wait(struct snapshot *snapshot, double deadline, double *launch_us,
@@ -179,7 +204,7 @@ void snapshot_free(struct snapshot *snapshot)
     if (snapshot->held)
         held_memory_note_queued(snapshot->held);
     if (snapshot->copying)
-        mark(snapshot, SNAPSHOT_COPIES_END);
+        mark(snapshot, SNAPSHOT_COPIES_END, NULL);
     if (!is_idle(snapshot) || !release(snapshot))
         add_pending(snapshot);
 }

@@ -4,6 +4,7 @@
 
 #include "preload/capture/snapshot_layout.h"
 #include "preload/cuda/device_memory.h"
+#include "preload/library/core/node_call.h"
 #include "preload/library/objects/context.h"
 #include "preload/library/tuning/held_memory.h"
 
@@ -33,6 +34,12 @@ int snapshot_before(struct snapshot *snapshot, const struct capture *capture, st
 int snapshot_after(struct snapshot *snapshot, const struct capture *capture, struct error *error);
 int snapshot_wait(struct snapshot *snapshot, double deadline, double *launch_us,
                   struct error *error);
+
+/* In place of snapshot_before and _after, these two surround the launch of a node's graph. */
+int snapshot_add_to_node(struct snapshot *snapshot, const struct capture *capture,
+                         struct node_call *node, struct error *error);
+int snapshot_note_replay(struct snapshot *snapshot, const struct node_call *node,
+                         struct error *error);
 
 /* Copies the regions to their `before` in pinned memory once the stream has done its work, and
  * waits for that. None of them is writable. */

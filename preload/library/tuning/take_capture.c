@@ -340,6 +340,17 @@ static int plan_memory(struct capture *capture, struct undecided_launch *undecid
     return result;
 }
 
+static int copy_after(struct snapshot *snapshot, const struct capture *capture,
+                      struct undecided_launch *undecided, enum capture_use use, struct error *error)
+{
+    if (call_node(undecided->call))
+        return snapshot_note_replay(snapshot, undecided->call->node, error);
+    if (use != CAPTURE_FOR_BACKGROUND && pointer_tables_are_many(undecided->key_state) &&
+        await_launch(undecided, error) < 0)
+        return -1;
+    return snapshot_after(snapshot, capture, error);
+}
+
 /* Where the driver refuses the launch there is no snapshot, and no error of ktune's. */
 static int take_snapshot(struct undecided_launch *undecided, enum capture_use use,
                          struct live_capture *live, struct error *error)
@@ -353,11 +364,11 @@ static int take_snapshot(struct undecided_launch *undecided, enum capture_use us
         snapshot_new(undecided->loaded->context, &pieces, undecided->call->launch.stream, error);
     if (!snapshot)
         return -1;
-    int result = snapshot_before(snapshot, capture, error);
+    struct node_call *node = call_node(undecided->call);
+    int result = node ? snapshot_add_to_node(snapshot, capture, node, error)
+                      : snapshot_before(snapshot, capture, error);
     if (result == 0 && undecided_launch_run(undecided)) {
-        if ((use == CAPTURE_FOR_BACKGROUND || !pointer_tables_are_many(undecided->key_state) ||
-             await_launch(undecided, error) == 0) &&
-            snapshot_after(snapshot, capture, error) == 0 &&
+        if (copy_after(snapshot, capture, undecided, use, error) == 0 &&
             (use == CAPTURE_FOR_BACKGROUND ||
              await_snapshot(snapshot, capture, undecided->rule, error) == 0))
             live->snapshot = snapshot;

@@ -94,6 +94,6 @@ extern const struct example interception_examples[], host_examples[], report_exa
     compatibility_examples[], recompile_examples[], run_time_code_examples[], message_examples[],
     compiler_examples[], sandbox_examples[], variable_examples[], auto_examples[],
     background_examples[], audit_examples[], exactness_examples[], sum_examples[],
-    launches_examples[], table_examples[];
+    launches_examples[], table_examples[], graph_examples[];
 
 #endif

@@ -46,6 +46,7 @@ static const struct {
     {"launches", launches_examples},
     {"recompile", recompile_examples},
     {"run_time_code", run_time_code_examples},
+    {"graphs", graph_examples},
     {"choice", choice_examples},
     {"cache", cache_examples},
     {"unmatched", unmatched_examples},

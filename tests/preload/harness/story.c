@@ -99,6 +99,11 @@ static void add_tuning(struct story *story, json_object *event)
 static void add_event(struct story *story, const char *kind, json_object *event)
 {
     check_fields(story, kind, event);
+    if (json_object_get_boolean(json_object_object_get(event, "captured"))) {
+        if (strcmp(text_of(event, "variant"), "original") != 0)
+            text_list_add(&story->flaws, strdup("a graph capture has got a winner"));
+        return;
+    }
     if (strcmp(kind, "launch") == 0) {
         const char *error = text_of(event, "error");
         if (!*text_of(event, "rule") != (strcmp(text_of(event, "variant"), "original") == 0))

@@ -22,7 +22,7 @@ struct check {
 
 /* Each list ends with an entry that has no name. */
 extern const struct check resolver_checks[], code_checks[], launch_checks[], memory_checks[],
-    sandbox_checks[], capture_checks[], waiting_checks[], nvrtc_checks[];
+    sandbox_checks[], capture_checks[], graph_checks[], waiting_checks[], nvrtc_checks[];
 /* What the second process of a check does. */
 extern const struct check sandbox_roles[];
 

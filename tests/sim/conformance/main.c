@@ -20,8 +20,8 @@ enum {
 };
 
 static const struct check *const lists[] = {
-    resolver_checks, code_checks,    launch_checks,  memory_checks,
-    capture_checks,  waiting_checks, sandbox_checks, nvrtc_checks,
+    resolver_checks, code_checks,    launch_checks,  memory_checks, capture_checks,
+    graph_checks,    waiting_checks, sandbox_checks, nvrtc_checks,
 };
 
 static void run_in_child(void **state)

@@ -103,14 +103,13 @@ CUresult sim_copy_prepare_node(struct sim_work **work, const CUgraphNodeParams *
     const CUDA_MEMCPY3D *box = &parameters->memcpy.copyParams;
     const CUDA_MEMSET_NODE_PARAMS_v2 *rows = &parameters->memset;
     bool is_copy = parameters->type == CU_GRAPH_NODE_TYPE_MEMCPY;
-    struct transfer transfer =
-        is_copy ? (struct transfer){.to = box->dstDevice,
-                                    .from = box->srcDevice,
-                                    .size = box->WidthInBytes}
-                : (struct transfer){.to = rows->dst,
-                                    .size = rows->width * rows->elementSize,
-                                    .value = rows->value,
-                                    .width = rows->elementSize};
+    struct transfer transfer = is_copy ? (struct transfer){.to = box->dstDevice,
+                                                           .from = box->srcDevice,
+                                                           .size = box->WidthInBytes}
+                                       : (struct transfer){.to = rows->dst,
+                                                           .size = rows->width * rows->elementSize,
+                                                           .value = rows->value,
+                                                           .width = rows->elementSize};
     if ((is_copy ? box->Height * box->Depth : rows->height) != 1 || !transfer.size ||
         !(is_copy ? parameters->memcpy.copyCtx : rows->ctx) ||
         !sim_memory_allows(transfer.to, transfer.size, true) ||

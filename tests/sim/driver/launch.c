@@ -264,13 +264,13 @@ static struct request read_node(const struct sim_node_content *content)
 {
     const CUDA_KERNEL_NODE_PARAMS_v2 *kernel = &content->kernel;
     CUlaunchAttribute attributes[SIM_NODE_ATTRIBUTES];
-    CUlaunchConfig config = {kernel->gridDimX,       kernel->gridDimY,  kernel->gridDimZ,
-                             kernel->blockDimX,      kernel->blockDimY, kernel->blockDimZ,
+    CUlaunchConfig config = {kernel->gridDimX,       kernel->gridDimY,   kernel->gridDimZ,
+                             kernel->blockDimX,      kernel->blockDimY,  kernel->blockDimZ,
                              kernel->sharedMemBytes, .attrs = attributes};
     for (int id = 0; id < SIM_NODE_ATTRIBUTES; id++)
         if (content->attributes[id].clusterDim.x)
-            attributes[config.numAttrs++] =
-                (CUlaunchAttribute){.id = (CUlaunchAttributeID)id, .value = content->attributes[id]};
+            attributes[config.numAttrs++] = (CUlaunchAttribute){.id = (CUlaunchAttributeID)id,
+                                                                .value = content->attributes[id]};
     return read_request(&config);
 }
 
@@ -286,8 +286,8 @@ CUresult sim_launch_prepare_node(struct sim_node_content *content)
     if (!result)
         result = check_shape(function, &request);
     if (!result)
-        result = new_launch(&content->work, function, request.grid, kernel->kernelParams,
-                            kernel->extra);
+        result =
+            new_launch(&content->work, function, request.grid, kernel->kernelParams, kernel->extra);
     if (result)
         return result;
     kernel->func = function;

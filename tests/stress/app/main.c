@@ -2,6 +2,7 @@
 #include "policy/base/clock.h"
 #include "tests/stress/app/lane.h"
 #include "tests/stress/app/racing.h"
+#include "tests/stress/app/replaying.h"
 #include "tests/stress/app/tracing.h"
 #include "tests/stress/app/usage.h"
 #include "tests/stress/probe/probe.h"
@@ -195,6 +196,9 @@ int main(int argc, char **argv)
         {"then-reset", launch_then_reset},
         {"race", racing_run},
         {"race-audits", racing_run_until_audited},
+        {"replay", replaying_run},
+        {"race-graphs", replaying_race},
+        {"soak-graphs", replaying_soak},
         {"soak-launches", soak_launches},
         {"soak-samples", soak_samples},
         {"soak-modules", soak_modules},

@@ -1,0 +1,22 @@
+/* The host's time that copies and substitutes may take. The costs are estimates from the number of
+ * nodes, since a driver call's time also includes its waits for the GPU. */
+#ifndef KTUNE_LIBRARY_GRAPHS_ALLOWANCE_H
+#define KTUNE_LIBRARY_GRAPHS_ALLOWANCE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum expense {
+    EXPENSE_COPY,
+    EXPENSE_SUBSTITUTE,
+    EXPENSE_TIMED_REPLAY,
+};
+
+bool allowance_covers(enum expense expense, size_t node_count);
+
+/* A copy or a substitute is paid for when the application makes it useless. One that stays is no
+ * repeated cost. */
+void allowance_pay(enum expense expense, size_t node_count);
+void allowance_add_saving(double us);
+
+#endif

@@ -1,0 +1,160 @@
+#include "preload/library/graphs/node_times.h"
+
+#include "preload/library/graphs/allowance.h"
+
+#include <stdlib.h>
+
+#define INTERVAL_GROWTH 4
+
+/* A timed node costs as much as this many others. */
+#define TIMER_IN_NODES 3
+
+static double speedup_of(const struct node *node)
+{
+    return node->choice.winner ? node->choice.winner->speedup : 1;
+}
+
+static bool is_sampled(const struct node *node)
+{
+    return node_is_tunable(node) && node->call.kernel->time;
+}
+
+static bool is_alike(const struct node *node, const struct node *other)
+{
+    return node->kernel_serial == other->kernel_serial &&
+           memcmp(node->call.launch.shape.grid, other->call.launch.shape.grid,
+                  sizeof node->call.launch.shape.grid) == 0;
+}
+
+/* Which of the nodes that have been chosen so far a node begins after, and ends after. */
+struct order {
+    size_t begins;
+    size_t ends;
+};
+
+/* An event holds one of the GPU's hardware queues until its node has ended, and a kernel that waits
+ * for another branch would hang if all were held. So each timed node depends on the one before. */
+static bool follows_chosen(const struct graph_copy *copy, struct order *orders, size_t index,
+                           size_t chosen)
+{
+    const struct node *node = &copy->nodes[index];
+    bool follows = !chosen || (node->parent != NODE_NONE && orders[node->parent].begins == chosen);
+    for (size_t i = 0; i < node->dependency_count; i++)
+        follows |= orders[node->dependencies[i]].ends == chosen;
+    if (follows)
+        orders[index] = (struct order){chosen, chosen};
+    return follows;
+}
+
+static bool choose_node(struct node_times *times, struct graph_copy *copy, size_t index)
+{
+    struct timed_node *timed = &times->timed[times->count];
+    const struct node *node = &copy->nodes[index];
+    if (!launch_timer_has_event(&timed->timer.start) || !launch_timer_has_event(&timed->timer.end))
+        return false;
+    *timed = (struct timed_node){timed->timer, index, node->kernel_serial, speedup_of(node)};
+    times->count++;
+    for (struct node *other = copy->nodes; other < copy->nodes + copy->count; other++)
+        if (is_alike(node, other))
+            other->timed_cycle = times->cycle;
+    return true;
+}
+
+/* Later cycles first leave out some nodes, so that of those that are alike others get a turn. */
+static void choose_nodes(struct node_times *times, struct graph_copy *copy, size_t first,
+                         struct order *orders)
+{
+    for (size_t i = first; i < copy->count && times->count < NODE_TIMES_MOST; i++) {
+        const struct node *node = &copy->nodes[i];
+        if (follows_chosen(copy, orders, i, times->count) && is_sampled(node) &&
+            (node->timed_cycle != times->cycle) && choose_node(times, copy, i))
+            for (size_t at = i; at != NODE_NONE; at = copy->nodes[at].parent)
+                orders[at].ends = times->count;
+    }
+}
+
+/* Gives how many nodes this cycle has yet to time. */
+static size_t count_due(struct node_times *times, struct graph_copy *copy, int64_t replays)
+{
+    if (replays >= times->next_replay) {
+        times->cycle++;
+        times->next_replay = (replays + 1) * INTERVAL_GROWTH;
+    }
+    size_t count = 0;
+    for (struct node *node = copy->nodes; node < copy->nodes + copy->count; node++) {
+        if (node->original_us == 0)
+            node->timed_cycle = 0;
+        count += is_sampled(node) && node->timed_cycle != times->cycle;
+    }
+    return count;
+}
+
+struct node_events *node_times_begin(struct node_times *times, struct graph_copy *copy,
+                                     int64_t replays)
+{
+    if (times->count || !launch_timer_most_streams() ||
+        !allowance_covers(EXPENSE_TIMED_REPLAY, copy->count) || !count_due(times, copy, replays) ||
+        (!times->timed && !(times->timed = calloc(NODE_TIMES_MOST, sizeof *times->timed))))
+        return NULL;
+    struct order *orders = calloc(copy->count, sizeof *orders);
+    struct node_events *events = orders ? calloc(copy->count, sizeof *events) : NULL;
+    if (events)
+        choose_nodes(times, copy, times->cycle > 1 ? (size_t)replays % copy->count : 0, orders);
+    if (events && !times->count)
+        choose_nodes(times, copy, 0, orders);
+    free(orders);
+    for (size_t i = 0; events && i < times->count; i++)
+        events[times->timed[i].index] =
+            (struct node_events){times->timed[i].timer.start, times->timed[i].timer.end};
+    allowance_pay(EXPENSE_TIMED_REPLAY, copy->count + TIMER_IN_NODES * times->count);
+    return events;
+}
+
+/* The last to be chosen is the last to end. */
+static void read_times(struct node_times *times, struct graph_copy *copy)
+{
+    for (double us; times->count; times->count--) {
+        const struct timed_node *timed = &times->timed[times->count - 1];
+        const struct node *node = &copy->nodes[timed->index];
+        CUresult result = launch_timer_read(&timed->timer, &us);
+        if (result == CUDA_ERROR_NOT_READY)
+            return;
+        for (struct node *other = copy->nodes; other < copy->nodes + copy->count; other++)
+            if (result == CUDA_SUCCESS && node->kernel_serial == timed->kernel_serial &&
+                is_alike(node, other))
+                other->original_us = us * timed->speedup;
+    }
+}
+
+void node_times_count_node(struct node *node, int64_t replays, bool is_last)
+{
+    struct time_sample sample = {.launches = replays - node->counted_replays,
+                                 .us = node->original_us / speedup_of(node),
+                                 .speedup = speedup_of(node),
+                                 .overlap_us = node->choice.winner ? node->overlap_us : 0,
+                                 .is_undecided = node->choice.is_undecided};
+    sample.is_queued = is_sampled(node) && node->may_overlap &&
+                       node->call.kernel->time->may_overlap &&
+                       sample.us <= OVERLAP_LONGEST_KERNEL_US;
+    if (is_sampled(node) && sample.us == 0 && !is_last)
+        return;
+    if (is_sampled(node) && sample.launches)
+        kernel_time_add(node->call.kernel->time, sample);
+    node->counted_replays = replays;
+}
+
+void node_times_count(struct node_times *times, struct graph_copy *copy, int64_t replays,
+                      bool is_last)
+{
+    read_times(times, copy);
+    for (size_t i = 0; i < copy->count; i++)
+        node_times_count_node(&copy->nodes[i], replays, is_last);
+}
+
+void node_times_clear(struct node_times *times)
+{
+    for (size_t i = 0; times->timed && i < NODE_TIMES_MOST; i++)
+        launch_timer_clear(&times->timed[i].timer);
+    free(times->timed);
+    *times = (struct node_times){0};
+}

@@ -1,0 +1,32 @@
+"""Frameworks that replay graphs, under `auto`. The times are printed, and not judged."""
+
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+STEPS = "3000"
+REPEATABLE = {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
+
+
+@pytest.mark.parametrize(
+    ("framework", "program"), [("torch", "torch_reduce_overhead.py"), ("jax", "jax_training.py")]
+)
+def test_a_training_keeps_its_bits(python, background, framework, program):
+    python.need(framework)
+    command = [PROGRAMS / program, STEPS]
+    variables = REPEATABLE | {"KTUNE_POLICY": "auto", "KTUNE_LINGER_S": "0"}
+    digest, bare_us = python.bare(*command, **REPEATABLE).split()
+    untraced = {"LD_PRELOAD": str(python.library), "KTUNE_CACHE_DIR": str(python.folder / "cache")}
+    tuned_digest, tuned_us = python.bare(*command, **variables, **untraced).split()
+    print(f"{framework}: a step takes {bare_us} us bare, and {tuned_us} us under auto")
+    assert tuned_digest == digest
+    assert python.preloaded(*command, **variables, KTUNE_HOT_S="0").split()[0] == digest
+    assert sum("replayed" in launch for launch in python.events("launch")) >= int(STEPS)
+
+
+def test_timed_replays_leave_a_queue_for_a_branch_that_others_wait_for(python, background):
+    python.need("cupy")
+    program = PROGRAMS / "cupy_graph_waiters.py"
+    assert python.preloaded(program, KTUNE_POLICY="auto").split() == ["0"]
+    assert any("replayed" in launch for launch in python.events("launch"))
