@@ -77,6 +77,6 @@ def test_a_thousand_row_counts_make_few_keys(python):
 def test_a_graph_keeps_a_winner_with_scratch_memory(python):
     python.need("torch")
     python.preloaded(PROGRAMS / "torch_graph.py", KTUNE_POLICY="pytorch", KTUNE_AUDIT="none")
-    launches = python.events("launch")
-    variants = [each["variant"] for each in launches if "GammaBeta" in each["kernel"]]
-    assert set(variants[1:]) == {"parts"}
+    launches = [each for each in python.events("launch") if "GammaBeta" in each["kernel"]]
+    assert {each["variant"] for each in launches[1:] if "captured" not in each} == {"parts"}
+    assert any("replayed" in each for each in launches)

@@ -1,5 +1,5 @@
-/* The host's time that copies and substitutes may take. The costs are estimates from the number of
- * nodes, since a driver call's time also includes its waits for the GPU. */
+/* The host's time that each kind of work on graphs may take. The costs are estimates from the
+ * number of nodes, since a driver call's time also includes its waits for the GPU. */
 #ifndef KTUNE_LIBRARY_GRAPHS_ALLOWANCE_H
 #define KTUNE_LIBRARY_GRAPHS_ALLOWANCE_H
 
@@ -10,6 +10,7 @@ enum expense {
     EXPENSE_COPY,
     EXPENSE_SUBSTITUTE,
     EXPENSE_TIMED_REPLAY,
+    EXPENSE_UPDATE, /* Of one node. Only those of a child graph are counted. */
 };
 
 bool allowance_covers(enum expense expense, size_t node_count);

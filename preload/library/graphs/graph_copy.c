@@ -284,6 +284,98 @@ int graph_copy_update(struct graph_copy *copy, CUgraph source, struct error *err
     return result;
 }
 
+static CUresult copy_edges(CUgraph graph, CUgraphNode former, CUgraphNode node)
+{
+    struct node_edges before;
+    struct node_edges after = {0};
+    CUresult result = node_edges_fill(&before, former, driver.node_get_dependencies);
+    if (result == CUDA_SUCCESS)
+        result = node_edges_fill(&after, former, driver.node_get_dependents);
+    for (size_t i = 0; result == CUDA_SUCCESS && i < before.count; i++)
+        result = driver.graph_add_edges(graph, &before.nodes[i], &node, &before.data[i], 1);
+    for (size_t i = 0; result == CUDA_SUCCESS && i < after.count; i++)
+        result = driver.graph_add_edges(graph, &node, &after.nodes[i], &after.data[i], 1);
+    node_edges_clear(&before);
+    node_edges_clear(&after);
+    return result;
+}
+
+/* The source may itself be a node's child, so a new node is made from a clone of it. */
+static CUresult replace_node(struct graph_copy *copy, struct node *node, CUgraph source,
+                             CUgraph *child)
+{
+    CUgraph owner = copy->graph;
+    CUgraphNodeParams parameters = node_parameters(CU_GRAPH_NODE_TYPE_GRAPH);
+    CUresult result = node->parent == NODE_NONE
+                          ? CUDA_SUCCESS
+                          : driver.node_get_child(copy->nodes[node->parent].copy, &owner);
+    if (result != CUDA_SUCCESS || (result = driver.graph_clone(&source, source)) != CUDA_SUCCESS)
+        return result;
+    parameters.graph.graph = source;
+    CUgraphNode former = node->copy;
+    result = driver.graph_add_node(&node->copy, owner, NULL, NULL, 0, &parameters);
+    driver.graph_destroy(source);
+    if (result == CUDA_SUCCESS)
+        result = copy_edges(owner, former, node->copy);
+    if (result == CUDA_SUCCESS)
+        result = driver.node_destroy(former);
+    return result == CUDA_SUCCESS ? driver.node_get_child(node->copy, child) : result;
+}
+
+bool graph_copy_lies_within(const struct graph_copy *copy, size_t index, size_t ancestor)
+{
+    while ((index = copy->nodes[index].parent) != NODE_NONE)
+        if (index == ancestor)
+            return true;
+    return false;
+}
+
+/* Sets where each of the child's nodes is in the copy. False unless they have the same edges. */
+static bool pair_nodes(const struct graph_copy *copy, size_t holder, const struct graph_copy *child,
+                       size_t *places)
+{
+    size_t count = 0;
+    for (size_t i = holder + 1; i < copy->count; i++)
+        if (graph_copy_lies_within(copy, i, holder) && count++ < child->count)
+            places[count - 1] = i;
+    bool is_same = count == child->count;
+    for (size_t i = 0; is_same && i < count; i++) {
+        const struct node *node = &child->nodes[i];
+        const struct node *former = &copy->nodes[places[i]];
+        is_same = node->type == former->type &&
+                  node->dependency_count == former->dependency_count &&
+                  (node->parent == NODE_NONE ? holder : places[node->parent]) == former->parent;
+        for (size_t j = 0; is_same && j < node->dependency_count; j++)
+            is_same = places[node->dependencies[j]] == former->dependencies[j];
+    }
+    return is_same;
+}
+
+int graph_copy_replace_child(struct graph_copy *copy, struct node *node, CUgraph source,
+                             struct error *error)
+{
+    CUgraph graph;
+    if (driver_check(replace_node(copy, node, source, &graph), "replace a child graph", error) < 0)
+        return -1;
+    struct graph_copy child = {.context = copy->context};
+    int result = read_nodes(&child, graph, graph, error);
+    size_t *places = result == 0 ? calloc(child.count + 1, sizeof *places) : NULL;
+    if (result == 0 && !(places && pair_nodes(copy, (size_t)(node - copy->nodes), &child, places)))
+        result = error_set(error, "an update has its nodes in another order");
+    for (size_t i = 0; result == 0 && i < child.count; i++) {
+        struct node *kept = &copy->nodes[places[i]];
+        struct node former = *kept;
+        *kept = child.nodes[i];
+        inherit(kept, &former);
+        kept->parent = former.parent;
+        kept->dependencies = former.dependencies;
+        child.nodes[i].call.launch.attributes = former.call.launch.attributes;
+    }
+    free(places);
+    graph_copy_clear(&child);
+    return result;
+}
+
 void graph_copy_drop_graph(struct graph_copy *copy)
 {
     if (copy->graph)

@@ -53,6 +53,10 @@ int graph_copy_fill(struct graph_copy *copy, CUgraph source, struct error *error
 /* Takes all parameters from a graph that the driver has accepted as an update. */
 int graph_copy_update(struct graph_copy *copy, CUgraph source, struct error *error);
 
+/* The same for one node's child graph. */
+int graph_copy_replace_child(struct graph_copy *copy, struct node *node, CUgraph source,
+                             struct error *error);
+
 /* After the node has been given other parameters. */
 int graph_copy_read_kernel(struct graph_copy *copy, struct node *node, struct error *error);
 
@@ -62,6 +66,9 @@ void graph_copy_clear(struct graph_copy *copy);
 
 /* By the application's handle, or null. */
 struct node *graph_copy_find(const struct graph_copy *copy, CUgraphNode handle);
+
+/* In its child graph, at any depth. */
+bool graph_copy_lies_within(const struct graph_copy *copy, size_t index, size_t ancestor);
 
 /* False once one of its kernels has been unloaded. Its records may then be gone. */
 bool graph_copy_has_kernels(struct graph_copy *copy);
@@ -73,6 +80,16 @@ static inline bool node_is_launched(const struct node *node)
 
 /* Whether its launch meets the rules. */
 bool node_is_tunable(const struct node *node);
+
+/* The driver wants all unused bytes to be zero, which an initialiser of a union does not promise.
+ */
+static inline CUgraphNodeParams node_parameters(CUgraphNodeType type)
+{
+    CUgraphNodeParams parameters;
+    memset(&parameters, 0, sizeof parameters);
+    parameters.type = type;
+    return parameters;
+}
 
 /* A node's edges on one side. */
 struct node_edges {

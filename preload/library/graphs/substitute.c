@@ -73,7 +73,7 @@ static CUresult add_kernel(struct launch_recorder *recorder, const struct launch
 static CUresult add_zeroing(struct launch_recorder *recorder, CUdeviceptr address, size_t bytes)
 {
     struct chain *chain = (struct chain *)recorder;
-    CUgraphNodeParams parameters = {.type = CU_GRAPH_NODE_TYPE_MEMSET};
+    CUgraphNodeParams parameters = node_parameters(CU_GRAPH_NODE_TYPE_MEMSET);
     parameters.memset = (CUDA_MEMSET_NODE_PARAMS_v2){
         .dst = address, .elementSize = 1, .width = bytes, .height = 1, .ctx = chain->context};
     return add_node(chain, &parameters);
@@ -81,8 +81,8 @@ static CUresult add_zeroing(struct launch_recorder *recorder, CUdeviceptr addres
 
 static CUresult add_step(struct chain *chain, struct node_step step)
 {
-    CUgraphNodeParams parameters = {.type = step.event ? CU_GRAPH_NODE_TYPE_EVENT_RECORD
-                                                       : CU_GRAPH_NODE_TYPE_MEMCPY};
+    CUgraphNodeParams parameters =
+        node_parameters(step.event ? CU_GRAPH_NODE_TYPE_EVENT_RECORD : CU_GRAPH_NODE_TYPE_MEMCPY);
     if (step.event) {
         parameters.eventRecord.event = step.event;
     } else {

@@ -100,16 +100,12 @@ CUresult hook_exec_enable_node(CUgraphExec handle, CUgraphNode node, unsigned is
     return result;
 }
 
-/* The driver wants all unused bytes to be zero, which an initialiser of a union does not promise.
- */
 static CUresult note_node(CUresult result, CUgraphExec handle, CUgraphNode node,
                           CUgraphNodeType type, const void *member, size_t size)
 {
     if (!is_followed(result))
         return result;
-    CUgraphNodeParams parameters;
-    memset(&parameters, 0, sizeof parameters);
-    parameters.type = type;
+    CUgraphNodeParams parameters = node_parameters(type);
     if (member)
         memcpy(parameters.reserved1, member, size);
     graph_note_parameters(handle, node, member ? &parameters : NULL);
