@@ -1,7 +1,6 @@
 #include "policy/fingerprint.h"
 
 #include "policy/key.h"
-#include "policy/recompiled.h"
 
 #include <xxhash.h>
 
@@ -77,11 +76,8 @@ static void mix_launch(uint64_t *hash, const struct variant *variant)
 {
     MIX_NUMBERS(hash, variant->group_count, variant->has_pass, variant->pass_count,
                 variant->zero_count, variant->cooperative, variant->dependent_launch);
-    /* Caches have decisions for an `all` without `overlap`, which stay valid. */
     if (variant->recompile)
-        MIX_NUMBERS(hash, variant->recompile == TRANSFORM_ALL
-                              ? TRANSFORM_ALL & ~(1U << TRANSFORM_OVERLAP)
-                              : variant->recompile);
+        MIX_NUMBERS(hash, variant->recompile);
     for (size_t i = 0; i < variant->constant_count; i++) {
         mix_text(hash, variant->constants[i].name);
         mix_expression(hash, variant->constants[i].value, NULL);

@@ -121,8 +121,6 @@ static int fit_recompiled(struct variant_launch *prepared, const struct recompil
     if (!launch)
         return error_no_memory(error);
     *launch = code->launch;
-    /* A list of all other transformations shares its decisions with `all`. */
-    launch->overlaps &= (prepared->variant->recompile & 1U << TRANSFORM_OVERLAP) != 0;
     prepared->recompiled = launch;
     CUfunction_attribute carveout = CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
     driver.function_set_attribute(prepared->function, carveout,

@@ -1,6 +1,7 @@
 #include "preload/library/tuning/audit.h"
 
 #include "policy/base/clock.h"
+#include "preload/library/core/stream_use.h"
 #include "preload/library/tuning/background_job.h"
 #include "preload/library/tuning/obstacles.h"
 #include "preload/library/tuning/pointer_tables.h"
@@ -23,6 +24,11 @@
 #define PAIRS 8
 #define SLOWER_SHARE 0.02
 #define SLOWER_US 0.5
+
+/* Events keep a launch from overlapping, so such a winner is also timed in chains. Those hold
+ * whatever else the program does between the launches, and so need more pairs. */
+#define CHAIN_LAUNCHES 16
+#define CHAIN_PAIRS 16
 
 static void schedule(struct audit *audit)
 {
@@ -158,7 +164,8 @@ static void end_timing_stage(struct audit *audit)
 {
     for (size_t i = 0; i < AUDIT_ROUND_LAUNCHES; i++)
         launch_timer_clear(&audit->timers[i]);
-    audit->pairs = audit->slower_pairs = audit->launches = 0;
+    audit->pairs = audit->slower_pairs = audit->launches = audit->chained = 0;
+    audit->times_chains = false;
     audit->is_timed = true;
 }
 
@@ -182,13 +189,20 @@ static bool judge_round(struct winner *winner)
     }
     audit->launches = 0;
     audit->pairs += 2;
-    audit->slower_pairs += is_slower(us[0], us[1]) + is_slower(us[3], us[2]);
+    double unseen_us = audit->times_chains ? 0 : winner->overlap_us;
+    audit->slower_pairs +=
+        is_slower(us[0] - unseen_us, us[1]) + is_slower(us[3] - unseen_us, us[2]);
     bool has_passed = audit->slower_pairs + 1 < audit->pairs;
-    if (!has_passed && audit->pairs == PAIRS)
+    bool has_failed = !has_passed && audit->pairs == (audit->times_chains ? CHAIN_PAIRS : PAIRS);
+    if (has_failed)
         withdraw(winner, "in the application, the winner was slower than the original",
                  winner->prepared.rule->is_automatic ? LOG_INFO : LOG_WARN);
-    if (has_passed || audit->pairs == PAIRS)
+    if (has_passed && !audit->times_chains && variant_launch_overlaps(&winner->prepared)) {
+        audit->pairs = audit->slower_pairs = 0;
+        audit->times_chains = true;
+    } else if (has_passed || has_failed) {
         end_timing_stage(audit);
+    }
     return true;
 }
 
@@ -205,6 +219,22 @@ static void look_in_cache(struct winner *winner)
     decision_clear(&decision);
 }
 
+static enum audit_use next_timed(const struct audit *audit)
+{
+    return audit->launches == 1 || audit->launches == 2 ? AUDIT_TIME_ORIGINAL : AUDIT_TIME_WINNER;
+}
+
+/* A launch of another key gives the sampler its turn back, and the audit misses those that follow.
+ */
+static enum audit_use continue_chain(struct audit *audit, const struct call *call)
+{
+    if (audit->chain_stream == stream_identify(call->launch.stream) &&
+        audit->chain_turns == call->kernel->time->turns)
+        return next_timed(audit);
+    end_timing_stage(audit);
+    return AUDIT_NOTHING;
+}
+
 static enum audit_use take_step(struct winner *winner, const struct call *call,
                                 const struct scope *scope, CUresult *result)
 {
@@ -214,6 +244,8 @@ static enum audit_use take_step(struct winner *winner, const struct call *call,
         look_in_cache(winner);
         return winner->withdrawn ? AUDIT_NOTHING : check_results(winner, call, scope, result);
     }
+    if (audit->chained)
+        return continue_chain(audit, call);
     if (audit->launches == AUDIT_ROUND_LAUNCHES && !judge_round(winner)) {
         kernel_time_sample_within(call->kernel->time, FIRST_LAUNCHES);
         return AUDIT_NOTHING;
@@ -228,7 +260,9 @@ static enum audit_use take_step(struct winner *winner, const struct call *call,
         end_timing_stage(audit);
         return AUDIT_NOTHING;
     }
-    return audit->launches == 1 || audit->launches == 2 ? AUDIT_TIME_ORIGINAL : AUDIT_TIME_WINNER;
+    audit->chain_stream = stream_identify(call->launch.stream);
+    audit->chain_turns = call->kernel->time->turns;
+    return next_timed(audit);
 }
 
 enum audit_use audit_use_launch(struct winner *winner, const struct call *call,
@@ -255,7 +289,8 @@ void audit_end_timing(struct winner *winner, const struct call *call, bool has_r
 {
     struct audit *audit = winner->audit;
     struct context_guard guard;
-    if (has_run && context_enter(&guard, winner->loaded->context->handle)) {
+    audit->chained = has_run && audit->times_chains ? (audit->chained + 1) % CHAIN_LAUNCHES : 0;
+    if (has_run && !audit->chained && context_enter(&guard, winner->loaded->context->handle)) {
         audit->launches += launch_timer_stop(&audit->timers[audit->launches], call->launch.stream);
         context_leave(&guard);
     }

@@ -91,9 +91,9 @@ extern const struct example interception_examples[], host_examples[], report_exa
     result_examples[], survival_examples[], rule_examples[], variant_examples[], choice_examples[],
     cache_examples[], family_examples[], launcher_examples[], capture_examples[],
     reviewing_examples[], unmatched_examples[], trust_examples[], standby_examples[],
-    compatibility_examples[], recompile_examples[], run_time_code_examples[], message_examples[],
-    compiler_examples[], sandbox_examples[], variable_examples[], auto_examples[],
-    background_examples[], audit_examples[], exactness_examples[], sum_examples[],
+    compatibility_examples[], recompile_examples[], overlap_examples[], run_time_code_examples[],
+    message_examples[], compiler_examples[], sandbox_examples[], variable_examples[],
+    auto_examples[], background_examples[], audit_examples[], exactness_examples[], sum_examples[],
     launches_examples[], table_examples[], graph_examples[];
 
 #endif

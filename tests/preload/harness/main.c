@@ -47,6 +47,7 @@ static const struct {
     {"recompile", recompile_examples},
     {"run_time_code", run_time_code_examples},
     {"graphs", graph_examples},
+    {"overlap", overlap_examples},
     {"choice", choice_examples},
     {"cache", cache_examples},
     {"unmatched", unmatched_examples},

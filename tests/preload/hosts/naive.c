@@ -35,11 +35,14 @@ static size_t size; /* Of a buffer. */
 static struct {
     unsigned fewer; /* Elements than the buffers have. */
     unsigned step;
-    unsigned offset; /* Of `x` and `y`, in elements. */
-    unsigned alias;  /* Then `x` is `y`. */
-    unsigned graph;  /* Then a launch is captured into a graph, and replayed. */
-    unsigned pinned; /* Then the weights are zeros in pinned host memory. */
-} settings = {.step = 7};
+    unsigned offset;    /* Of `x` and `y`, in elements. */
+    unsigned alias;     /* Then `x` is `y`. */
+    unsigned graph;     /* Then a launch is captured into a graph, and replayed. */
+    unsigned pinned;    /* Then the weights are zeros in pinned host memory. */
+    unsigned repeat;    /* The launches of one step, with no wait between them. */
+    unsigned late;      /* Then `change_late` is launched ahead of each. */
+    unsigned attribute; /* The number of a launch attribute that is an event, or is set to 1. */
+} settings = {.step = 7, .repeat = 1};
 
 static void check(CUresult result, const char *call)
 {
@@ -77,9 +80,28 @@ static void replay(CUgraph graph)
     CHECK(cuGraphDestroy(graph));
 }
 
+static void issue(CUfunction function, unsigned blocks, void **arguments)
+{
+    static CUevent event;
+    if (!settings.attribute) {
+        CHECK(cuLaunchKernel(function, blocks, 1, 1, BLOCK, 1, 1, 0, stream, arguments, NULL));
+        return;
+    }
+    CUlaunchAttribute attribute = {.id = settings.attribute, .value.cooperative = 1};
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) {
+        if (!event)
+            CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+        attribute.value.launchCompletionEvent.event = event;
+    }
+    CUlaunchConfig config = {blocks, 1, 1, BLOCK, 1, 1, 0, stream, &attribute, 1};
+    CHECK(cuLaunchKernelEx(&config, function, arguments, NULL));
+}
+
 static void launch(const char *name)
 {
-    CUfunction function;
+    CUfunction function, late = NULL;
+    if (settings.late)
+        CHECK(cuModuleGetFunction(&late, module, "change_late"));
     CHECK(cuModuleGetFunction(&function, module, name));
     CUdeviceptr y = buffers[Y] + settings.offset * sizeof *host;
     CUdeviceptr x = settings.alias ? y : buffers[X] + settings.offset * sizeof *host;
@@ -93,8 +115,11 @@ static void launch(const char *name)
                          &settings.step};
     if (settings.graph)
         CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    CHECK(cuLaunchKernel(function, (n + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream, arguments,
-                         NULL));
+    for (unsigned i = 0; i < settings.repeat; i++) {
+        if (late)
+            CHECK(cuLaunchKernel(late, 1, 1, 1, BLOCK, 1, 1, 0, stream, arguments, NULL));
+        issue(function, (n + BLOCK - 1) / BLOCK, arguments);
+    }
     if (settings.graph) {
         CUgraph graph;
         CHECK(cuStreamEndCapture(stream, &graph));
@@ -140,10 +165,15 @@ static void take_step(const char *word)
         set_gain(value);
     else if (strcmp(word, "join") == 0)
         join_buffers();
+    else if (strcmp(word, "new-stream") == 0)
+        CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     else if (!is_setting(word, "fewer", &settings.fewer) &&
              !is_setting(word, "step", &settings.step) &&
              !is_setting(word, "offset", &settings.offset) &&
              !is_setting(word, "alias", &settings.alias) &&
+             !is_setting(word, "repeat", &settings.repeat) &&
+             !is_setting(word, "late", &settings.late) &&
+             !is_setting(word, "attribute", &settings.attribute) &&
              !is_setting(word, "pinned", &settings.pinned) &&
              !is_setting(word, "graph", &settings.graph))
         launch(word);

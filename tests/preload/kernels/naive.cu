@@ -60,6 +60,37 @@ KERNEL add_previous(unsigned *y, const unsigned *, const unsigned *, int n, unsi
         y[i] += y[i - 1] + step;
 }
 
+/* One block of it lets the next kernel start at once, and changes that one's inputs much later. */
+KERNEL change_late(unsigned *y, unsigned *x, unsigned *weights, int, unsigned step)
+{
+#if __CUDA_ARCH__ >= 900 && !defined(KTUNE_SIM)
+    cudaTriggerProgrammaticLaunchCompletion();
+    for (long long start = clock64(); clock64() - start < 200000;)
+        continue;
+#endif
+    x[threadIdx.x] += y[threadIdx.x];
+    weights[threadIdx.x] += step;
+    if (threadIdx.x == 0)
+        launches++;
+}
+
+/* Its loads are non-coherent, and no branch keeps the assembler from moving them to the start. */
+KERNEL gather(unsigned *__restrict__ y, const unsigned *__restrict__ x,
+              const unsigned *__restrict__ weights, int, unsigned)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    y[i] += x[0] * __ldg(weights) + x[i] * gain + launches;
+}
+
+/* Its fourth launch in a row faults. */
+KERNEL stray(unsigned *y, const unsigned *, unsigned *weights, int, unsigned step)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (weights[i]++ >= 4)
+        y += 1ULL << 40;
+    y[i] += step;
+}
+
 /* Only the first launch contends for the maximum. */
 KERNEL raise_maximum(unsigned *y, const unsigned *, const unsigned *, int, unsigned)
 {

@@ -4,6 +4,8 @@
 
 enum {
     SIM_LAUNCH_NS = 2000,
+    /* In its place, for a programmatic dependent launch right behind another kernel. */
+    SIM_EARLY_LAUNCH_NS = 1000,
     SIM_BLOCK_NS = 400,
     SIM_WARP_NS = 100,
     SIM_COPY_NS = 1000,

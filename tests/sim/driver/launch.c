@@ -1,6 +1,7 @@
 /* Checks a launch as the driver does, and queues it with a copy of its arguments. */
 #include "tests/sim/driver/capture.h"
 #include "tests/sim/driver/context.h"
+#include "tests/sim/driver/cost.h"
 #include "tests/sim/driver/device.h"
 #include "tests/sim/driver/entry.h"
 #include "tests/sim/driver/library.h"
@@ -33,6 +34,7 @@ enum mode {
 
 struct queued_launch {
     struct sim_grid grid;
+    bool may_start_early;
     _Alignas(64) char arguments[];
 };
 
@@ -211,7 +213,11 @@ static bool copy_arguments(char *arguments, const struct sim_kernel *code, void 
 static CUresult run_launch(struct sim_work *work, CUstream stream)
 {
     const struct queued_launch *launch = (const void *)work->data;
-    return sim_executor_run(&stream->executor, &launch->grid, launch->arguments, &work->cost_ns);
+    CUresult result =
+        sim_executor_run(&stream->executor, &launch->grid, launch->arguments, &work->cost_ns);
+    if (launch->may_start_early && stream->last_run == run_launch)
+        work->cost_ns += sim_settings()->early_launch_ns - SIM_LAUNCH_NS;
+    return result;
 }
 
 /* The arguments are followed by a pointer to each, for a graph's node. */
@@ -224,14 +230,15 @@ static void **list_arguments(struct sim_work *work, const struct sim_kernel *cod
     return list;
 }
 
-static CUresult new_launch(struct sim_work **work, CUfunction function, struct sim_grid grid,
-                           void **values, void **extra)
+static CUresult new_launch(struct sim_work **work, CUfunction function,
+                           const struct request *request, void **values, void **extra)
 {
+    struct sim_grid grid = request->grid;
     const struct sim_kernel *code = function->code;
     grid.invoke = code->invoke;
     grid.shared_size = function->module->program.shared_size;
     grid.stack_limit = function->module->context->limits[CU_LIMIT_STACK_SIZE];
-    struct queued_launch launch = {grid};
+    struct queued_launch launch = {grid, request->may_start_early};
     *work = sim_work_new(run_launch, &launch, sizeof launch,
                          arguments_size(code) + (code->parameter_count + 1) * sizeof *values);
     if (!*work)
@@ -287,7 +294,7 @@ CUresult sim_launch_prepare_node(struct sim_node_content *content)
         result = check_shape(function, &request);
     if (!result)
         result =
-            new_launch(&content->work, function, request.grid, kernel->kernelParams, kernel->extra);
+            new_launch(&content->work, function, &request, kernel->kernelParams, kernel->extra);
     if (result)
         return result;
     kernel->func = function;
@@ -340,7 +347,7 @@ CUresult sim_launch_configured(const CUlaunchConfig *config, CUfunction function
         return capture_launch(stream, config, function, values, extra);
     struct sim_work *work;
     if (!result)
-        result = new_launch(&work, function, request.grid, values, extra);
+        result = new_launch(&work, function, &request, values, extra);
     if (!result)
         result = sim_stream_submit(stream, work);
     if (!result)

@@ -1,5 +1,7 @@
 #include "tests/sim/driver/settings.h"
 
+#include "tests/sim/driver/cost.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,6 +87,7 @@ const struct sim_settings *sim_settings(void)
         .compute_mode = (int)read_number("KTUNE_SIM_COMPUTE_MODE", CU_COMPUTEMODE_DEFAULT),
         .mps = read_number("KTUNE_SIM_MPS", 0),
         .eager_loading = loading && strcmp(loading, "EAGER") == 0,
+        .early_launch_ns = read_number("KTUNE_SIM_EARLY_LAUNCH_NS", SIM_EARLY_LAUNCH_NS),
         .seed = read_number("KTUNE_SIM_SEED", 1),
     };
     snprintf(settings.name, sizeof settings.name, "%s", name && *name ? name : "Simulated GPU");

@@ -17,6 +17,7 @@ struct sim_settings {
     bool mps;
     bool eager_loading;
     uint64_t seed;
+    uint64_t early_launch_ns;
     char launch_log[PATH_MAX]; /* Empty if there is none. */
 };
 

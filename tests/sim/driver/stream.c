@@ -50,6 +50,7 @@ static void perform(CUstream stream, struct sim_work *work)
 
 static void retire(CUstream stream, struct sim_work *work)
 {
+    stream->last_run = work->run;
     work->end_ns = stream->clock_ns;
     work->done = true;
     DL_DELETE(stream->queue, work);

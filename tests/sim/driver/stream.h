@@ -26,6 +26,7 @@ struct CUstream_st {
     struct sim_work *queue;
     size_t queue_length;
     pthread_cond_t wake;
+    sim_work_function *last_run; /* That of the work before the running one. */
     uint64_t clock_ns, noise_state;
     struct sim_executor executor;
 };
