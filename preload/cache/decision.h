@@ -78,7 +78,7 @@ struct decision {
     json_object *lessons;
     /* Of a decline: words in the snapshot that look like addresses of memory which it lacks, or
      * null. Only the application can tell whether they are, so the decline is not final before it
-     * has. */
+     * has. It is inconclusive where the original has not been replayed. */
     json_object *pointers;
     double original_us;
     double winner_us;

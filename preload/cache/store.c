@@ -131,13 +131,19 @@ static bool has_gained_ptx(const struct cache_key *key, const struct decision *d
            cache_has_ptx(key->code);
 }
 
+/* These are the words of releases that did not follow pointers. */
+static bool predates_targets(const struct decision *decision)
+{
+    return decision->declined && strstr(decision->declined, "a table of pointers");
+}
+
 bool cache_load(const struct cache_key *key, struct decision *decision)
 {
     char *path = cache_path(key, CACHE_FILE_DECISION);
     struct cache_entry entry;
     bool found = read_decision(path, &entry) && text_equals(entry.symbol, key->symbol) &&
                  text_equals(entry.key, key->key) && !may_duplicate_variables(&entry.decision) &&
-                 !has_gained_ptx(key, &entry.decision);
+                 !has_gained_ptx(key, &entry.decision) && !predates_targets(&entry.decision);
     free(path);
     if (!found)
         cache_entry_clear(&entry);

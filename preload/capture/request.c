@@ -16,6 +16,7 @@ static const struct record_member members[] = {
     RECORD_MEMBER("gpu_prefix", request, gpu_prefix, 0),
     RECORD_MEMBER("write_only", request, write_only, 0),
     RECORD_MEMBER("lists_pointers", request, lists_pointers, 0),
+    RECORD_MEMBER("checks_pointers", request, checks_pointers, 0),
     RECORD_MEMBER("background", request, is_background, 0),
     RECORD_MEMBER("gpu_credit_ms", request, gpu_credit_ms, 0),
     RECORD_MEMBER("gpu_share", request, gpu_share, 0),

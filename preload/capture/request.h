@@ -25,6 +25,9 @@ struct request {
     const char *gpu_prefix;    /* If set, the worker makes the GPU visible by this and its UUID. */
     json_object *write_only;   /* For the worker: pointers whose memory the kernel never reads. */
     bool lists_pointers; /* The worker replays nothing, and answers with a decision's `pointers`. */
+    /* A fault in the tuner holds the application's kernels up for about 0.2 s. So where a kernel is
+     * known to follow pointers, the original is replayed only if none leads out of the snapshot. */
+    bool checks_pointers;
     /* The application goes on meanwhile, so the tuner leaves it the cores and the GPU. */
     bool is_background;
     double gpu_credit_ms; /* What trials may take of the GPU at once. */

@@ -39,6 +39,7 @@ struct ptx_facts {
     size_t pointer_count;
     bool reads_elsewhere; /* Through an address of unknown origin. */
     bool writes_elsewhere;
+    bool follows_pointers;                /* Some such address seems to come from memory. */
     const struct ptx_variable *variables; /* In the order in which the new kernel takes them. */
     size_t variable_count;
     bool prints;

@@ -1,9 +1,9 @@
 /* What the supervisor and its worker say to each other.
  *
  * The worker first gets the library's request, and answers once it has replayed the original, with
- * `uniform_inputs` as in a decision and `after_is_lost` and `misses_gpu` for later workers. If the
- * request has `lists_pointers`, the answer has `pointers` instead, and only ORDER_RELEASE may
- * follow.
+ * `uniform_inputs` as in a decision and `after_is_lost` and `misses_gpu` for later workers. An
+ * answer to `lists_pointers` or `checks_pointers` may instead be inconclusive, with a decision's
+ * `pointers`. Only ORDER_RELEASE may follow that.
  *
  * Each later message is an order, with
  *   order             enum order

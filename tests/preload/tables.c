@@ -16,9 +16,9 @@
 #define RECOMPILED_RAN                                                                             \
     .after = "test ! -e launches.txt || tail -n 1 launches.txt | grep -q 'module_kernels=1 '"
 
-/* A tuner needs 768 MiB beside its copies, and a row here takes 2 MiB. */
+/* A tuner needs 768 MiB beside its copies, and the first row here lies in 4 MiB. */
 #define LITTLE_MEMORY "KTUNE_MAX_MEMORY=780M"
-#define LARGE_ROWS "n:524288 table:1"
+#define LARGE_ROWS "next-buffer:chunks table:1"
 #define NAMES_THE_LIMIT                                                                            \
     "*lead to 2 more allocations*tuning needs * MiB*a limit of 780 MiB*raise KTUNE_MAX_MEMORY*"
 
@@ -75,7 +75,6 @@ const struct example table_examples[] = {
                .story = "original; tuned original; original",
                .candidates = {"half mismatch: byte * of the buffer at *"}}}},
     {"targets that do not fit are declined with the limit, and tuned once it is raised",
-     .whole_cpu = true,
      .runs = {{.rules = RECOMPILE("rows_plainly", "[registers]"),
                .environment = LITTLE_MEMORY,
                .app = KERNEL("plainly") LARGE_ROWS " batch:2",
@@ -98,7 +97,8 @@ const struct example table_examples[] = {
                AUDITING(""),
                .app = KERNEL("by_nested_tables") "table" UNTIL_RIGHT,
                TUNED,
-               .log = "*follows pointers*follows pointers*follows pointers*wins*"},
+               .log = "*follows pointers*the original*follows pointers*seems to point*follows "
+                      "pointers*seems to point*wins*"},
               {AUDITING("KTUNE_AUDIT=all"), .app = KERNEL("by_nested_tables") "table" UNTIL_IN_USE,
                .decisions = "cached reshape BLOCK=256"}}},
     {"an audit finds the targets of a winner from the cache",
@@ -119,11 +119,16 @@ const struct example table_examples[] = {
                .app = KERNEL("plainly") "many-blocks table batch:2 batch-aliased misalign:4 "
                                         "batch-aliased batch",
                .story = "original; tuned recompile plan=*; recompile x4"}}},
-    {"auto tunes a batched kernel, even if each launch leaves what the last one left",
+    {"an automatic rule tunes a batched kernel, even if each launch leaves what the last one left",
      .whole_gpu = true,
-     .runs = {{EAGER("KTUNE_POLICY=auto KTUNE_HOT_S=0"),
+     .runs = {{.rules = RECOMPILE("rows_assigned", "[reshape]") "automatic: true",
+               EAGER("KTUNE_HOT_S=0"),
                .app = KERNEL("assigned") "many-blocks table 'batch-until:wins,*in use'",
-               .decisions = "interim recompile plan=*; tuned recompile plan=*", RECOMPILED_RAN}}},
+               .decisions = "interim recompile plan=*; tuned recompile plan=*",
+               .log = "*captured with their targets: its memory seems to point*",
+               RECOMPILED_RAN}}},
+    {"a graph's node is tuned with its targets",
+     .runs = {{.rules = ANY_FORM, .app = BY_TABLE "n:4096 table:128 batch-replays:3", TUNED}}},
     {"a capture holds the targets",
      .runs = {{.rules = ANY_FORM, CAPTURES(KERNEL("by_nested_tables") "n:4096 table:256")},
               {TUNE, WINS},

@@ -163,6 +163,7 @@ static void print_facts(void)
     for (size_t i = 0; i < facts->variable_count; i++)
         printf("variable %s of %zu bytes%s\n", facts->variables[i].symbol, facts->variables[i].size,
                facts->variables[i].is_written ? " written" : "");
+    printf("%s", facts->follows_pointers ? "follows pointers\n" : "");
     printf("%s%s%s", facts->reads_elsewhere ? "reads elsewhere\n" : "",
            facts->writes_elsewhere ? "writes elsewhere\n" : "", facts->prints ? "prints\n" : "");
     if (facts->may_keep_running)

@@ -246,6 +246,23 @@ static void ptx_serves_only_its_own_cubin(void **state)
     assert_one_warning(child_run(CACHE, find_ptx, &other), "damaged");
 }
 
+static int find_decline(const void *reason)
+{
+    struct cache_key key = sample_key();
+    struct decision decision = {.declined = reason};
+    assert_true(cache_store(&key, &decision));
+    bool found = cache_load(&key, &decision);
+    decision_clear(&decision);
+    return found ? DONE : FAILED;
+}
+
+static void a_decline_from_before_pointers_were_followed_is_a_miss(void **state)
+{
+    (void)state;
+    assert_quiet(child_run(CACHE, find_decline, "through a table of pointers, a texture"), FAILED);
+    assert_quiet(child_run(CACHE, find_decline, "through a pointer that ktune did not find"), DONE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -258,6 +275,7 @@ int main(void)
         UNIT_TEST(a_visit_sees_one_rules_decisions),
         UNIT_TEST(a_lock_covers_one_key_and_ends_with_its_process),
         UNIT_TEST(ptx_serves_only_its_own_cubin),
+        UNIT_TEST(a_decline_from_before_pointers_were_followed_is_a_miss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

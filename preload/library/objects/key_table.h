@@ -65,7 +65,8 @@ struct key_state {
     _Atomic(struct addresses *) targets;  /* An address in each. */
     _Atomic(struct addresses *) reported; /* By the tuner, and not yet looked up. */
     atomic_size_t target_count;
-    atomic_uint target_rounds; /* How often its reports have added targets. */
+    atomic_uint target_rounds;    /* How often its reports have added targets. */
+    atomic_bool reported_in_vain; /* Its last one has added none. */
     /* The busy thread's: */
     unsigned attempts;
     unsigned restarts; /* As in a decision, as is the next. */

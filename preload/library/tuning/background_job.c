@@ -186,6 +186,7 @@ static struct message write_request(void)
     struct kernel_time *time = current.loaded->kernel->time;
     request->is_background = true;
     request->is_audit = current.audited;
+    request->checks_pointers = !current.key_state->reported_in_vain;
     request->wants_interim = current.wants_interim;
     if (current.interim) {
         request->interim_variant = current.interim->prepared.variant->name;

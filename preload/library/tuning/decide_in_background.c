@@ -299,13 +299,18 @@ static bool adopt_winner(struct attempt *attempt, const struct arrival *arrival)
     return true;
 }
 
-/* The decline is final unless its pointers lead to targets that the snapshot lacked. */
-static bool finds_targets(const struct attempt *attempt, struct decision *decision)
+/* A decline after a replay is final unless its pointers lead to targets that the snapshot lacked.
+ */
+static bool needs_another_snapshot(const struct attempt *attempt, struct decision *decision)
 {
     const struct undecided_launch *undecided = attempt->undecided;
     struct kernel *kernel = undecided->loaded->kernel;
     pointer_tables_report(undecided->key_state, decision);
-    if (!pointer_tables_learn(undecided)) {
+    bool has_more = pointer_tables_learn(undecided);
+    if (has_more)
+        log_line(LOG_INFO, "%s [%s]: " POINTER_TABLES_NOTE ": %s", attempt->key.rule->name,
+                 attempt->key.key, text_or_empty(decision->declined));
+    if (!has_more && !decision->inconclusive) {
         record_decision(kernel, &attempt->key, attempt->cacheable, decision);
         return false;
     }
@@ -322,10 +327,11 @@ static void adopt(struct attempt *attempt)
         return;
     struct decision *decision = &arrival->decision;
     struct arrival *none = NULL;
-    if (decision->pointers && finds_targets(attempt, decision)) {
-        log_line(LOG_INFO, "%s [%s]: " POINTER_TABLES_NOTE, attempt->key.rule->name,
-                 attempt->key.key);
-    } else if (decision->inconclusive) {
+    if (decision->pointers && needs_another_snapshot(attempt, decision)) {
+        arrival_free(arrival);
+        return;
+    }
+    if (decision->inconclusive) {
         attempt_try_later(attempt, text_or_empty(decision->declined), decision->quiet);
     } else if (decision->declined) {
         /* An accident is nothing against an interim winner. */

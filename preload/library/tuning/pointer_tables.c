@@ -133,7 +133,9 @@ bool pointer_tables_learn(const struct undecided_launch *undecided)
     add_targets(&allocations, reported);
     bool has_grown = allocations.target_count > known_count;
     keep_targets(key_state, &allocations);
-    return has_grown && key_state->target_rounds++ < MOST_ROUNDS;
+    bool has_more = has_grown && key_state->target_rounds++ < MOST_ROUNDS;
+    key_state->reported_in_vain = !has_more;
+    return has_more;
 }
 
 /* A stretch of memory that is still to be read. */

@@ -98,6 +98,7 @@ static int find_accesses(struct ptx_kernel *kernel, struct error *error)
         return error_no_memory(error);
     kernel->facts.reads_elsewhere = elsewhere.is_read;
     kernel->facts.writes_elsewhere = elsewhere.is_written;
+    kernel->facts.follows_pointers = elsewhere.has_loaded_term;
     /* An address of unknown origin may come from any of the pointers. */
     for (size_t i = 0; i < kernel->facts.pointer_count; i++) {
         const struct ptx_usage *usage = &usages[kernel->code.symbol_count + i];

@@ -57,7 +57,7 @@ static struct ptx_origin either(struct ptx_origin a, struct ptx_origin b)
 {
     if (a.state == PTX_UNSEEN || b.state == PTX_UNSEEN)
         return a.state == PTX_UNSEEN ? b : a;
-    return ptx_origin_equals(a, b) ? with_loaded(a, a.loaded | b.loaded) : obscure;
+    return with_loaded(ptx_origin_equals(a, b) ? a : obscure, a.loaded | b.loaded);
 }
 
 static void cancel(uint32_t *plus, uint32_t *minus)
@@ -82,7 +82,9 @@ static struct ptx_origin sum(const struct ptx_origins *origins, struct ptx_origi
 {
     const struct ptx_code *code = origins->code;
     if (a.state != PTX_LINEAR || b.state != PTX_LINEAR)
-        return a.state == PTX_OBSCURE || b.state == PTX_OBSCURE ? obscure : unseen;
+        return a.state == PTX_OBSCURE || b.state == PTX_OBSCURE
+                   ? with_loaded(obscure, a.loaded | b.loaded)
+                   : unseen;
     if (ptx_origin_has_roots(a) && ptx_origin_has_roots(b) && a.is_generic != b.is_generic)
         return obscure;
     if (subtracts)
@@ -97,7 +99,7 @@ static struct ptx_origin sum(const struct ptx_origins *origins, struct ptx_origi
     total.is_generic = total.plus != PTX_NONE && (a.is_generic || b.is_generic);
     total.loaded = a.loaded | b.loaded;
     if (may_leave_root(origins, total))
-        return obscure;
+        return with_loaded(obscure, total.loaded);
     bool has_symbol = total.plus < code->symbol_count || total.minus < code->symbol_count;
     return total.minus != PTX_NONE && has_symbol ? obscure : total;
 }
@@ -267,9 +269,10 @@ static struct ptx_origin derive(const struct ptx_origins *origins,
         return derive_argument(origins, instruction);
     /* What comes back from memory may be an address or a difference that the kernel put there. */
     if (instruction->effects & PTX_READS)
-        return spaces_reached(origins, instruction) & origins->spaces_with_addresses
-                   ? obscure
-                   : with_loaded(integer, instruction->type.bits >= 64 ? PTX_ADDS_LOADED : 0);
+        return with_loaded(spaces_reached(origins, instruction) & origins->spaces_with_addresses
+                               ? obscure
+                               : integer,
+                           instruction->type.bits >= 64 ? PTX_ADDS_LOADED : 0);
     if (instruction->opcode == PTX_SETP_OP || instruction->opcode == PTX_ISSPACEP_OP)
         return integer;
     if (is_linear(instruction))
@@ -349,8 +352,9 @@ uint32_t ptx_root_of(const struct ptx_origins *origins, const struct ptx_instruc
     return fits && !origin.is_generic ? origin.plus : PTX_NONE;
 }
 
-static void add_usage(struct ptx_usage *usage, unsigned effects)
+static void add_usage(struct ptx_usage *usage, unsigned effects, unsigned loaded)
 {
+    usage->has_loaded_term |= loaded != 0;
     usage->is_read |= (effects & PTX_READS) != 0;
     usage->is_written |= (effects & PTX_WRITES) != 0;
 }
@@ -365,7 +369,7 @@ struct ptx_usage *ptx_origins_usage(const struct ptx_origins *origins, struct ar
     for (uint32_t i = 0; usages && i < code->instruction_count; i++) {
         const struct ptx_instruction *instruction = &code->instructions[i];
         if (instruction->effects & PTX_ELSEWHERE)
-            add_usage(elsewhere, instruction->effects);
+            add_usage(elsewhere, instruction->effects, 0);
         for (unsigned k = 0; k < instruction->operand_count; k++) {
             const struct ptx_operand *address = &instruction->operands[k];
             if (!ptx_is_address(address))
@@ -374,10 +378,11 @@ struct ptx_usage *ptx_origins_usage(const struct ptx_origins *origins, struct ar
             if (instruction->opcode == PTX_CP_OP)
                 effects = k ? PTX_READS : PTX_WRITES;
             uint32_t root = ptx_root_of(origins, instruction, address);
+            unsigned loaded = ptx_origin_of(origins, address).loaded;
             if (root != PTX_NONE)
-                add_usage(&usages[root], effects);
+                add_usage(&usages[root], effects, loaded);
             else if (ptx_space_of(instruction, address) <= PTX_GLOBAL)
-                add_usage(elsewhere, effects);
+                add_usage(elsewhere, effects, loaded);
         }
     }
     return usages;

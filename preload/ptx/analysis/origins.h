@@ -43,6 +43,7 @@ struct ptx_origins {
 struct ptx_usage {
     bool is_read;
     bool is_written;
+    bool has_loaded_term; /* In some address. */
 };
 
 int ptx_origins_find(struct ptx_origins *origins, struct arena *arena);

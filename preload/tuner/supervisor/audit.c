@@ -17,7 +17,7 @@ json_object *audit_run(const struct job *job, struct message *winner, struct bui
     struct error error = {0};
     enum status status = reference_ask(builder, client, winner, deadline, &answer, &error);
     /* A launch that changes nothing still shows a winner that writes other values. */
-    if (status == STATUS_INCONCLUSIVE && client->is_ready)
+    if (status == STATUS_INCONCLUSIVE && client->is_ready && !client->pointers)
         status = reference_ask(builder, client, winner, deadline, &answer, &error);
     message_clear(&answer);
     if (status == STATUS_NOT_REPRODUCED)

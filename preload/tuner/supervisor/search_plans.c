@@ -175,6 +175,8 @@ void search_plans(struct candidate_set *set, const struct variant *variant)
         /* An output that already holds the answer would make the launch prove nothing. */
         if (!set->client->has_job && !set->client->write_only && set->job->rule->variant_count == 1)
             set->client->write_only = recompiler_list_write_only(recompiler);
+        if (!set->client->has_job && ptx_kernel_facts(recompiler->kernel)->follows_pointers)
+            set->client->checks_pointers = set->job->request.checks_pointers;
         if (set->tell_interim)
             find_interim(set, variant, plans, count);
         else

@@ -23,6 +23,14 @@
  * see the GPU is followed by one that names it, as a whole GPU and then as a MIG instance. */
 static const char *const gpu_prefixes[] = {NULL, "GPU-", "MIG-"};
 
+static bool has_targets(const struct capture *capture)
+{
+    for (size_t i = 0; i < capture->buffer_count; i++)
+        if (capture->buffers[i].field == BUFFER_TARGET)
+            return true;
+    return false;
+}
+
 void worker_client_begin(struct worker_client *client, const struct job *job)
 {
     struct pollfd watch = {.fd = client->worker.channel.socket, .events = POLLRDHUP};
@@ -32,6 +40,7 @@ void worker_client_begin(struct worker_client *client, const struct job *job)
         .worker = client->worker,
         .is_reused = client->worker.process != 0,
         .job = job,
+        .checks_pointers = job->request.checks_pointers && has_targets(&job->capture),
     };
     gpu_allowance_begin(&client->allowance, &job->request);
 }
@@ -65,6 +74,7 @@ int worker_client_start(struct worker_client *client, double deadline, struct er
     request.after_is_lost = client->after_is_lost;
     request.write_only = client->write_only;
     request.lists_pointers = client->lists_pointers;
+    request.checks_pointers = client->checks_pointers;
     request.gpu_prefix = gpu_prefixes[client->gpu_naming];
     /* A failure shows when the answer is read. */
     request_send(&client->worker.channel, &request, deadline);
@@ -125,7 +135,7 @@ static enum status await_worker(struct worker_client *client, double deadline, s
             client->original_us = json_object_get_double(json_object_array_get_idx(times, 0));
         client->uniform_inputs |= record_flag(answer.record, "uniform_inputs");
         client->after_is_lost |= record_flag(answer.record, "after_is_lost");
-        if (client->lists_pointers)
+        if (!client->pointers)
             client->pointers = json_object_get(record_get(answer.record, "pointers"));
         if (record_flag(answer.record, "misses_gpu") &&
             client->gpu_naming + 1 < COUNT_OF(gpu_prefixes)) {
@@ -134,6 +144,7 @@ static enum status await_worker(struct worker_client *client, double deadline, s
         }
         message_clear(&answer);
     }
+    client->checks_pointers &= status != STATUS_OK;
     /* A launch that proves nothing is soon followed by another, which this worker can take. */
     client->is_ready =
         client->worker.process && (status == STATUS_OK || status == STATUS_INCONCLUSIVE);
@@ -153,12 +164,13 @@ enum status worker_client_ask(struct worker_client *client, const struct message
 
 void worker_client_list_pointers(struct worker_client *client, double deadline)
 {
-    /* A capture's file has no application that could take another snapshot. */
-    if (client->job->request.snapshot_offset)
+    /* A capture's file has no application that could take another snapshot, and a check has found
+     * none. */
+    if (client->job->request.snapshot_offset || client->checks_pointers)
         return;
     struct error error = {0};
     client->lists_pointers = true;
-    client->had_accident |= await_worker(client, deadline, &error) != STATUS_OK;
+    client->had_accident |= await_worker(client, deadline, &error) != STATUS_INCONCLUSIVE;
     error_clear(&error);
 }
 

@@ -17,8 +17,9 @@ struct worker_client {
     bool saw_mismatch; /* That candidate may have written anywhere. */
     const struct job *job;
     json_object *write_only; /* For the request. Released when the job ends. */
-    bool lists_pointers;     /* For the request. */
-    json_object *pointers;   /* What a worker has then listed. Released when the job ends. */
+    bool lists_pointers;     /* For the request, as is the next. */
+    bool checks_pointers;
+    json_object *pointers; /* What a worker has then listed. Released when the job ends. */
     struct gpu_allowance allowance;
     bool had_accident;   /* Some worker has failed through no fault of its candidate. */
     double original_us;  /* Rough; known once a worker has been ready. */

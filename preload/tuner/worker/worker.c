@@ -130,11 +130,13 @@ static bool send_answer(json_object *answer, enum status status, struct error *e
     return channel_send_record(&supervisor, answer, CLOCK_NEVER) == CHANNEL_OK;
 }
 
-static bool list_pointers(struct error *error)
+/* Takes the list over, which may be null. */
+static bool send_pointers(json_object *pointers, struct error *error)
 {
     json_object *answer = json_object_new_object();
-    record_put(answer, "pointers", uncaptured_pointers_list(&sandbox));
-    return send_answer(answer, STATUS_OK, error);
+    record_put(answer, "pointers", pointers);
+    error_format(error, "its memory seems to point to more than was captured");
+    return send_answer(answer, STATUS_INCONCLUSIVE, error);
 }
 
 static bool start(struct message request, struct error *error)
@@ -144,8 +146,11 @@ static bool start(struct message request, struct error *error)
         buffers_join_targets(&job.capture);
         status = sandbox_open(&sandbox, &job, error);
     }
-    if (status == STATUS_OK && job.request.lists_pointers)
-        return list_pointers(error);
+    if (status == STATUS_OK && (job.request.lists_pointers || job.request.checks_pointers)) {
+        json_object *pointers = uncaptured_pointers_list(&sandbox);
+        if (pointers || job.request.lists_pointers)
+            return send_pointers(pointers, error);
+    }
     if (status == STATUS_OK && (status = verify_original(&sandbox, error)) == STATUS_DECLINED)
         status = STATUS_NOT_REPRODUCED;
     bool is_uniform = false;

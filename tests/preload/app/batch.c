@@ -177,6 +177,24 @@ static void run_aliased(const char *argument)
     write_table();
 }
 
+static void replay(const char *count)
+{
+    CUgraph graph;
+    CUgraphExec executable;
+    context_function("rows_by_table");
+    CUDA(cuStreamBeginCapture, app.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    launch_table();
+    CUDA(cuStreamEndCapture, app.stream, &graph);
+    CUDA(cuGraphInstantiateWithFlags, &executable, graph, 0);
+    for (int i = 0; i < app_number(count, 1); i++) {
+        CUDA(cuGraphLaunch, executable, app.stream);
+        batch.rows.ramps[OUTPUTS].start += 3;
+    }
+    check(&batch.rows);
+    CUDA(cuGraphExecDestroy, executable);
+    CUDA(cuGraphDestroy, graph);
+}
+
 static void take_turns(const char *argument)
 {
     (void)argument;
@@ -212,6 +230,7 @@ const struct step batch_steps[] = {
     {"batch-until", run_until_logged},
     {"renew-until", renew_until_logged},
     {"batch-aliased", run_aliased},
+    {"batch-replays", replay},
     {"rows-take-turns", take_turns},
     {"kernel-writes-tables", let_kernel_write_tables},
     {"unused-words", add_unused_words},
