@@ -24,6 +24,10 @@
 #define RECOMPILED_TRACED "tail -n 1 trace.jsonl | grep -q '\"recompile\".*\"replayed\":true'"
 #define RECOMPILED .after = RECOMPILED_RAN, .after_trace = RECOMPILED_TRACED
 
+#define COMPARED "'until:a graph of 8 nodes runs' replay"
+#define EARLY_NODES(count)                                                                         \
+    .after = "test ! -e launches.txt || test $(tail -n 8 launches.txt | grep -c early) = " count
+
 const struct example graph_examples[] = {
     {"a node that was added by hand is tuned in a replay, and the graph stays the application's",
      .runs = {{.rules = RECOMPILES,
@@ -141,5 +145,37 @@ const struct example graph_examples[] = {
                .decisions = "tuned reshape",
                .after_trace = "tail -n 1 trace.jsonl | grep -q '\"variant\":\"reshape\"'"},
               {REPLAYS(BUILT "replay"), .story = KNOWN "reshape"}}},
+    {"a node is tuned whichever way its launch was made",
+     .runs = {{.rules = INCREMENT("", BLOCKS),
+               .app = "as-kernel as-graph increment way:ptsz,packed increment "
+                      "way:ptsz,cooperative increment increment",
+               .output = "64 256 64 256 ",
+               .story = COLD "cached reshape BLOCK=256; reshape; " COLD "reshape"}}},
+    {"a winner's zeroing and cluster go into the graph", .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = RULE("sum_storing", SUM_ARGS, "write_only: total,",
+                             "{kernel: sum, block: 256, zero_before_launch: total}"),
+               .app = "as-graph n:256 kernel:sum_storing sum:5 sum:5 sum-into-input sum:5",
+               .output = "32640 ",
+               .story = "original; tuned sum; sum; original; sum"},
+              {.rules = INCREMENT("", "{block: 256, grid: 16, cluster: 16}"),
+               .app = "as-graph increment limit-cluster:increment increment",
+               .output = "64 256 ",
+               .story = RESHAPED "reshape",
+               .after = "tail -n 1 launches.txt | grep -q cluster=16"}}},
+    {"auto takes a chain of short nodes up, and keeps programmatic edges only where they gain",
+     .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = AUTOMATIC_WITH("overlap"),
+               EAGER(""),
+               REPLAYS("length=8 " BUILT COMPARED " step=3 set replay"),
+               .decisions = "tuned recompile plan=overlap",
+               .log = "*runs with its winners overlapping*",
+               EARLY_NODES("7")},
+              {EAGER("KTUNE_SIM_EARLY_LAUNCH_NS=2000"), REPLAYS("length=8 " BUILT COMPARED),
+               .decisions = "cached recompile plan=overlap", .log = "*runs as it is*",
+               EARLY_NODES("0")},
+              /* The original has no wait, so it must lose its edge. */
+              {EAGER("KTUNE_MODE=apply"), REPLAYS("length=8 " BUILT COMPARED " alias=1 set replay"),
+               .decisions = "cached recompile plan=overlap; declined *",
+               .log = "*runs with its winners overlapping*", EARLY_NODES("0")}}},
     {0},
 };

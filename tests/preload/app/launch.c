@@ -57,10 +57,32 @@ CUresult launch_try(const char *name, CUstream stream, int threads, void **argum
                                                                              parameters, extra);
 }
 
+/* Each launch becomes a graph that is replayed once. */
+static bool as_graph;
+
 void launch(const char *name, void **arguments, const size_t *sizes)
 {
     name = app.kernel ? app.kernel : name;
+    if (!as_graph) {
+        app_check(launch_try(name, app.stream, app.n, arguments, sizes), name);
+        return;
+    }
+    CUgraph graph;
+    CUgraphExec executable;
+    context_function(name);
+    CUDA(cuStreamBeginCapture, app.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     app_check(launch_try(name, app.stream, app.n, arguments, sizes), name);
+    CUDA(cuStreamEndCapture, app.stream, &graph);
+    CUDA(cuGraphInstantiateWithFlags, &executable, graph, 0);
+    CUDA(cuGraphLaunch, executable, app.stream);
+    CUDA(cuGraphExecDestroy, executable);
+    CUDA(cuGraphDestroy, graph);
+}
+
+static void choose_graphs(const char *argument)
+{
+    (void)argument;
+    as_graph = true;
 }
 
 /* Any of: config or cooperative for the entry point, ptsz, kernel for a CUkernel, packed for
@@ -152,6 +174,7 @@ static void launch_invalid(const char *argument)
 const struct step launch_steps[] = {
     {"way", choose_way},
     {"as-kernel", choose_kernel_handles},
+    {"as-graph", choose_graphs},
     {"kernel", choose_kernel},
     {"n", choose_size},
     {"many-blocks", choose_many_blocks},

@@ -75,7 +75,7 @@ CUgraphNodeParams sim_node_describe_fill(const CUDA_MEMSET_NODE_PARAMS *fill);
 /* These are with the calls that queue the same work. The first sets the content's work and kernel
  * from its kernel and attributes. */
 CUresult sim_launch_prepare_node(struct sim_node_content *content);
-void sim_launch_log_node(CUgraphNode node, bool starts_early);
+CUresult sim_launch_submit_node(CUgraphNode node, bool starts_early, CUstream stream);
 CUresult sim_copy_prepare_node(struct sim_work **work, const CUgraphNodeParams *parameters);
 struct sim_work *sim_host_call_new(CUhostFn function, void *argument);
 

@@ -73,7 +73,7 @@ static CUresult submit_node(CUgraphNode node, CUstream stream)
     if (result || node->is_disabled)
         return result;
     if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
-        sim_launch_log_node(node, starts_early);
+        return sim_launch_submit_node(node, starts_early, stream);
     if (node->content.work)
         return sim_stream_submit(stream, sim_work_clone(node->content.work));
     if (node->content.event)

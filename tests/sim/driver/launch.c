@@ -305,12 +305,16 @@ CUresult sim_launch_prepare_node(struct sim_node_content *content)
     return CUDA_SUCCESS;
 }
 
-void sim_launch_log_node(CUgraphNode node, bool starts_early)
+CUresult sim_launch_submit_node(CUgraphNode node, bool starts_early, CUstream stream)
 {
     struct request request = read_node(&node->content);
     request.may_start_early = starts_early;
     if (sim_function_exists(node->content.kernel.func))
         log_launch(node->content.kernel.func, &request);
+    struct sim_work *work = sim_work_clone(node->content.work);
+    if (work)
+        ((struct queued_launch *)work->data)->may_start_early = starts_early;
+    return sim_stream_submit(stream, work);
 }
 
 static CUresult capture_launch(CUstream stream, const CUlaunchConfig *config, CUfunction function,
