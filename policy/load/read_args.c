@@ -40,7 +40,7 @@ static bool may_hold_pointers(const struct type *type)
 {
     bool holds = type->kind == FIELD_POINTER || type->kind == FIELD_OPAQUE ||
                  (type->length && may_hold_pointers(type->element));
-    for (size_t i = 0; i < type->member_count; i++)
+    for (size_t i = 0; type->members && i < type->member_count; i++)
         holds |= may_hold_pointers(type->members[i].type);
     return holds;
 }

@@ -43,8 +43,8 @@ struct region {
     uint64_t before; /* Offsets in the snapshot. Only a writable region has a second copy. */
     uint64_t after;
     bool writable;
-    char *variable;
     bool is_target; /* It has no other buffer range than one of BUFFER_TARGET. */
+    char *variable;
 };
 
 /* Owns what it points to. */
