@@ -64,7 +64,7 @@ KERNEL add_previous(unsigned *y, const unsigned *, const unsigned *, int n, unsi
 KERNEL change_late(unsigned *y, unsigned *x, unsigned *weights, int, unsigned step)
 {
 #if __CUDA_ARCH__ >= 900 && !defined(KTUNE_SIM)
-    cudaTriggerProgrammaticLaunchCompletion();
+    asm volatile("griddepcontrol.launch_dependents;");
     for (long long start = clock64(); clock64() - start < 200000;)
         continue;
 #endif
