@@ -123,7 +123,7 @@ def main() -> None:
     add("--size", type=int, default=2048, help="of the naive kernel")
     add("--chain-sizes", type=int, nargs="+", default=[1 << 19, 1 << 20], help="in floats")
     add("--steps", type=int, default=3000, help="in each run")
-    add("--runs", type=int, default=2, help="under `ktune run`, with one cache")
+    add("--runs", type=int, default=3, help="under `ktune run`, with one cache")
     add("--turns", type=int, default=3, help="for no-winner")
     bench = Bench(parser.parse_args())
     require("graphs")

@@ -125,6 +125,7 @@ static bool add(CUgraphExec handle, const struct graph_copy *copy, unsigned long
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .flags = flags & COPIED_FLAGS,
                             .copy = *copy,
+                            .is_look_due = true,
                             .form = FORM_WINNERS};
     pthread_mutex_lock(&table_lock);
     HASH_ADD_PTR(graphs, handle, graph);
@@ -204,7 +205,7 @@ static int take_update(struct graph *graph, CUgraph source, struct error *error)
         node_times_count(&graph->times, &graph->copy, graph->replays, false);
     allowance_pay(EXPENSE_COPY, graph->copy.count);
     graph_discard_substitutes(graph);
-    graph->next_look_ms = 0;
+    graph->is_look_due = true;
     return graph_copy_update(&graph->copy, source, error);
 }
 
@@ -311,7 +312,7 @@ static int take_enabled(struct graph *graph, CUgraphNode handle, bool is_enabled
              driver.exec_enable_node(substitute->handle, placed, is_enabled) != CUDA_SUCCESS))
             graph_discard_substitutes(graph);
     }
-    graph->next_look_ms = 0;
+    graph->is_look_due = true;
     return 0;
 }
 

@@ -26,7 +26,8 @@ struct graph {
     int64_t replays;
     struct last_launch last;
     double next_look_ms; /* At all nodes, for winners that have arrived and keys that are hot. */
-    bool is_watched;     /* Some node has a winner, or wants to see the next replay. */
+    bool is_look_due;
+    bool is_watched; /* Some node has a winner, or wants to see the next replay. */
     unsigned long long flags;
     struct graph_copy copy; /* Without a graph, the application's is left alone. */
     unsigned allocations;   /* As from allocations_now, when the nodes' guards were checked. */

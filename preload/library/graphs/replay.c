@@ -24,7 +24,7 @@ struct replay {
     const struct graph_call *call;
     struct graph *graph;
     CUstream stream;
-    unsigned long long stream_id; /* 0 where the driver does not say. */
+    unsigned long long stream_id; /* 0 until it is known. */
     bool wants_mark;
     CUresult result;
 };
@@ -47,9 +47,17 @@ CUresult replay_forward(const struct graph_call *call)
     return launch_handle(call, call->handle);
 }
 
-static bool has_last_stream(const struct replay *replay)
+/* Unlike its handle, it never comes back. 0 where the driver does not say. */
+static unsigned long long stream_id(struct replay *replay)
 {
-    return replay->stream_id && replay->stream_id == replay->graph->last.stream_id;
+    if (!replay->stream_id && driver.stream_get_id(replay->stream, &replay->stream_id))
+        replay->stream_id = 0;
+    return replay->stream_id;
+}
+
+static bool has_last_stream(struct replay *replay)
+{
+    return stream_id(replay) && replay->stream_id == replay->graph->last.stream_id;
 }
 
 static void mark(struct last_launch *last, CUstream stream)
@@ -83,7 +91,7 @@ static bool launch(struct replay *replay, const struct substitute *substitute)
     replay->result = launch_handle(replay->call, handle);
     if (replay->result == CUDA_SUCCESS) {
         graph->replays++;
-        *last = (struct last_launch){handle, replay->stream_id, last->event, false};
+        *last = (struct last_launch){handle, stream_id(replay), last->event, false};
         if (substitute || replay->wants_mark)
             mark(last, replay->stream);
     } else if (substitute) {
@@ -358,13 +366,15 @@ static int launch_profiled(struct replay *replay, struct error *error)
 }
 
 /* Only the driver can order a launch behind one on another stream that has no mark. */
-static void launch_followed(struct replay *replay, bool looks)
+static void launch_followed(struct replay *replay)
 {
     struct graph *graph = replay->graph;
     struct error error = {0};
     int result = 0;
     replay->wants_mark = graph->replays && !has_last_stream(replay);
     if (!replay->wants_mark || graph->last.is_marked) {
+        bool looks = graph->is_look_due;
+        graph->is_look_due = false;
         if (looks)
             graph->next_look_ms =
                 clock_now_ms() + LOOK_MS + LOOK_MS_PER_NODE * (double)graph->copy.count;
@@ -380,19 +390,16 @@ static void launch_followed(struct replay *replay, bool looks)
 static void launch_locked(struct replay *replay)
 {
     struct graph *graph = replay->graph;
-    if (driver.stream_get_id(replay->stream, &replay->stream_id) != CUDA_SUCCESS)
-        replay->stream_id = 0;
-    bool looks = clock_now_ms() >= graph->next_look_ms;
     struct context_guard guard;
-    if (!graph->copy.graph ||
-        !(looks || graph->is_watched || process_state.reporting || process_state.profiling)) {
+    if (!graph->copy.graph || !(graph->is_look_due || graph->is_watched ||
+                                process_state.reporting || process_state.profiling)) {
         launch(replay, NULL);
         return;
     }
     objects_pin();
     if (graph_check_copy(graph) && context_of_stream(replay->stream) == graph->context &&
         context_enter(&guard, graph->context)) {
-        launch_followed(replay, looks);
+        launch_followed(replay);
         context_leave(&guard);
     } else {
         launch(replay, NULL);
@@ -409,6 +416,8 @@ CUresult replay_launch(const struct graph_call *call)
     struct replay replay = {
         {.launch = launch_for_node}, .call = call, .graph = graph, .stream = stream};
     launch_locked(&replay);
+    /* Behind the launch, where the GPU does not wait for it. */
+    graph->is_look_due |= clock_now_ms() >= graph->next_look_ms;
     graph_unlock(graph);
     return replay.result;
 }
