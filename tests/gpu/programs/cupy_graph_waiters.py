@@ -24,7 +24,7 @@ with cupy.cuda.Stream(non_blocking=True) as origin:
     branches = [cupy.cuda.Stream(non_blocking=True) for _ in kernels]
     origin.begin_capture()
     fork = origin.record()
-    for branch, kernel in zip(branches, kernels):
+    for branch, kernel in zip(branches, kernels, strict=True):
         branch.wait_event(fork)
         kernel((1,), (1,), (flag, given_up), stream=branch)
         origin.wait_event(branch.record())

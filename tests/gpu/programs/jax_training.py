@@ -26,7 +26,8 @@ def loss_of(layers, x):
 
 @jax.jit
 def step(layers, x):
-    return [each - 0.1 * slope for each, slope in zip(layers, jax.grad(loss_of)(layers, x))]
+    slopes = jax.grad(loss_of)(layers, x)
+    return [each - 0.1 * slope for each, slope in zip(layers, slopes, strict=True)]
 
 
 def train(layers, steps):

@@ -43,6 +43,7 @@ CUresult sim_graph_create(CUgraph *out, unsigned flags)
 
 static void free_node(CUgraphNode node)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list holds this node.
     DL_DELETE(node->graph->nodes, node);
     sim_work_release(node->content.work);
     if (node->child)

@@ -27,12 +27,12 @@ struct sim_node_content {
 struct CUgraphNode_st {
     CUgraphNode prev, next;
     CUgraph graph;
-    CUgraphNodeType type;
     uint64_t id, source_id; /* The second is that of the node that it is a clone of. */
     struct sim_edge *edges;
     size_t edge_count;
     struct sim_node_content content;
     CUgraph child;
+    CUgraphNodeType type;
     bool is_disabled;
     bool is_visited;
 };

@@ -286,9 +286,9 @@ CUresult sim_launch_prepare_node(struct sim_node_content *content)
     CUDA_KERNEL_NODE_PARAMS_v2 *kernel = &content->kernel;
     struct request request = read_node(content);
     CUfunction function = kernel->func ? kernel->func : (CUfunction)kernel->kern;
-    CUcontext context = sim_function_exists(function) ? function->module->context
-                        : kernel->ctx                 ? kernel->ctx
-                                                      : sim_context_current();
+    CUcontext context = function && sim_function_exists(function) ? function->module->context
+                        : kernel->ctx                             ? kernel->ctx
+                                                                  : sim_context_current();
     CUresult result = sim_library_resolve(&function, context);
     if (!result)
         result = check_shape(function, &request);
