@@ -189,6 +189,11 @@ static int resolve_in_module(struct ptx_builder *builder, const struct ptx_scann
     enum ptx_symbol_kind kind = builder->code->symbols[operand->index].kind;
     if (!declaration->is_defined && (kind == PTX_SHARED_ARRAY || kind == PTX_TABLE))
         return ptx_scanner_fail(name, "is defined elsewhere", builder->error);
+    /* The driver finds a variable's address only by its name. */
+    if (kind >= PTX_GLOBAL_VARIABLE &&
+        ptx_module_has_namesake(&builder->module, declaration, name->token, name->length))
+        return ptx_scanner_fail(name, "names several variables of the linked code; rename one",
+                                builder->error);
     return ptx_builder_name(builder, &builder->scope->operands, name->token, name->length, operand,
                             sizeof(*operand));
 }

@@ -50,11 +50,9 @@ static int skip_declaration(struct ptx_scanner *scanner, struct ptx_scanner *nam
 static int index_declaration(struct ptx_scanner *scanner, struct name_table **table,
                              struct arena *arena, struct error *error)
 {
-    static const char *const linkages[] = {".visible", ".weak", ".common", NULL};
     bool is_extern = ptx_scanner_accept(scanner, ".extern");
-    bool is_visible = chars_index(scanner->token, scanner->length, linkages) >= 0;
-    if (is_visible)
-        ptx_scanner_next(scanner);
+    bool is_weak = ptx_scanner_accept(scanner, ".weak") || ptx_scanner_accept(scanner, ".common");
+    bool is_visible = is_weak || ptx_scanner_accept(scanner, ".visible");
     if (!scanner->length || *scanner->token != '.')
         return ptx_scanner_fail(scanner, "is unexpected", error);
     struct ptx_scanner start = *scanner, name = {0};
@@ -71,7 +69,8 @@ static int index_declaration(struct ptx_scanner *scanner, struct name_table **ta
     const char *key = arena_copy(arena, name.token, name.length);
     if (!declaration || !key || name_table_set(table, arena, key, declaration) < 0)
         return error_no_memory(error);
-    *declaration = (struct ptx_declaration){start, is_variable ? !is_extern : has_body, is_visible};
+    *declaration =
+        (struct ptx_declaration){start, is_variable ? !is_extern : has_body, is_visible, is_weak};
     return 0;
 }
 
@@ -120,13 +119,28 @@ const struct ptx_declaration *ptx_module_find(const struct ptx_module *module,
 {
     const struct ptx_declaration *own =
         name_table_find(module->declarations[text - module->texts], name, length);
-    for (size_t i = 0; own && !own->is_defined && i < module->text_count; i++) {
+    if (!own || (own->is_defined && !own->is_weak))
+        return own;
+    const struct ptx_declaration *chosen = NULL;
+    for (size_t i = 0; i < module->text_count; i++) {
         const struct ptx_declaration *other =
             name_table_find(module->declarations[i], name, length);
-        if (other && other->is_defined && other->is_visible)
-            return other;
+        if (other && other->is_defined && other->is_visible && (!chosen || !other->is_weak))
+            chosen = other;
     }
-    return own;
+    return chosen ? chosen : own;
+}
+
+bool ptx_module_has_namesake(const struct ptx_module *module, const struct ptx_declaration *own,
+                             const char *name, size_t length)
+{
+    for (size_t i = 0; i < module->text_count; i++) {
+        const struct ptx_declaration *other =
+            name_table_find(module->declarations[i], name, length);
+        if (other && other != own && other->is_defined && !(other->is_visible && own->is_visible))
+            return true;
+    }
+    return false;
 }
 
 /* No name in C++ has these forms, so the application can neither look such data up nor change it.
