@@ -16,6 +16,10 @@
     "(echo '__device__ unsigned same(unsigned);'; sed 's/] + step;/] + same(step);/' "             \
     "sources/naive.cu) > caller.cu && grep -q 'same(step)' caller.cu && "                          \
     "echo '__device__ unsigned same(unsigned x) { return x; }' > callee.cu"
+#define WITH_SECOND_VARIABLE                                                                       \
+    SPLIT_SOURCE                                                                                   \
+    " && echo 'static __device__ unsigned launches; __device__ void add() { launches++; } "        \
+    "__device__ unsigned same(unsigned x) { return x + launches; }' > callee.cu"
 #define LINK(way) way " k.cubin caller.cu callee.cu"
 #define SAME_WITHOUT_KTUNE(words)                                                                  \
     .after = "mv k.cubin under_ktune && " MAY_LEAK " compile " words " && cmp k.cubin under_ktune"
@@ -37,6 +41,13 @@ const struct example run_time_code_examples[] = {
      .runs = {{RULES, .before = SPLIT_SOURCE, COMPILE(LINK("lto")),
                SAME_WITHOUT_KTUNE(LINK("lto"))},
               {RECOMPILED}}},
+    {"a variable that shares its name with another input's is never taken for that", REAL_COMPILERS,
+     .simulation_only = HOST_LOGIC,
+     .runs = {{RULES, .before = WITH_SECOND_VARIABLE, COMPILE(LINK("ptx"))},
+              {.command = "naive k.cubin weigh count_launch weigh",
+               .output = "?*",
+               .messages = {"ktune: warning: *'launches' names several variables*"},
+               .story = "original; declined *several variables*; original x2"}}},
     {"a link that holds a cubin is declined", REAL_COMPILERS, .simulation_only = HOST_LOGIC,
      .runs = {{RULES, .before = SPLIT_SOURCE, COMPILE(LINK("mixed"))},
               {WEIGH("naive"), .messages = {"ktune: warning: *neither from PTX alone*"},
@@ -44,9 +55,9 @@ const struct example run_time_code_examples[] = {
     {"the options of ptxas are kept, and other PTX is never taken for a cubin", REAL_COMPILERS,
      .simulation_only = HOST_LOGIC,
      .runs = {{RULES,
-               COMPILE("nvrtc other.cubin --fmad=false -Xptxas -dlcm=cg --ptxas-options=-O2 "
-                       "sources/naive.cu"),
-               .after = "grep -qaP '^--fmad=false -dlcm=cg -O2 \\x00//' cache/ptx/*"},
+               COMPILE("nvrtc other.cubin -Xptxas -dlcm=cg --ptxas-options=-fmad=false "
+                       "-fmad true sources/naive.cu"),
+               .after = "grep -qaP '^--fmad=true -dlcm=cg -fmad=false \\x00//' cache/ptx/*"},
               {.before = MAY_LEAK " compile " NAIVE_CUBIN,
                WEIGH("naive"),
                .messages = {"ktune: warning: *without PTX*-lineinfo*"},

@@ -77,20 +77,30 @@ bool compiler_needs_ptx(struct blob cubin, uint64_t *cubin_hash)
     return is_cubin && cache_root() && !cache_has_ptx(*cubin_hash);
 }
 
-/* The other options have left their mark in the PTX. */
+/* Null for another option. A value may also be the next word. */
+static const char *find_value(const char *const *options, size_t count, const char *name)
+{
+    const char *value = text_after(*options + strspn(*options, "- "), name);
+    if (value && !*value && count > 1)
+        return options[1];
+    return value ? value + (*value == '=') : NULL;
+}
+
+/* The other options have left their mark in the PTX. NVRTC's own --fmad comes first, since one that
+ * is meant for ptxas overrides it. */
 static void append_ptxas_options(struct text_builder *line, const char *const *options,
                                  size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const char *name = options[i] + strspn(options[i], "- ");
-        const char *value = text_after(name, "Xptxas");
+        const char *value = find_value(options + i, count - i, "fmad");
+        if (value)
+            text_append_format(line, "--fmad=%s ", value);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *value = find_value(options + i, count - i, "Xptxas");
         if (!value)
-            value = text_after(name, "ptxas-options");
-        if (value && !*value && i + 1 < count)
-            value = options[++i];
-        if (!value && text_after(name, "fmad"))
-            value = options[i];
-        for (value = value ? value + (*value == '=') : ""; *value; value += *value == ',') {
+            value = find_value(options + i, count - i, "ptxas-options");
+        for (; value && *value; value += *value == ',') {
             int length = (int)strcspn(value, ",");
             text_append_format(line, "%.*s ", length, value);
             value += length;

@@ -78,8 +78,6 @@ static uint32_t write_branch(struct ptx_writer *writer, const struct section *se
     return block->next;
 }
 
-/* Gives 0 to leave the choice to the compiler. The first compiler marks the loops that it has
- * unrolled, and the short ones that do the remaining iterations. */
 /* 0 unless the block is a counted loop. */
 static uint32_t count_iterations(const struct ptx_writer *writer, uint32_t block)
 {
@@ -87,6 +85,8 @@ static uint32_t count_iterations(const struct ptx_writer *writer, uint32_t block
     return iterations ? iterations[block] : 0;
 }
 
+/* Gives 0 to leave the choice to the compiler. The first compiler marks the loops that it has
+ * unrolled, and the short ones that do the remaining iterations. */
 static unsigned unroll_factor(const struct ptx_writer *writer, uint32_t first, uint32_t last)
 {
     const struct ptx_variant *variant = writer->variant;

@@ -1,6 +1,7 @@
 /* Compiles a source to a cubin as Python's frameworks do: with the toolkit's own NVRTC and
  * nvJitLink, which it finds with dlsym. The file stands for a framework's cache. */
 #include "policy/base/file.h"
+#include "policy/base/text.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -127,7 +128,7 @@ int main(int argc, char **argv)
     if (argc < 4)
         errx(2, "%s", usage);
     char **words = argv + 3;
-    while (words[1] && **words == '-' && option_count < MOST_OPTIONS)
+    while (words[1] && !text_ends_with(*words, ".cu") && option_count < MOST_OPTIONS)
         options[option_count++] = *words++;
     struct blob cubin = strcmp(argv[1], "nvrtc") == 0 ? compile(*words, NVJITLINK_INPUT_CUBIN, "-w")
                                                       : link_sources(argv[1], words);
