@@ -322,6 +322,23 @@ CASE(place_carried_over_to_another_buffer, "no_alias")
     first[pitch + X] = second[X] * 3 + before;
 }
 
+CASE(place_from_the_lower_of_two_pointers, "no_alias")
+{
+    unsigned before = second[X];
+    size_t start = min((size_t)FIRST_FROM_TABLE, (size_t)(FIRST_FROM_TABLE + zeros[0]));
+    *(unsigned *)((size_t)SECOND_FROM_TABLE + ((size_t)(first + X) - start)) += number | 1;
+    first[pitch + X] = second[X] * 3 + before;
+}
+
+CASE(place_from_a_pointer_in_halves, "no_alias")
+{
+    unsigned before = second[X];
+    const unsigned *halves = (const unsigned *)&FIRST_FROM_TABLE;
+    size_t start = ((size_t)halves[1] << 32) + halves[0];
+    *(unsigned *)((size_t)SECOND_FROM_TABLE + ((size_t)(first + X) - start)) += number | 1;
+    first[pitch + X] = second[X] * 3 + before;
+}
+
 CASE(variable_written_beside_argument)
 {
     unsigned before = first[X];

@@ -239,25 +239,33 @@ static unsigned spaces_reached(const struct ptx_origins *origins,
     return space == PTX_GENERIC ? ~0U : 1U << space;
 }
 
-/* What a computation that is not linear keeps of a pointer from memory. One that comes in halves is
- * put together by a move. */
+/* What a computation that is not linear keeps of a pointer from memory. Only scaling makes an
+ * integer of it. One that comes in halves is put together by a move, an insertion or a shift. */
 static unsigned keep_loaded(const struct ptx_origins *origins,
                             const struct ptx_instruction *instruction)
 {
+    if (instruction->result_count != 1 || instruction->type.bits != 64)
+        return 0;
     unsigned loaded = 0;
     for (unsigned i = instruction->result_count; i < instruction->operand_count; i++)
         loaded |= ptx_origin_of(origins, &instruction->operands[i]).loaded;
     switch (instruction->opcode) {
     case PTX_MOV_OP:
-        return instruction->result_count == 1 && instruction->type.bits == 64 ? PTX_ADDS_LOADED : 0;
-    case PTX_AND_OP:
-    case PTX_OR_OP:
-        return loaded;
+    case PTX_BFI_OP:
+        return PTX_ADDS_LOADED;
+    case PTX_SHL_OP:
+        return instruction->operands[2].value == 32 ? PTX_ADDS_LOADED : 0;
+    case PTX_SHR_OP:
+    case PTX_MUL_OP:
+    case PTX_DIV_OP:
+    case PTX_REM_OP:
+    case PTX_CVT_OP:
+        return 0;
     case PTX_NEG_OP:
     case PTX_NOT_OP:
         return negate_loaded(loaded);
     default:
-        return 0;
+        return loaded;
     }
 }
 
