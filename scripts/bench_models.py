@@ -45,6 +45,7 @@ class Run:
     steps: int = SHORT_STEPS
     cache: str | None = None  # A bare run has none.
     is_traced: bool = False
+    kernels: bool = False
 
 
 def plan_runs(model: str, arguments: argparse.Namespace) -> dict[str, Run]:
@@ -52,12 +53,12 @@ def plan_runs(model: str, arguments: argparse.Namespace) -> dict[str, Run]:
     steps = LONG_STEPS if model in arguments.long else SHORT_STEPS
     # The first run to use a library is slow to start, which must not be the bare one.
     runs = {
-        "first": Run(steps=1, cache=cache, is_traced=True),
-        "bare": Run(steps=steps),
-        "warm": Run(steps=steps, cache=cache),
+        "first": Run(cache=cache, is_traced=True),
+        "bare": Run(steps=steps, kernels=arguments.kernels),
+        "warm": Run(steps=steps, cache=cache, kernels=arguments.kernels),
     }
     if model in arguments.long:
-        runs["control"] = runs["bare"]
+        runs["control"] = Run(steps=steps)
     if "graph" in arguments.further:
         runs |= {"bare graph": Run("graph"), "graph": Run("graph", cache=cache)}
     if "lengths" in arguments.further and model in LANGUAGE_MODELS:
@@ -86,23 +87,22 @@ class Study:
             variables |= preloading(arguments.build, arguments.policy, self.folder / run.cache)
         if run.is_traced:
             variables["KTUNE_TRACE"] = str(self.trace(name))
-        command = [sys.executable, str(ROOT / "scripts/model_steps.py")]
-        command += [self.model, run.mode, str(run.steps)]
-        command += ["--kernels"] if arguments.kernels and name in ("bare", "warm") else []
+        command = [sys.executable, str(ROOT / "scripts/model_steps.py"), self.model]
         pipe = subprocess.PIPE
         return subprocess.Popen(command, env=variables, stdin=pipe, stdout=pipe, text=True)
 
     def finish(self, name: str) -> Result:
         """Only a traced run is waited for, since the others leave the GPU idle as they end."""
-        process = self.processes[name]
+        process, run = self.processes[name], self.runs[name]
         assert process.stdin and process.stdout
         if process.stdout.readline():
-            print(file=process.stdin, flush=True)
+            settings = {"mode": run.mode, "steps": run.steps, "kernels": run.kernels}
+            print(json.dumps(settings), file=process.stdin, flush=True)
         if not (line := process.stdout.readline()):
             print(f"{self.model}, {name}: ended with status {process.wait()}", file=sys.stderr)
             return {}
         result: Result = json.loads(line)
-        if self.runs[name].is_traced:
+        if run.is_traced:
             process.wait()
             result["decisions"] = read_decisions(self.trace(name))
         return result

@@ -1,6 +1,7 @@
 """Runs one model's steps, and prints times and losses as JSON. bench_models.py starts it.
 
-It imports, says "ready", and uses the GPU only once it has read a line.
+It imports, says "ready", and uses the GPU only once it has read a line with the run's settings. So
+a model's runs have one command line, as a program has that is simply run again.
 """
 
 import argparse
@@ -134,17 +135,17 @@ def measure_copy() -> dict[str, float]:
     return {"bytes_per_us": bytes_per_us, "least_us": few_us - few / bytes_per_us}
 
 
-def measure(arguments: argparse.Namespace) -> dict[str, Any]:
+def measure(model: str, mode: str, steps: int, kernels: bool) -> dict[str, Any]:
     began = time.perf_counter()
     torch.manual_seed(0)
     with torch.device("cuda"):
-        workload = WORKLOADS[arguments.model]()
-        batches = make_batches(workload, arguments.mode, arguments.steps)
-    step = make_step(workload, arguments.mode)
-    if arguments.mode == "graph":
+        workload = WORKLOADS[model]()
+        batches = make_batches(workload, mode, steps)
+    step = make_step(workload, mode)
+    if mode == "graph":
         step = graphed(step, batches[0])
     losses, ends = [], []
-    for index in range(WARM_UP_STEPS + arguments.steps):
+    for index in range(WARM_UP_STEPS + steps):
         losses.append(step(*batches[index % len(batches)]).clone())
         ends.append(torch.cuda.Event(enable_timing=True))
         ends[-1].record()
@@ -159,24 +160,20 @@ def measure(arguments: argparse.Namespace) -> dict[str, Any]:
         "steps_ms": times,
         "losses": [loss.item() for loss in losses],
         "host_ms": median(host_ms(step, batches[0]) for _ in range(HOST_STEPS)),
-        "operations": profile_operations(step, batches[0]) if arguments.kernels else [],
-        "copy": measure_copy() if arguments.kernels else {},
+        "operations": profile_operations(step, batches[0]) if kernels else [],
+        "copy": measure_copy() if kernels else {},
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=WORKLOADS)
-    parser.add_argument("mode", choices=["eager", "graph", "lengths", "compile", "channels-last"])
-    parser.add_argument("steps", type=int)
-    parser.add_argument("--kernels", action="store_true")
     arguments = parser.parse_args()
     # This imports all that the model needs, without a GPU.
     with torch.device("meta"):
         make_step(WORKLOADS[arguments.model](), "eager")
     print("ready", flush=True)
-    input()
-    print(json.dumps(measure(arguments)), flush=True)
+    print(json.dumps(measure(arguments.model, **json.loads(input()))), flush=True)
 
 
 if __name__ == "__main__":
