@@ -16,6 +16,7 @@ static const struct record_member members[] = {
     RECORD_MEMBER("key", cache_entry, key, 0),
     RECORD_MEMBER("deterministic", cache_entry, deterministic, 0),
     RECORD_MEMBER("time_s", cache_entry, time_s, 0),
+    RECORD_MEMBER("graph_launches", cache_entry, graph_launches, RECORD_OPTIONAL),
     RECORD_MEMBER("launch", cache_entry, launch, STORED | RECORD_OPTIONAL),
     RECORD_MEMBER_AS(RECORD_HASH, "image", cache_entry, image, STORED | RECORD_OPTIONAL),
     {0},

@@ -17,8 +17,9 @@ struct cache_entry {
     const char *key;
     bool deterministic;
     int64_t time_s;
-    int64_t launch; /* Which of the key's launches is captured, or is wanted. */
-    uint64_t image; /* The hash of the winner's code, or 0. */
+    bool graph_launches; /* Of a note: launches went into a graph before the decision. */
+    int64_t launch;      /* Which of the key's launches is captured, or is wanted. */
+    uint64_t image;      /* The hash of the winner's code, or 0. */
     struct decision decision;
     bool has_other_format;
     bool is_altered; /* Its checksum does not hold. */

@@ -211,17 +211,19 @@ json_object *cache_neighbours(const struct cache_key *key)
     return list;
 }
 
-/* A null reason takes the note away. */
-static void revise_note(const struct cache_key *key, const char *reason)
+/* Either adds the graph to the note, or sets its decline, which a null reason takes out. */
+static void revise_note(const struct cache_key *key, bool adds_graph, const char *reason)
 {
     char *path = cache_path(key, CACHE_FILE_NOTE);
     struct cache_entry old;
     cache_entry_load(&old, path);
     struct cache_entry note = cache_entry_of(key);
-    note.decision.declined = reason;
-    if (path && !reason)
+    note.graph_launches = old.graph_launches || adds_graph;
+    note.decision.declined = adds_graph ? old.decision.declined : reason;
+    if (path && !note.decision.declined && !note.graph_launches)
         unlink(path);
-    else if (!text_equals(reason, old.decision.declined))
+    else if (note.graph_launches != old.graph_launches ||
+             !text_equals(note.decision.declined, old.decision.declined))
         cache_entry_save(&note, path);
     cache_entry_clear(&old);
     free(path);
@@ -233,9 +235,14 @@ void cache_note_decline(const struct cache_key *key, const char *reason)
     struct cache_entry entry;
     cache_entry_load(&entry, path);
     if (!entry.rule)
-        revise_note(key, reason);
+        revise_note(key, false, reason);
     cache_entry_clear(&entry);
     free(path);
+}
+
+void cache_note_graph(const struct cache_key *key)
+{
+    revise_note(key, true, NULL);
 }
 
 bool cache_store(const struct cache_key *key, const struct decision *decision)
@@ -251,7 +258,7 @@ bool cache_store(const struct cache_key *key, const struct decision *decision)
     bool stored = (!code->size || cache_write(code_path, CODE_HEADER, code->data, code->size)) &&
                   cache_entry_save(&entry, path);
     if (stored)
-        revise_note(key, NULL);
+        revise_note(key, false, NULL);
     else
         log_line(log_warn_once(NULL, "cache write"),
                  "cannot write to the cache %s: %s; the next run will tune again", cache_root(),

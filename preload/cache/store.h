@@ -27,9 +27,11 @@ void cache_visit(const struct cache_key *key, void (*visit)(const struct cache_e
 /* A list of the labels that have won most lately for the kernel's other keys. */
 json_object *cache_neighbours(const struct cache_key *key);
 
-/* Notes are for people, and never serve as decisions. A key has at most one, which its decision
- * ends. Nothing is written twice, and failures are silent. */
+/* Notes are for people, and never serve as decisions. A key has at most one, which may tell both
+ * things. Its decision ends the decline's part. Nothing is written twice, and failures are silent.
+ */
 void cache_note_decline(const struct cache_key *key, const char *reason);
+void cache_note_graph(const struct cache_key *key);
 
 /* Which of a key's launches is to be captured: the first, unless that has proved nothing. */
 unsigned cache_wanted_launch(const struct cache_key *key);

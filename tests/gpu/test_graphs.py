@@ -1,5 +1,7 @@
 """Frameworks that replay graphs, under `auto`. The times are printed, and not judged."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -30,3 +32,12 @@ def test_timed_replays_leave_a_queue_for_a_branch_that_others_wait_for(python, b
     program = PROGRAMS / "cupy_graph_waiters.py"
     assert python.preloaded(program, KTUNE_POLICY="auto").split() == ["0"]
     assert any("replayed" in launch for launch in python.events("launch"))
+
+
+def test_a_profile_leaves_a_queue_for_a_branch_that_others_wait_for(python):
+    python.need("cupy")
+    ktune = python.library.with_name("ktune")
+    command = [ktune, "profile", "--all", sys.executable, PROGRAMS / "cupy_graph_waiters.py"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
+    assert done.stdout.split()[0] == "0"
+    assert "await_flag<11>" in done.stdout

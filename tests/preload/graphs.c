@@ -6,10 +6,11 @@
 
 /* Fewer candidates keep the simulation's compiler short. */
 #define RECOMPILES RECOMPILE("accumulate", "[no_alias, reshape]")
-#define RESHAPES_WITH(keys)                                                                        \
+#define ACCUMULATE(keys, variant_keys)                                                             \
     RULE("accumulate",                                                                             \
          "unsigned y[n], const unsigned x[n], const unsigned *w, int n, unsigned step",            \
-         "key: 'n > 0', " keys, "{block: 256, grid: 'ceil_div(n, 256)'}")
+         "key: 'n > 0', " keys, "{" variant_keys "block: 256, grid: 'ceil_div(n, 256)'}")
+#define RESHAPES_WITH(keys) ACCUMULATE(keys, "")
 #define RESHAPES RESHAPES_WITH("")
 #define AUTOMATIC_WITH(transformations) RECOMPILE("'*'", transformations) "automatic: true"
 
@@ -24,9 +25,20 @@
 #define RECOMPILED_TRACED "tail -n 1 trace.jsonl | grep -q '\"recompile\".*\"replayed\":true'"
 #define RECOMPILED .after = RECOMPILED_RAN, .after_trace = RECOMPILED_TRACED
 
-#define COMPARED "'until:a graph of 8 nodes runs' replay"
+#define LAST_BLOCK(threads)                                                                        \
+    .after = "test ! -e launches.txt || tail -n 1 launches.txt | grep -q block=" threads "x"
+
+#define PROFILES(settings, replays, launches, untimed)                                             \
+    .command =                                                                                     \
+        "ktune profile --json replays images/naive.fatbin " settings " " BUILT "replay:" replays,  \
+    .output = "{\"launches\":" launches ",*\"untimed\":" untimed ",*\"kernels\"*"
+
+/* One of the last two replays may be a timed one, which has no programmatic edges. */
+#define COMPARED "'until:a graph of 8 nodes runs' replay:2"
 #define EARLY_NODES(count)                                                                         \
-    .after = "test ! -e launches.txt || test $(tail -n 8 launches.txt | grep -c early) = " count
+    .after =                                                                                       \
+        "test ! -e launches.txt || test $(for lines in 8 16; do tail -n $lines launches.txt | "    \
+        "head -n 8 | grep -c early; done | sort -n | tail -n 1) = " count
 
 const struct example graph_examples[] = {
     {"a node that was added by hand is tuned in a replay, and the graph stays the application's",
@@ -88,15 +100,62 @@ const struct example graph_examples[] = {
               {.environment = "KTUNE_LOG=info",
                REPLAYS("build instantiate:device replay:2 allocation=1 " BUILT "replay:2"),
                .messages = {"*left alone: device code may launch it*",
-                            "*left alone: it has allocation*"},
-               .story = ""}}},
+                            "*left alone: it has allocation*", "*reshape, from the cache",
+                            "*known winners are in 1 of its nodes"},
+               .story = KNOWN}}},
+    {"a graph with an allocation node gets the winners that are known when it is instantiated",
+     .runs = {{.rules = RESHAPES,
+               REPLAYS("allocation=1 " BUILT "replay"),
+               .story = "",
+               .after = "ktune report --json | grep -q '\"graph_launches\":true' && "
+                        "ktune report | grep -q 'before a winner was known'"},
+              {TUNES_RESHAPE},
+              {REPLAYS("allocation=1 " BUILT "destroy replay"), .story = KNOWN, LAST_BLOCK("256")},
+              {REPLAYS("allocation=1 child=1 " BUILT "inspect replay"), .story = KNOWN,
+               LAST_BLOCK("256")},
+              {REPLAYS("allocation=1 " BUILT "replay step=2 fewer=300 set replay"), .story = KNOWN,
+               LAST_BLOCK("32")},
+              {REPLAYS("allocation=1 " BUILT "replay step=2 update replay"), .story = KNOWN,
+               LAST_BLOCK("32")},
+              {.rules = RESHAPES_WITH("graphs: false,"),
+               REPLAYS("allocation=1 " BUILT "replay"),
+               .story = "",
+               LAST_BLOCK("32")},
+              {.rules = ACCUMULATE("load: early,", "name: loaded, source: own.cu,"),
+               .before =
+                   "sed -n '/define KERNEL/p; /^KERNEL accumulate/,/^}/p' sources/naive.cu >own.cu",
+               REPLAYS(BUILT "replay"),
+               .story = "original; tuned loaded"},
+              {REPLAYS("allocation=1 " BUILT "replay"), .story = "cached loaded",
+               LAST_BLOCK("256")}}},
+    {"a winner's code is not loaded while a graph waits for the host", .whole_gpu = true,
+     .runs = {{.rules = INCREMENT("", FROM_SOURCE),
+               .app = "graph-with-poller",
+               .output = "1 ",
+               .story = "original x2; tuned compiled; compiled; original"},
+              {.app = "graph-with-poller",
+               .output = "1 ",
+               .story = "cached compiled; compiled; original; compiled; original"}}},
+    {"profile times only three of a graph's branches in one replay",
+     .simulation_only = SHAPED_MACHINE,
+     .runs = {{PROFILES("branches=1 length=3", "4", "12", "0"), .story = "original x12"},
+              {PROFILES("branches=1 length=13", "5", "65", "52"), .story = "original x65"},
+              {PROFILES("branches=1 length=4 child=1", "2", "8", "4"), .story = "original x8"},
+              {.environment = "CUDA_DEVICE_MAX_CONNECTIONS=1",
+               PROFILES("branches=1 length=2", "2", "4", "4"),
+               .story = "original x4"},
+              {.environment = "CUDA_DEVICE_MAX_CONNECTIONS=1",
+               PROFILES("length=2", "2", "4", "0"),
+               .story = "original x4"}}},
     {"graphs false leaves nodes alone", .runs = {{.rules = RESHAPES_WITH("graphs: false,"),
                                                   REPLAYS(BUILT "replay:2"),
                                                   .story = "original x2"}}},
     {"a node's function may be replaced and unloaded, and its context may end",
      .runs = {{TUNES_RESHAPE},
               {REPLAYS(BUILT "replay reload replay restart " BUILT "replay"),
-               .story = KNOWN "reshape; " KNOWN "reshape; " KNOWN "reshape"}}},
+               .story = KNOWN "reshape; " KNOWN "reshape; " KNOWN "reshape"},
+              {REPLAYS(BUILT "replay enable:0 reload replay enable:1 replay"),
+               .story = KNOWN "reshape; " KNOWN "reshape"}}},
     {"the application's graph runs when a substitute cannot be made or launched",
      .simulation_only = SHAPED_MACHINE,
      .runs = {{TUNES_RESHAPE},
@@ -106,6 +165,10 @@ const struct example graph_examples[] = {
               {.environment = "KTUNE_SIM_FAIL=replays/cuGraphLaunch:2",
                REPLAYS(BUILT "replay:2 step=2 set replay"),
                .story = KNOWN "reshape; original"},
+              /* The application makes the first event. */
+              {.environment = "KTUNE_SIM_FAIL=replays/cuEventCreate:2+",
+               REPLAYS(BUILT "cross"),
+               .story = KNOWN "original"},
               {.before = FORGET,
                .environment = "KTUNE_SIM_FAIL=replays/cuGraphInstantiateWithFlags:2",
                REPLAYS(BUILT "replay:2"),
@@ -166,7 +229,7 @@ const struct example graph_examples[] = {
      .simulation_only = SHAPED_MACHINE,
      .runs = {{.rules = AUTOMATIC_WITH("overlap"),
                EAGER(""),
-               REPLAYS("length=8 " BUILT COMPARED " step=3 set replay"),
+               REPLAYS("length=8 " BUILT COMPARED " step=3 set replay:2"),
                .decisions = "tuned recompile plan=overlap",
                .log = "*runs with its winners overlapping*",
                EARLY_NODES("7")},
@@ -174,8 +237,14 @@ const struct example graph_examples[] = {
                .decisions = "cached recompile plan=overlap", .log = "*runs as it is*",
                EARLY_NODES("0")},
               /* The original has no wait, so it must lose its edge. */
-              {EAGER("KTUNE_MODE=apply"), REPLAYS("length=8 " BUILT COMPARED " alias=1 set replay"),
+              {EAGER("KTUNE_MODE=apply"),
+               REPLAYS("length=8 " BUILT COMPARED " alias=1 set replay:2"),
                .decisions = "cached recompile plan=overlap; declined *",
-               .log = "*runs with its winners overlapping*", EARLY_NODES("0")}}},
+               .log = "*runs with its winners overlapping*", EARLY_NODES("0")},
+              /* In this program, an original may let its successor start and then wait. */
+              {EAGER("KTUNE_MODE=apply"),
+               REPLAYS("length=8 start-early " BUILT COMPARED " alias-first replay:2"),
+               .decisions = "cached recompile plan=overlap; declined * x2",
+               .log = "*runs with its winners overlapping*", EARLY_NODES("6")}}},
     {0},
 };

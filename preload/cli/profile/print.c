@@ -117,8 +117,10 @@ void print_profile_gaps(FILE *stream, const struct profile_totals *totals, const
         fprintf(stream, "%sNot timed: the replays of %s that ktune leaves alone.\n", prefix,
                 format_count(tally->captured, "graph node").text);
     if (tally->untimed)
-        fprintf(stream, "%sNot timed: %s whose process or context ended or failed first.\n", prefix,
-                format_count(tally->untimed, "launch").text);
+        fprintf(stream,
+                "%sNot timed: %s whose process or context ended or failed first, or whose graph "
+                "has many branches.\n",
+                prefix, format_count(tally->untimed, "launch").text);
     if (totals->uncalibrated)
         fprintf(stream, "%sIn %s the times include some microseconds of launch latency.\n", prefix,
                 format_count(totals->uncalibrated, "process").text);

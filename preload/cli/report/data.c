@@ -89,6 +89,15 @@ static const char *advise_on_decline(const struct cache_file *file, bool is_auto
            "forgets it.";
 }
 
+static const char *advise_on_graphs(const struct report_entry *entry)
+{
+    if (entry->winner)
+        return "Launches went into a graph before this decision, so that graph ran the original. "
+               "Graphs that are instantiated from now on get the winner.";
+    return "Launches went into a graph that ktune cannot copy before a winner was known, so that "
+           "graph runs the original. Launch the kernel once before that, so that it is tuned.";
+}
+
 static bool add_lessons(struct report_entry *entry)
 {
     json_object *lessons = entry->stored.decision.lessons;
@@ -119,6 +128,7 @@ static void add_remarks(struct report_entry *entry, const struct cache_file *fil
             ? "The candidates were checked on uniform inputs, which proves little. Run `ktune "
               "clear` for this rule, and tune on real data."
             : NULL,
+        stored->graph_launches ? advise_on_graphs(entry) : NULL,
         standing.is_plain_reshape && !stored->decision.lessons
             ? "This reshape was never examined for whether the block's shape can matter to the "
               "kernel. To have that done, run `ktune clear` for this rule, and tune again."
@@ -151,10 +161,11 @@ static char *make_title(const struct report_entry *entry)
                        format_kernel(text_or_empty(entry->kernel), KERNEL_LABEL_WIDTH).text);
 }
 
-static bool add_entry(struct report *report, const struct cache_file *file,
-                      struct standing standing)
+static bool add_entry(struct report *report, const struct cache_listing *listing,
+                      const struct cache_file *file, struct standing standing)
 {
     const struct decision *decision = &file->entry.decision;
+    const struct cache_file *note = find_of_key(listing, file, CACHE_FILE_NOTE);
     struct report_entry *entry = &report->entries[report->entry_count++];
     *entry = (struct report_entry){
         .stored = file->entry,
@@ -164,6 +175,7 @@ static bool add_entry(struct report *report, const struct cache_file *file,
         .is_automatic = standing.is_automatic,
         .speedup = decision->winner_us > 0 ? decision->original_us / decision->winner_us : 0,
     };
+    entry->stored.graph_launches = note && note->entry.graph_launches;
     entry->stored.is_altered &= file->kind == CACHE_FILE_DECISION;
     entry->title = make_title(entry);
     add_remarks(entry, file, standing);
@@ -228,7 +240,7 @@ int report_fill(struct report *report, const struct cache_listing *listing, bool
         if (standing.is_outdated && !with_outdated)
             report->outdated_left_out++;
         else
-            whole = add_entry(report, file, standing);
+            whole = add_entry(report, listing, file, standing);
     }
     json_object_put(memory);
     if (whole)

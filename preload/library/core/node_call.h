@@ -3,6 +3,7 @@
 #ifndef KTUNE_LIBRARY_CORE_NODE_CALL_H
 #define KTUNE_LIBRARY_CORE_NODE_CALL_H
 
+#include "policy/policy.h"
 #include "preload/cuda/driver.h"
 
 #include <stdlib.h>
@@ -31,8 +32,16 @@ struct node_call {
     /* Launches the graph, unless that has been done for another node. */
     CUresult (*launch)(struct node_call *node);
     bool is_launched;
+    bool is_left_alone;    /* Its graph is being instantiated, and can have no substitute. */
     CUresult steps_result; /* After a failure, the graph was launched without them. */
 };
+
+/* Whether a graph that is left alone may have the rule's winners. Nothing could take them out again
+ * when a guard or an audit fails. */
+static inline bool node_call_may_keep(const struct rule *rule)
+{
+    return !rule->is_automatic && !rule->recompiles;
+}
 
 static inline CUresult node_steps_add(struct node_steps *steps, struct node_step step)
 {

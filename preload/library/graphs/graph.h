@@ -1,10 +1,11 @@
-/* The application's executable graphs. ktune never changes one, nor the graph that it came from. It
- * keeps a copy, repeats the application's updates in that, and launches a substitute where it has a
- * reason. Whenever something fails, the application's own is still right. */
+/* The application's executable graphs. ktune changes none that it can copy, nor the graph that it
+ * came from. It keeps a copy, repeats the application's updates in that, and launches a substitute
+ * where it has a reason. Whenever something fails, the application's own is still right. */
 #ifndef KTUNE_LIBRARY_GRAPHS_GRAPH_H
 #define KTUNE_LIBRARY_GRAPHS_GRAPH_H
 
 #include "preload/library/graphs/comparison.h"
+#include "preload/library/graphs/node_profile.h"
 #include "preload/library/graphs/node_times.h"
 
 #include <pthread.h>
@@ -37,6 +38,7 @@ struct graph {
     double compared_us; /* What the winners saved when that was chosen. */
     struct comparison *comparison;
     struct node_times times;
+    struct node_turns turns;
 };
 
 /* Null for one that ktune does not follow. */
@@ -54,18 +56,21 @@ void graph_leave_alone(struct graph *graph, struct error *error);
  * pinned the records. */
 bool graph_check_copy(struct graph *graph);
 
-/* Each of these follows a call of the application's that has succeeded. */
-void graph_note_instantiated(CUgraphExec handle, CUgraph source, unsigned long long flags);
-void graph_note_update(CUgraphExec handle, CUgraph source);
-/* The parameters are null for a kind of node that ktune does not follow. */
-void graph_note_parameters(CUgraphExec handle, CUgraphNode node, CUgraphNodeParams *parameters);
-void graph_note_enabled(CUgraphExec handle, CUgraphNode node, bool is_enabled);
+/* Before the copy goes, so that the kernels' times have all replays. */
+void graph_count_last_replays(struct graph *graph);
+
+void graph_note_instantiated(CUgraphExec handle, CUgraph source, unsigned long long flags,
+                             node_router route);
 
 /* Ahead of the driver's call, since the handle may come back. */
 void graph_forget(CUgraphExec handle);
 
 /* Before a context is sure to end, or after it has. */
 void graphs_forget_context(CUcontext context, bool has_ended);
+
+/* Before a call that may end a context. Afterwards they could not be destroyed, and would keep
+ * their scratch memory for ever. */
+void graphs_discard_substitutes(CUcontext context);
 
 /* Adds the last replays to the kernels' times. */
 void graphs_end_process(void);

@@ -72,11 +72,13 @@ static CUresult list_graph(struct graph_copy *copy, CUgraph source, CUgraph clon
 static CUresult list_nodes(struct graph_copy *copy, CUgraph source, CUgraph clone)
 {
     CUresult result = list_graph(copy, source, clone, NODE_NONE);
-    for (size_t i = 0; result == CUDA_SUCCESS && i < copy->count; i++)
+    for (size_t i = 0; result == CUDA_SUCCESS && i < copy->count; i++) {
+        copy->nodes[i].first_child = copy->count;
         if (copy->nodes[i].type == CU_GRAPH_NODE_TYPE_GRAPH &&
             (result = driver.node_get_child(copy->nodes[i].handle, &source)) == CUDA_SUCCESS &&
             (result = driver.node_get_child(copy->nodes[i].copy, &clone)) == CUDA_SUCCESS)
             result = list_graph(copy, source, clone, i);
+    }
     if (result != CUDA_SUCCESS)
         return result;
     if (!(copy->names = calloc(copy->count + 1, sizeof *copy->names)))
@@ -244,7 +246,8 @@ int graph_copy_fill(struct graph_copy *copy, CUgraph source, struct error *error
     if (cloned == CUDA_SUCCESS)
         copy->graph = clone;
     int result = read_nodes(copy, source, copy->graph ? copy->graph : source, error);
-    if (cloned == CUDA_ERROR_NOT_SUPPORTED)
+    copy->is_unclonable = cloned == CUDA_ERROR_NOT_SUPPORTED && result == 0;
+    if (copy->is_unclonable)
         result = error_set(error, "it has allocation, free or conditional nodes");
     else if (result == 0)
         result = driver_check(cloned, "clone it", error);
@@ -368,6 +371,7 @@ int graph_copy_replace_child(struct graph_copy *copy, struct node *node, CUgraph
         *kept = child.nodes[i];
         inherit(kept, &former);
         kept->parent = former.parent;
+        kept->first_child = former.first_child;
         kept->dependencies = former.dependencies;
         child.nodes[i].call.launch.attributes = former.call.launch.attributes;
     }

@@ -8,11 +8,15 @@
 
 #define NODE_NONE SIZE_MAX
 
+/* Takes a node the way of a launch; see core/node_call.h. */
+typedef CUresult (*node_router)(struct call *call);
+
 struct node {
     CUgraphNode handle; /* The application's name for it, which may have been destroyed since. */
     CUgraphNode copy;
     CUgraphNodeType type;
-    size_t parent; /* The node whose child graph holds it, which comes earlier in the list. */
+    size_t parent;      /* The node whose child graph holds it, which comes earlier in the list. */
+    size_t first_child; /* Where the nodes of its own child graph begin. */
     size_t *dependencies;
     size_t dependency_count;
     bool is_disabled;
@@ -45,6 +49,7 @@ struct graph_copy {
     struct node_name *names; /* Sorted by handle. */
     uint64_t topology;       /* A hash of the nodes' types and edges. */
     unsigned kernel_removals;
+    bool is_unclonable; /* Only that has failed, and the nodes are the application's. */
 };
 
 /* The copy starts as zeros. After a failure it may have nodes, but has no graph. */

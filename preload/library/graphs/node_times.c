@@ -1,6 +1,7 @@
 #include "preload/library/graphs/node_times.h"
 
 #include "preload/library/graphs/allowance.h"
+#include "preload/library/graphs/branch.h"
 
 #include <stdlib.h>
 
@@ -26,31 +27,22 @@ static bool is_alike(const struct node *node, const struct node *other)
                   sizeof node->call.launch.shape.grid) == 0;
 }
 
-/* Which of the nodes that have been chosen so far a node begins after, and ends after. */
-struct order {
-    size_t begins;
-    size_t ends;
+struct choosing {
+    struct node_times *times;
+    struct graph_copy *copy;
+    size_t first; /* Later cycles leave out some nodes, so that others that are alike get a turn. */
 };
 
-/* An event holds one of the GPU's hardware queues until its node has ended, and a kernel that waits
- * for another branch would hang if all were held. So each timed node depends on the one before. */
-static bool follows_chosen(const struct graph_copy *copy, struct order *orders, size_t index,
-                           size_t chosen)
+static bool choose_node(void *argument, size_t index)
 {
-    const struct node *node = &copy->nodes[index];
-    bool follows = !chosen || (node->parent != NODE_NONE && orders[node->parent].begins == chosen);
-    for (size_t i = 0; i < node->dependency_count; i++)
-        follows |= orders[node->dependencies[i]].ends == chosen;
-    if (follows)
-        orders[index] = (struct order){chosen, chosen};
-    return follows;
-}
-
-static bool choose_node(struct node_times *times, struct graph_copy *copy, size_t index)
-{
+    const struct choosing *choosing = argument;
+    struct node_times *times = choosing->times;
+    struct graph_copy *copy = choosing->copy;
     struct timed_node *timed = &times->timed[times->count];
     const struct node *node = &copy->nodes[index];
-    if (!launch_timer_has_event(&timed->timer.start) || !launch_timer_has_event(&timed->timer.end))
+    if (index < choosing->first || times->count == NODE_TIMES_MOST || !is_sampled(node) ||
+        node->timed_cycle == times->cycle || !launch_timer_has_event(&timed->timer.start) ||
+        !launch_timer_has_event(&timed->timer.end))
         return false;
     *timed = (struct timed_node){timed->timer, index, node->kernel_serial, speedup_of(node)};
     times->count++;
@@ -58,19 +50,6 @@ static bool choose_node(struct node_times *times, struct graph_copy *copy, size_
         if (is_alike(node, other))
             other->timed_cycle = times->cycle;
     return true;
-}
-
-/* Later cycles first leave out some nodes, so that of those that are alike others get a turn. */
-static void choose_nodes(struct node_times *times, struct graph_copy *copy, size_t first,
-                         struct order *orders)
-{
-    for (size_t i = first; i < copy->count && times->count < NODE_TIMES_MOST; i++) {
-        const struct node *node = &copy->nodes[i];
-        if (follows_chosen(copy, orders, i, times->count) && is_sampled(node) &&
-            (node->timed_cycle != times->cycle) && choose_node(times, copy, i))
-            for (size_t at = i; at != NODE_NONE; at = copy->nodes[at].parent)
-                orders[at].ends = times->count;
-    }
 }
 
 /* Gives how many nodes this cycle has yet to time. */
@@ -96,13 +75,10 @@ struct node_events *node_times_begin(struct node_times *times, struct graph_copy
         !allowance_covers(EXPENSE_TIMED_REPLAY, copy->count) || !count_due(times, copy, replays) ||
         (!times->timed && !(times->timed = calloc(NODE_TIMES_MOST, sizeof *times->timed))))
         return NULL;
-    struct order *orders = calloc(copy->count, sizeof *orders);
-    struct node_events *events = orders ? calloc(copy->count, sizeof *events) : NULL;
-    if (events)
-        choose_nodes(times, copy, times->cycle > 1 ? (size_t)replays % copy->count : 0, orders);
-    if (events && !times->count)
-        choose_nodes(times, copy, 0, orders);
-    free(orders);
+    struct node_events *events = calloc(copy->count, sizeof *events);
+    size_t first = times->cycle > 1 ? (size_t)replays % copy->count : 0;
+    if (events && !branch_choose(copy, choose_node, &(struct choosing){times, copy, first}))
+        branch_choose(copy, choose_node, &(struct choosing){times, copy, 0});
     for (size_t i = 0; events && i < times->count; i++)
         events[times->timed[i].index] =
             (struct node_events){times->timed[i].timer.start, times->timed[i].timer.end};

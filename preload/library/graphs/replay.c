@@ -7,7 +7,6 @@
 #include "preload/library/events/events.h"
 #include "preload/library/graphs/allowance.h"
 #include "preload/library/graphs/graph.h"
-#include "preload/library/profile/profile.h"
 
 #include <stdlib.h>
 
@@ -60,11 +59,10 @@ static bool has_last_stream(struct replay *replay)
     return stream_id(replay) && replay->stream_id == replay->graph->last.stream_id;
 }
 
-static void mark(struct last_launch *last, CUstream stream)
+static bool has_event(struct last_launch *last)
 {
-    last->is_marked = (last->event || driver.event_create(&last->event, CU_EVENT_DISABLE_TIMING) ==
-                                          CUDA_SUCCESS) &&
-                      driver.event_record(last->event, stream) == CUDA_SUCCESS;
+    return last->event ||
+           driver.event_create(&last->event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS;
 }
 
 static void report(const struct replay *replay, const struct substitute *substitute)
@@ -93,7 +91,8 @@ static bool launch(struct replay *replay, const struct substitute *substitute)
         graph->replays++;
         *last = (struct last_launch){handle, stream_id(replay), last->event, false};
         if (substitute || replay->wants_mark)
-            mark(last, replay->stream);
+            last->is_marked =
+                has_event(last) && driver.event_record(last->event, replay->stream) == CUDA_SUCCESS;
     } else if (substitute) {
         return false;
     }
@@ -106,6 +105,9 @@ static bool launch(struct replay *replay, const struct substitute *substitute)
 static int launch_substitute(struct replay *replay, const struct substitute *substitute,
                              struct error *error)
 {
+    /* Without that, no replay on another stream could wait for this one. */
+    if (substitute && !has_event(&replay->graph->last))
+        return error_set(error, "cannot create an event");
     return launch(replay, substitute)
                ? 0
                : driver_check(replay->result, "launch a graph in its place", error);
@@ -176,7 +178,8 @@ static void forget_doubtful_choices(struct graph *graph)
 static void follow_node(struct graph *graph, size_t index)
 {
     struct node *node = &graph->copy.nodes[index];
-    for (size_t i = 0; node_is_launched(node) && i < FORM_COUNT; i++) {
+    /* A disabled node too, since its former function may be unloaded. */
+    for (size_t i = 0; node->type == CU_GRAPH_NODE_TYPE_KERNEL && i < FORM_COUNT; i++) {
         struct substitute *substitute = &graph->substitutes[i];
         if (!substitute->handle ||
             (!node->is_changed && substitute->nodes[index].chosen == node->choice.winner) ||
@@ -335,33 +338,19 @@ static int place_events(struct graph *graph, const struct node_events *events, s
     return 0;
 }
 
-/* Every kernel node has a pair of events, which each replay replaces. */
+/* Where all nodes have events, one substitute serves, and each replay replaces them. */
 static int launch_profiled(struct replay *replay, struct error *error)
 {
     struct graph *graph = replay->graph;
-    const struct graph_copy *copy = &graph->copy;
+    struct node_profile profile;
     choose(replay, false);
-    struct node_events *events = calloc(copy->count, sizeof *events);
-    struct timed_launch **timed = calloc(copy->count, sizeof *timed);
-    int result = events && timed ? 0 : error_no_memory(error);
-    for (size_t i = 0; result == 0 && i < copy->count; i++) {
-        if (!node_is_launched(&copy->nodes[i]))
-            continue;
-        struct call call = copy->nodes[i].call;
-        call.launch.stream = call.stream = replay->stream;
-        if (copy->nodes[i].is_fixed)
-            profile_count_node(&call, copy->context);
-        else if (!(timed[i] =
-                       profile_begin_node(&call, copy->context, &events[i].start, &events[i].end)))
-            result = error_set(error, "cannot time its nodes");
-    }
-    if (result == 0 && (result = place_events(graph, events, error)) == 0)
+    int result = node_profile_begin(&profile, &graph->turns, &graph->copy, replay->stream, error);
+    if (result == 0 && profile.count && !profile.is_whole)
+        result = launch_once(replay, (struct substitute_plan){.events = profile.events}, error);
+    else if (result == 0 && profile.count &&
+             (result = place_events(graph, profile.events, error)) == 0)
         result = launch_substitute(replay, &graph->substitutes[FORM_WINNERS], error);
-    for (size_t i = 0; timed && i < copy->count; i++)
-        if (timed[i])
-            profile_end_node(timed[i], copy->context, result == 0);
-    free(events);
-    free(timed);
+    node_profile_end(&profile, &graph->copy, result == 0);
     return result;
 }
 

@@ -2,15 +2,14 @@
 #ifndef KTUNE_LIBRARY_GRAPHS_REPLAY_H
 #define KTUNE_LIBRARY_GRAPHS_REPLAY_H
 
-#include "preload/library/core/call.h"
+#include "preload/library/graphs/graph_copy.h"
 
 struct graph_call {
     CUgraphExec handle;
     CUstream stream;
     bool per_thread;
     bool is_first; /* Of the process's launches. */
-    /* Takes a node the way of a launch; see core/node_call.h. */
-    CUresult (*route)(struct call *call);
+    node_router route;
 };
 
 /* Runs the graph exactly once, and gives what the application is to see. */

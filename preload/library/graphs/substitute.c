@@ -232,6 +232,11 @@ static bool runs_recompiled(const struct placed_node *placed)
 
 /* A kernel that lets its successor start, and then waits for another branch, could hang for lack of
  * multiprocessors. A recompiled one does neither. */
+static bool may_be_overlapped(const struct placed_node *placed)
+{
+    return runs_recompiled(placed) || !(launch_hazards & LAUNCH_HAZARD_EARLY_STARTS);
+}
+
 static bool may_overlap(const struct substitute *substitute, const struct graph_copy *copy,
                         size_t index)
 {
@@ -242,7 +247,7 @@ static bool may_overlap(const struct substitute *substitute, const struct graph_
         return false;
     const struct placed_node *previous = &substitute->nodes[node->dependencies[0]];
     return !copy->nodes[node->dependencies[0]].is_disabled && previous->handle &&
-           (runs_recompiled(previous) || !(launch_hazards & LAUNCH_HAZARD_EARLY_STARTS));
+           may_be_overlapped(previous);
 }
 
 static CUresult overlap(struct substitute *substitute, const struct node *node,
@@ -321,20 +326,29 @@ void substitute_clear(struct substitute *substitute)
     *substitute = (struct substitute){0};
 }
 
+bool substitute_set_winner(CUgraphExec executable, CUgraphNode handle, const struct node *node)
+{
+    struct setter setter = {{.launch = set_kernel}, executable, handle};
+    return fits_in_place(node, node->choice.winner) &&
+           record(node, node->choice.winner, &setter.recorder) == CUDA_SUCCESS;
+}
+
 bool substitute_set_kernel(struct substitute *substitute, const struct graph_copy *copy,
                            size_t index)
 {
     const struct node *node = &copy->nodes[index];
     struct placed_node *placed = &substitute->nodes[index];
     struct winner *winner = node->choice.winner;
-    if (!placed->handle || (winner && !fits_in_place(node, winner)) ||
+    bool was_recompiled = runs_recompiled(placed);
+    if (!placed->handle ||
         (placed->overlaps && !(winner && variant_launch_overlaps(&winner->prepared))))
         return false;
     placed->chosen = winner;
     placed->has_winner = winner;
-    struct setter setter = {{.launch = set_kernel}, substitute->handle, placed->handle};
+    if (substitute->overlap_count && was_recompiled && !may_be_overlapped(placed))
+        return false;
     if (winner)
-        return record(node, winner, &setter.recorder) == CUDA_SUCCESS;
+        return substitute_set_winner(substitute->handle, placed->handle, node);
     CUDA_KERNEL_NODE_PARAMS_v2 kernel = describe_kernel(
         node->call.launch.function, &node->call.launch.shape, node->call.parameters);
     kernel.extra = node->call.extra;

@@ -41,6 +41,10 @@ int substitute_fill(struct substitute *substitute, const struct graph_copy *copy
                     const struct substitute_plan *plan, struct error *error);
 void substitute_clear(struct substitute *substitute);
 
+/* Gives a node of any executable graph the chosen winner. False if that takes more than other
+ * parameters. */
+bool substitute_set_winner(CUgraphExec executable, CUgraphNode handle, const struct node *node);
+
 /* Gives a kernel node its present parameters and choice. False if that takes a new substitute. */
 bool substitute_set_kernel(struct substitute *substitute, const struct graph_copy *copy,
                            size_t index);

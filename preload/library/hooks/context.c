@@ -24,6 +24,8 @@ static struct ending ending_begin(CUcontext context, bool is_sure)
         return (struct ending){0};
     if (is_sure)
         graphs_forget_context(context, false);
+    else
+        graphs_discard_substitutes(context);
     sampler_finish(context);
     background_job_leave_context(context);
     profile_suspend(context);

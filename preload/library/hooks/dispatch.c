@@ -279,15 +279,18 @@ CUresult dispatch(struct call *call)
     return call->kernel && kernel_count_launch(call->kernel) ? route(call) : dispatch_slowly(call);
 }
 
-static CUresult route_node(struct call *call)
+CUresult dispatch_node(struct call *call)
 {
+    /* A graph may be instantiated before the context's first launch. */
+    if (process_state.loads_early)
+        load_early_run(call->stream);
     return route(call);
 }
 
 CUresult dispatch_graph(CUgraphExec handle, CUstream stream, bool per_thread)
 {
     struct graph_call call = {handle, stream, per_thread, stream_use == STREAM_USE_NONE,
-                              route_node};
+                              dispatch_node};
     if (!startup_ensure())
         return replay_forward(&call);
     int saved_errno = errno;

@@ -30,6 +30,9 @@ CUresult dispatch(struct call *call);
 /* The same for a graph. */
 CUresult dispatch_graph(CUgraphExec handle, CUstream stream, bool per_thread);
 
+/* For a graph's kernel node. The caller has pinned the records. */
+CUresult dispatch_node(struct call *call);
+
 /* Comes before other work is queued on that stream. */
 void dispatch_note_work(CUstream stream);
 

@@ -2,6 +2,7 @@
  * on unchanged. */
 #include "preload/library/graphs/graph.h"
 #include "preload/library/core/real_driver.h"
+#include "preload/library/graphs/updates.h"
 #include "preload/library/hooks/dispatch.h"
 #include "preload/library/hooks/startup.h"
 #include "preload/library/hooks/table.h"
@@ -18,7 +19,7 @@ static CUresult note_instantiated(CUresult result, const CUgraphExec *handle, CU
 {
     int saved_errno = errno;
     if (is_followed(result))
-        graph_note_instantiated(*handle, graph, flags);
+        graph_note_instantiated(*handle, graph, flags, dispatch_node);
     errno = saved_errno;
     return result;
 }
@@ -80,7 +81,7 @@ CUresult hook_exec_update_v1(CUgraphExec handle, CUgraph graph, CUgraphNode *fai
 {
     CUresult result = REAL_DRIVER_CALL(exec_update_v1, handle, graph, failed, reason);
     if (is_followed(result))
-        graph_note_update(handle, graph);
+        updates_note_graph(handle, graph);
     return result;
 }
 
@@ -88,7 +89,7 @@ CUresult hook_exec_update(CUgraphExec handle, CUgraph graph, CUgraphExecUpdateRe
 {
     CUresult result = REAL_DRIVER_CALL(exec_update, handle, graph, info);
     if (is_followed(result))
-        graph_note_update(handle, graph);
+        updates_note_graph(handle, graph);
     return result;
 }
 
@@ -96,7 +97,7 @@ CUresult hook_exec_enable_node(CUgraphExec handle, CUgraphNode node, unsigned is
 {
     CUresult result = REAL_DRIVER_CALL(exec_enable_node, handle, node, is_enabled);
     if (is_followed(result))
-        graph_note_enabled(handle, node, is_enabled);
+        updates_note_enabled(handle, node, is_enabled);
     return result;
 }
 
@@ -108,7 +109,7 @@ static CUresult note_node(CUresult result, CUgraphExec handle, CUgraphNode node,
     CUgraphNodeParams parameters = node_parameters(type);
     if (member)
         memcpy(parameters.reserved1, member, size);
-    graph_note_parameters(handle, node, member ? &parameters : NULL);
+    updates_note_parameters(handle, node, member ? &parameters : NULL);
     return result;
 }
 
@@ -116,7 +117,7 @@ CUresult hook_exec_set_node(CUgraphExec handle, CUgraphNode node, CUgraphNodePar
 {
     CUresult result = REAL_DRIVER_CALL(exec_set_node, handle, node, parameters);
     if (is_followed(result))
-        graph_note_parameters(handle, node, parameters);
+        updates_note_parameters(handle, node, parameters);
     return result;
 }
 

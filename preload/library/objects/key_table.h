@@ -59,6 +59,7 @@ struct key_state {
     _Atomic double retry_ms;      /* Until then, a background rule lets it be. */
     _Atomic double least_run_ms;  /* What its kernel must take for the cached winner to pay. */
     atomic_bool missed_cache;
+    atomic_bool noted_graph;
     atomic_uint launches_to_skip; /* Before the next one is tried. */
     atomic_bool noted_obstacle;
     /* See tuning/pointer_tables.h. A thread takes either list out to use it. */

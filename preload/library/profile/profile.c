@@ -171,14 +171,14 @@ void profile_end_node(struct timed_launch *timed, CUcontext context, bool has_ru
     event_timer_take_back(&find_context(context)->timer, timed, has_run);
 }
 
-void profile_count_node(const struct call *call, CUcontext context)
+void profile_count_node(const struct call *call, CUcontext context, bool has_turns)
 {
     struct context_guard guard;
     if (is_forked || !context_enter(&guard, context))
         return;
     struct journal_sample *sample = new_sample(call, context);
     if (sample)
-        sample->state = SAMPLE_CAPTURED;
+        sample->state = has_turns ? SAMPLE_UNTIMED : SAMPLE_CAPTURED;
     context_leave(&guard);
 }
 

@@ -15,8 +15,8 @@ struct timed_launch *profile_begin_node(const struct call *call, CUcontext conte
                                         CUevent *end);
 void profile_end_node(struct timed_launch *timed, CUcontext context, bool has_run);
 
-/* For a node whose replays are not timed. */
-void profile_count_node(const struct call *call, CUcontext context);
+/* For a node that is not timed. With `has_turns`, other replays time it. */
+void profile_count_node(const struct call *call, CUcontext context, bool has_turns);
 
 /* The application has just loaded code into the current context. */
 void profile_note_load(void);

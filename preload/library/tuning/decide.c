@@ -14,7 +14,16 @@
 
 #include <stdlib.h>
 
-static void adopt(struct attempt *attempt, const struct decision *decision, bool from_cache)
+/* A graph that is running may have a node that waits for the host, and loading would wait for that.
+ * The application has not yet had the chance to let this replay or the last one go on. */
+static bool needs_idle_context(const struct undecided_launch *undecided,
+                               const struct decision *decision)
+{
+    const struct node_call *node = call_node(undecided->call);
+    return node && !node->is_left_alone && winner_needs_loading(undecided->loaded, decision);
+}
+
+static void adopt(struct attempt *attempt, struct decision *decision, bool from_cache)
 {
     const struct undecided_launch *undecided = attempt->undecided;
     const char *reason = decision->declined;
@@ -24,6 +33,12 @@ static void adopt(struct attempt *attempt, const struct decision *decision, bool
     }
     if (!from_cache)
         events_tuned(undecided->loaded->kernel, undecided->rule, attempt->key.key, decision);
+    if (needs_idle_context(undecided, decision)) {
+        if (from_cache)
+            events_cached(undecided->loaded->kernel, undecided->rule, attempt->key.key, decision);
+        decide_in_background_adopt(attempt, decision);
+        return;
+    }
     struct error error = {0};
     struct winner *winner;
     if (winner_new(undecided->loaded, undecided->rule,
@@ -44,7 +59,7 @@ static void adopt(struct attempt *attempt, const struct decision *decision, bool
 static void launch_ahead(struct undecided_launch *undecided, const struct decision *decision)
 {
     if (!undecided->launched && !undecided->rule->load_early && !undecided->call->is_first &&
-        stream_use_is_elsewhere(call_stream(undecided->call)) &&
+        !call_node(undecided->call) && stream_use_is_elsewhere(call_stream(undecided->call)) &&
         !call_is_captured(undecided->call) && winner_needs_loading(undecided->loaded, decision))
         undecided_launch_run(undecided);
 }
@@ -151,12 +166,25 @@ static bool decide(struct undecided_launch *undecided)
     attempt.cacheable =
         loaded_kernel_cache_key(undecided->loaded, undecided->rule, text, &attempt.key);
     attempt_note_inputs(&attempt);
-    if (text && undecided->rule->background)
+    if (text && (undecided->rule->background || undecided->key_state->arrival))
         decide_in_background(&attempt);
     else if (text)
         make_attempt(&attempt);
     free(text);
     return attempt.decided;
+}
+
+/* The graph keeps the original, whatever wins later. */
+static void note_graph(const struct undecided_launch *undecided)
+{
+    if (options_get()->mode == MODE_APPLY ||
+        atomic_exchange(&undecided->key_state->noted_graph, true))
+        return;
+    char *text = attempt_describe_key(undecided);
+    struct cache_key key;
+    if (loaded_kernel_cache_key(undecided->loaded, undecided->rule, text, &key))
+        cache_note_graph(&key);
+    free(text);
 }
 
 static bool skip_launch(struct key_state *key_state)
@@ -171,6 +199,8 @@ void decide_key(struct undecided_launch *undecided)
 {
     struct key_state *key_state = undecided->key_state;
     struct node_call *node = call_node(undecided->call);
+    if (node && node->is_left_alone && !node_call_may_keep(undecided->rule))
+        return;
     if (node)
         node->is_pending = !undecided->rule->background || key_state->arrival;
     if ((undecided->rule->background && !decide_in_background_is_due(undecided)) ||
@@ -189,6 +219,8 @@ void decide_key(struct undecided_launch *undecided)
             !skip_launch(key_state) && decide(undecided) ? KEY_DECIDED : KEY_UNDECIDED;
     if (node && key_state->arrival)
         node->is_pending = true;
+    if (node && node->is_left_alone && key_state->progress != KEY_DECIDED)
+        note_graph(undecided);
     context_leave(&guard);
 }
 

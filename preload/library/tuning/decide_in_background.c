@@ -15,6 +15,9 @@
 /* How often a key asks for the tuner, and looks for another process's decision. */
 #define RETRY_MS 100
 
+/* Under a rule whose tunings the thread waits for, it waits this long for an idle context. */
+#define IDLE_WAIT_MS 100
+
 /* An automatic rule loads a cached winner only where it saves the run this share of KTUNE_HOT_S. */
 #define LEAST_SAVING_SHARE 0.01
 
@@ -275,8 +278,10 @@ static bool adopt_winner(struct attempt *attempt, const struct arrival *arrival)
     const struct decision *decision = &arrival->decision;
     struct loaded_kernel *loaded = undecided->loaded;
     bool loads = !undecided->rule->load_early && winner_needs_loading(loaded, decision);
-    if (loads && !idle_context_begin(loaded->context, undecided->call,
-                                     (decision->original_us - decision->winner_us) / 1e3))
+    double wait_ms = undecided->rule->background
+                         ? (decision->original_us - decision->winner_us) / 1e3
+                         : IDLE_WAIT_MS;
+    if (loads && !idle_context_begin(loaded->context, undecided->call, wait_ms))
         return false;
     double started = clock_now_ms();
     struct error error = {0};
@@ -343,6 +348,15 @@ static void adopt(struct attempt *attempt)
         return;
     }
     arrival_free(arrival);
+}
+
+void decide_in_background_adopt(struct attempt *attempt, struct decision *decision)
+{
+    const struct undecided_launch *undecided = attempt->undecided;
+    deliver(undecided->loaded->kernel, undecided->key_state, decision,
+            undecided->key_state->missed_cache);
+    *decision = (struct decision){0};
+    adopt(attempt);
 }
 
 void decide_in_background(struct attempt *attempt)

@@ -10,4 +10,8 @@
 bool decide_in_background_is_due(const struct undecided_launch *undecided);
 void decide_in_background(struct attempt *attempt);
 
+/* Under any rule. It takes the decision over, and loads its winner once the context is idle. From
+ * then on, a key with an arrival is for decide_in_background. */
+void decide_in_background_adopt(struct attempt *attempt, struct decision *decision);
+
 #endif

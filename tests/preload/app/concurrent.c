@@ -391,7 +391,29 @@ static void increment_for_poller(const char *argument)
     increment_expect(&operands, 1);
 }
 
+/* The poller follows the increment in one graph, and ends only once its launch has returned. */
+static void increment_in_graph_with_poller(const char *argument)
+{
+    prepare_poller();
+    struct increment operands = increment_new();
+    CUgraph graph;
+    CUgraphExec instance;
+    CUDA(cuStreamBeginCapture, app.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    increment_launch(&operands);
+    launch_poller(app.stream);
+    CUDA(cuStreamEndCapture, app.stream, &graph);
+    CUDA(cuGraphInstantiateWithFlags, &instance, graph, 0);
+    for (int i = 0; i < 2; i++) {
+        *poller.stop = 0;
+        CUDA(cuGraphLaunch, instance, app.stream);
+        release_poller(argument);
+        CUDA(cuStreamSynchronize, app.stream);
+    }
+    increment_expect(&operands, 2);
+}
+
 const struct step concurrent_steps[] = {
+    {"graph-with-poller", increment_in_graph_with_poller},
     {"graph", increment_in_graph},
     {"beside-capture", increment_beside_capture},
     {"open-capture", open_capture},

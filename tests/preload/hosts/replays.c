@@ -46,6 +46,7 @@ static struct {
     unsigned child;  /* They lie in a child graph. */
     unsigned others; /* A fill comes before them, and a copy, a host function and an event after. */
     unsigned allocation; /* The graph has an allocation node. */
+    unsigned branches;   /* No kernel node depends on another. On a GPU they would race. */
     unsigned ptsz;
     struct values values;
 } settings = {.length = 1, .values = {.step = 7, .fill = 3, .copy_to = EDGE, .amount = 1}};
@@ -71,6 +72,7 @@ static atomic_uint calls;
 /* What the executable graph has, and what it must have done. */
 static struct values values;
 static bool is_disabled;
+static bool is_first_aliased; /* The first kernel node alone. */
 static unsigned expected_x[MOST_COUNT], expected_y[MOST_COUNT], expected_calls;
 
 static void check(CUresult result, const char *call)
@@ -144,7 +146,8 @@ static void add_kernels(struct built *made, CUgraph graph, CUgraphNode *last)
 {
     made->kernel_graph = graph;
     for (unsigned i = 0; i < settings.length; i++)
-        made->kernels[i] = add(graph, last, describe(CU_GRAPH_NODE_TYPE_KERNEL));
+        made->kernels[i] = add(graph, settings.branches ? &(CUgraphNode){NULL} : last,
+                               describe(CU_GRAPH_NODE_TYPE_KERNEL));
 }
 
 static void find_kernels(struct built *made)
@@ -245,6 +248,25 @@ static void set_kernels(const char *how)
     take_kernel_values();
 }
 
+static void alias_first(const char *unused)
+{
+    (void)unused;
+    CUgraphNodeParams node = describe(CU_GRAPH_NODE_TYPE_KERNEL);
+    node.kernel.kernelParams[1] = &y;
+    CHECK(cuGraphExecNodeSetParams(executable, built.kernels[0], &node));
+    is_first_aliased = true;
+}
+
+/* A launch on no elements, with the programmatic attribute. */
+static void start_early(const char *unused)
+{
+    (void)unused;
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {1, 1, 1, BLOCK, 1, 1, 0, stream, &early, 1};
+    CHECK(cuLaunchKernelEx(&config, function, (void *[]){&y, &x, &x, &(int){0}, &(int){0}}, NULL));
+}
+
 static void set_others(const char *unused)
 {
     (void)unused;
@@ -342,10 +364,12 @@ static void launch(void)
     CHECK(launch_graph(executable, settings.ptsz ? NULL : stream));
     for (unsigned i = 0; settings.others && i < EDGE; i++)
         expected_x[i] = values.fill;
-    const unsigned *from = values.alias ? expected_y : expected_x;
-    for (unsigned i = 0; !is_disabled && i < count - values.fewer; i++)
-        for (unsigned turn = 0; turn < 3 * settings.length; turn++)
+    for (unsigned turn = 0; !is_disabled && turn < 3 * settings.length; turn++) {
+        const unsigned *from =
+            values.alias || (is_first_aliased && turn < 3) ? expected_y : expected_x;
+        for (unsigned i = 0; i < count - values.fewer; i++)
             expected_y[i] += from[i] * (turn % 3 + values.step) >> 3;
+    }
     if (settings.others)
         memcpy(expected_x + values.copy_to, expected_y, EDGE * sizeof *expected_y);
     expected_calls += settings.others ? values.amount : 0;
@@ -468,24 +492,19 @@ static const struct {
     {"edit", edit_graph},       {"enable", enable},           {"inspect", inspect},
     {"destroy", destroy_graph}, {"replay", replay},           {"until", replay_until},
     {"switch", switch_stream},  {"cross", cross_streams},     {"reload", reload},
-    {"restart", start},
+    {"restart", start},         {"alias-first", alias_first}, {"start-early", start_early},
 };
 
 static const struct {
     const char *name;
     unsigned *value;
 } names[] = {
-    {"length", &settings.length},
-    {"child", &settings.child},
-    {"others", &settings.others},
-    {"allocation", &settings.allocation},
-    {"ptsz", &settings.ptsz},
-    {"step", &settings.values.step},
-    {"alias", &settings.values.alias},
-    {"fewer", &settings.values.fewer},
-    {"fill", &settings.values.fill},
-    {"copy-to", &settings.values.copy_to},
-    {"amount", &settings.values.amount},
+    {"length", &settings.length},          {"child", &settings.child},
+    {"others", &settings.others},          {"allocation", &settings.allocation},
+    {"branches", &settings.branches},      {"ptsz", &settings.ptsz},
+    {"step", &settings.values.step},       {"alias", &settings.values.alias},
+    {"fewer", &settings.values.fewer},     {"fill", &settings.values.fill},
+    {"copy-to", &settings.values.copy_to}, {"amount", &settings.values.amount},
 };
 
 static void take_word(char *word)
