@@ -77,13 +77,13 @@ bool compiler_needs_ptx(struct blob cubin, uint64_t *cubin_hash)
     return is_cubin && cache_root() && !cache_has_ptx(*cubin_hash);
 }
 
-/* Null for another option. A value may also be the next word. */
+/* Empty for another option. A value may also be the next word. */
 static const char *find_value(const char *const *options, size_t count, const char *name)
 {
     const char *value = text_after(*options + strspn(*options, "- "), name);
     if (value && !*value && count > 1)
         return options[1];
-    return value ? value + (*value == '=') : NULL;
+    return value ? value + (*value == '=') : "";
 }
 
 /* The other options have left their mark in the PTX. NVRTC's own --fmad comes first, since one that
@@ -93,14 +93,14 @@ static void append_ptxas_options(struct text_builder *line, const char *const *o
 {
     for (size_t i = 0; i < count; i++) {
         const char *value = find_value(options + i, count - i, "fmad");
-        if (value)
+        if (*value)
             text_append_format(line, "--fmad=%s ", value);
     }
     for (size_t i = 0; i < count; i++) {
         const char *value = find_value(options + i, count - i, "Xptxas");
-        if (!value)
+        if (!*value)
             value = find_value(options + i, count - i, "ptxas-options");
-        for (; value && *value; value += *value == ',') {
+        for (; *value; value += *value == ',') {
             int length = (int)strcspn(value, ",");
             text_append_format(line, "%.*s ", length, value);
             value += length;
