@@ -93,11 +93,14 @@ bool idle_context_begin(struct context *context, const struct call *call, double
         return false;
     process_state.slow_path_reasons++;
     /* The second look finds a launch that had passed its hook before the first. */
-    if (becomes_idle(context, call, gain_ms) && mark(context, call) &&
-        is_reached(context->backlog.event, LEAST_WAIT_MS))
-        return true;
-    idle_context_end();
-    return false;
+    if (!becomes_idle(context, call, gain_ms) || !mark(context, call) ||
+        !is_reached(context->backlog.event, LEAST_WAIT_MS)) {
+        idle_context_end();
+        return false;
+    }
+    driver.event_destroy(context->backlog.event);
+    context->backlog.event = NULL;
+    return true;
 }
 
 void idle_context_end(void)
