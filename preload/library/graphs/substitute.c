@@ -225,16 +225,12 @@ static CUresult place_kernel(struct substitute *substitute, const struct graph_c
     return replace_by_chain(&chain, node, placed, events, is_observed ? plan->steps : NULL);
 }
 
-static bool runs_recompiled(const struct placed_node *placed)
-{
-    return placed->has_winner && placed->chosen->prepared.recompiled;
-}
-
 /* A kernel that lets its successor start, and then waits for another branch, could hang for lack of
  * multiprocessors. A recompiled one does neither. */
 static bool may_be_overlapped(const struct placed_node *placed)
 {
-    return runs_recompiled(placed) || !(launch_hazards & LAUNCH_HAZARD_EARLY_STARTS);
+    return (placed->has_winner && placed->chosen->prepared.recompiled) ||
+           !(launch_hazards & LAUNCH_HAZARD_EARLY_STARTS);
 }
 
 static bool may_overlap(const struct substitute *substitute, const struct graph_copy *copy,
@@ -254,10 +250,11 @@ static CUresult overlap(struct substitute *substitute, const struct node *node,
                         struct placed_node *placed)
 {
     CUgraph graph = graph_of(substitute, node);
-    const CUgraphNode *from = &substitute->nodes[node->dependencies[0]].handle;
+    struct placed_node *previous = &substitute->nodes[node->dependencies[0]];
+    const CUgraphNode *from = &previous->handle;
     const CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                   .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
-    placed->overlaps = true;
+    placed->overlaps = previous->is_overlapped = true;
     substitute->overlap_count++;
     CUresult result = driver.graph_remove_edges(graph, from, &placed->handle, NULL, 1);
     return result == CUDA_SUCCESS ? driver.graph_add_edges(graph, from, &placed->handle, &edge, 1)
@@ -339,13 +336,12 @@ bool substitute_set_kernel(struct substitute *substitute, const struct graph_cop
     const struct node *node = &copy->nodes[index];
     struct placed_node *placed = &substitute->nodes[index];
     struct winner *winner = node->choice.winner;
-    bool was_recompiled = runs_recompiled(placed);
     if (!placed->handle ||
         (placed->overlaps && !(winner && variant_launch_overlaps(&winner->prepared))))
         return false;
     placed->chosen = winner;
     placed->has_winner = winner;
-    if (substitute->overlap_count && was_recompiled && !may_be_overlapped(placed))
+    if (placed->is_overlapped && !may_be_overlapped(placed))
         return false;
     if (winner)
         return substitute_set_winner(substitute->handle, placed->handle, node);

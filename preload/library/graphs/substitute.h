@@ -9,9 +9,10 @@
 struct placed_node {
     CUgraphNode handle;    /* Null where other nodes have taken its place. */
     CUgraph child;         /* Of a child graph's node. */
-    struct winner *chosen; /* Or null. */
+    struct winner *chosen; /* Or null. Once the node has changed, it may have been freed. */
     bool has_winner;       /* It may lack the one that was chosen, as without scratch memory. */
     bool overlaps;         /* ktune has made the edge into it programmatic. */
+    bool is_overlapped;    /* And likewise an edge out of it. */
     CUgraphNode timers[2];
 };
 
