@@ -33,8 +33,7 @@ define:
   # In the backward pass a thread holds eight packs of both inputs, and 128 bytes of them in shared
   # memory. Without clusters, twice these lanes still fit in a block.
   LANES_TO_HOLD: >-
-    min($PACKS_IN($IN_CHANNEL) / 8, if(device.cc >= 90, 16384, next_pow2(device.max_shared) / 512))
-  KEPT_BYTES: LANES * ROWS * 8 * WIDTH * sizeof($T)
+    min($PACKS_IN($IN_CHANNEL) / 8, if(device.cc >= 90, 8192, next_pow2(device.max_shared) / 512))
   EXACT: {source: exact.cu, block: 512, grid: x.channels}
 
   # Weights are floats, or of the input's type.
@@ -132,7 +131,8 @@ kernels:
         name: held
         source: backward.cu
         kernel: batch_norm_backward<$CHANNEL, $WEIGHT_T>
+        # Twice the threads may be faster for a short channel, or where there are no clusters.
         when: >-
-          $TEAM_FITS($CONGRUENT, $WHOLE) && $KEPT_BYTES < device.max_shared
-          && 2 * LANES * CLUSTER >= $LANES_TO_HOLD && LANES * CLUSTER <= 2 * $LANES_TO_HOLD
-        shared: $KEPT_BYTES
+          $TEAM_FITS($CONGRUENT, $WHOLE) && (LANES * CLUSTER == $LANES_TO_HOLD
+          || LANES * CLUSTER == 2 * $LANES_TO_HOLD && (LANES <= 256 && CLUSTER == 1 || device.cc < 90))
+        shared: LANES * ROWS * 8 * WIDTH * sizeof($T)

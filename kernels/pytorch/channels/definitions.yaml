@@ -20,7 +20,7 @@ define:
     - {<<: $TEAM, LANES: 32, ROWS: 4}
     - {<<: $TEAM, LANES: [64, 128, 256, 512, 1024]}
     - {<<: $TEAM, LANES: 256, CLUSTER: [4, 8, 16]}
-    - {<<: $TEAM, LANES: [512, 1024], CLUSTER: [8, 16]}
+    - {<<: $TEAM, LANES: 512, CLUSTER: 16}
   TEAM_LAUNCH(channels):
     params: $TEAMS
     block: LANES, ROWS
