@@ -25,6 +25,8 @@
 #define RECOMPILING(transformations)                                                               \
     RECOMPILE_WITH("'*'", "name: any,", transformations) "automatic: true"
 
+#define TEMPLATE_RULE RULE("add_template", ADD_ARGS, "", BLOCKS)
+
 #define TUNED "tuned reshape BLOCK=256"
 #define TOLERANCE "tolerance: {rtol: 1e-4},"
 #define ROUGH BLOCKS ", {name: rough, kernel: increment_roughly}"
@@ -122,6 +124,17 @@ const struct example auto_examples[] = {
                .output = "any: increment_plainly *: recompile plan=* wins*"},
               {EAGER("KTUNE_HOT_S=0 KTUNE_MODE=apply"), .app = NAIVE UNTIL_IN_USE, CACHED,
                RECOMPILED}}},
+    {"ktune tune traces a C++ kernel by the name that the library uses",
+     .simulation_only = HOST_LOGIC,
+     .runs = {{.rules = TEMPLATE_RULE,
+               .environment = "KTUNE_MODE=capture",
+               .app = "kernel:_Z12add_templateILi128EEvPfPKfS2_i add",
+               .story = "original; captured *"},
+              {.rules = TEMPLATE_RULE "automatic: true",
+               .environment = "KTUNE_TRACE=tune.jsonl",
+               .command = "ktune tune",
+               .output = "* wins*",
+               .after = "grep -qF '\"kernel\":\"void add_template<128>(' tune.jsonl"}}},
     {"a cold kernel starts no process", .simulation_only = HOST_LOGIC,
      .runs = {{.varies = true,
                .environment = AUTO,

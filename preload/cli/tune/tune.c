@@ -156,11 +156,13 @@ static int conclude(const struct opened_capture *opened, const struct decision *
 {
     if (decision->declined && decision->inconclusive)
         return ask_for_later(opened, decision->declined, error);
-    struct decision_subject subject = {opened->key.rule, opened->key.symbol, opened->key.key};
+    char *kernel = demangle(opened->key.symbol);
+    struct decision_subject subject = {opened->key.rule, text_or_empty(kernel), opened->key.key};
     if (decision->declined)
         decision_log_declined(subject, decision->declined, LOG_INFO);
     else
         decision_log_tuned(subject, decision);
+    free(kernel);
     if (tell(opened, decision, "", error) < 0)
         return -1;
     if (stored)
