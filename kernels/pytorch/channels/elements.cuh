@@ -3,10 +3,8 @@
 #ifndef KTUNE_KERNELS_PYTORCH_CHANNELS_ELEMENTS_CUH
 #define KTUNE_KERNELS_PYTORCH_CHANNELS_ELEMENTS_CUH
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-
 #include "../../pack.cuh"
+#include "../rounded.cuh"
 
 template <typename T, int WIDTH> struct elements {
     pack<unsigned, sizeof(T) * WIDTH / sizeof(unsigned)> words;
@@ -46,18 +44,5 @@ __device__ __forceinline__ elements<T, WIDTH> elements_at(const T *from)
 {
     return *reinterpret_cast<const elements<T, WIDTH> *>(from);
 }
-
-template <typename T> __device__ __forceinline__ T rounded(float value)
-{
-    return T(value);
-}
-
-#if __CUDA_ARCH__ < 800
-/* Where the GPU has no instruction for it, ATen rounds with code that makes another NaN. */
-template <> __device__ __forceinline__ nv_bfloat16 rounded<nv_bfloat16>(float value)
-{
-    return value == value ? nv_bfloat16(value) : __ushort_as_bfloat16(0x7fc0);
-}
-#endif
 
 #endif

@@ -4,9 +4,7 @@
 #define KTUNE_KERNELS_PYTORCH_ELEMENTWISE_ARITHMETIC_CUH
 
 #include "../../pack.cuh"
-
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
+#include "../rounded.cuh"
 
 /* ATen's numbers for types. U8 and BOOL are only ever inputs. */
 constexpr int U8 = 0, F16 = 5, F32 = 6, BOOL = 11, BF16 = 15;
@@ -34,11 +32,8 @@ template <int TYPE> __device__ __forceinline__ unsigned from_float(float value)
         return __float_as_uint(value);
     else if constexpr (TYPE == F16)
         return __half_as_ushort(__float2half(value));
-    /* Where the GPU has no instruction for it, ATen rounds with code that makes another NaN. */
-    else if (__CUDA_ARCH__ < 800 && value != value)
-        return 0x7fc0;
     else
-        return __bfloat16_as_ushort(__float2bfloat16(value));
+        return __bfloat16_as_ushort(rounded<nv_bfloat16>(value));
 }
 
 template <int TO, int FROM> __device__ __forceinline__ unsigned convert(unsigned bits)
