@@ -82,12 +82,12 @@ KERNEL gather(unsigned *__restrict__ y, const unsigned *__restrict__ x,
     y[i] += x[0] * __ldg(weights) + x[i] * gain + launches;
 }
 
-/* Its fourth launch in a row faults. */
+/* Its fourth launch in a row faults. A nearer address could be memory of the simulating process. */
 KERNEL stray(unsigned *y, const unsigned *, unsigned *weights, int, unsigned step)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (weights[i]++ >= 4)
-        y += 1ULL << 40;
+        y += 1ULL << 46;
     y[i] += step;
 }
 
