@@ -242,7 +242,6 @@ static int read_settings(const struct reader *reader, const struct node *map, st
     int load = 0;
     rule->budget_ms = DEFAULT_BUDGET_MS;
     rule->max_keys = DEFAULT_MAX_KEYS;
-    /* An application may change a node's arguments, and no guard would see that. */
     rule->graphs = true;
     rule->names_graphs = node_find(map, "graphs");
     if (value_choice(reader, node_find(map, "search"), searches, "auto, exhaustive or coordinate",

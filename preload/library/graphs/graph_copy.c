@@ -262,9 +262,7 @@ static void inherit(struct node *node, const struct node *former)
     node->is_disabled = former->is_disabled;
     node->counted_replays = former->counted_replays;
     node->timed_cycle = former->timed_cycle;
-    if (node->kernel_serial == former->kernel_serial &&
-        memcmp(node->call.launch.shape.grid, former->call.launch.shape.grid,
-               sizeof node->call.launch.shape.grid) == 0)
+    if (node_is_alike(node, former))
         node->original_us = former->original_us;
 }
 

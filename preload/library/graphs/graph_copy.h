@@ -83,6 +83,14 @@ static inline bool node_is_launched(const struct node *node)
     return node->type == CU_GRAPH_NODE_TYPE_KERNEL && !node->is_disabled;
 }
 
+/* Such nodes are taken to have the same time. */
+static inline bool node_is_alike(const struct node *node, const struct node *other)
+{
+    return node->kernel_serial == other->kernel_serial &&
+           memcmp(node->call.launch.shape.grid, other->call.launch.shape.grid,
+                  sizeof node->call.launch.shape.grid) == 0;
+}
+
 /* Whether its launch meets the rules. */
 bool node_is_tunable(const struct node *node);
 

@@ -20,13 +20,6 @@ static bool is_sampled(const struct node *node)
     return node_is_tunable(node) && node->call.kernel->time;
 }
 
-static bool is_alike(const struct node *node, const struct node *other)
-{
-    return node->kernel_serial == other->kernel_serial &&
-           memcmp(node->call.launch.shape.grid, other->call.launch.shape.grid,
-                  sizeof node->call.launch.shape.grid) == 0;
-}
-
 struct choosing {
     struct node_times *times;
     struct graph_copy *copy;
@@ -47,7 +40,7 @@ static bool choose_node(void *argument, size_t index)
     *timed = (struct timed_node){timed->timer, index, node->kernel_serial, speedup_of(node)};
     times->count++;
     for (struct node *other = copy->nodes; other < copy->nodes + copy->count; other++)
-        if (is_alike(node, other))
+        if (node_is_alike(node, other))
             other->timed_cycle = times->cycle;
     return true;
 }
@@ -97,7 +90,7 @@ static void read_times(struct node_times *times, struct graph_copy *copy)
             return;
         for (struct node *other = copy->nodes; other < copy->nodes + copy->count; other++)
             if (result == CUDA_SUCCESS && node->kernel_serial == timed->kernel_serial &&
-                is_alike(node, other))
+                node_is_alike(node, other))
                 other->original_us = us * timed->speedup;
     }
 }

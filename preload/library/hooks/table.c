@@ -66,17 +66,27 @@ void *hooks_substitute(void *function, const void *caller)
     return function;
 }
 
+static bool may_update_graphs(const char *symbol)
+{
+    return text_after(symbol, "cuGraph") && !strstr(symbol, "Get") &&
+           (strstr(symbol, "Exec") || strstr(symbol, "Enabled"));
+}
+
+static bool is_hooked(const void *function)
+{
+    bool found = false;
+#define HOOKS_ENTRY(member, name, type, required)                                                  \
+    found |= function == (void *)driver.member || function == (void *)real_driver.member ||        \
+             function == (void *)hook_##member;
+    DRIVER_HOOKED(HOOKS_ENTRY)
+#undef HOOKS_ENTRY
+    return found;
+}
+
 /* A change to a graph that went unseen would be missing from its substitute. */
 static void *resolve(const char *symbol, void *function, const void *caller)
 {
-    bool is_hooked = !function || !text_after(symbol, "cuGraph") || strstr(symbol, "Get") ||
-                     !(strstr(symbol, "Exec") || strstr(symbol, "Enabled"));
-#define HOOKS_ENTRY(member, name, type, required)                                                  \
-    is_hooked |= function == (void *)driver.member || function == (void *)real_driver.member ||    \
-                 function == (void *)hook_##member;
-    DRIVER_HOOKED(HOOKS_ENTRY)
-#undef HOOKS_ENTRY
-    if (!is_hooked && startup_ensure())
+    if (function && may_update_graphs(symbol) && !is_hooked(function) && startup_ensure())
         graphs_distrust(symbol);
     return hooks_substitute(function, caller);
 }

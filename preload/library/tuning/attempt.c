@@ -2,6 +2,7 @@
 
 #include "policy/base/hash.h"
 #include "preload/common/log.h"
+#include "preload/cuda/address.h"
 #include "preload/library/tuning/save_capture.h"
 
 #include <fcntl.h>
@@ -89,7 +90,7 @@ static uint64_t hash_inputs(const struct undecided_launch *undecided)
             size_t rest = layout->sizes[i] - at;
             memcpy(&word, (const char *)undecided->scope->arguments[i] + at,
                    rest < sizeof word ? rest : sizeof word);
-            if (word < UINT64_C(1) << 32 || word >= UINT64_C(1) << 48)
+            if (!MAY_BE_ADDRESS(word))
                 hash = hash_bytes(hash, &word, sizeof word);
         }
     }

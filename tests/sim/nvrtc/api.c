@@ -178,7 +178,6 @@ nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)
                 : NVRTC_ERROR_INVALID_PROGRAM;
 }
 
-/* There is no PTX on the way to a host object. */
 /* The host build has no PTX. A recompiled kernel with a wait gets an outline in its place, which
  * shows whether it has a non-coherent load. */
 static const char *outline_ptx(nvrtcProgram prog)
