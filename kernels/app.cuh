@@ -120,6 +120,14 @@ template <typename T> struct device_array {
     }
 };
 
+/* 0 unless it is a number from 1 to `most`. */
+inline int app_read_count(const char *text, int most)
+{
+    char *end;
+    long count = strtol(text, &end, 10);
+    return *end || count < 1 || count > most ? 0 : (int)count;
+}
+
 inline unsigned app_blocks(long long count, unsigned threads)
 {
     return (unsigned)((count + threads - 1) / threads);

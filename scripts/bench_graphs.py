@@ -12,13 +12,12 @@ quarter of a run's steps.
 """
 
 import argparse
-import json
 import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench_overlap import WITHOUT_OVERLAP, describe_winners
+from bench_overlap import describe_winners, write_policy_without_overlap
 from measure import ROOT, print_header, print_row, require, run_lines, verdict
 from orphans import adopt_orphans, await_orphans
 
@@ -80,8 +79,7 @@ class Bench:
 
     def chain(self) -> None:
         print_header("Floats", "Run", "Us a kernel", "Gain", "Result", "Winner")
-        rule = {"match": "relax", "variants": [{"recompile": WITHOUT_OVERLAP}]}
-        Path("without.yaml").write_text(json.dumps({"kernels": [rule]}))
+        write_policy_without_overlap(Path("without.yaml"))
         for size in self.arguments.chain_sizes:
             words = ["chain", size, self.arguments.steps]
             bare = self.run("graphs", words)

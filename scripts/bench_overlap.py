@@ -19,6 +19,11 @@ from orphans import adopt_orphans, await_orphans
 WITHOUT_OVERLAP = ["constants", "no_alias", "registers", "reshape", "merge", "vectors", "unroll"]
 
 
+def write_policy_without_overlap(path: Path) -> None:
+    rule = {"match": "relax", "variants": [{"recompile": WITHOUT_OVERLAP}]}
+    path.write_text(json.dumps({"kernels": [rule]}))
+
+
 def describe_winners(cache: Path) -> str:
     decisions = (json.loads(path.read_text()) for path in cache.glob("decisions/*/*.json"))
     return "; ".join(label({"event": "tuned"} | each) for each in decisions if "winner" in each)
@@ -29,8 +34,7 @@ def measure(build: Path, size: int, arguments: argparse.Namespace, folder: Path)
     program = build / "tests" / "chain" / ("chain-sim" if is_simulated() else "chain")
     command = [str(program), str(size), str(arguments.steps)]
     policy = folder / "without.yaml"
-    rule = {"match": "relax", "variants": [{"recompile": WITHOUT_OVERLAP}]}
-    policy.write_text(json.dumps({"kernels": [rule]}))
+    write_policy_without_overlap(policy)
     ktune = [str(build / "ktune"), "run", "-q"]
     runs = [("bare", [], "none"), ("no overlap", [*ktune, "--policy", str(policy), "--"], "own")]
     runs += [(f"auto, run {n + 1}", [*ktune, "--"], "auto") for n in range(arguments.runs)]

@@ -12,13 +12,6 @@ constexpr int BLOCK = 256;
 /* Long enough for the host to queue a whole chain. */
 constexpr int DELAY_STEPS = 16;
 
-static int read_count(const char *text)
-{
-    char *end;
-    long count = strtol(text, &end, 10);
-    return *end || count < 1 || count > 1 << 28 ? 0 : (int)count;
-}
-
 /* Of the last quarter, since tuning takes a while. */
 static double late_median(std::vector<double> times)
 {
@@ -65,8 +58,8 @@ struct chain {
 
 int main(int argc, char **argv)
 {
-    int size = argc == 3 ? read_count(argv[1]) : 0;
-    int steps = argc == 3 ? read_count(argv[2]) : 0;
+    int size = argc == 3 ? app_read_count(argv[1], 1 << 28) : 0;
+    int steps = argc == 3 ? app_read_count(argv[2], 1 << 28) : 0;
     if (!size || !steps) {
         fputs("usage: chain SIZE STEPS\n", stderr);
         return APP_EXIT_USAGE;

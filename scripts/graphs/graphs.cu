@@ -24,13 +24,6 @@ using step_function = std::function<void(int)>;
 
 static cudaStream_t stream;
 
-static int read_count(const char *text, int most)
-{
-    char *end;
-    long count = strtol(text, &end, 10);
-    return *end || count < 1 || count > most ? 0 : (int)count;
-}
-
 static cudaGraphExec_t instantiate(cudaGraph_t graph)
 {
     cudaGraphExec_t executable;
@@ -167,8 +160,8 @@ int main(int argc, char **argv)
     std::string way = argc == 4 ? argv[1] : "";
     bool is_chain = way == "chain" || way == "single";
     /* The naive kernel's index is an int. */
-    int size = argc == 4 ? read_count(argv[2], is_chain ? 1 << 28 : 1 << 15) : 0;
-    int steps = argc == 4 ? read_count(argv[3], 1 << 28) : 0;
+    int size = argc == 4 ? app_read_count(argv[2], is_chain ? 1 << 28 : 1 << 15) : 0;
+    int steps = argc == 4 ? app_read_count(argv[3], 1 << 28) : 0;
     if (!size || !steps)
         refuse();
     app_require_gpu();

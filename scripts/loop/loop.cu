@@ -36,11 +36,10 @@ struct plan {
 
 static int read_count(const char *text, int most)
 {
-    char *end;
-    long count = strtol(text, &end, 10);
-    if (*end || count < 1 || count > most)
+    int count = app_read_count(text, most);
+    if (!count)
         refuse();
-    return (int)count;
+    return count;
 }
 
 static plan read_plan(int argc, char **argv)
