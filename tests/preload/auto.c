@@ -7,9 +7,6 @@
 #define NAIVE PLAIN_KERNEL("increment_plainly") "many-blocks "
 #define UNTIL_IN_USE " 'until:in use' "
 
-/* The simulation shows it without the trace too: a recompiled kernel is alone in its module. */
-#define RECOMPILED_RAN                                                                             \
-    "test ! -e launches.txt || tail -n 1 launches.txt | grep -q 'module_kernels=1 '"
 #define RECOMPILED_TRACED "grep -q '\"variant\":\"recompile\"' trace.jsonl"
 #define RECOMPILED .after = RECOMPILED_RAN, .after_trace = RECOMPILED_TRACED
 #define CACHED .decisions = "cached recompile plan=*"

@@ -20,8 +20,6 @@
 #define TUNES_RESHAPE .rules = RESHAPES, REPLAYS(BUILT "replay"), .story = RESHAPED
 #define KNOWN "cached reshape; "
 
-#define RECOMPILED_RAN                                                                             \
-    "test ! -e launches.txt || tail -n 1 launches.txt | grep -q 'module_kernels=1 '"
 #define RECOMPILED_TRACED "tail -n 1 trace.jsonl | grep -q '\"recompile\".*\"replayed\":true'"
 #define RECOMPILED .after = RECOMPILED_RAN, .after_trace = RECOMPILED_TRACED
 
@@ -109,7 +107,8 @@ const struct example graph_examples[] = {
                .story = "",
                .after = "ktune report --json | grep -q '\"graph_launches\":true' && "
                         "ktune report | grep -q 'before a winner was known'"},
-              {TUNES_RESHAPE},
+              {TUNES_RESHAPE, .after = "ktune report --json | grep -q '\"graph_launches\":true' && "
+                                       "ktune report | grep -q 'before this decision'"},
               {REPLAYS("allocation=1 " BUILT "destroy replay"), .story = KNOWN, LAST_BLOCK("256")},
               {REPLAYS("allocation=1 child=1 " BUILT "inspect replay"), .story = KNOWN,
                LAST_BLOCK("256")},

@@ -51,6 +51,10 @@
     "> bin/g++ && chmod +x bin/g++"
 #define HELD_COMPILER "PATH=$PWD/bin:$PATH "
 
+/* The simulation shows it without the trace too: a recompiled kernel is alone in its module. */
+#define RECOMPILED_RAN                                                                             \
+    "test ! -e launches.txt || tail -n 1 launches.txt | grep -q 'module_kernels=1 '"
+
 #define FORGET "rm -rf cache"
 
 /* A first launch under BLOCKS, without and with a decision in the cache. */

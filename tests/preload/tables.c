@@ -13,8 +13,6 @@
 #define UNTIL_IN_USE " 'batch-until:in use' "
 #define UNTIL_RIGHT " 'batch-until:found the winner right' "
 #define TUNED .decisions = "tuned reshape BLOCK=256"
-#define RECOMPILED_RAN                                                                             \
-    .after = "test ! -e launches.txt || tail -n 1 launches.txt | grep -q 'module_kernels=1 '"
 
 /* A tuner needs 768 MiB beside its copies, and the first row here lies in 4 MiB. */
 #define LITTLE_MEMORY "KTUNE_MAX_MEMORY=780M"
@@ -126,7 +124,7 @@ const struct example table_examples[] = {
                .app = KERNEL("assigned") "many-blocks table 'batch-until:wins,*in use'",
                .decisions = "interim recompile plan=*; tuned recompile plan=*",
                .log = "*captured with their targets: its memory seems to point*",
-               RECOMPILED_RAN}}},
+               .after = RECOMPILED_RAN}}},
     {"a graph's node is tuned with its targets",
      .runs = {{.rules = ANY_FORM, .app = BY_TABLE "n:4096 table:128 batch-replays:3", TUNED}}},
     {"a capture holds the targets",
