@@ -75,25 +75,38 @@ static uint64_t hash_command_line(void)
     return size > 0 ? hash_bytes(0, words, (size_t)size) : 0;
 }
 
+/* Addresses differ from run to run, and say nothing of the data. */
+static uint64_t hash_scalars(uint64_t hash, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, bytes + at, size - at < sizeof word ? size - at : sizeof word);
+        if (!MAY_BE_ADDRESS(word))
+            hash = hash_bytes(hash, &word, sizeof word);
+    }
+    return hash;
+}
+
 /* What hints at the launch's data without a wait for the GPU: the command line and the scalars.
- * Addresses differ from run to run, and say nothing of the data. */
+ * A struct's padding and the unused part of an array hold whatever was on the stack, so only the
+ * declared scalars count where the rule has `args`. */
 static uint64_t hash_inputs(const struct undecided_launch *undecided)
 {
     const struct parameter_layout *layout = undecided->loaded->original.layout;
+    const struct signature *signature = &undecided->rule->signature;
+    const char *const *arguments = (const char *const *)undecided->scope->arguments;
     static _Atomic uint64_t command_line;
     if (!command_line)
         command_line = hash_command_line();
     uint64_t hash = command_line;
-    for (size_t i = 0; i < layout->count; i++) {
-        for (size_t at = 0; at < layout->sizes[i]; at += sizeof hash) {
-            uint64_t word = 0;
-            size_t rest = layout->sizes[i] - at;
-            memcpy(&word, (const char *)undecided->scope->arguments[i] + at,
-                   rest < sizeof word ? rest : sizeof word);
-            if (!MAY_BE_ADDRESS(word))
-                hash = hash_bytes(hash, &word, sizeof word);
-        }
+    for (size_t i = 0; i < signature->field_count; i++) {
+        const struct field *field = &signature->fields[i];
+        if (field->kind == FIELD_SIGNED || field->kind == FIELD_UNSIGNED ||
+            field->kind == FIELD_FLOAT)
+            hash = hash_scalars(hash, arguments[field->parameter] + field->offset, field->size);
     }
+    for (size_t i = signature->parameter_count; i < layout->count; i++)
+        hash = hash_scalars(hash, arguments[i], layout->sizes[i]);
     return hash;
 }
 

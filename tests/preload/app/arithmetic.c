@@ -1,6 +1,8 @@
 /* Steps that launch kernels one after the other, on numbers that floats hold exactly. */
 #include "tests/preload/app/app.h"
 
+#include <unistd.h>
+
 #define POINTER sizeof(CUdeviceptr)
 
 static const size_t pointer_and_int[] = {POINTER, sizeof(int), 0};
@@ -93,6 +95,8 @@ static void add(const char *form)
         CUdeviceptr z, x, y;
         int n, padding;
     } p = {.x = memory_new(app.n, (struct ramp){unit, unit}), .n = app.n};
+    /* It differs from run to run, as in real programs, and looks like no address. */
+    p.padding = -getpid();
     float multiple = 1;
     if (!strstr(form, "null")) {
         multiple = strstr(form, "twice") ? 2 : 4;

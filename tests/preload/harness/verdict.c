@@ -176,10 +176,8 @@ static void judge_processes(struct text_list *faults, const struct run *run,
     if (child->trouble)
         text_list_add(faults, strdup(child->trouble));
     bool tunes = count_events(run, "tuned *");
-    bool only_cached =
-        count_events(run, "@(cached|captured) *") && !count_events(run, "declined *");
-    if ((only_cached || run->varies) && !tunes && !run->starts_tuner && !may_have_more &&
-        child->orphans)
+    bool needs_none = run->varies || (run->story && !count_events(run, "declined *"));
+    if (needs_none && !tunes && !run->starts_tuner && !may_have_more && child->orphans)
         text_list_add(faults, strdup("it started a second process, and had nothing to tune"));
     if ((tunes || run->starts_tuner) && !run->adopts && !child->orphans)
         text_list_add(faults, strdup("it started no second process"));
