@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Measures CUDA graphs under `ktune run` without a policy. Needs a GPU.
 
-naive      The kernel of scripts/loop in a plain loop and in three kinds of graph. The gain is
-           that of the last run, and is also given as a share of the gain in the same loop.
+naive      The kernel of scripts/loop in a plain loop and in three kinds of graph. Runs share a
+           cache until one starts no process. That run's gain is also given as a share of the gain
+           in the same loop.
 chain      A graph of 200 short, dependent kernels, with and without `overlap`.
-no-winner  Graphs of kernels without PTX. Bare runs and runs with an empty cache take turns, and
-           the fastest of each counts, with all of its steps.
+no-winner  Graphs of kernels without PTX, with an empty cache. In each run, replays through ktune
+           take turns with replays past it, and all count. A bare run is the control.
 
 The program waits for the GPU after each step. Unless said otherwise, a time is the mean of the last
 quarter of a run's steps.
@@ -16,9 +17,10 @@ import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from bench_overlap import describe_winners, write_policy_without_overlap
-from measure import ROOT, print_header, print_row, require, run_lines, verdict
+from measure import ROOT, print_header, print_row, require, run_lines, run_until_warm, verdict
 from orphans import adopt_orphans, await_orphans
 
 PARTS = ["naive", "chain", "no-winner"]
@@ -33,6 +35,7 @@ WAYS = {
 LEAST_SHARE_OF_GAIN = 0.9
 MOST_COST = 0.01
 CHAIN_LAUNCHES = 200
+CHAIN_SIZES = [1 << 19, 2 << 19, 3 << 19]
 
 Line = dict[str, str]
 
@@ -42,14 +45,12 @@ class Bench:
     arguments: argparse.Namespace
     is_identical: bool = True
 
-    def run(self, program: str, words: list[object], cache: str = "", policy: str = "") -> Line:
-        """Without a cache, the run is bare."""
-        build: Path = self.arguments.build
-        launcher = [build / "ktune", "run", "-q", *(["--policy", policy] if policy else []), "--"]
-        command = [*(launcher if cache else []), build / "tests" / "graphs" / program, *words]
-        [line] = run_lines(list(map(str, command)), {"KTUNE_CACHE_DIR": os.path.abspath(cache)})
-        await_orphans()
-        return line
+    def program(self, name: str, *words: object) -> list[str]:
+        return [str(self.arguments.build / "tests" / "graphs" / name), *map(str, words)]
+
+    def ktune_run(self, cache: str, *flags: str) -> list[str]:
+        ktune = str(self.arguments.build / "ktune")
+        return [ktune, "run", "-q", "--cache-dir", os.path.abspath(cache), *flags, "--"]
 
     def compare(self, bare: Line, *others: Line) -> str:
         is_identical = all(other["hash"] == bare["hash"] for other in others)
@@ -63,9 +64,9 @@ class Bench:
         for way, loop in WAYS.items():
             # A changing step has one launch, and the others have two.
             steps = self.arguments.steps * (2 if way.startswith("changing") else 1)
-            words = [way, self.arguments.size, steps]
-            bare = bares[way] = self.run("graphs", words)
-            runs = [self.run("graphs", words, way) for _ in range(self.arguments.runs)]
+            program = self.program("graphs", way, self.arguments.size, steps)
+            [bare] = [bares[way]] = run_lines(program)
+            runs = run_until_warm(self.ktune_run(way) + program)
             gains[way] = float(bare["late_us"]) / float(runs[-1]["late_us"])
             share = gains[way] / gains[loop]
             print_row(
@@ -81,34 +82,39 @@ class Bench:
         print_header("Floats", "Run", "Us a kernel", "Gain", "Result", "Winner")
         write_policy_without_overlap(Path("without.yaml"))
         for size in self.arguments.chain_sizes:
-            words = ["chain", size, self.arguments.steps]
-            bare = self.run("graphs", words)
+            program = self.program("graphs", "chain", size, self.arguments.steps)
+            [bare] = run_lines(program)
             print_row(size, "bare", f"{float(bare['late_us']) / CHAIN_LAUNCHES:.2f}", "", "", "")
-            runs = [("no overlap", f"own-{size}", "without.yaml")]
-            runs += [(f"auto, run {n + 1}", f"auto-{size}", "") for n in range(self.arguments.runs)]
-            for name, cache, policy in runs:
-                line = self.run("graphs", words, cache, policy)
+            for name, policy in ("no overlap", "without.yaml"), ("auto", "auto"):
+                cache = f"{name}-{size}"
+                runs = run_until_warm(self.ktune_run(cache, "--policy", policy) + program)
                 print_row(
                     size,
                     name,
-                    f"{float(line['late_us']) / CHAIN_LAUNCHES:.2f}",
-                    f"{float(bare['late_us']) / float(line['late_us']):.2f}x",
-                    self.compare(bare, line),
+                    ", ".join(f"{float(run['late_us']) / CHAIN_LAUNCHES:.2f}" for run in runs),
+                    f"{float(bare['late_us']) / float(runs[-1]['late_us']):.2f}x",
+                    self.compare(bare, *runs),
                     describe_winners(Path(cache)),
                 )
 
     def no_winner(self) -> None:
-        print_header("Graph", "Bare us", "Under ktune us", "Cost", "Result")
+        print_header("Graph", "Bare us", "Control", "Cost", "Verdict", "Result")
         for way, steps in ("chain", self.arguments.steps), ("single", 40 * self.arguments.steps):
-            words = [way, self.arguments.chain_sizes[0], steps]
-            lines = [
-                self.run("graphs-without-ptx", words, cache)
-                for turn in range(self.arguments.turns)
-                for cache in ("", f"{way}-{turn}")
-            ]
-            bare, tuned = (min(float(line["step_us"]) for line in lines[i::2]) for i in (0, 1))
-            cost = f"{tuned / bare - 1:.2%}, {verdict(tuned / bare - 1 <= MOST_COST)}"
-            print_row(way, f"{bare:.2f}", f"{tuned:.2f}", cost, self.compare(*lines))
+            size = self.arguments.chain_sizes[0]
+            program = self.program("graphs-without-ptx", f"{way}-cost", size, steps)
+            [bare] = run_lines(program)
+            runs: list[Line] = []
+            for run in range(self.arguments.runs):
+                runs += run_lines(self.ktune_run(f"{way}-{run}") + program)
+                await_orphans()
+            if any(run["is_hooked"] != "1" for run in runs):
+                raise SystemExit("The replays that should go past ktune took the same way.")
+            costs = [float(run["cost"]) for run in runs]
+            print_row(
+                *(way, bare["bare_us"], f"{float(bare['cost']):.2%}"),
+                ", ".join(f"{cost:.2%}" for cost in costs),
+                *(verdict(median(costs) <= MOST_COST), self.compare(bare, *runs)),
+            )
 
 
 def main() -> None:
@@ -119,10 +125,9 @@ def main() -> None:
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
     add("--build", type=lambda path: Path(path).resolve(), default=ROOT / "build")
     add("--size", type=int, default=2048, help="of the naive kernel")
-    add("--chain-sizes", type=int, nargs="+", default=[1 << 19, 1 << 20], help="in floats")
+    add("--chain-sizes", type=int, nargs="+", default=CHAIN_SIZES, help="in floats")
     add("--steps", type=int, default=3000, help="in each run")
-    add("--runs", type=int, default=3, help="under `ktune run`, with one cache")
-    add("--turns", type=int, default=3, help="for no-winner")
+    add("--runs", type=int, default=3, help="for no-winner")
     bench = Bench(parser.parse_args())
     require("graphs")
     adopt_orphans()

@@ -13,11 +13,19 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from measure import ROOT, is_simulated, print_header, print_row, require, run_lines, verdict
-from orphans import adopt_orphans, await_orphans
+from measure import (
+    ROOT,
+    is_simulated,
+    print_header,
+    print_row,
+    require,
+    run_lines,
+    run_until_warm,
+    verdict,
+)
+from orphans import adopt_orphans
 
 AIM_SHARE = 0.9
-MOST_RUNS = 4
 PACKAGES = {"cupy": "cupy", "numba": "numba_cuda"}
 
 Line = dict[str, str]
@@ -27,15 +35,6 @@ def empty_caches(folder: Path) -> dict[str, str]:
     return {name: str(folder / name) for name in ("KTUNE_CACHE_DIR", "CUPY_CACHE_DIR")} | {
         "CUDA_CACHE_PATH": str(folder / "cuda")
     }
-
-
-def run_until_warm(command: list[str], variables: dict[str, str]) -> list[Line]:
-    runs: list[Line] = []
-    while len(runs) < MOST_RUNS:
-        runs += run_lines(command, variables)
-        if not await_orphans().count and len(runs) > 1:
-            break
-    return runs
 
 
 def seconds(line: Line, field: str) -> str:

@@ -1,10 +1,13 @@
 #!/usr/bin/env python3
 """Runs ten PyTorch models bare and under KTUNE_POLICY=pytorch. Needs a GPU.
 
-Each figure comes from a process of its own, and only one uses the GPU at a time. A model runs with
-an empty cache, bare, and warm. One with long runs then runs bare again. The gap between the two
-bare runs' losses is the control for the gap between bare and warm. A step's time is the median, and
-a start lasts from the first use of the GPU to the end of the first step.
+Each run is a process of its own, and only one uses the GPU at a time. A model runs with an empty
+cache, and then in pairs of a bare and a warm run. The host's speed wanders, so those two take turns
+of a few steps. A step's time is the median over all pairs. A start lasts from the first use of the
+GPU to the end of the first step, and what a warm one adds is the median over the pairs.
+
+A long model has two controls for the gap between its bare and warm losses: a second bare run, and
+one whose weights start one representable value further from zero, as if rounded otherwise.
 """
 
 import argparse
@@ -16,7 +19,7 @@ import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 from measure import ROOT, preloading, print_header, print_row, read_decisions, require
@@ -28,11 +31,11 @@ MODELS = LANGUAGE_MODELS + IMAGE_MODELS
 FURTHER = {
     "graph": "In a graph, bare / ktune ms",
     "lengths": "Tuning s, varying lengths",
-    "compile": "`torch.compile` ms",
     "channels-last": "`channels_last` ms",
 }
+CONTROLS = {"control": "Control's gap", "nudged": "Nudged gap"}
 LENGTHS = 40
-SHORT_STEPS = 10
+SHORT_STEPS = 24
 LONG_STEPS = 200
 
 Process = subprocess.Popen[str]
@@ -46,37 +49,39 @@ class Run:
     cache: str | None = None  # A bare run has none.
     is_traced: bool = False
     kernels: bool = False
+    partner: str | None = None  # The run that takes turns with this one.
 
 
 def plan_runs(model: str, arguments: argparse.Namespace) -> dict[str, Run]:
     cache = "all" if arguments.one_cache else model
-    steps = LONG_STEPS if model in arguments.long else SHORT_STEPS
     # The first run to use a library is slow to start, which must not be the bare one.
-    runs = {
-        "first": Run(cache=cache, is_traced=True),
-        "bare": Run(steps=steps, kernels=arguments.kernels),
-        "warm": Run(steps=steps, cache=cache, kernels=arguments.kernels),
-    }
+    runs = {"first": Run(cache=cache, is_traced=True)}
+    for pair in range(arguments.pairs):
+        kernels = arguments.kernels and not pair
+        runs[f"bare {pair}"] = Run(kernels=kernels, partner=f"warm {pair}")
+        runs[f"warm {pair}"] = Run(cache=cache, kernels=kernels)
     if model in arguments.long:
-        runs["control"] = Run(steps=steps)
+        runs["bare 0"].steps = runs["warm 0"].steps = LONG_STEPS
+        runs |= {"control": Run(steps=LONG_STEPS), "nudged": Run("nudged", LONG_STEPS)}
     if "graph" in arguments.further:
         runs |= {"bare graph": Run("graph"), "graph": Run("graph", cache=cache)}
     if "lengths" in arguments.further and model in LANGUAGE_MODELS:
         runs["lengths"] = Run("lengths", LENGTHS, f"{model}-lengths", is_traced=True)
-    if "compile" in arguments.further:
-        runs["compile"] = Run("compile")
     if "channels-last" in arguments.further and model in IMAGE_MODELS:
         runs["channels-last"] = Run("channels-last")
     return runs
 
 
 class Study:
-    """A model's processes. They import while the model before it is measured."""
+    """A model's processes. They import while the model before it is tuned."""
 
-    def __init__(self, model: str, arguments: argparse.Namespace, folder: Path) -> None:
-        self.model, self.folder = model, folder
-        self.runs = plan_runs(model, arguments)
-        self.processes = {name: self.start(name, arguments) for name in self.runs}
+    def __init__(
+        self, model: str, runs: dict[str, Run], arguments: argparse.Namespace, folder: Path
+    ) -> None:
+        self.model, self.runs, self.folder = model, runs, folder
+        self.processes = {name: self.start(name, arguments) for name in runs}
+        self.busy = set(runs)
+        self.results: dict[str, Result] = {}
 
     def trace(self, name: str) -> Path:
         return self.folder / f"{self.model}-{name}.jsonl"
@@ -91,21 +96,42 @@ class Study:
         pipe = subprocess.PIPE
         return subprocess.Popen(command, env=variables, stdin=pipe, stdout=pipe, text=True)
 
-    def finish(self, name: str) -> Result:
-        """Only a traced run is waited for, since the others leave the GPU idle as they end."""
-        process, run = self.processes[name], self.runs[name]
-        assert process.stdin and process.stdout
-        if process.stdout.readline():
+    def resume(self, name: str) -> None:
+        if name not in self.results:
+            run = self.runs[name]
             settings = {"mode": run.mode, "steps": run.steps, "kernels": run.kernels}
-            print(json.dumps(settings), file=process.stdin, flush=True)
-        if not (line := process.stdout.readline()):
-            print(f"{self.model}, {name}: ended with status {process.wait()}", file=sys.stderr)
-            return {}
-        result: Result = json.loads(line)
-        if run.is_traced:
-            process.wait()
+            print(json.dumps(settings), file=self.processes[name].stdin, flush=True)
+            self.busy.add(name)
+
+    def await_ready(self) -> None:
+        """Until every process waits for its turn, or has ended."""
+        while self.busy:
+            name = self.busy.pop()
+            process = self.processes[name]
+            assert process.stdout
+            if not (line := process.stdout.readline()):
+                print(f"{self.model}, {name}: ended with status {process.wait()}", file=sys.stderr)
+                self.results[name] = {}
+            elif line != "ready\n":
+                self.keep(name, json.loads(line))
+
+    def keep(self, name: str, result: Result) -> None:
+        """A process that is still giving its memory back would delay the next one's start."""
+        if not self.runs[name].is_traced:
+            self.processes[name].kill()
+        self.processes[name].wait()
+        if self.runs[name].is_traced:
             result["decisions"] = read_decisions(self.trace(name))
-        return result
+        self.results[name] = result
+
+    def finish(self, name: str) -> None:
+        self.await_ready()
+        while names := [
+            each for each in (name, self.runs[name].partner) if each and each not in self.results
+        ]:
+            for each in names:
+                self.resume(each)
+                self.await_ready()
 
     def stop(self) -> None:
         for process in self.processes.values():
@@ -132,14 +158,30 @@ def describe_further(name: str, runs: dict[str, Result]) -> str:
     return f"{bare}{runs[name]['ms']:.1f}"
 
 
+def runs_of(kind: str, runs: dict[str, Result]) -> list[Result]:
+    return [runs[name] for name in sorted(runs) if name.removeprefix(f"{kind} ").isdigit()]
+
+
+def step_ms(kind: str, runs: dict[str, Result]) -> float:
+    return float(median(ms for run in runs_of(kind, runs) for ms in run["steps_ms"]))
+
+
+def speedup(runs: dict[str, Result]) -> float:
+    return step_ms("bare", runs) / step_ms("warm", runs)
+
+
 def print_model(model: str, runs: dict[str, Result], further: list[str]) -> None:
-    bare, warm = runs["bare"], runs["warm"]
+    bare, warm = runs_of("bare", runs), runs_of("warm", runs)
+    pairs = list(zip(bare, warm, strict=True))
     print_row(
-        *(model, f"{bare['ms']:.1f}", f"{warm['ms']:.1f}", f"{bare['ms'] / warm['ms']:.3f}"),
-        f"{bare['host_ms']:.1f} / {warm['host_ms']:.1f}",
-        *(tuning_s(runs["first"]), f"{runs['first']['start_s'] - bare['start_s']:+.1f}"),
-        *(f"{warm['start_s'] - bare['start_s']:+.2f}", loss_gap(bare, warm)),
-        loss_gap(bare, runs["control"]) if "control" in runs else "",
+        *(model, f"{step_ms('bare', runs):.1f}", f"{step_ms('warm', runs):.1f}"),
+        f"{speedup(runs):.3f}",
+        ", ".join(f"{one['ms'] / other['ms']:.2f}" for one, other in pairs),
+        " / ".join(f"{median(run['host_ms'] for run in some):.1f}" for some in (bare, warm)),
+        *(tuning_s(runs["first"]), f"{runs['first']['start_s'] - bare[0]['start_s']:+.1f}"),
+        f"{median(other['start_s'] - one['start_s'] for one, other in pairs):+.2f}",
+        loss_gap(*pairs[0]),
+        *(loss_gap(bare[0], runs[name]) if name in runs else "" for name in CONTROLS),
         *(describe_further(name, runs) for name in further),
     )
 
@@ -152,40 +194,68 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", nargs="+", choices=MODELS, default=MODELS, metavar="MODEL")
     add("--long", nargs="+", choices=MODELS, default=[], metavar="MODEL", help="take 200 steps")
     add("--further", nargs="+", choices=FURTHER, default=[], help="runs")
+    add("--pairs", type=int, default=3, help="of a bare and a warm run")
+    add("--compile", action="store_true", help="only time the models under `torch.compile`, bare")
     add("--one-cache", action="store_true", help="later models use what earlier ones have tuned")
     add("--kernels", action="store_true", help="also profile a step's operations")
     add("--output", type=Path, help="a JSON file for all results, saved after each model")
     return parser.parse_args()
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    require("whole models", "torch", "torchvision", "transformers")
+def measure_compiled(arguments: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
+    """Compiling takes minutes, so all models do that at once. They are then timed one by one."""
+    print_header("Model", "`torch.compile` ms")
+    runs = {"compile": Run("compile")}
+    studies = [Study(model, runs, arguments, folder) for model in arguments.only]
+    for study in studies:
+        stack.callback(study.stop)
+    for study in studies:
+        study.await_ready()
+        study.resume("compile")
+    for study in studies:
+        study.await_ready()
+    for study in studies:
+        study.finish("compile")
+        result = study.results["compile"]
+        print_row(study.model, f"{result['ms']:.1f}" if result else "failed")
+    raise SystemExit(0 if all(study.results["compile"] for study in studies) else 1)
+
+
+def measure(arguments: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
     further = [name for name in FURTHER if name in arguments.further]
     print_header(
-        *("Model", "Bare ms", "ktune ms", "Speed-up", "Host ms, bare / ktune"),
-        *("Tuning s", "First start adds s"),
-        *("Warm start adds s", "Gap in loss", "Control's gap"),
+        *("Model", "Bare ms", "ktune ms", "Speed-up", "In each pair", "Host ms, bare / ktune"),
+        *("Tuning s", "First start adds s", "Warm start adds s", "Gap in loss"),
+        *CONTROLS.values(),
         *(FURTHER[name] for name in further),
     )
     results: dict[str, dict[str, Result]] = {}
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        studies: list[Study] = []
-        for index, model in enumerate(arguments.only):
-            for each in arguments.only[len(studies) : index + 2]:
-                studies.append(Study(each, arguments, Path(folder)))
-                stack.callback(studies[-1].stop)
-            results[model] = {name: studies[index].finish(name) for name in studies[index].runs}
-            if arguments.output:
-                arguments.output.write_text(json.dumps(results))
-            if all(results[model].values()):
-                print_model(model, results[model], further)
+    studies: list[Study] = []
+    for index, model in enumerate(arguments.only):
+        for each in arguments.only[len(studies) : index + 2]:
+            studies.append(Study(each, plan_runs(each, arguments), arguments, folder))
+            stack.callback(studies[-1].stop)
+        for name in studies[index].runs:
+            studies[index].finish(name)
+            studies[-1].await_ready()
+        results[model] = studies[index].results
+        if arguments.output:
+            arguments.output.write_text(json.dumps(results))
+        if all(results[model].values()):
+            print_model(model, results[model], further)
     if failed := [model for model, runs in results.items() if not all(runs.values())]:
         raise SystemExit(f"Failed: {' '.join(failed)}")
-    speedups = [runs["bare"]["ms"] / runs["warm"]["ms"] for runs in results.values()]
+    speedups = list(map(speedup, results.values()))
     print(f"\nGeometric mean {geometric_mean(speedups):.3f}, least {min(speedups):.3f}")
     if arguments.kernels:
-        print_families(results)
+        print_families([(runs["bare 0"], runs["warm 0"]) for runs in results.values()])
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    require("whole models", "torch", "torchvision", "transformers")
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        (measure_compiled if arguments.compile else measure)(arguments, Path(folder), stack)
 
 
 if __name__ == "__main__":

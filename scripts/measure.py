@@ -10,7 +10,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from orphans import await_orphans
+
 ROOT = Path(__file__).resolve().parent.parent
+MOST_RUNS = 8
 
 Event = dict[str, Any]
 
@@ -64,6 +67,18 @@ def run_lines(command: list[str], variables: dict[str, str] | None = None) -> li
     if done.returncode != 0:
         raise SystemExit(f"{done.stdout}{command[0]} ended with status {done.returncode}")
     return [dict(word.split("=") for word in line.split()) for line in done.stdout.splitlines()]
+
+
+def run_until_warm(
+    command: list[str], variables: dict[str, str] | None = None
+) -> list[dict[str, str]]:
+    """Repeats a run until one after the first starts no process. Orphans must be adopted."""
+    runs: list[dict[str, str]] = []
+    while len(runs) < MOST_RUNS:
+        runs += run_lines(command, variables)
+        if not await_orphans().count and len(runs) > 1:
+            break
+    return runs
 
 
 def run_bare(command: list[str], variables: dict[str, str] | None = None) -> list[Case]:

@@ -1,7 +1,8 @@
 """Runs one model's steps, and prints times and losses as JSON. bench_models.py starts it.
 
 It imports, says "ready", and uses the GPU only once it has read a line with the run's settings. So
-a model's runs have one command line, as a program has that is simply run again.
+a model's runs have one command line, as a program has that is simply run again. Every few steps it
+says "ready" again and waits for a line, so that processes can take turns.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import random
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
 from statistics import median
@@ -20,6 +22,7 @@ from pytorch_models import WORKLOADS, Workload
 
 BATCHES = 4
 WARM_UP_STEPS = 3
+STEPS_IN_TURN = 6
 HOST_STEPS = 5
 COPIES = 16
 LEAST_LENGTH = 64
@@ -33,6 +36,9 @@ def make_step(workload: Workload, mode: str) -> Step:
         model.to(memory_format=torch.channels_last)
     if mode == "compile":
         model = torch.compile(model)
+    if mode == "nudged":
+        for weight in model.parameters():
+            weight.data = torch.nextafter(weight.data, 2 * weight.data)
 
     def forward(*batch: Any) -> Any:
         with torch.autocast("cuda", torch.bfloat16, workload.autocasts, mode != "graph"):
@@ -135,6 +141,11 @@ def measure_copy() -> dict[str, float]:
     return {"bytes_per_us": bytes_per_us, "least_us": few_us - few / bytes_per_us}
 
 
+def await_turn() -> str:
+    print("ready", flush=True)
+    return input()
+
+
 def measure(model: str, mode: str, steps: int, kernels: bool) -> dict[str, Any]:
     began = time.perf_counter()
     torch.manual_seed(0)
@@ -144,7 +155,7 @@ def measure(model: str, mode: str, steps: int, kernels: bool) -> dict[str, Any]:
     step = make_step(workload, mode)
     if mode == "graph":
         step = graphed(step, batches[0])
-    losses, ends = [], []
+    losses, ends, times = [], [], []
     for index in range(WARM_UP_STEPS + steps):
         losses.append(step(*batches[index % len(batches)]).clone())
         ends.append(torch.cuda.Event(enable_timing=True))
@@ -152,8 +163,15 @@ def measure(model: str, mode: str, steps: int, kernels: bool) -> dict[str, Any]:
         if index == 0:
             torch.cuda.synchronize()
             start_s = time.perf_counter() - began
-    torch.cuda.synchronize()
-    times = [ends[i - 1].elapsed_time(ends[i]) for i in range(WARM_UP_STEPS, len(ends))]
+        if (index + 1) % STEPS_IN_TURN == WARM_UP_STEPS or index + 1 == WARM_UP_STEPS + steps:
+            torch.cuda.synchronize()
+            # A turn's first step starts on an idle GPU, and is not timed.
+            if index >= WARM_UP_STEPS:
+                times += [one.elapsed_time(other) for one, other in pairwise(ends)]
+            elif mode == "compile":
+                torch.cuda.empty_cache()
+            ends.clear()
+            await_turn()
     return {
         "start_s": start_s,
         "ms": median(times),
@@ -172,8 +190,7 @@ def main() -> None:
     # This imports all that the model needs, without a GPU.
     with torch.device("meta"):
         make_step(WORKLOADS[arguments.model](), "eager")
-    print("ready", flush=True)
-    print(json.dumps(measure(arguments.model, **json.loads(input()))), flush=True)
+    print(json.dumps(measure(arguments.model, **json.loads(await_turn()))), flush=True)
 
 
 if __name__ == "__main__":

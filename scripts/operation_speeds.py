@@ -1,6 +1,7 @@
 """How near the operations that ktune replaces in whole models come to a copy of their bytes."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from math import prod
@@ -64,8 +65,10 @@ def pooling_bytes(name: str, operands: Result) -> float:
 
 
 def family_and_bytes(operation: Result) -> tuple[str, float] | None:
-    """The profiler gives neither an operation's results nor the types in a list of tensors."""
+    """The profiler gives no results, and the types in a list of tensors only by a kernel's name."""
     name, operands = operation["name"].removeprefix("aten::"), operation["operands"]
+    if name == "cat" and (size := re.search(r"OpaqueType<(\d+)", operation["kernels"][0][0])):
+        return "`cat`", 2 * int(size[1]) * sum(map(prod, operands["Input Dims"][0]))
     if not (tensors := tensors_of(operands)):
         return None
     if name in PASSES:
@@ -88,12 +91,12 @@ def time_us(operation: Result) -> float:
     return float(sum(us for _, us in operation["kernels"]))
 
 
-def print_families(results: dict[str, dict[str, Result]]) -> None:
-    """An operation counts as replaced if it launches other kernels than in the bare run."""
+def print_families(pairs: list[tuple[Result, Result]]) -> None:
+    """Takes bare and warm runs. An operation counts as replaced if their kernels differ."""
     rows: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
-    for runs in results.values():
-        copy = runs["bare"]["copy"]
-        for bare, warm in zip(runs["bare"]["operations"], runs["warm"]["operations"], strict=True):
+    for bare_run, warm_run in pairs:
+        copy = bare_run["copy"]
+        for bare, warm in zip(bare_run["operations"], warm_run["operations"], strict=True):
             if names(bare) != names(warm) and (found := family_and_bytes(bare)):
                 copy_us = copy["least_us"] + found[1] / copy["bytes_per_us"]
                 rows[found[0]].append((copy_us, time_us(bare), time_us(warm)))

@@ -1,4 +1,4 @@
-"""Frameworks that replay graphs, under `auto`. The times are printed, and not judged."""
+"""Frameworks that replay graphs, under `auto`."""
 
 import subprocess
 import sys
@@ -6,24 +6,21 @@ from pathlib import Path
 
 import pytest
 
-PROGRAMS = Path(__file__).resolve().parent / "programs"
+HERE = Path(__file__).resolve().parent
+PROGRAMS = HERE / "programs"
+TRAINING = HERE.parents[1] / "scripts" / "graphs" / "training.py"
 STEPS = "3000"
-REPEATABLE = {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
 
 
-@pytest.mark.parametrize(
-    ("framework", "program"), [("torch", "torch_reduce_overhead.py"), ("jax", "jax_training.py")]
-)
-def test_a_training_keeps_its_bits(python, background, framework, program):
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+def test_a_training_keeps_its_bits(python, background, framework):
     python.need(framework)
-    command = [PROGRAMS / program, STEPS]
-    variables = REPEATABLE | {"KTUNE_POLICY": "auto", "KTUNE_LINGER_S": "0"}
-    digest, bare_us = python.bare(*command, **REPEATABLE).split()
+    command = [TRAINING, framework, "--steps", STEPS]
+    variables = {"KTUNE_POLICY": "auto", "KTUNE_LINGER_S": "0"}
+    digest = python.bare(*command)
     untraced = {"LD_PRELOAD": str(python.library), "KTUNE_CACHE_DIR": str(python.folder / "cache")}
-    tuned_digest, tuned_us = python.bare(*command, **variables, **untraced).split()
-    print(f"{framework}: a step takes {bare_us} us bare, and {tuned_us} us under auto")
-    assert tuned_digest == digest
-    assert python.preloaded(*command, **variables, KTUNE_HOT_S="0").split()[0] == digest
+    assert python.bare(*command, **variables, **untraced) == digest
+    assert python.preloaded(*command, **variables, KTUNE_HOT_S="0") == digest
     assert sum("replayed" in launch for launch in python.events("launch")) >= int(STEPS)
 
 
