@@ -38,6 +38,8 @@
         "test ! -e launches.txt || test $(for lines in 8 16; do tail -n $lines launches.txt | "    \
         "head -n 8 | grep -c early; done | sort -n | tail -n 1) = " count
 
+#define MANY_UPDATES "$(yes set | head -253) step=2 set replay"
+
 const struct example graph_examples[] = {
     {"a node that was added by hand is tuned in a replay, and the graph stays the application's",
      .runs = {{.rules = RECOMPILES,
@@ -200,6 +202,16 @@ const struct example graph_examples[] = {
                .decisions = "interim recompile plan=*; tuned recompile plan=*",
                .starts_tuner = true,
                RECOMPILED}}},
+    /* These updates cost 16 us more than is allowed at the start, and 300 replays earn 42 us. */
+    {"auto follows the updates of nodes only while their kernels use time that a tuning may save",
+     .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = AUTOMATIC_WITH("overlap"),
+               EAGER("KTUNE_HOT_S=1000"),
+               REPLAYS("length=8 fewer=16000 " BUILT "replay " MANY_UPDATES),
+               .after = "test -e trace.jsonl || grep -q 'updates costs too much' log.txt"},
+              {EAGER("KTUNE_HOT_S=1000"),
+               REPLAYS("length=8 fewer=16000 " BUILT "replay:300 " MANY_UPDATES),
+               .not_in_log = "left alone"}}},
     {"a background winner reaches a graph, and the next run's first replay", .whole_gpu = true,
      .runs = {{.rules = RESHAPES_WITH("background: true, budget_ms: 100000,"),
                EAGER(""),

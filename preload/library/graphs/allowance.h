@@ -10,7 +10,8 @@ enum expense {
     EXPENSE_COPY,
     EXPENSE_SUBSTITUTE,
     EXPENSE_TIMED_REPLAY,
-    EXPENSE_UPDATE, /* Of one node. Only those of a child graph are counted. */
+    EXPENSE_RETIMED_REPLAY, /* All of its nodes have a time already. */
+    EXPENSE_UPDATE,         /* Of one node. Only those of a child graph are counted. */
 };
 
 bool allowance_covers(enum expense expense, size_t node_count);
@@ -19,5 +20,8 @@ bool allowance_covers(enum expense expense, size_t node_count);
  * repeated cost. */
 void allowance_pay(enum expense expense, size_t node_count);
 void allowance_add_saving(double us);
+
+/* The GPU time of nodes that a tuning may yet make faster. */
+void allowance_add_undecided(double us);
 
 #endif

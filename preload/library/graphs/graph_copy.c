@@ -194,9 +194,10 @@ int graph_copy_read_kernel(struct graph_copy *copy, struct node *node, struct er
     call->entry = CALL_NODE;
     call->parameters = now.kernelParams;
     call->extra = now.extra;
-    node->choice = (struct launch_choice){.is_undecided = true};
+    bool is_alike = !is_new && memcmp(former.grid, shape->grid, sizeof former.grid) == 0;
+    node->choice = (struct launch_choice){.is_undecided = !is_alike || node->choice.is_undecided};
     node->is_changed = true;
-    if (is_new || memcmp(former.grid, shape->grid, sizeof former.grid) != 0)
+    if (!is_alike)
         node->original_us = 0;
     if (!is_new)
         return 0;

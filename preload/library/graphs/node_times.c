@@ -45,29 +45,36 @@ static bool choose_node(void *argument, size_t index)
     return true;
 }
 
-/* Gives how many nodes this cycle has yet to time. */
-static size_t count_due(struct node_times *times, struct graph_copy *copy, int64_t replays)
+/* Whether this cycle has nodes yet to time, and which expense that would be. */
+static bool is_due(struct node_times *times, struct graph_copy *copy, int64_t replays,
+                   enum expense *expense)
 {
-    if (replays >= times->next_replay) {
-        times->cycle++;
-        times->next_replay = (replays + 1) * INTERVAL_GROWTH;
-    }
-    size_t count = 0;
+    bool has_due_node = false;
+    *expense = EXPENSE_RETIMED_REPLAY;
     for (struct node *node = copy->nodes; node < copy->nodes + copy->count; node++) {
         if (node->original_us == 0)
             node->timed_cycle = 0;
-        count += is_sampled(node) && node->timed_cycle != times->cycle;
+        if (!is_sampled(node))
+            continue;
+        has_due_node |= replays >= times->next_replay || node->timed_cycle != times->cycle;
+        if (node->original_us == 0)
+            *expense = EXPENSE_TIMED_REPLAY;
     }
-    return count;
+    return has_due_node;
 }
 
 struct node_events *node_times_begin(struct node_times *times, struct graph_copy *copy,
                                      int64_t replays)
 {
-    if (times->count || !launch_timer_most_streams() ||
-        !allowance_covers(EXPENSE_TIMED_REPLAY, copy->count) || !count_due(times, copy, replays) ||
+    enum expense expense;
+    if (times->count || !launch_timer_most_streams() || !is_due(times, copy, replays, &expense) ||
+        !allowance_covers(expense, copy->count) ||
         (!times->timed && !(times->timed = calloc(NODE_TIMES_MOST, sizeof *times->timed))))
         return NULL;
+    if (replays >= times->next_replay) {
+        times->cycle++;
+        times->next_replay = (replays + 1) * INTERVAL_GROWTH;
+    }
     struct node_events *events = calloc(copy->count, sizeof *events);
     size_t first = times->cycle > 1 ? (size_t)replays % copy->count : 0;
     if (events && !branch_choose(copy, choose_node, &(struct choosing){times, copy, first}))
@@ -75,7 +82,7 @@ struct node_events *node_times_begin(struct node_times *times, struct graph_copy
     for (size_t i = 0; events && i < times->count; i++)
         events[times->timed[i].index] =
             (struct node_events){times->timed[i].timer.start, times->timed[i].timer.end};
-    allowance_pay(EXPENSE_TIMED_REPLAY, copy->count + TIMER_IN_NODES * times->count);
+    allowance_pay(expense, copy->count + TIMER_IN_NODES * times->count);
     return events;
 }
 
@@ -107,8 +114,10 @@ void node_times_count_node(struct node *node, int64_t replays, bool is_last)
                        sample.us <= OVERLAP_LONGEST_KERNEL_US;
     if (is_sampled(node) && sample.us == 0 && !is_last)
         return;
-    if (is_sampled(node) && sample.launches)
+    if (is_sampled(node) && sample.launches) {
         kernel_time_add(node->call.kernel->time, sample);
+        allowance_add_undecided(kernel_time_undecided_us(sample));
+    }
     node->counted_replays = replays;
 }
 

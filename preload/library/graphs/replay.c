@@ -11,8 +11,8 @@
 #include <stdlib.h>
 
 /* Looks then take about a thousandth of the time. */
-#define LOOK_MS 2
-#define LOOK_MS_PER_NODE 0.1
+#define LOOK_MS 8
+#define LOOK_MS_PER_NODE 0.2
 
 /* The forms are compared again when the winners save this much more. */
 #define COMPARE_AGAIN 1.1

@@ -5,6 +5,9 @@
 #include "preload/library/graphs/allowance.h"
 #include "preload/library/graphs/graph.h"
 
+/* So many updates for each node count as part of making the graph, and need no allowance. */
+#define FREE_UPDATES 2
+
 /* Gives the graph, locked and with its context entered, if ktune still has its list of nodes, and
  * with `needs_graph` also its copy. */
 static struct graph *begin_change(CUgraphExec handle, bool needs_graph, struct context_guard *guard)
@@ -85,6 +88,11 @@ static int take_kernel(struct graph *graph, struct node *node, CUgraphNodeParams
     return 0;
 }
 
+static bool update_is_free(const struct graph *graph)
+{
+    return graph->updates <= FREE_UPDATES * graph->copy.count;
+}
+
 static int take_child(struct graph *graph, struct node *node, CUgraph child, struct error *error)
 {
     if (graph->is_watched)
@@ -98,8 +106,18 @@ static int take_child(struct graph *graph, struct node *node, CUgraph child, str
             count++;
         }
     }
-    allowance_pay(EXPENSE_UPDATE, count + 1);
+    if (!update_is_free(graph))
+        allowance_pay(EXPENSE_UPDATE, count + 1);
     return 0;
+}
+
+/* The latest replays add to the allowance, but only once a timed one has ended. */
+static bool can_afford_update(struct graph *graph)
+{
+    if (allowance_covers(EXPENSE_UPDATE, 0))
+        return true;
+    node_times_count(&graph->times, &graph->copy, graph->replays, false);
+    return graph->times.count || allowance_covers(EXPENSE_UPDATE, 0);
 }
 
 static int take_parameters(struct graph *graph, CUgraphNode handle, CUgraphNodeParams *parameters,
@@ -108,11 +126,14 @@ static int take_parameters(struct graph *graph, CUgraphNode handle, CUgraphNodeP
     struct node *node = graph_copy_find(&graph->copy, handle);
     if (!node || !parameters)
         return error_set(error, "ktune cannot follow the update of one of its nodes");
-    if (!allowance_covers(EXPENSE_UPDATE, 0)) {
-        give_copy_up(graph);
-        return 0;
+    graph->updates++;
+    if (!update_is_free(graph)) {
+        if (!can_afford_update(graph)) {
+            give_copy_up(graph);
+            return 0;
+        }
+        allowance_pay(EXPENSE_UPDATE, 0);
     }
-    allowance_pay(EXPENSE_UPDATE, 0);
     if (node->type == CU_GRAPH_NODE_TYPE_KERNEL)
         return take_kernel(graph, node, parameters, error);
     if ((node->type == CU_GRAPH_NODE_TYPE_GRAPH

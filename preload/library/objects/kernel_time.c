@@ -176,6 +176,13 @@ void kernel_time_sample_within(struct kernel_time *time, unsigned launches)
     object_unlock();
 }
 
+double kernel_time_undecided_us(struct time_sample sample)
+{
+    double us =
+        fmax(sample.us - KERNEL_TIME_LAUNCH_US, 0) + (sample.is_queued ? OVERLAP_SAVING_US : 0);
+    return sample.is_undecided ? (double)sample.launches * us : 0;
+}
+
 static void count(struct kernel_time *time, struct time_sample sample)
 {
     double ms = (double)sample.launches * sample.us / 1e3;
@@ -190,10 +197,7 @@ static void count(struct kernel_time *time, struct time_sample sample)
     time->run.run_ms += ms - overlap_ms;
     time->run.saved_ms += saved_ms;
     time->run.total_ms += ms * sample.speedup;
-    if (sample.is_undecided && sample.us > KERNEL_TIME_LAUNCH_US)
-        time->run.undecided_ms += ms * (1 - KERNEL_TIME_LAUNCH_US / sample.us);
-    if (sample.is_undecided && sample.is_queued)
-        time->run.undecided_ms += (double)sample.launches * OVERLAP_SAVING_US / 1e3;
+    time->run.undecided_ms += kernel_time_undecided_us(sample) / 1e3;
     totals.gpu_ms += ms - overlap_ms;
     totals.saved_ms += saved_ms;
     note_heat(time);

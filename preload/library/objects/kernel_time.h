@@ -89,6 +89,9 @@ void kernel_time_skip(struct kernel_time *time, unsigned launches);
 void kernel_time_sample_within(struct kernel_time *time, unsigned launches);
 void kernel_time_add(struct kernel_time *time, struct time_sample sample);
 
+/* The part of a sample's time that counts towards a tuning. */
+double kernel_time_undecided_us(struct time_sample sample);
+
 /* What it takes in a run, without winners: in this one so far, or in the last. */
 double kernel_time_run_ms(struct kernel_time *time);
 
