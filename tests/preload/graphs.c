@@ -38,6 +38,8 @@
         "test ! -e launches.txt || test $(for lines in 8 16; do tail -n $lines launches.txt | "    \
         "head -n 8 | grep -c early; done | sort -n | tail -n 1) = " count
 
+/* A trace is to show every replay, whatever that costs. */
+#define GIVES_UP .after = "test -e trace.jsonl || grep -q 'updates costs too much' log.txt"
 #define MANY_UPDATES "$(yes set | head -253) step=2 set replay"
 
 const struct example graph_examples[] = {
@@ -208,10 +210,14 @@ const struct example graph_examples[] = {
      .runs = {{.rules = AUTOMATIC_WITH("overlap"),
                EAGER("KTUNE_HOT_S=1000"),
                REPLAYS("length=8 fewer=16000 " BUILT "replay " MANY_UPDATES),
-               .after = "test -e trace.jsonl || grep -q 'updates costs too much' log.txt"},
+               GIVES_UP},
               {EAGER("KTUNE_HOT_S=1000"),
                REPLAYS("length=8 fewer=16000 " BUILT "replay:300 " MANY_UPDATES),
-               .not_in_log = "left alone"}}},
+               .not_in_log = "left alone"},
+              {EAGER("KTUNE_HOT_S=1000"),
+               REPLAYS("length=60 child=1 fewer=16000 " BUILT
+                       "step=2 $(yes update:child | head -10) replay"),
+               GIVES_UP}}},
     {"a background winner reaches a graph, and the next run's first replay", .whole_gpu = true,
      .runs = {{.rules = RESHAPES_WITH("background: true, budget_ms: 100000,"),
                EAGER(""),

@@ -33,7 +33,7 @@ struct graph {
     struct graph_copy copy; /* Without a graph, the application's is left alone. */
     unsigned allocations;   /* As from allocations_now, when the nodes' guards were checked. */
     struct substitute substitutes[FORM_COUNT];
-    size_t updates;   /* Of single nodes. */
+    size_t updates;   /* Of single nodes, and of those in the child graphs among them. */
     bool was_rebuilt; /* An update has cost it a substitute. */
     enum form form;
     double compared_us; /* What the winners saved when that was chosen. */

@@ -106,6 +106,7 @@ static int take_child(struct graph *graph, struct node *node, CUgraph child, str
             count++;
         }
     }
+    graph->updates += count;
     if (!update_is_free(graph))
         allowance_pay(EXPENSE_UPDATE, count + 1);
     return 0;
