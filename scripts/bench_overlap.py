@@ -32,8 +32,6 @@ def describe_winners(cache: Path) -> str:
 def measure(build: Path, size: int, arguments: argparse.Namespace, folder: Path) -> bool:
     """Tells whether all results were the bare one."""
     program = build / "tests" / "chain" / ("chain-sim" if is_simulated() else "chain")
-    # The cores of a shared host differ in how fast they launch.
-    on_one_core = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
     command = [str(program), str(size), str(arguments.steps)]
     policy = folder / "without.yaml"
     write_policy_without_overlap(policy)
@@ -42,9 +40,7 @@ def measure(build: Path, size: int, arguments: argparse.Namespace, folder: Path)
     runs += [(f"auto, run {n + 1}", [*ktune, "--"], "auto") for n in range(arguments.runs)]
     lines: list[dict[str, str]] = []
     for name, launcher, cache in runs:
-        [line] = run_lines(
-            on_one_core + launcher + command, {"KTUNE_CACHE_DIR": str(folder / cache)}
-        )
+        [line] = run_lines([*launcher, *command], {"KTUNE_CACHE_DIR": str(folder / cache)})
         await_orphans()
         lines.append(line)
         times = [
