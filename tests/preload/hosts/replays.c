@@ -426,7 +426,7 @@ static void switch_stream(const char *unused)
  * has the kernels enabled if they were not, or the other way round. */
 static void cross_streams(const char *unused)
 {
-    volatile unsigned *gate;
+    atomic_uint *gate;
     CHECK(cuMemHostAlloc((void **)&gate, sizeof *gate, CU_MEMHOSTALLOC_DEVICEMAP));
     *gate = 0;
     CHECK(cuStreamWaitValue32(stream, (CUdeviceptr)gate, 1, CU_STREAM_WAIT_VALUE_EQ));
