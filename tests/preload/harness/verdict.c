@@ -176,7 +176,8 @@ static void judge_processes(struct text_list *faults, const struct run *run,
     if (child->trouble)
         text_list_add(faults, strdup(child->trouble));
     bool tunes = count_events(run, "tuned *");
-    bool needs_none = run->varies || (run->story && !count_events(run, "declined *"));
+    bool needs_none =
+        run->varies || ((run->story || run->decisions) && !count_events(run, "declined *"));
     if (needs_none && !tunes && !run->starts_tuner && !may_have_more && child->orphans)
         text_list_add(faults, strdup("it started a second process, and had nothing to tune"));
     if ((tunes || run->starts_tuner) && !run->adopts && !child->orphans)
