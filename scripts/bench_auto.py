@@ -9,13 +9,21 @@ from the first launch. "Worst delay" is the most that any step took beyond the s
 
 import argparse
 import os
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from measure import ROOT, is_simulated, print_header, print_row, require, run_lines, verdict
+from measure import (
+    ROOT,
+    is_simulated,
+    print_header,
+    print_row,
+    require,
+    run_lines,
+    verdict,
+    without_policy,
+)
 from orphans import Orphans, adopt_orphans, await_orphans
 
 TRIAL_STEPS = 200
@@ -138,11 +146,8 @@ def main() -> None:
         *("Run", "Wall s", "Loop s", "Last steps ms", "Longest step ms", "Winner in use s"),
         *("Longest less bare's ms", "Worst delay ms", "Result", "Tuner"),
     )
-    with tempfile.TemporaryDirectory() as folder:
-        # Neither the environment nor the working directory may supply a policy.
-        os.environ.pop("KTUNE_POLICY", None)
+    with without_policy() as folder:
         os.environ.update(KTUNE_CACHE_DIR=f"{folder}/cache", CUDA_CACHE_PATH=f"{folder}/cuda")
-        os.chdir(folder)
         is_identical = measure(build, arguments)
     raise SystemExit(0 if is_identical else 1)
 

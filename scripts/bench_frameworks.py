@@ -10,14 +10,13 @@ import argparse
 import os
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import mean, median
 
-from measure import ROOT, print_header, print_row, require
+from measure import ROOT, ktune_run, print_header, print_row, require, without_policy
 from orphans import adopt_orphans, await_orphans
 
 FRAMEWORKS = ("torch", "jax")
@@ -61,11 +60,10 @@ def describe(times: list[float]) -> str:
 
 def measure(framework: str, run: str, arguments: argparse.Namespace) -> bool:
     """Tells whether all results were the same."""
-    ktune = [str(arguments.build / "ktune"), "run", "-q", "--cache-dir"]
     processes = [
         start(framework, launcher)
         for pair in range(arguments.pairs)
-        for launcher in ([], [*ktune, os.path.abspath(f"{framework}-{pair}"), "--"])
+        for launcher in ([], ktune_run(arguments.build, f"{framework}-{pair}"))
     ]
     for process in processes:
         read_line(process)
@@ -95,11 +93,8 @@ def main() -> None:
     require("trainings that replay graphs")
     adopt_orphans()
     print_header("Framework", "Run", "Bare step us", "Under ktune us", "Cost", "Result")
-    # Neither the environment nor the working directory may supply a policy.
-    os.environ.pop("KTUNE_POLICY", None)
     is_identical = True
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with without_policy():
         for framework in arguments.only:
             if not find_spec(framework):
                 print(f"SKIPPED, for want of {framework}: its training")

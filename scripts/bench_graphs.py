@@ -13,14 +13,22 @@ quarter of a run's steps.
 """
 
 import argparse
-import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from bench_overlap import describe_winners, write_policy_without_overlap
-from measure import ROOT, print_header, print_row, require, run_lines, run_until_warm, verdict
+from measure import (
+    ROOT,
+    ktune_run,
+    print_header,
+    print_row,
+    require,
+    run_lines,
+    run_until_warm,
+    verdict,
+    without_policy,
+)
 from orphans import adopt_orphans, await_orphans
 
 PARTS = ["naive", "chain", "no-winner"]
@@ -48,10 +56,6 @@ class Bench:
     def program(self, name: str, *words: object) -> list[str]:
         return [str(self.arguments.build / "tests" / "graphs" / name), *map(str, words)]
 
-    def ktune_run(self, cache: str, *flags: str) -> list[str]:
-        ktune = str(self.arguments.build / "ktune")
-        return [ktune, "run", "-q", "--cache-dir", os.path.abspath(cache), *flags, "--"]
-
     def compare(self, bare: Line, *others: Line) -> str:
         is_identical = all(other["hash"] == bare["hash"] for other in others)
         self.is_identical &= is_identical
@@ -66,7 +70,7 @@ class Bench:
             steps = self.arguments.steps * (2 if way.startswith("changing") else 1)
             program = self.program("graphs", way, self.arguments.size, steps)
             [bare] = [bares[way]] = run_lines(program)
-            runs = run_until_warm(self.ktune_run(way) + program)
+            runs = run_until_warm(ktune_run(self.arguments.build, way) + program)
             gains[way] = float(bare["late_us"]) / float(runs[-1]["late_us"])
             share = gains[way] / gains[loop]
             print_row(
@@ -87,7 +91,9 @@ class Bench:
             print_row(size, "bare", f"{float(bare['late_us']) / CHAIN_LAUNCHES:.2f}", "", "", "")
             for name, policy in ("no overlap", "without.yaml"), ("auto", "auto"):
                 cache = f"{name}-{size}"
-                runs = run_until_warm(self.ktune_run(cache, "--policy", policy) + program)
+                runs = run_until_warm(
+                    ktune_run(self.arguments.build, cache, "--policy", policy) + program
+                )
                 print_row(
                     size,
                     name,
@@ -105,7 +111,7 @@ class Bench:
             [bare] = run_lines(program)
             runs: list[Line] = []
             for run in range(self.arguments.runs):
-                runs += run_lines(self.ktune_run(f"{way}-{run}") + program)
+                runs += run_lines(ktune_run(self.arguments.build, f"{way}-{run}") + program)
                 await_orphans()
             if any(run["is_hooked"] != "1" for run in runs):
                 raise SystemExit("The replays that should go past ktune took the same way.")
@@ -131,10 +137,7 @@ def main() -> None:
     bench = Bench(parser.parse_args())
     require("graphs")
     adopt_orphans()
-    # Neither the environment nor the working directory may supply a policy.
-    os.environ.pop("KTUNE_POLICY", None)
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with without_policy():
         for part in bench.arguments.parts:
             getattr(bench, part.replace("-", "_"))()
     raise SystemExit(0 if bench.is_identical else 1)

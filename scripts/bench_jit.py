@@ -7,9 +7,7 @@ warm loop's. "Start" is the time to import the framework, compile the kernel and
 """
 
 import argparse
-import os
 import sys
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -22,6 +20,7 @@ from measure import (
     run_lines,
     run_until_warm,
     verdict,
+    without_policy,
 )
 from orphans import adopt_orphans
 
@@ -79,12 +78,9 @@ def main() -> None:
         *("Loop", "Bare s", "First run s", "Warm s", "Gain"),
         *("Bare start s", "First start s", "Result"),
     )
-    with tempfile.TemporaryDirectory() as folder:
-        # Neither the environment nor the working directory may supply a policy.
-        os.environ.pop("KTUNE_POLICY", None)
-        os.chdir(folder)
+    with without_policy() as folder:
         results = {
-            name: measure(name, command + flags, build, Path(folder))
+            name: measure(name, command + flags, build, folder)
             for name, command in commands.items()
         }
     print()

@@ -9,11 +9,18 @@ from that of the other transformations, one run has a policy with only those.
 
 import argparse
 import json
-import os
-import tempfile
 from pathlib import Path
 
-from measure import ROOT, is_simulated, label, print_header, print_row, require, run_lines
+from measure import (
+    ROOT,
+    is_simulated,
+    label,
+    print_header,
+    print_row,
+    require,
+    run_lines,
+    without_policy,
+)
 from orphans import adopt_orphans, await_orphans
 
 WITHOUT_OVERLAP = ["constants", "no_alias", "registers", "reshape", "merge", "vectors", "unroll"]
@@ -64,13 +71,10 @@ def main() -> None:
     require("a chain of short kernels")
     adopt_orphans()
     print_header("Floats", "Run", "Queued us", "From an idle GPU us", "Result", "Winner")
-    # Neither the environment nor the working directory may supply a policy.
-    os.environ.pop("KTUNE_POLICY", None)
     is_identical = True
     for size in arguments.sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
-            is_identical &= measure(build, size, arguments, Path(folder))
+        with without_policy() as folder:
+            is_identical &= measure(build, size, arguments, folder)
     raise SystemExit(0 if is_identical else 1)
 
 

@@ -5,6 +5,8 @@ import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -67,6 +69,20 @@ def run_lines(command: list[str], variables: dict[str, str] | None = None) -> li
     if done.returncode != 0:
         raise SystemExit(f"{done.stdout}{command[0]} ended with status {done.returncode}")
     return [dict(word.split("=") for word in line.split()) for line in done.stdout.splitlines()]
+
+
+@contextmanager
+def without_policy() -> Iterator[Path]:
+    """Enters a new folder, where neither a file nor the environment supplies a policy."""
+    os.environ.pop("KTUNE_POLICY", None)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        yield Path(folder)
+
+
+def ktune_run(build: Path, cache: str, *flags: str) -> list[str]:
+    """The words before a program's own."""
+    return [str(build / "ktune"), "run", "-q", "--cache-dir", os.path.abspath(cache), *flags, "--"]
 
 
 def run_until_warm(
