@@ -88,8 +88,8 @@ static uint64_t hash_scalars(uint64_t hash, const char *bytes, size_t size)
 }
 
 /* What hints at the launch's data without a wait for the GPU: the command line and the scalars.
- * A struct's padding and the unused part of an array hold whatever was on the stack, so only the
- * declared scalars count where the rule has `args`. */
+ * A struct's padding and the unused part of an array hold whatever was on the stack, so of the
+ * parameters that `args` declares, only the scalars count. */
 static uint64_t hash_inputs(const struct undecided_launch *undecided)
 {
     const struct parameter_layout *layout = undecided->loaded->original.layout;
