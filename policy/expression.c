@@ -191,6 +191,13 @@ bool instruction_run(const struct instruction *code, const struct scope *scope, 
             top = result;
             continue;
         }
+        case OP_ELEMENT: {
+            int64_t result;
+            if (!read_element(now, scope, top, &result))
+                return false;
+            top = result;
+            continue;
+        }
         case OP_EXTENT_SIZES:
             continue;
         case OP_JUMP:

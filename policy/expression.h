@@ -68,6 +68,7 @@ enum opcode {
     OP_PRODUCT,
     OP_EXTENT_SIZES, /* Only names the sizes for the OP_EXTENT that follows it. */
     OP_EXTENT,
+    OP_ELEMENT, /* Here the slot holds an index. */
 
     OP_WITH_CONSTANT = 64, /* Added to the opcodes from OP_ADD to OP_ALIGNED. */
 };
@@ -90,16 +91,16 @@ struct array_operand {
 
 static inline bool instruction_reads_array(const struct instruction *instruction)
 {
-    return instruction->opcode >= OP_PRODUCT && instruction->opcode <= OP_EXTENT;
+    return instruction->opcode >= OP_PRODUCT && instruction->opcode <= OP_ELEMENT;
 }
 
-/* Gives the load of one of its elements. False past the array's end. */
+/* Gives the load of one of its elements. False outside the array. */
 static inline bool instruction_element(const struct instruction *read, int64_t index,
                                        struct instruction *load)
 {
     struct array_operand array;
     memcpy(&array, &read->operand, sizeof array);
-    if (index >= array.length)
+    if (index < 0 || index >= array.length)
         return false;
     *load = (struct instruction){.opcode = (uint8_t)array.load,
                                  .index = read->index,

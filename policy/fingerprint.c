@@ -133,6 +133,12 @@ uint64_t fingerprint_rule(const struct rule *rule)
     mix_expression(&hash, rule->when, NULL);
     for (size_t i = 0; i < rule->signature.field_count; i++)
         mix_field(&hash, &rule->signature.fields[i]);
+    for (size_t i = 0; i < rule->signature.list_count; i++) {
+        const struct buffer_list *list = &rule->signature.lists[i];
+        mix_field(&hash, &list->field);
+        mix_expression(&hash, list->count, NULL);
+        mix_expression(&hash, list->address, NULL);
+    }
     for (size_t i = 0; i < rule->key->part_count; i++) {
         MIX_NUMBERS(&hash, rule->key->parts[i].kind);
         mix_expression(&hash, rule->key->parts[i].expression, NULL);

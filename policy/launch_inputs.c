@@ -120,7 +120,7 @@ static bool add_value(struct input_plan *plan, const struct instruction *load, u
                      load, size);
 }
 
-/* Only a constant count tells which elements are read. */
+/* Only a constant count or index tells which elements are read. */
 static bool add_array(struct input_plan *plan, const struct instruction *code,
                       const struct instruction *read)
 {
@@ -128,6 +128,9 @@ static bool add_array(struct input_plan *plan, const struct instruction *code,
     if (first[-1].opcode != OP_CONSTANT || is_landing(code, first))
         return false;
     struct instruction load;
+    if (read->opcode == OP_ELEMENT)
+        return !instruction_element(read, read[-1].operand, &load) ||
+               add_value(plan, &load, instruction_argument_size(&load));
     for (int64_t i = 0; i < first[-1].operand && instruction_element(read, i, &load); i++)
         if (!add_value(plan, &load, instruction_argument_size(&load)))
             return false;

@@ -61,6 +61,13 @@ struct field {
         tuning_value[8]; /* `while_tuning`: the first `size` bytes, as the kernel reads. */
 };
 
+/* In `address` and in the field's count, the only param is the buffer's index. */
+struct buffer_list {
+    struct field field; /* Only its name, its kind and its buffer are set. */
+    const struct expression *count;
+    const struct expression *address;
+};
+
 /* The size that the driver must report for a parameter. */
 struct declared_size {
     size_t bytes;
@@ -72,7 +79,16 @@ struct signature {
     size_t field_count;
     size_t parameter_count; /* Those declared; the kernel may have more. */
     const struct declared_size *sizes;
+    const struct buffer_list *lists; /* In the order of their names. */
+    size_t list_count;
 };
+
+/* The lists are numbered on after the fields. */
+static inline const struct field *signature_field(const struct signature *signature, size_t index)
+{
+    return index < signature->field_count ? &signature->fields[index]
+                                          : &signature->lists[index - signature->field_count].field;
+}
 
 /* Whether the declaration agrees with the driver's parameter sizes. The error shows both. Only
  * after this may the rule's expressions be evaluated on that kernel's arguments. */

@@ -5,6 +5,7 @@
 #include "policy/fingerprint.h"
 #include "policy/key.h"
 #include "policy/load/read_args.h"
+#include "policy/load/read_buffer_lists.h"
 #include "policy/load/read_checks.h"
 #include "policy/load/read_variant.h"
 #include "policy/load/schema.h"
@@ -270,6 +271,7 @@ int read_rule(const struct reader *reader, const struct node *map, struct rule *
         read_code(reader, node_find(map, "code"), rule) < 0 ||
         read_globals(reader, node_find(map, "globals"), rule) < 0 ||
         read_args(reader, map, &vocabulary, &rule->signature) < 0 ||
+        read_buffer_lists(reader, map, &vocabulary, &rule->signature) < 0 ||
         expression_parse(reader, node_find(map, "when"), &vocabulary, &rule->when) < 0 ||
         read_checks(reader, map, &symbols) < 0 ||
         read_variants(reader, map, &vocabulary, rule) < 0 || read_settings(reader, map, rule) < 0 ||

@@ -40,6 +40,8 @@ static int read_zeroed(const struct reader *reader, const struct node *map,
                 return node_error(reader, names.items[i], "'%s' is listed twice", field->name);
         fields[variant->zero_count++] = field;
     }
+    if (names.count && signature->list_count)
+        return node_error(reader, names.items[0], "`%s` cannot go with `buffer_lists`", key);
     for (size_t i = 0; names.count && i < signature->field_count; i++) {
         const struct field *other = &signature->fields[i];
         if (other->kind == FIELD_POINTER && !other->buffer.count)

@@ -64,7 +64,8 @@ static const struct function {
 static const char *const special_functions[] = {"bucket", "sizeof", NULL};
 
 /* Params may have these names. */
-static const char *const array_functions[] = {"extent", "product", NULL};
+static const char *const array_functions[] = {"extent", "product", "element", NULL};
+static const enum opcode array_opcodes[] = {OP_EXTENT, OP_PRODUCT, OP_ELEMENT};
 
 /* Operators of other languages, and ours for them. */
 static const char *const foreign[][2] = {{"and", "&&"}, {"or", "||"}, {"=", "=="}};
@@ -157,12 +158,12 @@ static int parse_array(struct parser *parser, enum opcode opcode, unsigned slot)
     return emit_instruction(parser, read, slot);
 }
 
-static int parse_array_call(struct parser *parser, bool is_extent, unsigned slot)
+static int parse_array_call(struct parser *parser, enum opcode opcode, unsigned slot)
 {
     cursor_take(&parser->cursor, "(");
     if (parse_conditional(parser, slot) < 0 ||
-        (is_extent && parse_array(parser, OP_EXTENT_SIZES, slot) < 0) ||
-        parse_array(parser, is_extent ? OP_EXTENT : OP_PRODUCT, slot) < 0)
+        (opcode == OP_EXTENT && parse_array(parser, OP_EXTENT_SIZES, slot) < 0) ||
+        parse_array(parser, opcode, slot) < 0)
         return -1;
     return cursor_expect(&parser->cursor, ")");
 }
@@ -175,9 +176,9 @@ static int parse_call(struct parser *parser, unsigned slot)
         return cursor_error(cursor, BUCKET_ALONE);
     if (cursor_take(cursor, "sizeof"))
         return parse_sizeof(parser, slot);
-    bool is_extent = cursor_take(cursor, "extent");
-    if (is_extent || cursor_take(cursor, "product"))
-        return parse_array_call(parser, is_extent, slot);
+    for (size_t i = 0; array_functions[i]; i++)
+        if (cursor_take(cursor, array_functions[i]))
+            return parse_array_call(parser, array_opcodes[i], slot);
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         if (!cursor_take(cursor, functions[i].name))
             continue;

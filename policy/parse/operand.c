@@ -124,6 +124,9 @@ static int load_name(const struct cursor *cursor, const struct vocabulary *vocab
                      size_t length, struct instruction *load)
 {
     const char *name = cursor->at;
+    *load = (struct instruction){.opcode = OP_PARAM};
+    if (vocabulary->has_index && chars_equals(name, length, "index"))
+        return 0;
     struct symbol *symbol;
     if (symbol_find(cursor->reader, vocabulary->symbols, cursor->node, name, length, &symbol) < 0)
         return -1;
@@ -163,7 +166,8 @@ int operand_parse(struct cursor *cursor, const struct vocabulary *vocabulary,
     if (!length)
         return cursor_expected(cursor, "a number or a name");
     if (memchr(cursor->at, '*', length))
-        return cursor_error(cursor, "only extent() and product() take an array with [*]");
+        return cursor_error(cursor,
+                            "only extent(), product() and element() take an array with [*]");
     if (load_name(cursor, vocabulary, length, load) < 0)
         return -1;
     cursor_skip(cursor, length);

@@ -12,6 +12,7 @@ struct vocabulary {
     const struct rule *rule;
     const struct variant *variant; /* Null in a rule's own expressions. */
     bool has_globals;
+    bool has_index; /* That of a buffer in a list. */
 };
 
 int operand_parse(struct cursor *cursor, const struct vocabulary *vocabulary,

@@ -1,5 +1,7 @@
 #include "preload/capture/buffers.h"
 
+#include "policy/buffer_list.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,14 +30,30 @@ static void add_allocation(struct capture *capture, allocation_lookup *lookup, u
             pointer, allocation.start, allocation.end - allocation.start, field, writable};
 }
 
+static int refuse_size(const struct field *field, uint64_t declared, uint64_t found,
+                       struct error *error)
+{
+    return error_set(error,
+                     "`%s` is declared with %llu bytes, but the GPU's memory there has only %llu; "
+                     "correct its size",
+                     field->name, (unsigned long long)declared, (unsigned long long)found);
+}
+
+static void add_range(struct capture *capture, const struct signature *signature, size_t index,
+                      uint64_t pointer, uint64_t bytes)
+{
+    capture->buffers[capture->buffer_count++] =
+        (struct buffer_range){pointer, pointer, bytes, (int64_t)index,
+                              !signature_field(signature, index)->buffer.is_const};
+}
+
 static int add_field(struct capture *capture, const struct signature *signature, size_t index,
                      const struct scope *scope, allocation_lookup *lookup, struct error *error)
 {
     const struct field *field = &signature->fields[index];
     uint64_t pointer = field_address(field, scope);
-    bool writable = !field->buffer.is_const;
     if (!pointer || !field->buffer.count) {
-        add_allocation(capture, lookup, pointer, (int64_t)index, writable);
+        add_allocation(capture, lookup, pointer, (int64_t)index, !field->buffer.is_const);
         return 0;
     }
     uint64_t bytes;
@@ -45,15 +63,40 @@ static int add_field(struct capture *capture, const struct signature *signature,
     struct range chunk = {.end = pointer};
     while (chunk.end - pointer < bytes)
         if (!lookup(capture, chunk.end, &chunk))
-            return error_set(
-                error,
-                "`%s` is declared with %llu bytes, but the GPU's memory there has only "
-                "%llu; correct its size",
-                field->name, (unsigned long long)bytes, (unsigned long long)(chunk.end - pointer));
+            return refuse_size(field, bytes, chunk.end - pointer, error);
     if (bytes)
-        capture->buffers[capture->buffer_count++] =
-            (struct buffer_range){pointer, pointer, bytes, (int64_t)index, writable};
+        add_range(capture, signature, index, pointer, bytes);
     return 0;
+}
+
+/* One copy cannot span two allocations, so listed buffers are cut where those end. Counts the
+ * pieces, and adds up to `room` of them. */
+static int add_listed(struct capture *capture, const struct signature *signature,
+                      const struct scope *scope, allocation_lookup *lookup, size_t room,
+                      size_t *count, struct error *error)
+{
+    struct listed_buffer listed = {0};
+    int found;
+    for (*count = 0; (found = buffer_list_next(signature, scope, &listed)) > 0;) {
+        size_t index = signature->field_count + listed.list;
+        for (uint64_t at = listed.address, left = listed.bytes; left; ++*count) {
+            struct range allocation;
+            if (!lookup(capture, at, &allocation))
+                return refuse_size(signature_field(signature, index), listed.bytes,
+                                   at - listed.address, error);
+            uint64_t bytes = allocation.end - at < left ? allocation.end - at : left;
+            if (*count < room)
+                add_range(capture, signature, index, at, bytes);
+            at += bytes;
+            left -= bytes;
+        }
+    }
+    if (found == 0)
+        return 0;
+    return error_set(error,
+                     "the buffer list `%s` has more than %d buffers, or a count, an address or a "
+                     "size that is negative or cannot be evaluated",
+                     signature->lists[listed.list].field.name, BUFFER_LIST_MAX_COUNT);
 }
 
 static bool is_declared(const struct signature *signature, size_t parameter, size_t offset)
@@ -126,10 +169,15 @@ int buffers_find(struct capture *capture, const struct signature *signature,
                  const struct scope *scope, allocation_lookup *lookup, struct ranges targets,
                  size_t variable_count, struct error *error)
 {
-    size_t most =
-        signature->field_count + capture->layout.bytes / sizeof(uint64_t) + targets.count + 1;
+    capture->buffers = NULL;
+    capture->regions = NULL;
     capture->buffer_count = 0;
     capture->region_count = 0;
+    size_t listed_count;
+    if (add_listed(capture, signature, scope, lookup, 0, &listed_count, error) < 0)
+        return -1;
+    size_t most = signature->field_count + listed_count + capture->layout.bytes / sizeof(uint64_t) +
+                  targets.count + 1;
     capture->buffers = calloc(most, sizeof *capture->buffers);
     capture->regions = calloc(most + variable_count, sizeof *capture->regions);
     if (!capture->buffers || !capture->regions)
@@ -138,6 +186,8 @@ int buffers_find(struct capture *capture, const struct signature *signature,
         if (signature->fields[i].kind == FIELD_POINTER &&
             add_field(capture, signature, i, scope, lookup, error) < 0)
             return -1;
+    if (add_listed(capture, signature, scope, lookup, listed_count, &listed_count, error) < 0)
+        return -1;
     add_undeclared(capture, signature, lookup);
     for (size_t i = 0; i < targets.count; i++) {
         struct range target = targets.items[i];
@@ -150,7 +200,8 @@ int buffers_find(struct capture *capture, const struct signature *signature,
 
 bool buffers_may_hold_pointers(const struct signature *signature, const struct buffer_range *buffer)
 {
-    return buffer->field < 0 || signature->fields[buffer->field].buffer.may_hold_pointers;
+    return buffer->field < 0 ||
+           signature_field(signature, (size_t)buffer->field)->buffer.may_hold_pointers;
 }
 
 static bool has_writable_region(const struct capture *capture)
@@ -164,9 +215,10 @@ static bool has_writable_region(const struct capture *capture)
 bool buffers_are_empty(const struct capture *capture, const struct signature *signature)
 {
     bool may_have_output = false;
-    for (size_t i = 0; i < signature->field_count; i++)
-        may_have_output |=
-            signature->fields[i].kind == FIELD_POINTER && !signature->fields[i].buffer.is_const;
+    for (size_t i = 0; i < signature->field_count + signature->list_count; i++) {
+        const struct field *field = signature_field(signature, i);
+        may_have_output |= field->kind == FIELD_POINTER && !field->buffer.is_const;
+    }
     for (struct undeclared_word word = {0}; buffers_next_undeclared(capture, signature, &word);)
         may_have_output |= !word.value;
     return may_have_output && !has_writable_region(capture);
@@ -216,7 +268,7 @@ static int check_buffer(const struct capture *taken, const struct buffer_range *
     if (buffer->field < 0)
         return error_set(error, "a pointer that `args` does not declare needs both copies of its "
                                 "whole allocation, which the capture lacks; capture again");
-    const struct field *field = &signature->fields[buffer->field];
+    const struct field *field = signature_field(signature, (size_t)buffer->field);
     return error_set(error, "`%s` %s; capture again", field->name,
                      copy                  ? "was captured as const, so its result is missing"
                      : field->buffer.count ? "is now larger than what was captured"

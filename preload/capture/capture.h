@@ -32,7 +32,7 @@ struct buffer_range {
     uint64_t pointer;
     uint64_t address; /* The pointer, or without a declared size the start of its allocation. */
     uint64_t size;
-    int64_t field; /* In the rule's signature, or BUFFER_UNDECLARED, or BUFFER_TARGET. */
+    int64_t field; /* For signature_field(), or BUFFER_UNDECLARED, or BUFFER_TARGET. */
     bool writable;
 };
 

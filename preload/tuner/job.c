@@ -33,7 +33,8 @@ static int check_fit(const struct job *job, struct error *error)
     const struct signature *signature = &job->rule->signature;
     for (size_t i = 0; i < capture->buffer_count; i++) {
         int64_t field = capture->buffers[i].field;
-        if (field < BUFFER_TARGET || field >= (int64_t)signature->field_count)
+        if (field < BUFFER_TARGET ||
+            field >= (int64_t)(signature->field_count + signature->list_count))
             return error_set(error, "the capture does not fit the rule's `args`");
     }
     return signature_fit(signature, capture->layout.sizes, capture->layout.count, error);

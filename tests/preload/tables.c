@@ -1,4 +1,4 @@
-/* Kernels that reach memory through tables of pointers. */
+/* Kernels that reach memory through tables of pointers, or through buffer lists. */
 #include "tests/preload/policies.h"
 
 #define KERNEL(name) "image:tables.fatbin kernel:rows_" name " "
@@ -25,6 +25,19 @@
     .story = "original; captured *"
 #define TUNE .environment = "KTUNE_TRACE=tune.jsonl", .command = "ktune tune"
 #define WINS .output = "*reshape BLOCK=256 wins*"
+
+/* The rule sees the pointers of `add` only as numbers. Its output is listed in two halves. */
+#define LISTED(size, variants)                                                                     \
+    RULE("add", "long z, long x, long y, int n",                                                   \
+         "key: n, buffer_lists: {out: {type: float, count: 2, address: z + index * 2 * n, "        \
+         "size: " size "}, in: {type: const float, count: 2, address: 'if(index, x, y)', "         \
+         "size: n}},",                                                                             \
+         variants)
+
+#define SCATTERED(keys)                                                                            \
+    RULE("increment", "long x, int n, long seen",                                                  \
+         keys " buffer_lists: {x: {type: float, count: n / 2, address: x + 8 * index, size: 1}},", \
+         BLOCKS)
 
 const struct example table_examples[] = {
     {"tables, tables of tables and structs in variables are tuned at first sight",
@@ -134,5 +147,36 @@ const struct example table_examples[] = {
                .story = "cached *; reshape"},
               {CAPTURES(BY_TABLE "next-buffer:pinned table")},
               {TUNE, .status = 1, .messages = {"ktune tune: *leads into pinned host memory*"}}}},
+    {"listed buffers are copied and compared, also by way of a capture",
+     .runs = {{.rules = LISTED("n / 2", BLOCKS ", {kernel: add_half}"),
+               .app = "add add",
+               .story = COLD "reshape",
+               .candidates = {"add_half mismatch: *`out?512?`*"}},
+              {.before = FORGET,
+               .environment = "KTUNE_MODE=capture",
+               .app = "add",
+               .story = "original; captured *"},
+              {TUNE, WINS}}},
+    {"a list that leads astray is declined by name",
+     .runs = {{.rules = LISTED("n / 2", BLOCKS),
+               .app = "next-buffer:pinned add",
+               .messages = {"ktune: warning: *not tuned*`*` points into pinned host memory*"},
+               .story = "declined *; original"},
+              {.rules = LISTED("1 << 40", BLOCKS),
+               .app = "add add",
+               DECLINES("`out` is declared with * bytes*")},
+              {.rules = LISTED("-n", BLOCKS),
+               .app = "add add",
+               DECLINES("the buffer list `out` has *negative*")}}},
+    {"copies of a long list do not fill the queue of a stream that waits for the host",
+     .runs = {{.rules = SCATTERED("budget_ms: 300,"),
+               .app = "n:16384 behind-gate",
+               .output = "64 ",
+               .messages = {"ktune: warning: *waiting for this thread*"},
+               .story = "original; declined *"},
+              {.rules = SCATTERED("background: true,"),
+               EAGER(""),
+               .app = "n:16384 behind-gate",
+               .output = "64 "}}},
     {0},
 };

@@ -284,6 +284,8 @@ static void elements_count_only_up_to_the_rank(void **state)
         {"key: product(p.dims, p.sizes[*]), p.sizes[7]", 1, "1 8 "},
         {"key: product(p.dims, p.sizes[*]), product(p.dims + 1, p.strides[*][0])", 1, "1 26 29 "},
         {"key: product(2, p.sizes[*])", 20, "1 2 "},
+        {"key: element(2, p.sizes[*])", 20, "3 "},
+        {"key: element(p.dims, p.sizes[*])", 2, "1 2 3 "},
         {"key: " EXTENT(0) ", " EXTENT(1) ", " EXTENT(2), 1, "1 26 27 28 "},
         {"key: product(p.dims, p.sizes[*]), product(10 * p.dims, p.strides[*])", 0, ""},
         {"key: product(p.dims, p.sizes[*]), product(10 * p.dims, p.strides[*])", 7, "nothing"},
@@ -294,6 +296,7 @@ static void elements_count_only_up_to_the_rank(void **state)
     }
     static const char *const unknown_counts[] = {
         "key: product(p.dims, p.sizes[*]), product(p.other, p.sizes[*])",
+        "key: element(grid.x, p.sizes[*])",
         "key: product(if(p.other, 9, 1), p.sizes[*])",
     };
     for (size_t i = 0; i < COUNT_OF(unknown_counts); i++) {

@@ -1,4 +1,4 @@
-/* Arrays within arguments: indices for each dimension, extent() and product(). */
+/* Arrays within arguments: indices for each dimension, extent(), product() and element(). */
 #include "tests/unit/support/load.h"
 
 #define DIMS 25
@@ -64,6 +64,8 @@ static void arrays_give_their_values(void **state)
         {"product(product(1, p.pairs[*].x), p.pairs[*].y)", 15},
         {"2 * if(n, product(n ? 2 : 99, p.pairs[*].x), 0)", 16},
         {"product(2, p.pairs[*].x) && 5", 1},
+        {"1 + element(n, p.strides[*][1])", 13},
+        {"element(element(0, p.pairs[*].y) * 2, p.cube[*])", -7},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         int64_t value = 0;
@@ -79,6 +81,8 @@ static void a_count_beyond_the_array_or_an_overflow_has_no_value(void **state)
         "product(26, p.sizes[*].divisor)",
         "product(-1, p.sizes[*].divisor)",
         "product(2, p.wide[*])",
+        "element(n, p.wide[*])",
+        "element(-1, p.wide[*])",
         "extent(-1, p.sizes[*].divisor, p.strides[*][0])",
         "extent(5, p.sizes[*].divisor, p.strides[0][*])",
         "extent(5, p.strides[0][*], p.sizes[*].divisor)",
@@ -111,7 +115,7 @@ static void mistakes_are_refused(void **state)
 {
     (void)state;
     static const struct refusal rows[] = {
-        {"@p.strides[*][0]", "only extent() and product()"},
+        {"@p.strides[*][0]", "only extent(), product() and element()"},
         {"@p.strides[0][4]", "is not declared"},
         {"@p.strides[25][0]", "is not declared"},
         {"@p.cube[0][0]", "is a number"},

@@ -1,5 +1,6 @@
 #include "preload/library/profile/launch_bytes.h"
 
+#include "policy/buffer_list.h"
 #include "policy/lazy.h"
 #include "preload/common/options.h"
 #include "preload/library/core/state.h"
@@ -93,7 +94,12 @@ static uint64_t add_buffers(const struct signature *signature, const struct scop
         if (!field_bytes(field, scope, &bytes) || __builtin_add_overflow(sum, bytes, &sum))
             return 0;
     }
-    return sum;
+    struct listed_buffer listed = {0};
+    int found;
+    while ((found = buffer_list_next(signature, scope, &listed)) > 0)
+        if (__builtin_add_overflow(sum, listed.bytes, &sum))
+            return 0;
+    return found == 0 ? sum : 0;
 }
 
 /* A rule's sizes are right only for the launches that its `when` admits. */

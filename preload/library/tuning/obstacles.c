@@ -1,5 +1,6 @@
 #include "preload/library/tuning/obstacles.h"
 
+#include "policy/buffer_list.h"
 #include "preload/cache/store.h"
 #include "preload/common/log.h"
 #include "preload/library/events/events.h"
@@ -39,11 +40,17 @@ static bool bears_on_time(const struct field *field, const struct scope *scope)
     return bytes > (field->buffer.ignore || field->buffer.is_volatile ? FLAG_BYTES : 0);
 }
 
+static bool is_distant(const struct loaded_kernel *loaded, uint64_t address, unsigned *location)
+{
+    *location = allocation_location(allocations_find_once(loaded->context->handle, address));
+    return *location != LOCATION_NONE &&
+           *location != LOCATION_FIRST_GPU + (unsigned)loaded->context->device;
+}
+
 static bool find_distant_pointer(const struct loaded_kernel *loaded, const struct rule *rule,
                                  const struct scope *scope, struct distant_pointer *found)
 {
     const struct parameter_layout *layout = loaded->original.layout;
-    unsigned own = LOCATION_FIRST_GPU + (unsigned)loaded->context->device;
     for (size_t i = 0; i < layout->count; i++) {
         uint64_t word;
         for (size_t at = round_up(layout->offsets[i], sizeof word) - layout->offsets[i];
@@ -52,12 +59,16 @@ static bool find_distant_pointer(const struct loaded_kernel *loaded, const struc
             memcpy(&word, (const char *)scope->arguments[i] + at, sizeof word);
             if (!word || (field && !bears_on_time(field, scope)))
                 continue;
-            unsigned location =
-                allocation_location(allocations_find_once(loaded->context->handle, word));
-            *found = (struct distant_pointer){i, field, location};
-            if (location != LOCATION_NONE && location != own)
+            *found = (struct distant_pointer){.parameter = i, .field = field};
+            if (is_distant(loaded, word, &found->location))
                 return true;
         }
+    }
+    for (struct listed_buffer listed = {0};
+         buffer_list_next(&rule->signature, scope, &listed) > 0;) {
+        *found = (struct distant_pointer){.field = &rule->signature.lists[listed.list].field};
+        if (is_distant(loaded, listed.address, &found->location))
+            return true;
     }
     return false;
 }

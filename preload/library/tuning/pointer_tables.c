@@ -1,5 +1,6 @@
 #include "preload/library/tuning/pointer_tables.h"
 
+#include "policy/buffer_list.h"
 #include "preload/library/tuning/idle_context.h"
 #include "preload/library/tuning/snapshot.h"
 
@@ -333,15 +334,20 @@ int pointer_tables_list_targets(const struct undecided_launch *undecided, struct
     return result;
 }
 
-bool pointer_tables_are_many(const struct key_state *key_state)
+bool pointer_tables_are_many(const struct undecided_launch *undecided)
 {
-    size_t count = key_state->target_count;
-    return count > MOST_QUEUED && count <= MOST_TARGETS;
+    size_t targets = undecided->key_state->target_count;
+    size_t count = targets <= MOST_TARGETS ? targets : 0;
+    struct listed_buffer listed = {0};
+    while (count <= MOST_QUEUED &&
+           buffer_list_next(&undecided->rule->signature, undecided->scope, &listed) > 0)
+        count++;
+    return count > MOST_QUEUED;
 }
 
 bool pointer_tables_can_be_queued(const struct undecided_launch *undecided)
 {
-    if (!pointer_tables_are_many(undecided->key_state))
+    if (!pointer_tables_are_many(undecided))
         return true;
     bool is_idle = idle_context_begin(undecided->loaded->context, undecided->call, 0);
     if (is_idle)

@@ -30,9 +30,10 @@ int pointer_tables_list_targets(const struct undecided_launch *undecided, struct
                                 allocation_lookup *lookup, struct ranges *targets,
                                 struct error *error);
 
-/* Whether their copies could fill the driver's queue. A call that meets a full queue waits for the
- * GPU, whose work may in turn be waiting for this thread. */
-bool pointer_tables_are_many(const struct key_state *key_state);
+/* Whether their copies, with those of the rule's buffer lists, could fill the driver's queue. A
+ * call that meets a full queue waits for the GPU, whose work may in turn be waiting for this
+ * thread. */
+bool pointer_tables_are_many(const struct undecided_launch *undecided);
 
 /* For the background: so many copies are queued only in an idle context. */
 bool pointer_tables_can_be_queued(const struct undecided_launch *undecided);

@@ -142,7 +142,7 @@ static bool has_undeclared_size(const struct capture *capture, const struct rule
     for (size_t i = 0; i < capture->buffer_count; i++) {
         int64_t field = capture->buffers[i].field;
         if (field == BUFFER_UNDECLARED ||
-            (field >= 0 && !rule->signature.fields[field].buffer.count))
+            (field >= 0 && !signature_field(&rule->signature, (size_t)field)->buffer.count))
             return true;
     }
     return false;
@@ -262,9 +262,13 @@ static int await_snapshot(struct snapshot *snapshot, struct capture *capture,
                     started);
 }
 
-/* Copies that fill the driver's queue behind a launch would wait for it without a deadline. */
-static int await_launch(const struct undecided_launch *undecided, struct error *error)
+/* Copies that fill the driver's queue would wait for the stream's work without a deadline. */
+static int await_stream(const struct undecided_launch *undecided, enum capture_use use,
+                        struct error *error)
 {
+    if (use == CAPTURE_FOR_BACKGROUND || call_node(undecided->call) ||
+        !pointer_tables_are_many(undecided))
+        return 0;
     double started = clock_now_ms();
     return end_wait(snapshot_read(undecided->loaded->context, &(struct capture){0}, NULL,
                                   undecided->call->launch.stream, wait_deadline(undecided->rule),
@@ -345,8 +349,7 @@ static int copy_after(struct snapshot *snapshot, const struct capture *capture,
 {
     if (call_node(undecided->call))
         return snapshot_note_replay(snapshot, undecided->call->node, error);
-    if (use != CAPTURE_FOR_BACKGROUND && pointer_tables_are_many(undecided->key_state) &&
-        await_launch(undecided, error) < 0)
+    if (await_stream(undecided, use, error) < 0)
         return -1;
     return snapshot_after(snapshot, capture, error);
 }
@@ -358,7 +361,8 @@ static int take_snapshot(struct undecided_launch *undecided, enum capture_use us
     struct capture *capture = &live->capture;
     struct pieces pieces;
     if (describe(capture, undecided, error) < 0 ||
-        plan_memory(capture, undecided, use, &pieces, error) < 0)
+        plan_memory(capture, undecided, use, &pieces, error) < 0 ||
+        await_stream(undecided, use, error) < 0)
         return -1;
     struct snapshot *snapshot =
         snapshot_new(undecided->loaded->context, &pieces, undecided->call->launch.stream, error);

@@ -9,7 +9,9 @@ static const struct element elements[] = {
 
 const struct field *segments_field(const struct job *job, const struct buffer_range *buffer)
 {
-    return buffer && buffer->field >= 0 ? &job->rule->signature.fields[buffer->field] : NULL;
+    return buffer && buffer->field >= 0
+               ? signature_field(&job->rule->signature, (size_t)buffer->field)
+               : NULL;
 }
 
 size_t segments_first_of_buffer(const struct segments *segments, size_t index)
