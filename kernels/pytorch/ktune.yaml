@@ -11,6 +11,7 @@ include:
     for_kernels: [vectorized_layer_norm_kernel, RowwiseMomentsCUDAKernel, LayerNormForwardCUDAKernel]
   - {file: elementwise/ktune.yaml, for_kernels: [elementwise_kernel, unrolled_elementwise_kernel]}
   - {file: cat/ktune.yaml, for_kernels: CatArrayBatchedCopy*}
+  - {file: foreach/ktune.yaml, for_kernels: multi_tensor_apply_kernel}
   - {file: roll/ktune.yaml, for_kernels: roll_cuda_kernel}
   - {file: sum/ktune.yaml, for_kernels: reduce_kernel}
   - file: layer_norm_backward/ktune.yaml
