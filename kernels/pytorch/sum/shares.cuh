@@ -67,6 +67,21 @@ template <typename T, int WIDTH> struct loaded {
             return {pack_load<BYTES / 4>((const unsigned *)address)};
     }
 
+    /* For elements that are read only once. The L2 cache then drops these first, and need not write
+     * back what earlier kernels have left in it. */
+    static __device__ __forceinline__ loaded streamed_from(const void *address)
+    {
+        if constexpr (BYTES == 16) {
+            uint4 four = __ldcs((const uint4 *)address);
+            return {{{four.x, four.y, four.z, four.w}}};
+        } else if constexpr (BYTES == 8) {
+            uint2 two = __ldcs((const uint2 *)address);
+            return {{{two.x, two.y}}};
+        } else {
+            return from(address);
+        }
+    }
+
     __device__ __forceinline__ sums<WIDTH> unpack() const
     {
         pack<T, WIDTH> elements;

@@ -40,7 +40,8 @@ __global__ void __launch_bounds__(SHARES_BLOCK, 4)
     const unsigned output = ROWS ? slots - 1 - share.slot : share.slot * COUNT;
     in += kept.input_offset<MOST_KEPT>(output);
     auto load = [&](unsigned i) {
-        return term::from(in + summed.input_offset<MOST_SUMMED>((loads - 1 - i) * (WIDTH / COUNT)));
+        return term::streamed_from(
+            in + summed.input_offset<MOST_SUMMED>((loads - 1 - i) * (WIDTH / COUNT)));
     };
     auto add = [](sums<COUNT> &own, term packed) {
         sums<WIDTH> parts = packed.unpack();
