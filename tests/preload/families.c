@@ -74,7 +74,7 @@ const struct example family_examples[] = {
     CHANNELS("group-sums", 1),
     CHANNELS("group-affine", 1),
     CHANNELS("group-gradient", 1),
-    CHANNELS("pool-forward", 1),
+    CHANNELS("pool-forward", 2),
     CHANNELS("pool-backward", 1),
     CHANNELS("upsample-forward", 1),
     CHANNELS("upsample-backward", 1),

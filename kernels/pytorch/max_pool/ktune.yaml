@@ -21,6 +21,8 @@ define:
     constants: {KERNEL_Y: kernel_y, KERNEL_X: kernel_x, STRIDE_Y: stride_y, STRIDE_X: stride_x,
                 PAD_Y: pad_y, PAD_X: pad_x}
     block: 256
+  # Two neighbouring windows take most of their elements from one load.
+  HAS_PAIRS: stride_x <= 2 && pooled_width % 2 == 0 && width == pooled_width * stride_x
   # The most elements, up to 16 bytes, that divide both a tile's width and the plane's.
   STORE_WIDTH(columns): min(($columns * stride_x | width) & -($columns * stride_x | width), $W)
 
@@ -33,14 +35,15 @@ kernels:
     args: int count, const $T *x, long channels, long height, long width, $WINDOW_ARGS, $T *y, long *indices
     sizes: {x: $UNPOOLED, y: count, indices: count}
     when: $FITS && count == $POOLED
-    key: count >= 1 << 20
+    key: [count >= 1 << 20, $HAS_PAIRS]
     write_only: [y, indices]
     variants:
       - <<: $POOLING
         name: columns
-        kernel: max_pool_forward<$T, ROWS>
-        params: {ROWS: [2, 4]}
-        grid: ceil_div($PLANES * ceil_div(pooled_height, ROWS) * pooled_width, 256)
+        kernel: max_pool_forward<$T, ROWS, COLUMNS>
+        params: {ROWS: [2, 4], COLUMNS: [1, 2]}
+        when: COLUMNS == if($HAS_PAIRS && aligned(x | y | indices, 16), 2, 1)
+        grid: ceil_div($PLANES * ceil_div(pooled_height, ROWS) * pooled_width / COLUMNS, 256)
         pass: [y, indices, x, $PLANES, height, width, pooled_height, pooled_width]
 
   # Up to 2.9, three of the sizes are long.

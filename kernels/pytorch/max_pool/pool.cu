@@ -1,5 +1,6 @@
 /* Two-dimensional max pooling of contiguous planes, without dilation. The window, its stride and
  * the padding are constants: KERNEL_Y, STRIDE_Y, PAD_Y, and likewise for X. */
+#include "../../block_order.cuh"
 #include "../channels/divider.cuh"
 #include "../channels/elements.cuh"
 
@@ -22,7 +23,7 @@ struct tile {
 
     static __device__ __forceinline__ tile own(unsigned rows, unsigned columns)
     {
-        division in_row = divider(columns).divide(blockIdx.x * BLOCK + threadIdx.x);
+        division in_row = divider(columns).divide(block_from_end() * BLOCK + threadIdx.x);
         division in_plane = divider(rows).divide(in_row.quotient);
         return {in_plane.quotient, int(in_plane.remainder), int(in_row.remainder)};
     }
@@ -45,53 +46,69 @@ __device__ __forceinline__ int clamp_below(int value, int limit)
     return min(max(value, 0), limit - 1);
 }
 
-/* A thread takes ROWS windows, one above the other, and finds the maximum of each of their rows
- * once. In place of padding it reads the nearest element again, which changes no result. */
-template <typename T, int ROWS>
+/* A thread takes ROWS by COLUMNS windows, and finds the maximum of each of their rows once. In
+ * place of padding it reads the nearest element again, which changes no result. With several
+ * COLUMNS, their strides make one aligned pack, and a row has as many of those as of tiles. */
+template <typename T, int ROWS, int COLUMNS>
 __global__ void __launch_bounds__(BLOCK, 4)
     max_pool_forward(T *out, long long *indices, const T *in, unsigned planes, int height,
                      int width, int pooled_height, int pooled_width)
 {
-    tile at = tile::own((pooled_height + ROWS - 1) / ROWS, pooled_width);
+    tile at = tile::own((pooled_height + ROWS - 1) / ROWS, pooled_width / COLUMNS);
     if (at.plane >= planes)
         return;
-    unsigned start = at.plane * height * width;
+    in += at.plane * height * width;
 
     constexpr int INPUT_ROWS = (ROWS - 1) * Y::STRIDE + Y::KERNEL;
-    maximum of_rows[INPUT_ROWS];
+    constexpr int INPUT_COLUMNS = (COLUMNS - 1) * X::STRIDE + X::KERNEL;
+    /* No other stride has several COLUMNS, but all must compile. */
+    constexpr int PACKED = COLUMNS > 1 && X::STRIDE <= 2 ? COLUMNS * X::STRIDE : 0;
+    constexpr int LOADED = PACKED ? PACKED : 1;
+    int left = at.column * COLUMNS * X::STRIDE;
+    maximum of_rows[INPUT_ROWS][COLUMNS];
 #pragma unroll
     for (int y = 0; y < INPUT_ROWS; y++) {
-        int row = clamp_below(at.row * ROWS * Y::STRIDE - Y::PAD + y, height);
+        unsigned row = clamp_below(at.row * ROWS * Y::STRIDE - Y::PAD + y, height) * width;
+        auto packed = elements_at<LOADED>(in + row + (PACKED ? left : 0));
+        maximum found[INPUT_COLUMNS];
 #pragma unroll
-        for (int x = 0; x < X::KERNEL; x++) {
-            int index = row * width + clamp_below(at.column * X::STRIDE - X::PAD + x, width);
-            maximum found = {(float)in[start + index], index};
-            if (x == 0)
-                of_rows[y] = found;
-            else
-                of_rows[y].take(found);
+        for (int x = 0; x < INPUT_COLUMNS; x++) {
+            int part = x - X::PAD;
+            bool is_packed = part >= 0 && part < PACKED;
+            int index = row + (is_packed ? left + part : clamp_below(left + part, width));
+            found[x] = {is_packed ? packed[part] : (float)in[index], index};
+        }
+#pragma unroll
+        for (int column = 0; column < COLUMNS; column++) {
+            of_rows[y][column] = found[column * X::STRIDE];
+#pragma unroll
+            for (int x = 1; x < X::KERNEL; x++)
+                of_rows[y][column].take(found[column * X::STRIDE + x]);
         }
     }
 
-    int winners[ROWS];
-    T values[ROWS];
+    pack<long long, COLUMNS> winners[ROWS];
+    pack<T, COLUMNS> values[ROWS];
 #pragma unroll
-    for (int window = 0; window < ROWS; window++) {
-        maximum best = of_rows[window * Y::STRIDE];
+    for (int row = 0; row < ROWS; row++) {
 #pragma unroll
-        for (int y = 1; y < Y::KERNEL; y++)
-            best.take(of_rows[window * Y::STRIDE + y]);
-        winners[window] = best.index;
-        /* Read again, since the way through float would change a NaN's bits. */
-        values[window] = in[start + best.index];
+        for (int column = 0; column < COLUMNS; column++) {
+            maximum best = of_rows[row * Y::STRIDE][column];
+#pragma unroll
+            for (int y = 1; y < Y::KERNEL; y++)
+                best.take(of_rows[row * Y::STRIDE + y][column]);
+            winners[row].values[column] = best.index;
+            /* Read again, since the way through float would change a NaN's bits. */
+            values[row].values[column] = in[best.index];
+        }
     }
 #pragma unroll
     for (int window = 0; window < ROWS; window++) {
         int row = at.row * ROWS + window;
-        unsigned offset = (at.plane * pooled_height + row) * pooled_width + at.column;
+        unsigned offset = (at.plane * pooled_height + row) * pooled_width + at.column * COLUMNS;
         if (row < pooled_height) {
-            out[offset] = values[window];
-            indices[offset] = winners[window];
+            pack_store(out + offset, values[window]);
+            pack_store(indices + offset, winners[window]);
         }
     }
 }

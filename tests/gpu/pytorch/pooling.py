@@ -15,6 +15,13 @@ WINDOWS = [
     {"kernel_size": 3, "stride": 2, "ceil_mode": True},
     {"kernel_size": (5, 1), "stride": (1, 3), "padding": (2, 0)},
 ]
+# A row has an even number of these windows, and as many strides.
+EVEN = (16, 33, 37, 52)
+PAIRED_WINDOWS = [
+    {"kernel_size": 2},
+    {"kernel_size": 5, "stride": 1, "padding": 2},
+    {"kernel_size": 3, "stride": 2, "ceil_mode": True},
+]
 
 
 def special(tensor):
@@ -60,6 +67,8 @@ def cases():
         yield case("upsample misaligned", twice, (4, 64, 32, 32), dtype, change=shifted)
     for window in WINDOWS:
         yield case(f"pool {window}", pool(**window), ODD, torch.bfloat16, change=special)
+    for window in PAIRED_WINDOWS:
+        yield case(f"pool pairs {window}", pool(**window), EVEN, torch.half, pools[:1], special)
     yield case("pool dilated", pool(kernel_size=3, dilation=2), ODD, torch.float32, [])
     yield case("pool empty", pool(**RESNET), (0, 64, 112, 112), torch.float32, [])
     yield case("upsample thrice", upsample(scale_factor=3), ODD, torch.float32, [])
