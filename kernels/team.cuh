@@ -31,9 +31,9 @@ template <int LANES, int ROWS, int CLUSTER> struct team {
             asm volatile("barrier.cluster.arrive.relaxed.aligned;");
     }
 
-    /* Gives every thread the whole row's summary. All threads call it, once. A summary is a plain
-     * struct whose across(lanes) joins those of that many neighbours in a warp, and whose none() is
-     * that of no elements. */
+    /* Gives every thread the whole row's summary. All threads call it, once. A cluster may assemble
+     * and combine again when it has used that. A summary is a plain struct whose across(lanes)
+     * joins those of that many neighbours in a warp, and whose none() is that of no elements. */
     template <typename summary> static __device__ __forceinline__ summary combine(summary own)
     {
         own = own.across(LANES < WARP_LANES ? LANES : WARP_LANES);

@@ -34,6 +34,14 @@ define:
   # memory. Without clusters, twice these lanes still fit in a block.
   LANES_TO_HOLD: >-
     min($PACKS_IN($IN_CHANNEL) / 8, if(device.cc >= 90, 8192, next_pow2(device.max_shared) / 512))
+  # The pipelined backward pass gives a block up to 8 packs of both inputs for each thread, or 16
+  # in the largest cluster. HOLDING_BLOCKS of them fit in a multiprocessor, or 0 if it cannot serve.
+  HOLDING_CLUSTER: min(max($PACKS_IN($IN_CHANNEL) / 2048, 2), 16)
+  HELD_PACKS: ceil_div($IN_CHANNEL / $W, $HOLDING_CLUSTER)
+  HOLDING_BLOCKS: >-
+    if(training && device.cc >= 90 && $HELD_PACKS > 1024 && $HELD_PACKS <= 4096 && $WHOLE
+       && $CONGRUENT && $CONTIGUOUS(x) && $CONTIGUOUS(dy),
+       min(device.max_shared / (32 * $HELD_PACKS + 2048), if($HELD_PACKS > 2048, 2, 4)), 0)
   EXACT: {source: exact.cu, block: 512, grid: x.channels}
 
   # Weights are floats, or of the input's type.
@@ -117,7 +125,7 @@ kernels:
       && $WRITTEN_IF_ANY(weight_gradients) && $WRITTEN_IF_ANY(bias_gradients)
       && $READ_IF_ANY(weights)
       && if(training, $READ(means) && $READ(rstds), $READ(running_means) && $READ(running_variances))
-    key: [$LANES_TO_HOLD, $IS_LARGE($COUNT), $WHOLE, $CONGRUENT, training]
+    key: [$LANES_TO_HOLD, $IS_LARGE($COUNT), $WHOLE, $CONGRUENT, training, $HOLDING_BLOCKS]
     write_only: [dx.data, weight_gradients.data, bias_gradients.data]
     tolerance:
       dx.data: {rtol: $RTOL, mtol: 1e-5}
@@ -136,3 +144,17 @@ kernels:
           $TEAM_FITS($CONGRUENT, $WHOLE) && (LANES * CLUSTER == $LANES_TO_HOLD
           || LANES * CLUSTER == 2 * $LANES_TO_HOLD && (LANES <= 256 && CLUSTER == 1 || device.cc < 90))
         shared: LANES * ROWS * 8 * WIDTH * sizeof($T)
+      # All clusters should run at once. How many multiprocessors they leave idle depends on the GPU.
+      - name: pipelined
+        source: pipelined.cu
+        kernel: batch_norm_backward_pipelined<$T, $WEIGHT_T, CLUSTER, PACKS>
+        params:
+          - {CLUSTER: [2, 4, 8, 16], PACKS: 8, IDLE: [0, 8, 20]}
+          - {CLUSTER: 16, PACKS: 16, IDLE: [0, 8, 20]}
+        when: >-
+          $HOLDING_BLOCKS > 0 && CLUSTER == $HOLDING_CLUSTER && 256 * PACKS == next_pow2($HELD_PACKS)
+        block: 256
+        cluster: CLUSTER
+        grid: CLUSTER * min(max((device.sms - IDLE) * $HOLDING_BLOCKS / CLUSTER, 1), x.channels)
+        shared: 32 * $HELD_PACKS
+        pass: [x, dy.data, dx.data, weight_gradients, bias_gradients, weights, means, rstds]

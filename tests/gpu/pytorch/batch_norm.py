@@ -150,6 +150,10 @@ def backward_cases(name, dtype):
 
     for shape in shapes_for(dtype):
         yield case(shape, shape, repeats=32 if shape[1] < 8 else 2)
+    # Each cluster takes several of these channels, and its last block has fewer elements.
+    yield case("many long channels", (67, 301, 3128), repeats=1)
+    yield case("many short channels", (23, 1101, 1000), repeats=1)
+    yield case("NaN in long channels", SHAPES[2], change=with_nan)
     yield case("small gradients", USUAL, scale=1e-3)
     if has_all_layouts(dtype):
         yield case("frozen", USUAL, training=False)
