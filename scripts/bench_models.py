@@ -64,6 +64,8 @@ def plan_runs(model: str, arguments: argparse.Namespace) -> dict[str, Run]:
         runs["bare 0"].steps = runs["warm 0"].steps = LONG_STEPS
         runs |= {"control": Run(steps=LONG_STEPS), "nudged": Run("nudged", LONG_STEPS)}
     if "graph" in arguments.further:
+        # A model may launch other kernels while it is captured, and those need their tuning too.
+        runs["first graph"] = Run("graph", cache=cache)
         runs |= {"bare graph": Run("graph"), "graph": Run("graph", cache=cache)}
     if "lengths" in arguments.further and model in LANGUAGE_MODELS:
         runs["lengths"] = Run("lengths", LENGTHS, f"{model}-lengths", is_traced=True)

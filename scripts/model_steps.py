@@ -178,6 +178,7 @@ def measure(model: str, mode: str, steps: int, kernels: bool) -> dict[str, Any]:
         "steps_ms": times,
         "losses": [loss.item() for loss in losses],
         "host_ms": median(host_ms(step, batches[0]) for _ in range(HOST_STEPS)),
+        "parameter_bytes": sum(weight.nbytes for weight in workload.model.parameters()),
         "operations": profile_operations(step, batches[0]) if kernels else [],
         "copy": measure_copy() if kernels else {},
     }

@@ -64,11 +64,19 @@ def pooling_bytes(name: str, operands: Result) -> float:
     return tensors[0].bytes * (1 + (1 + INDEX_BYTES / tensors[0].element_bytes) / shrinks_by)
 
 
-def family_and_bytes(operation: Result) -> tuple[str, float] | None:
+def optimiser_passes(name: str, operands: Result) -> int:
+    """Over the parameters. Adam gives `addcmul` the gradients twice."""
+    lists: int = operands["Input type"].count("TensorList")
+    return lists if "addcmul" in name else lists + 1
+
+
+def family_and_bytes(operation: Result, parameter_bytes: int) -> tuple[str, float] | None:
     """The profiler gives no results, and the types in a list of tensors only by a kernel's name."""
     name, operands = operation["name"].removeprefix("aten::"), operation["operands"]
     if name == "cat" and (size := re.search(r"OpaqueType<(\d+)", operation["kernels"][0][0])):
         return "`cat`", 2 * int(size[1]) * sum(map(prod, operands["Input Dims"][0]))
+    if name.startswith("_foreach_"):
+        return "Optimisers", optimiser_passes(name, operands) * parameter_bytes
     if not (tensors := tensors_of(operands)):
         return None
     if name in PASSES:
@@ -95,9 +103,9 @@ def print_families(pairs: list[tuple[Result, Result]]) -> None:
     """Takes bare and warm runs. An operation counts as replaced if their kernels differ."""
     rows: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
     for bare_run, warm_run in pairs:
-        copy = bare_run["copy"]
+        copy, parameter_bytes = bare_run["copy"], bare_run["parameter_bytes"]
         for bare, warm in zip(bare_run["operations"], warm_run["operations"], strict=True):
-            if names(bare) != names(warm) and (found := family_and_bytes(bare)):
+            if names(bare) != names(warm) and (found := family_and_bytes(bare, parameter_bytes)):
                 copy_us = copy["least_us"] + found[1] / copy["bytes_per_us"]
                 rows[found[0]].append((copy_us, time_us(bare), time_us(warm)))
     print()
