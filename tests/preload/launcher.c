@@ -154,6 +154,16 @@ const struct example launcher_examples[] = {
                         "add, = [k for k in run[\"kernels\"] if \"sized\" in k]; "
                         "assert abs(add[\"gb_per_s\"] * add[\"total_us\"] / 12.288 - 1) < 0.02; "
                         "assert add[\"kernel\"] == \"add\" and \"copy_gb_per_s\" not in run'"}}},
+    /* Three buffers of 1024 floats have 12,288 bytes. */
+    {"profile counts the bytes of listed buffers", .simulation_only = SHAPED_MACHINE,
+     .runs = {{.rules = RULE("add", "long z, long x, const float y[n], int n",
+                             "buffer_lists: {both: {type: float, count: 2, "
+                             "address: 'if(index, x, z)', size: n}},",
+                             BLOCKS),
+               SHELL("KTUNE_SIM_SEED=0 ktune profile --json -o list app n:1024 add"),
+               .story = "original",
+               .after = "python3 -c 'import json; add, = json.load(open(\"list\"))[\"kernels\"]; "
+                        "assert abs(add[\"gb_per_s\"] * add[\"total_us\"] / 12.288 - 1) < 0.02'"}}},
     {"profile measures a copy at a speed that GPUs have", .whole_gpu = true,
      .gpu_only = "the simulation has an exact test",
      .runs =
