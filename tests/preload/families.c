@@ -51,6 +51,20 @@
         }                                                                                          \
     }
 
+/* An operation has three launches, and the winner must take the last two. */
+#define FOREACH(layout, operations, count)                                                         \
+    {                                                                                              \
+        "foreach/" layout " lists", .whole_cpu = true, .runs = {                                   \
+            {.command = "foreach-" layout "$SIM " operations,                                      \
+             .environment = "KTUNE_POLICY=pytorch",                                                \
+             .decisions = "tuned parts * x" #count,                                                \
+             .after_trace =                                                                        \
+                 "[ $(grep -c '\"launch\".*\"variant\":\"parts' trace.jsonl) = $((2 * " #count     \
+                 ")) ]",                                                                           \
+             .all_right = true},                                                                   \
+        }                                                                                          \
+    }
+
 const struct example family_examples[] = {
     FAMILY("matmul", "ktune.yaml", 2),
     FAMILY("matmul", "tiled.yaml", 2),
@@ -80,5 +94,7 @@ const struct example family_examples[] = {
     CHANNELS("upsample-backward", 1),
     CHANNELS_IN_CLUSTERS("batch-statistics"),
     CHANNELS_IN_CLUSTERS("batch-backward"),
+    FOREACH("short", "square-root", 1),
+    FOREACH("long", "div-scalars", 1),
     {0},
 };

@@ -68,3 +68,4 @@ $(PRELOAD)/images/%.cubin: $(PRELOAD_KERNELS)/%.cu
 include tests/preload/layer_norm/layer_norm.mk
 include tests/preload/sums/sums.mk
 include tests/preload/channels/channels.mk
+include tests/preload/foreach/foreach.mk
