@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -93,7 +94,8 @@ def run_until_warm(
     while len(runs) < MOST_RUNS:
         runs += run_lines(command, variables)
         if not await_orphans().count and len(runs) > 1:
-            break
+            return runs
+    print(f"{' '.join(command)} is not warm after {MOST_RUNS} runs", file=sys.stderr)
     return runs
 
 
