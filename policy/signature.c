@@ -44,6 +44,18 @@ int signature_fit(const struct signature *signature, const size_t *sizes, size_t
     return 0;
 }
 
+const struct field *signature_field_in_word(const struct signature *signature, size_t parameter,
+                                            size_t offset)
+{
+    for (size_t i = 0; i < signature->field_count; i++) {
+        const struct field *field = &signature->fields[i];
+        if (field->parameter == parameter && field->kind != FIELD_OPAQUE &&
+            field->offset < offset + sizeof(uint64_t) && offset < field->offset + field->size)
+            return field;
+    }
+    return NULL;
+}
+
 uint64_t field_address(const struct field *field, const struct scope *scope)
 {
     uint64_t address;

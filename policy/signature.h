@@ -90,6 +90,11 @@ static inline const struct field *signature_field(const struct signature *signat
                                           : &signature->lists[index - signature->field_count].field;
 }
 
+/* The first field, opaque ones aside, that overlaps the 8 bytes at this offset. Null if none does.
+ */
+const struct field *signature_field_in_word(const struct signature *signature, size_t parameter,
+                                            size_t offset);
+
 /* Whether the declaration agrees with the driver's parameter sizes. The error shows both. Only
  * after this may the rule's expressions be evaluated on that kernel's arguments. */
 int signature_fit(const struct signature *signature, const size_t *sizes, size_t count,

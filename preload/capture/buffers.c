@@ -99,17 +99,6 @@ static int add_listed(struct capture *capture, const struct signature *signature
                      signature->lists[listed.list].field.name, BUFFER_LIST_MAX_COUNT);
 }
 
-static bool is_declared(const struct signature *signature, size_t parameter, size_t offset)
-{
-    for (size_t i = 0; i < signature->field_count; i++) {
-        const struct field *field = &signature->fields[i];
-        if (field->parameter == parameter && field->kind != FIELD_OPAQUE &&
-            field->offset < offset + sizeof(uint64_t) && offset < field->offset + field->size)
-            return true;
-    }
-    return false;
-}
-
 bool buffers_next_undeclared(const struct capture *capture, const struct signature *signature,
                              struct undeclared_word *word)
 {
@@ -119,7 +108,7 @@ bool buffers_next_undeclared(const struct capture *capture, const struct signatu
         size_t end = start + layout->sizes[word->parameter];
         for (size_t at = round_up(word->end > start ? word->end : start, sizeof word->value);
              at + sizeof word->value <= end; at += sizeof word->value) {
-            if (is_declared(signature, word->parameter, at - start))
+            if (signature_field_in_word(signature, word->parameter, at - start))
                 continue;
             memcpy(&word->value, capture->arguments + at, sizeof word->value);
             word->end = at + sizeof word->value;

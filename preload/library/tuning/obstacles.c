@@ -18,18 +18,6 @@ struct distant_pointer {
     unsigned location;
 };
 
-static const struct field *find_field(const struct signature *signature, size_t parameter,
-                                      size_t offset)
-{
-    for (size_t i = 0; i < signature->field_count; i++) {
-        const struct field *field = &signature->fields[i];
-        if (field->parameter == parameter && field->kind != FIELD_OPAQUE &&
-            field->offset < offset + sizeof(uint64_t) && offset < field->offset + field->size)
-            return field;
-    }
-    return NULL;
-}
-
 static bool bears_on_time(const struct field *field, const struct scope *scope)
 {
     uint64_t bytes;
@@ -55,7 +43,7 @@ static bool find_distant_pointer(const struct loaded_kernel *loaded, const struc
         uint64_t word;
         for (size_t at = round_up(layout->offsets[i], sizeof word) - layout->offsets[i];
              at + sizeof word <= layout->sizes[i]; at += sizeof word) {
-            const struct field *field = find_field(&rule->signature, i, at);
+            const struct field *field = signature_field_in_word(&rule->signature, i, at);
             memcpy(&word, (const char *)scope->arguments[i] + at, sizeof word);
             if (!word || (field && !bears_on_time(field, scope)))
                 continue;
