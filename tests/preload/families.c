@@ -51,16 +51,14 @@
         }                                                                                          \
     }
 
-/* An operation has three launches, and the winner must take the last two. */
-#define FOREACH(layout, operations, count)                                                         \
+/* The application makes three launches, and the winner must take the last two. */
+#define FOREACH(layout, operation)                                                                 \
     {                                                                                              \
         "foreach/" layout " lists", .whole_cpu = true, .runs = {                                   \
-            {.command = "foreach-" layout "$SIM " operations,                                      \
+            {.command = "foreach-" layout "$SIM " operation,                                       \
              .environment = "KTUNE_POLICY=pytorch",                                                \
-             .decisions = "tuned parts * x" #count,                                                \
-             .after_trace =                                                                        \
-                 "[ $(grep -c '\"launch\".*\"variant\":\"parts' trace.jsonl) = $((2 * " #count     \
-                 ")) ]",                                                                           \
+             .decisions = "tuned parts * x1",                                                      \
+             .after_trace = "[ $(grep -c '\"launch\".*\"variant\":\"parts' trace.jsonl) = 2 ]",    \
              .all_right = true},                                                                   \
         }                                                                                          \
     }
@@ -94,7 +92,7 @@ const struct example family_examples[] = {
     CHANNELS("upsample-backward", 1),
     CHANNELS_IN_CLUSTERS("batch-statistics"),
     CHANNELS_IN_CLUSTERS("batch-backward"),
-    FOREACH("short", "square-root", 1),
-    FOREACH("long", "div-scalars", 1),
+    FOREACH("short", "square-root"),
+    FOREACH("long", "div-scalars"),
     {0},
 };

@@ -65,6 +65,12 @@ $(PRELOAD)/images/%.cubin: $(PRELOAD_KERNELS)/%.cu
 	@mkdir -p $(@D)
 	$(call nvcc,$(NVCC_COMMON) -arch=sm_$(lastword $(CUDA_ARCHITECTURES)) -cubin)
 
+# The simulation needs the shared runtime.
+define link_application
+	@mkdir -p $(@D)
+	$(call nvcc,$(NVCC_FLAGS) $(if $(filter %-sim,$@),-cudart shared))
+endef
+
 include tests/preload/layer_norm/layer_norm.mk
 include tests/preload/sums/sums.mk
 include tests/preload/channels/channels.mk

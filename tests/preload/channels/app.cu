@@ -6,18 +6,13 @@
  * Without `any`, the shapes are odd ones that need few compilations. */
 #include "kernels/app.cuh"
 #include "tests/preload/channels/aten.cu"
+#include "tests/preload/random.cuh"
 
 #include <functional>
 #include <map>
 #include <random>
 
-static std::mt19937 generator;
 static bool is_any;
-
-static int between(int least, int most)
-{
-    return least + generator() % (most - least + 1);
-}
 
 static bool sometimes(int once_in)
 {

@@ -10,5 +10,4 @@ $(CHANNELS_OBJECT): tests/preload/channels/app.cu
 	$(call nvcc,$(NVCC_FLAGS) -MMD -MP -c)
 
 $(PRELOAD)/channels $(PRELOAD)/channels-sim: $(CHANNELS_OBJECT)
-	@mkdir -p $(@D)
-	$(call nvcc,$(NVCC_FLAGS) $(if $(filter %-sim,$@),-cudart shared))
+	$(link_application)

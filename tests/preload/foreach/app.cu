@@ -5,21 +5,14 @@
  *
  * The build sets STAND_INS to the file of one layout. */
 #include "kernels/app.cuh"
+#include "tests/preload/random.cuh"
 #include STAND_INS
 
 #include <map>
-#include <random>
 
 /* No rule takes a launch with fewer than 64 full chunks. */
 constexpr int LARGE_CHUNKS = 66;
 constexpr int LONGEST_SMALL = 3000;
-
-static std::mt19937 generator(1);
-
-static int between(int least, int most)
-{
-    return least + generator() % (most - least + 1);
-}
 
 static float positive()
 {
@@ -124,6 +117,7 @@ int main(int argc, char **argv)
 #define ENTRY(name, ...) {name, agrees<__VA_ARGS__>},
     std::map<std::string, bool (*)()> operations = {OPERATIONS(ENTRY)};
     app_require_gpu();
+    generator.seed(1);
     for (const std::string &name : std::vector<std::string>(argv + 1, argv + argc)) {
         if (!operations.count(name)) {
             fprintf(stderr, "there is no operation '%s'\n", name.c_str());

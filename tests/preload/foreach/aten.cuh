@@ -1,6 +1,6 @@
 /* Stand-ins with the names and parameters of ATen's `_foreach_` kernels. Each block is one thread.
  * The file that includes this one sets SCALE, by which the lists are longer than PyTorch 2.5's. */
-#include <cuda_bf16.h>
+#include "tests/preload/bfloat16.cuh"
 
 #include <functional>
 #include <type_traits>
@@ -8,16 +8,6 @@
 constexpr int CHUNK = 65536;
 constexpr int MOST_CHUNKS = 320 * SCALE;
 using tensor_number = std::conditional_t<SCALE == 1, unsigned char, unsigned short>;
-
-namespace c10
-{
-struct BFloat16 : nv_bfloat16 {
-    BFloat16() = default;
-    __host__ __device__ BFloat16(float value) : nv_bfloat16(value)
-    {
-    }
-};
-} // namespace c10
 
 template <typename Element, int OPERAND_COUNT, int OUTPUT_OPERAND> struct operands {
     using T = Element;

@@ -12,9 +12,7 @@ $(FOREACH_OBJECTS): $(BUILD)/objects/%.o: tests/preload/foreach/app.cu
 	$(call nvcc,$(NVCC_FLAGS) -DSTAND_INS='"$*.cu"' -MMD -MP -c)
 
 $(FOREACH_PROGRAMS): $(PRELOAD)/foreach-%: $(BUILD)/objects/tests/preload/foreach/%.o
-	@mkdir -p $(@D)
-	$(call nvcc,$(NVCC_FLAGS))
+	$(link_application)
 
 $(FOREACH_PROGRAMS:=-sim): $(PRELOAD)/foreach-%-sim: $(BUILD)/objects/tests/preload/foreach/%.o
-	@mkdir -p $(@D)
-	$(call nvcc,$(NVCC_FLAGS) -cudart shared)
+	$(link_application)

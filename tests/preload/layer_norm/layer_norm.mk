@@ -10,5 +10,4 @@ $(LAYER_NORM_OBJECT): tests/preload/layer_norm/app.cu
 	$(call nvcc,$(NVCC_FLAGS) -MMD -MP -c)
 
 $(PRELOAD)/layer-norm $(PRELOAD)/layer-norm-sim: $(LAYER_NORM_OBJECT)
-	@mkdir -p $(@D)
-	$(call nvcc,$(NVCC_FLAGS) $(if $(filter %-sim,$@),-cudart shared))
+	$(link_application)

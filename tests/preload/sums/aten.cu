@@ -1,16 +1,6 @@
 /* Stand-ins with the names and parameters of ATen's kernels. They compute plainly, in double, and
  * only in their first thread. The kernel `plainly` does the same under a name that no rule has. */
-#include <cuda_bf16.h>
-
-namespace c10
-{
-struct BFloat16 : nv_bfloat16 {
-    BFloat16() = default;
-    __host__ __device__ BFloat16(float value) : nv_bfloat16(value)
-    {
-    }
-};
-} // namespace c10
+#include "tests/preload/bfloat16.cuh"
 
 struct divider {
     unsigned size, multiplier, shift;
