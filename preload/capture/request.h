@@ -70,6 +70,9 @@ void request_clear(struct request *request);
 #define REQUEST_FINALS_MS 17000
 #define REQUEST_GRACE_MS (REQUEST_FINALS_MS + 3000)
 
+/* How long the tuner gets to stop its worker and end, before it is killed. */
+#define REQUEST_STOP_MS 2000
+
 /* Variables that the tuner does not inherit. Preloaded libraries and profilers are meant for the
  * application, and blocking launches would spoil the times. */
 #define REQUEST_WITHHELD                                                                           \

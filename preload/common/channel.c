@@ -157,6 +157,16 @@ enum channel_result channel_receive(const struct channel *channel, struct messag
     return result;
 }
 
+bool channel_finish(const struct channel *channel, double deadline)
+{
+    shutdown(channel->socket, SHUT_WR);
+    struct message late;
+    enum channel_result result;
+    while ((result = channel_receive(channel, &late, deadline)) == CHANNEL_OK)
+        message_clear(&late);
+    return result == CHANNEL_CLOSED;
+}
+
 void message_clear(struct message *message)
 {
     json_object_put(message->record);

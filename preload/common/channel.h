@@ -42,6 +42,11 @@ enum channel_result channel_send_record(const struct channel *channel, json_obje
 /* Leaves the message empty unless it has arrived whole. */
 enum channel_result channel_receive(const struct channel *channel, struct message *message,
                                     double deadline);
+
+/* Ends our messages, and drops the peer's until it has closed its socket. False if the deadline
+ * comes first. */
+bool channel_finish(const struct channel *channel, double deadline);
+
 void message_clear(struct message *message);
 
 #endif

@@ -106,6 +106,7 @@ static void waits_end_at_their_deadline(void **state)
     assert_int_equal(receive(pair, deadline), CHANNEL_TIMEOUT);
     assert_true(clock_now_ms() >= deadline);
     assert_int_equal(channel_send(&pair->near, &pair->sent, soon()), CHANNEL_TIMEOUT);
+    assert_false(channel_finish(&pair->near, soon()));
 }
 
 static void half_a_message_from_a_peer_that_left_is_none(void **state)
@@ -141,6 +142,29 @@ static void an_abandoned_wait_ends(void **state)
     assert_int_equal(receive(pair, CLOCK_NEVER), CHANNEL_CLOSED);
 }
 
+static void *answer_after_the_end(void *object)
+{
+    struct pair *pair = object;
+    if (receive(pair, CLOCK_NEVER) == CHANNEL_CLOSED &&
+        channel_send(&pair->far, &pair->sent, CLOCK_NEVER) == CHANNEL_OK)
+        message_clear(&pair->sent);
+    shutdown(pair->far.socket, SHUT_WR);
+    return NULL;
+}
+
+static void finishing_waits_until_the_peer_has_ended(void **state)
+{
+    (void)state;
+    struct pair *pair = pair_new(MORE_THAN_A_SOCKET_HOLDS);
+    pthread_t peer;
+    assert_int_equal(pthread_create(&peer, NULL, answer_after_the_end, pair), 0);
+    assert_true(channel_finish(&pair->near, CLOCK_NEVER));
+    /* A peer that was still sending would now fail, and keep its message. */
+    shutdown(pair->near.socket, SHUT_RDWR);
+    pthread_join(peer, NULL);
+    assert_null(pair->sent.record);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +174,7 @@ int main(void)
         UNIT_TEST(half_a_message_from_a_peer_that_left_is_none),
         UNIT_TEST(stray_text_is_no_message),
         UNIT_TEST(an_abandoned_wait_ends),
+        UNIT_TEST(finishing_waits_until_the_peer_has_ended),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

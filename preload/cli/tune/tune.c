@@ -60,6 +60,7 @@ static int ask_supervisor(const struct opened_capture *opened, struct decision *
     json_object_put(request.neighbours);
     decision_read(decision, answer);
     decision->tuning_ms = clock_now_ms() - started;
+    channel_finish(&supervisor.channel, clock_now_ms() + REQUEST_STOP_MS);
     child_stop(&supervisor, CLOCK_NEVER);
     if (result == CHANNEL_TIMEOUT)
         return error_set(error, "the tuner did not answer in time");

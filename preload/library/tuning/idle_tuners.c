@@ -1,6 +1,7 @@
 #include "preload/library/tuning/idle_tuners.h"
 
 #include "policy/base/clock.h"
+#include "preload/capture/request.h"
 #include "preload/common/options.h"
 #include "preload/library/core/close_on_fork.h"
 #include "preload/library/core/detached_process.h"
@@ -9,15 +10,11 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define MAX_WAITING 16
-
-/* How long the tuner gets to stop its worker and end. */
-#define STOP_MS 2000
 
 /* Changed while forks are held back. */
 static struct waiting {
@@ -99,19 +96,13 @@ bool idle_tuners_take(struct tuner *tuner)
 void tuner_stop(const struct tuner *tuner)
 {
     const struct channel *channel = &(struct channel){.socket = tuner->channel.socket};
-    shutdown(channel->socket, SHUT_WR);
-    double started = clock_now_ms();
-    struct message late;
-    enum channel_result result;
-    while ((result = channel_receive(channel, &late, started + STOP_MS)) == CHANNEL_OK)
-        message_clear(&late);
-    if (result == CHANNEL_TIMEOUT)
+    if (!channel_finish(channel, clock_now_ms() + REQUEST_STOP_MS))
         kill(-tuner->process, SIGKILL);
     close_on_fork_close(channel->socket);
     /* Any other application may by now have a child of its own with that number. */
-    started = clock_now_ms();
+    double started = clock_now_ms();
     while (detached_process_is_child() && waitpid(tuner->process, NULL, WNOHANG) == 0 &&
-           clock_now_ms() < started + STOP_MS)
+           clock_now_ms() < started + REQUEST_STOP_MS)
         clock_back_off(started);
 }
 
@@ -127,7 +118,8 @@ bool idle_tuners_stop_all(unsigned stop_count)
         tuner_stop(&tuner);
     idle_tuners_stop_count++;
     threads_stopping--;
-    for (double started = clock_now_ms(); threads_stopping && clock_now_ms() < started + STOP_MS;)
+    for (double started = clock_now_ms();
+         threads_stopping && clock_now_ms() < started + REQUEST_STOP_MS;)
         clock_back_off(started);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
