@@ -1,17 +1,12 @@
 /* Batch norm's backward pass in training, for contiguous planes of whole packs. A cluster holds a
  * channel in shared memory. It takes several in turn, and fetches the next as it stores the last.
  */
+#include "../../async_copy.cuh"
 #include "../channels/channel.cuh"
 #include "per_channel.cuh"
 
 constexpr int LANES = 256;
 constexpr int PACKS_IN_FLOAT_SUM = 4;
-
-__device__ __forceinline__ void start_fetch(void *to_shared, const void *from)
-{
-    unsigned to = __cvta_generic_to_shared(to_shared);
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
-}
 
 /* A thread's packs of any one channel. No thread reads another's. */
 template <typename T, int CLUSTER, int PACKS> struct held_share {
@@ -45,14 +40,14 @@ template <typename T, int CLUSTER, int PACKS> struct held_share {
 
     __device__ __forceinline__ void fetch(int pack, const T *channel_x, const T *channel_dy) const
     {
-        start_fetch(x + pack * LANES, channel_x + offsets[pack]);
-        start_fetch(dy + pack * LANES, channel_dy + offsets[pack]);
+        async_copy_start(x + pack * LANES, channel_x + offsets[pack]);
+        async_copy_start(dy + pack * LANES, channel_dy + offsets[pack]);
     }
 
     /* Of dy, and of dy * (x - mean). */
     __device__ __forceinline__ two_sums sum(float mean) const
     {
-        asm volatile("cp.async.wait_all;" ::: "memory");
+        async_copy_wait();
         two_sums sums = two_sums::none();
 #pragma unroll
         for (int start = 0; start < PACKS; start += PACKS_IN_FLOAT_SUM) {

@@ -2,6 +2,7 @@
 #ifndef KTUNE_KERNELS_PYTORCH_LAYER_NORM_STAGING_CUH
 #define KTUNE_KERNELS_PYTORCH_LAYER_NORM_STAGING_CUH
 
+#include "../../async_copy.cuh"
 #include "../../row.cuh"
 
 /* Those of a cluster's row do not fit in the L1 cache, so a thread would wait for each of their
@@ -26,8 +27,8 @@ template <typename held, bool WANTED> struct staging {
         if constexpr (PACKS > 0)
             elements.each_spot([&](spot at) {
                 if (at.pack < PACKS) {
-                    fetch(room(WEIGHT, at), weight + at.column);
-                    fetch(room(BIAS, at), bias + at.column);
+                    async_copy_start(&room(WEIGHT, at), weight + at.column);
+                    async_copy_start(&room(BIAS, at), bias + at.column);
                 }
             });
     }
@@ -36,7 +37,7 @@ template <typename held, bool WANTED> struct staging {
     static __device__ __forceinline__ void finish()
     {
         if constexpr (PACKS > 0)
-            asm volatile("cp.async.wait_all;" ::: "memory");
+            async_copy_wait();
     }
 
     template <int COUNT>
@@ -53,12 +54,6 @@ template <typename held, bool WANTED> struct staging {
     {
         __shared__ uint4 packs[2][PACKS > 0 ? PACKS : 1][BLOCK];
         return packs[which][at.pack][threadIdx.x];
-    }
-
-    static __device__ __forceinline__ void fetch(uint4 &to, const T *from)
-    {
-        unsigned place = __cvta_generic_to_shared(&to);
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(from));
     }
 };
 
