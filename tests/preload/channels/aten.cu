@@ -1,25 +1,7 @@
 /* Stand-ins with the names and parameters of ATen's kernels for batch norm, group norm, pooling and
  * upsampling. Each block is one thread, and sums are in double. The kernel `plainly` does the same
  * under a name that no rule has. */
-#include <cuda_bf16.h>
-
-namespace c10
-{
-struct BFloat16 {
-    unsigned short bits;
-
-    BFloat16() = default;
-
-    __host__ __device__ BFloat16(float value) : bits(__bfloat16_as_ushort(__float2bfloat16(value)))
-    {
-    }
-
-    __host__ __device__ operator float() const
-    {
-        return __bfloat162float(__ushort_as_bfloat16(bits));
-    }
-};
-} // namespace c10
+#include "tests/preload/bfloat16.cuh"
 
 template <typename operation> __device__ void run(const operation &whole)
 {
