@@ -21,6 +21,7 @@ struct backlog {
     CUevent event;
     double marked_ms;  /* 0, or when the event was recorded behind work that is still watched. */
     unsigned launches; /* That have wanted to load code since then. */
+    unsigned tries;    /* To catch up, since the context was last idle. */
     unsigned waits_left;
     double wait_ms;
     double vain_ms; /* Waited with an idle stream since code was last loaded. */

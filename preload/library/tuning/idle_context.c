@@ -5,15 +5,11 @@
 #include "preload/library/core/state.h"
 #include "preload/library/core/stream_use.h"
 #include "preload/library/objects/kernel_time.h"
+#include "preload/library/tuning/catch_up.h"
 
 #include <pthread.h>
 
 #define LEAST_WAIT_MS 0.3
-
-/* A program that queues work far ahead never has an idle context. Once its work is seen to move,
- * each launch waits this much longer than the GPU takes for one, until the GPU has caught up. */
-#define CATCH_UP_MS 8
-#define MOST_WAIT_MS 1000
 
 /* Waits that leave the stream idle may take this long for one winner, even if its tuning has used
  * up the background's share of the GPU. */
@@ -56,9 +52,7 @@ static bool has_moved(struct backlog *backlog)
     backlog->launches++;
     if (!is_reached(backlog->event, 0))
         return false;
-    double queued_ms = clock_now_ms() - backlog->marked_ms;
-    backlog->wait_ms = fmin(queued_ms / backlog->launches + CATCH_UP_MS, MOST_WAIT_MS);
-    backlog->waits_left = (unsigned)(fmin(queued_ms, 4 * MOST_WAIT_MS) / CATCH_UP_MS) + 1;
+    catch_up_plan(backlog, clock_now_ms() - backlog->marked_ms);
     backlog->marked_ms = 0;
     return true;
 }
@@ -74,6 +68,7 @@ static bool becomes_idle(struct context *context, const struct call *call, doubl
     if (is_reached(backlog->event, catches_up ? backlog->wait_ms : fmax(gain_ms, LEAST_WAIT_MS))) {
         backlog->waits_left = 0;
         backlog->vain_ms = 0;
+        backlog->tries = 0;
         return true;
     }
     /* A wait costs nothing only while the launch would have had to queue anyway. */
