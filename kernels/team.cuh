@@ -6,9 +6,11 @@
 #include "reduce.cuh"
 
 /* The block is LANES by ROWS, and has several rows only if each is within a warp. A cluster of more
- * than one block needs sm_90. LANES and ROWS are powers of two, and the block is whole warps. */
+ * than one block needs sm_90, and rows of whole warps. LANES and ROWS are powers of two, and the
+ * block is whole warps. */
 template <int LANES, int ROWS, int CLUSTER> struct team {
-    static_assert(LANES <= WARP_LANES ? CLUSTER == 1 : ROWS == 1, "a team has its barriers alone");
+    static_assert(LANES <= WARP_LANES || ROWS == 1, "the warps of one row meet in a block");
+    static_assert(LANES >= WARP_LANES || CLUSTER == 1, "a cluster's blocks meet by whole warps");
 
     static constexpr int SIZE = LANES * CLUSTER;
     static constexpr int BLOCK = LANES * ROWS;
@@ -47,7 +49,8 @@ template <int LANES, int ROWS, int CLUSTER> struct team {
         }
         if constexpr (CLUSTER > 1) {
             /* Each block writes to the others, so none reads from one that has already ended. */
-            __shared__ summary of_blocks[CLUSTER];
+            __shared__ summary of_rows[ROWS][CLUSTER];
+            summary *of_blocks = of_rows[ROWS > 1 ? threadIdx.y : 0];
             asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
             if (threadIdx.x < CLUSTER) {
                 summary *there;

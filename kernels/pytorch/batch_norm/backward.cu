@@ -1,5 +1,6 @@
 /* Batch norm's backward pass: sums over each channel, and then the gradient of its elements. */
 #include "../channels/gradient_sums.cuh"
+#include "input_gradient.cuh"
 #include "per_channel.cuh"
 
 /* Room in dynamic shared memory for one step of each thread. No thread reads another's. */
@@ -68,15 +69,13 @@ __global__ void __launch_bounds__(shared_channel::threads::BLOCK, shared_channel
         bias_gradients.set(channel, sums.first);
     }
 
-    float scale = rstd * weight, per_element = 1.f / (x.images * x.plane);
-    float mean_gradient = sums.first * per_element;
-    float slope = sums.second * rstd * rstd * per_element;
+    auto formula = input_gradient::from(sums, x.images * x.plane, mean, rstd, weight);
     for (int step = own.steps() - 1; step >= 0; step--) {
         own.store(dx, own.locate(step), [&](int pack, int part) {
             float gradient = share.dy.packs[pack][part];
             if (training)
-                gradient = gradient - (share.x.packs[pack][part] - mean) * slope - mean_gradient;
-            return gradient * scale;
+                gradient = formula.unscaled(share.x.packs[pack][part], gradient);
+            return gradient * formula.scale;
         });
         if (step > 1) {
             auto places = own.locate(step - 1);

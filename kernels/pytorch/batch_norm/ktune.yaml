@@ -34,14 +34,25 @@ define:
   # memory. Without clusters, twice these lanes still fit in a block.
   LANES_TO_HOLD: >-
     min($PACKS_IN($IN_CHANNEL) / 8, if(device.cc >= 90, 8192, next_pow2(device.max_shared) / 512))
+  CAN_PIPELINE: >-
+    training && device.cc >= 90 && aligned(x.data | dy.data | dx.data, 16) && $CONTIGUOUS(x)
+    && $CONTIGUOUS(dy)
+  PIPELINED_ARGUMENTS: [x, dy.data, dx.data, weight_gradients, bias_gradients, weights, means, rstds]
   # The pipelined backward pass gives a block up to 8 packs of both inputs for each thread, or 16
   # in the largest cluster. HOLDING_BLOCKS of them fit in a multiprocessor, or 0 if it cannot serve.
   HOLDING_CLUSTER: min(max($PACKS_IN($IN_CHANNEL) / 2048, 2), 16)
   HELD_PACKS: ceil_div($IN_CHANNEL / $W, $HOLDING_CLUSTER)
   HOLDING_BLOCKS: >-
-    if(training && device.cc >= 90 && $HELD_PACKS > 1024 && $HELD_PACKS <= 4096 && $WHOLE
-       && $CONGRUENT && $CONTIGUOUS(x) && $CONTIGUOUS(dy),
+    if($HELD_PACKS > 1024 && $HELD_PACKS <= 4096 && $WHOLE && $CAN_PIPELINE,
        min(device.max_shared / (32 * $HELD_PACKS + 2048), if($HELD_PACKS > 2048, 2, 4)), 0)
+  # Where planes are short and not whole packs, a cluster holds a run of channels. It has so many
+  # blocks that two or more fit in a multiprocessor, each with 7 KiB beside its packs. RUN_CLUSTER
+  # is 0 if that kernel cannot serve.
+  RUN_BLOCKS: ceil_div(x.images, (device.max_shared / 2 - 7168) / (32 * x.plane))
+  RUN_CLUSTER: >-
+    if(x.plane > $W && x.plane < 128 && x.plane % $W != 0 && x.channels % $W == 0 && $CAN_PIPELINE
+       && $RUN_BLOCKS <= 8, max(next_pow2($RUN_BLOCKS), 2), 0)
+  RUN_BYTES: (32 * x.plane * ceil_div(x.images, CLUSTER))
   EXACT: {source: exact.cu, block: 512, grid: x.channels}
 
   # Weights are floats, or of the input's type.
@@ -125,7 +136,8 @@ kernels:
       && $WRITTEN_IF_ANY(weight_gradients) && $WRITTEN_IF_ANY(bias_gradients)
       && $READ_IF_ANY(weights)
       && if(training, $READ(means) && $READ(rstds), $READ(running_means) && $READ(running_variances))
-    key: [$LANES_TO_HOLD, $IS_LARGE($COUNT), $WHOLE, $CONGRUENT, training, $HOLDING_BLOCKS]
+    key:
+      [$LANES_TO_HOLD, $IS_LARGE($COUNT), $WHOLE, $CONGRUENT, training, $HOLDING_BLOCKS, $RUN_CLUSTER]
     write_only: [dx.data, weight_gradients.data, bias_gradients.data]
     tolerance:
       dx.data: {rtol: $RTOL, mtol: 1e-5}
@@ -157,4 +169,16 @@ kernels:
         cluster: CLUSTER
         grid: CLUSTER * min(max((device.sms - IDLE) * $HOLDING_BLOCKS / CLUSTER, 1), x.channels)
         shared: 32 * $HELD_PACKS
-        pass: [x, dy.data, dx.data, weight_gradients, bias_gradients, weights, means, rstds]
+        pass: $PIPELINED_ARGUMENTS
+      - name: short-planes
+        source: short_planes.cu
+        kernel: batch_norm_backward_short_planes<$T, $WEIGHT_T, CLUSTER>
+        params: [{CLUSTER: 2, IDLE: 0}, {CLUSTER: [4, 8], IDLE: [0, 12]}]
+        when: CLUSTER == $RUN_CLUSTER
+        block: 32, 8
+        cluster: CLUSTER
+        grid: >-
+          CLUSTER * min(x.channels / $W,
+          max((device.sms - IDLE) * min(device.max_shared / ($RUN_BYTES + 7168), 4) / CLUSTER, 1))
+        shared: $RUN_BYTES
+        pass: $PIPELINED_ARGUMENTS

@@ -2,7 +2,7 @@
  * channel in shared memory. It takes several in turn, and fetches the next as it stores the last.
  */
 #include "../../async_copy.cuh"
-#include "../channels/channel.cuh"
+#include "input_gradient.cuh"
 #include "per_channel.cuh"
 
 constexpr int LANES = 256;
@@ -101,9 +101,7 @@ __global__ void __launch_bounds__(LANES, 32 / PACKS)
             bias_gradients.set(channel, sums.first);
         }
 
-        float scale = rstd * weight, per_element = 1.f / (x.images * x.plane);
-        float mean_gradient = sums.first * per_element;
-        float slope = sums.second * rstd * rstd * per_element;
+        auto formula = input_gradient::from(sums, x.images * x.plane, mean, rstd, weight);
         int next = (channel - clusters) * x.plane;
 #pragma unroll
         for (int number = 0; number < PACKS; number++) {
@@ -113,8 +111,7 @@ __global__ void __launch_bounds__(LANES, 32 / PACKS)
             pack<T, share::WIDTH> results;
 #pragma unroll
             for (int part = 0; part < share::WIDTH; part++)
-                results.values[part] =
-                    T((gradients[part] - (inputs[part] - mean) * slope - mean_gradient) * scale);
+                results.values[part] = T(formula(inputs[part], gradients[part]));
             if (next >= 0)
                 own.fetch(number, x.data + next, dy + next);
             pack_store(dx + channel * x.plane + own.offsets[number], results);

@@ -8,6 +8,7 @@ from harness import TYPES, Case
 EPS = 1e-5
 SHAPES = [(128, 512, 49), (64, 256, 196), (32, 64, 3136), (3, 37, 1001), (5, 3, 100_003)]
 USUAL = SHAPES[1]
+SHORT_PLANES = [(127, 2408, 49), (251, 4000, 9), (901, 1000, 10), (801, 1000, 25), (1, 8000, 81)]
 
 
 def has_all_layouts(dtype):
@@ -153,6 +154,11 @@ def backward_cases(name, dtype):
     # Each cluster takes several of these channels, and its last block has fewer elements.
     yield case("many long channels", (67, 301, 3128), repeats=1)
     yield case("many short channels", (23, 1101, 1000), repeats=1)
+    # Neighbouring channels share packs of these planes, and the last block has fewer images.
+    for shape in SHORT_PLANES if has_all_layouts(dtype) else SHORT_PLANES[:1]:
+        yield case(f"short planes {shape}", shape)
+    yield case("NaN in short planes", SHORT_PLANES[0], change=with_nan)
+    yield case("infinite in short planes", SHORT_PLANES[0], change=with_infinities)
     yield case("NaN in long channels", SHAPES[2], change=with_nan)
     yield case("small gradients", USUAL, scale=1e-3)
     if has_all_layouts(dtype):
