@@ -9,6 +9,8 @@ from harness import TYPES, Case
 # The first launch ends within a tensor. Some tensors end within a chunk, and some within a pack.
 SIZES = [3 << 20, 1, 70_001, 0, 4104, 19 << 20, 12, (5 << 20) + 3]
 SCALARS = [0.37 + 0.11 * place for place in range(len(SIZES))]
+# ATen's kernels for these rules can be the faster ones.
+FAST_IN_FLOAT = ("div_scalars", "square_root")
 
 # Each rule's operations, on three lists. They change the first, or give a new one.
 OPERATIONS = [
@@ -53,8 +55,8 @@ def cases():
     for name, dtype in TYPES.items():
         usual = partial(lists, dtype)
         for rule, label, operation in OPERATIONS:
-            # ATen moves floats nearly as fast.
-            wins = None if dtype == torch.float32 else [f"foreach-{rule}-*"]
+            may_lose = dtype == torch.float32 and rule in FAST_IN_FLOAT
+            wins = None if may_lose else [f"foreach-{rule}-*"]
             case = partial(Case, run=partial(run, operation), wins=wins, tune_on=usual)
             yield case(f"{rule} {label} {name}", usual)
             yield case(f"{rule} {label} special {name}", partial(usual, special))
