@@ -88,40 +88,68 @@ _Static_assert(ADDRESS_LOW_BITS + INPUT_PLAN_MAX_POINTERS < 1 << INPUT_PLAN_CLAS
                "the classes fit a word");
 _Static_assert(KEY_MAX_DIVISOR <= ADDRESS_LOW_BITS + 1, "the low bits decide a key's divisors");
 
-/* Rules may differ on the size of what lies at one place. The widest covers the others. */
-static bool add_field(struct input_field *fields, uint8_t *count, size_t most,
-                      const struct instruction *load, uint8_t size)
+_Static_assert(INPUT_PLAN_MAX_VALUES <= 64, "a word has a bit for each value");
+
+/* By the number of ranks. Each case costs a simplification of all expressions. */
+enum {
+    ONE_RANK_LIMIT = 9,
+    TWO_RANKS_LIMIT = 4
+};
+_Static_assert(INPUT_PLAN_MAX_CASES >= ONE_RANK_LIMIT &&
+                   INPUT_PLAN_MAX_CASES >= TWO_RANKS_LIMIT * TWO_RANKS_LIMIT,
+               "all cases have a place");
+
+/* A plan while the values of one case are added to it. */
+struct draft {
+    struct input_plan plan;
+    uint8_t ranks[INPUT_PLAN_MAX_RANKS];
+    uint64_t values;
+};
+
+static bool is_at(const struct input_field *field, const struct instruction *load)
 {
-    size_t i = 0;
-    while (i < *count && (fields[i].parameter != load->index || fields[i].offset != load->operand))
+    return field->parameter == load->index && field->offset == load->operand;
+}
+
+/* Rules may differ on the size of what lies at one place. The widest covers the others. Gives the
+ * field's index, or -1. */
+static int add_field(struct input_field *fields, uint8_t *count, int most,
+                     const struct instruction *load, uint8_t size)
+{
+    int i = 0;
+    while (i < *count && !is_at(&fields[i], load))
         i++;
     if (i == most || load->operand > UINT16_MAX)
-        return false;
+        return -1;
     if (i == *count)
         fields[(*count)++] =
             (struct input_field){(uint8_t)load->index, size, (uint16_t)load->operand};
     else if (size > fields[i].size)
         fields[i].size = size;
-    return true;
+    return i;
 }
 
 static bool add_pointers(struct input_plan *plan, const struct key_plan *key)
 {
     for (size_t i = key->first_pointer; i < key->part_count; i++)
-        if (!add_field(plan->fields, &plan->pointer_count, INPUT_PLAN_MAX_POINTERS,
-                       &key->parts[i].load, sizeof(uint64_t)))
+        if (add_field(plan->fields, &plan->pointer_count, INPUT_PLAN_MAX_POINTERS,
+                      &key->parts[i].load, sizeof(uint64_t)) < 0)
             return false;
     return true;
 }
 
-static bool add_value(struct input_plan *plan, const struct instruction *load, uint8_t size)
+static bool add_value(struct draft *draft, const struct instruction *load, uint8_t size)
 {
-    return add_field(plan->fields + plan->pointer_count, &plan->value_count, INPUT_PLAN_MAX_VALUES,
-                     load, size);
+    struct input_plan *plan = &draft->plan;
+    int index = add_field(plan->fields + plan->pointer_count, &plan->value_count,
+                          INPUT_PLAN_MAX_VALUES, load, size);
+    if (index >= 0)
+        draft->values |= UINT64_C(1) << index;
+    return index >= 0;
 }
 
 /* Only a constant count or index tells which elements are read. */
-static bool add_array(struct input_plan *plan, const struct instruction *code,
+static bool add_array(struct draft *draft, const struct instruction *code,
                       const struct instruction *read)
 {
     const struct instruction *first = read->opcode == OP_EXTENT ? read - 1 : read;
@@ -130,31 +158,31 @@ static bool add_array(struct input_plan *plan, const struct instruction *code,
     struct instruction load;
     if (read->opcode == OP_ELEMENT)
         return !instruction_element(read, read[-1].operand, &load) ||
-               add_value(plan, &load, instruction_argument_size(&load));
+               add_value(draft, &load, instruction_argument_size(&load));
     for (int64_t i = 0; i < first[-1].operand && instruction_element(read, i, &load); i++)
-        if (!add_value(plan, &load, instruction_argument_size(&load)))
+        if (!add_value(draft, &load, instruction_argument_size(&load)))
             return false;
     return true;
 }
 
-static bool add_code(struct input_plan *plan, const struct key_plan *key,
+static bool add_code(struct draft *draft, const struct key_plan *key,
                      const struct expression *expression)
 {
     for (size_t i = 0; i < expression->count; i++) {
         const struct instruction *load = &expression->code[i];
         uint8_t size = instruction_argument_size(load);
-        if (instruction_reads_array(load) && !add_array(plan, expression->code, load))
+        if (instruction_reads_array(load) && !add_array(draft, expression->code, load))
             return false;
         if (size && !address_is_only_classified(key, expression, load) &&
-            !add_value(plan, load, size))
+            !add_value(draft, load, size))
             return false;
     }
     return true;
 }
 
-/* What is left of the expression for the last rank so far. Null when out of memory. */
-static const struct expression *for_rank(struct arena *arena, const struct input_plan *plan,
-                                         const struct expression *expression)
+/* What is left of the expression for the draft's ranks. Null when out of memory. */
+static const struct expression *for_ranks(struct arena *arena, const struct draft *draft,
+                                          const struct expression *expression)
 {
     size_t count = expression->written_count + 1;
     struct instruction *written = arena_array(arena, count, sizeof(*written));
@@ -163,139 +191,150 @@ static const struct expression *for_rank(struct arena *arena, const struct input
     for (size_t i = 0; i < count; i++) {
         const struct instruction *given = &expression->written[i];
         written[i] = *given;
-        if (instruction_argument_size(given) == plan->rank.size &&
-            given->index == plan->rank.parameter && given->operand == plan->rank.offset)
-            written[i] =
-                (struct instruction){OP_CONSTANT, given->slot, .operand = plan->rank_limit - 1};
+        for (size_t k = 0; k < draft->plan.rank_count; k++)
+            if (instruction_argument_size(given) == draft->plan.ranks[k].size &&
+                is_at(&draft->plan.ranks[k], given))
+                written[i] =
+                    (struct instruction){OP_CONSTANT, given->slot, .operand = draft->ranks[k]};
     }
     const struct expression known = {.written = written, .written_count = count - 1};
     return simplify_expression(arena, &known, &(struct scope){0});
 }
 
-static bool add_expression(struct input_plan *plan, const struct key_plan *key,
+static bool add_expression(struct draft *draft, const struct key_plan *key,
                            const struct expression *expression)
 {
-    if (!expression || !plan->rank_limit)
-        return !expression || add_code(plan, key, expression);
+    if (!expression || !draft->plan.rank_count)
+        return !expression || add_code(draft, key, expression);
     struct arena arena = {0};
-    const struct expression *left = for_rank(&arena, plan, expression);
-    bool fits = left && add_code(plan, key, left);
+    const struct expression *left = for_ranks(&arena, draft, expression);
+    bool fits = left && add_code(draft, key, left);
     arena_clear(&arena);
     return fits;
 }
 
-static bool add_part(struct input_plan *plan, const struct key_plan *key,
-                     const struct key_part *part)
+static bool add_part(struct draft *draft, const struct key_plan *key, const struct key_part *part)
 {
     if (part->expression)
-        return add_expression(plan, key, part->expression);
-    return add_value(plan, &part->load,
+        return add_expression(draft, key, part->expression);
+    return add_value(draft, &part->load,
                      part->kind == KEY_DIVISOR ? 0 : instruction_argument_size(&part->load));
 }
 
-static bool add_launch(struct input_plan *plan, const struct key_plan *key,
+static bool add_launch(struct draft *draft, const struct key_plan *key,
                        const struct variant *variant)
 {
     bool fits =
-        add_expression(plan, key, variant->when) && add_expression(plan, key, variant->shared);
+        add_expression(draft, key, variant->when) && add_expression(draft, key, variant->shared);
     for (size_t i = 0; fits && i < 3; i++)
-        fits = add_expression(plan, key, variant->block.values[i]) &&
-               add_expression(plan, key, variant->grid.values[i]) &&
-               add_expression(plan, key, variant->cluster.values[i]);
+        fits = add_expression(draft, key, variant->block.values[i]) &&
+               add_expression(draft, key, variant->grid.values[i]) &&
+               add_expression(draft, key, variant->cluster.values[i]);
     return fits;
 }
 
-static bool add_variant(struct input_plan *plan, const struct key_plan *key,
+static bool add_variant(struct draft *draft, const struct key_plan *key,
                         const struct variant *variant)
 {
-    bool fits = add_launch(plan, key, variant);
+    bool fits = add_launch(draft, key, variant);
     for (size_t i = 0; fits && i < variant->launch_count; i++)
-        fits = add_launch(plan, key, &variant->launches[i]);
+        fits = add_launch(draft, key, &variant->launches[i]);
     for (size_t i = 0; fits && i < variant->scratch_count; i++)
-        fits = add_expression(plan, key, variant->scratch[i].bytes);
+        fits = add_expression(draft, key, variant->scratch[i].bytes);
     return fits;
 }
 
-static bool add_values(struct input_plan *plan, const struct rule *rule)
+static bool add_values(struct draft *draft, const struct rule *rule)
 {
     const struct key_plan *key = rule->key;
-    bool fits = add_expression(plan, key, rule->when);
+    bool fits = add_expression(draft, key, rule->when);
     for (size_t i = 0; fits && i < key->first_pointer; i++)
-        fits = add_part(plan, key, &key->parts[i]);
+        fits = add_part(draft, key, &key->parts[i]);
     for (size_t i = 0; fits && i < rule->variant_count; i++)
-        fits = add_variant(plan, key, &rule->variants[i]);
+        fits = add_variant(draft, key, &rule->variants[i]);
     return fits;
 }
 
-static bool add_all_values(struct input_plan *plan, const struct rule *const *rules, size_t count)
+static bool add_all_values(struct draft *draft, const struct rule *const *rules, size_t count)
 {
     bool fits = true;
     for (size_t i = 0; fits && i < count; i++)
-        fits = add_values(plan, rules[i]);
+        fits = add_values(draft, rules[i]);
     return fits;
 }
 
-static const struct instruction *rank_in(const struct expression *expression)
+/* A further rank is left out. Its arrays then leave the rules without a plan. */
+static void add_ranks_in(struct input_plan *plan, const struct expression *expression)
 {
-    for (size_t i = 1; expression && i < expression->count; i++)
-        if (instruction_reads_array(&expression->code[i]) &&
-            instruction_argument_size(&expression->code[i - 1]))
-            return &expression->code[i - 1];
-    return NULL;
-}
-
-/* Any argument would make a right plan. This one makes a small one. */
-static const struct instruction *find_rank(const struct rule *rule)
-{
-    const struct instruction *rank = rank_in(rule->when);
-    for (size_t i = 0; !rank && i < rule->key->first_pointer; i++)
-        rank = rank_in(rule->key->parts[i].expression);
-    for (size_t i = 0; !rank && i < rule->signature.field_count; i++)
-        rank = rank_in(rule->signature.fields[i].buffer.count);
-    return rank;
-}
-
-/* Each rank adds to the values of those below it, until one has too many. */
-static bool add_ranks(struct input_plan *plan, const struct instruction *rank,
-                      const struct rule *const *rules, size_t count)
-{
-    uint8_t size = instruction_argument_size(rank);
-    plan->rank = (struct input_field){(uint8_t)rank->index, size, (uint16_t)rank->operand};
-    if (!add_value(plan, rank, size))
-        return false;
-    while (plan->rank_limit < INPUT_PLAN_MAX_RANKS) {
-        struct input_plan larger = *plan;
-        larger.rank_limit++;
-        if (!add_all_values(&larger, rules, count))
-            break;
-        larger.values_of_rank[plan->rank_limit] = larger.value_count;
-        *plan = larger;
+    for (size_t i = 1; expression && i < expression->count; i++) {
+        const struct instruction *load = &expression->code[i - 1];
+        uint8_t size = instruction_argument_size(load);
+        if (size && instruction_reads_array(load + 1))
+            add_field(plan->ranks, &plan->rank_count, INPUT_PLAN_MAX_RANKS, load, size);
     }
-    return plan->rank_limit > 0;
+}
+
+/* Any arguments would make a right plan. These make a small one. */
+static void add_ranks(struct input_plan *plan, const struct rule *rule)
+{
+    add_ranks_in(plan, rule->when);
+    for (size_t i = 0; i < rule->key->first_pointer; i++)
+        add_ranks_in(plan, rule->key->parts[i].expression);
+    for (size_t i = 0; !plan->rank_count && i < rule->signature.field_count; i++)
+        add_ranks_in(plan, rule->signature.fields[i].buffer.count);
+}
+
+/* With too many values, the plan stays as it is. */
+static bool add_case(struct input_plan *plan, size_t number, const struct rule *const *rules,
+                     size_t count)
+{
+    struct draft draft = {.plan = *plan};
+    for (size_t i = plan->rank_count, digits = number; i-- > 0; digits /= plan->rank_limit) {
+        const struct input_field *rank = &plan->ranks[i];
+        draft.ranks[i] = (uint8_t)(digits % plan->rank_limit);
+        if (!add_value(&draft,
+                       &(struct instruction){.index = rank->parameter, .operand = rank->offset},
+                       rank->size))
+            return false;
+    }
+    if (!add_all_values(&draft, rules, count))
+        return false;
+    *plan = draft.plan;
+    plan->values_of_case[number] = draft.values;
+    return true;
 }
 
 bool input_plan_fill(struct input_plan *plan, const struct rule *const *rules, size_t count)
 {
     *plan = (struct input_plan){0};
-    const struct instruction *rank = NULL;
     for (size_t i = 0; i < count; i++) {
         if (!add_pointers(plan, rules[i]->key))
             return false;
-        rank = rank ? rank : find_rank(rules[i]);
+        add_ranks(plan, rules[i]);
     }
-    return rank ? add_ranks(plan, rank, rules, count) : add_all_values(plan, rules, count);
+    plan->rank_limit = plan->rank_count > 1 ? TWO_RANKS_LIMIT : ONE_RANK_LIMIT;
+    size_t case_count = 1;
+    for (size_t i = 0; i < plan->rank_count; i++)
+        case_count *= plan->rank_limit;
+    size_t added = 0;
+    while (added < case_count && add_case(plan, added, rules, count))
+        added++;
+    return added > 0;
 }
 
 bool launch_inputs_read_by_rank(const struct input_plan *plan, void *const *arguments,
                                 uint64_t *words)
 {
-    uint64_t rank = launch_inputs_read_field(&plan->rank, arguments);
-    if (rank >= plan->rank_limit)
-        return false;
+    size_t number = 0;
+    for (size_t i = 0; i < plan->rank_count; i++) {
+        uint64_t rank = launch_inputs_read_field(&plan->ranks[i], arguments);
+        if (rank >= plan->rank_limit)
+            return false;
+        number = number * plan->rank_limit + rank;
+    }
     const struct input_field *fields = plan->fields + plan->pointer_count;
-    size_t count = plan->values_of_rank[rank];
-    for (size_t i = 0; i < count; i++)
-        words[i] = launch_inputs_read_field(&fields[i], arguments);
-    memset(words + count, 0, (plan->value_count - count) * sizeof(*words));
-    return true;
+    uint64_t values = plan->values_of_case[number];
+    for (size_t i = 0; i < plan->value_count; i++)
+        words[i] = values >> i & 1 ? launch_inputs_read_field(&fields[i], arguments) : 0;
+    return values != 0;
 }

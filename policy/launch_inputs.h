@@ -11,7 +11,8 @@
 #define INPUT_PLAN_MAX_POINTERS 12
 #define INPUT_PLAN_CLASS_BITS 5
 #define INPUT_PLAN_MAX_VALUES 60
-#define INPUT_PLAN_MAX_RANKS 9
+#define INPUT_PLAN_MAX_RANKS 2
+#define INPUT_PLAN_MAX_CASES 16
 #define LAUNCH_INPUTS_HEAD_WORDS 4
 #define LAUNCH_INPUTS_MAX_WORDS (LAUNCH_INPUTS_HEAD_WORDS + INPUT_PLAN_MAX_VALUES)
 
@@ -23,16 +24,19 @@ struct input_field {
 
 /* A pointer whose very address counts is also among the values.
  *
- * The argument that tells extent() or product() how many elements to take is the rank. Elements
- * beyond it may hold anything, so a launch reads only the values that count for its rank. */
+ * An argument that tells extent() or product() how many elements to take is a rank. Elements
+ * beyond it may hold anything, so a launch reads only the values that count for its ranks. Those
+ * are the digits of its case, in the base `rank_limit`. */
 struct input_plan {
     uint8_t pointer_count;
     uint8_t value_count;
-    uint8_t rank_limit; /* The ranks below it are planned for. 0 where there is no rank. */
+    uint8_t rank_count;
+    uint8_t rank_limit;
     struct input_field
         fields[INPUT_PLAN_MAX_POINTERS + INPUT_PLAN_MAX_VALUES]; /* Pointers first. */
-    struct input_field rank;
-    uint8_t values_of_rank[INPUT_PLAN_MAX_RANKS]; /* How many of the values, from the first. */
+    struct input_field ranks[INPUT_PLAN_MAX_RANKS];
+    /* A bit for each value that counts, or 0 from the first case that has too many. */
+    uint64_t values_of_case[INPUT_PLAN_MAX_CASES];
 };
 
 /* The shape and the pointers' classes, and then a word for each of the plan's values. */
@@ -123,7 +127,7 @@ __attribute__((always_inline)) static inline bool launch_inputs_read(const struc
     if (!launch_inputs_read_shape(scope->shape, words))
         return false;
     words[3] = launch_inputs_read_pointers(plan, arguments);
-    if (__builtin_expect(plan->rank_limit, 0))
+    if (__builtin_expect(plan->rank_count, 0))
         return launch_inputs_read_by_rank(plan, arguments, words + LAUNCH_INPUTS_HEAD_WORDS);
     const struct input_field *fields = plan->fields + plan->pointer_count;
     for (size_t i = 0, count = plan->value_count; i < count; i++)

@@ -247,11 +247,12 @@ static void rules_may_declare_one_struct_differently(void **state)
 
 #define STRIDED "args: 'struct { int dims; int sizes[25]; int strides[25][3]; int other; } p'\n"
 #define EXTENT(operand) "extent(p.dims, p.sizes[*], p.strides[*][" #operand "])"
+#define TWO_RANKS "product(p.dims, p.sizes[*]), product(p.other, p.strides[*][0])"
 
 /* The indices of the struct's integers, after the first, that the inputs hold. */
-static const char *integers_read(const struct input_plan *plan, int32_t dims)
+static const char *integers_read(const struct input_plan *plan, int32_t dims, int32_t other)
 {
-    int32_t integers_given[2 + 25 * 4] = {dims};
+    int32_t integers_given[2 + 25 * 4] = {dims, [1 + 25 * 4] = other};
     void *arguments[] = {integers_given};
     struct scope scope = sample_scope_with(arguments);
     struct launch_inputs inputs = {0};
@@ -259,10 +260,10 @@ static const char *integers_read(const struct input_plan *plan, int32_t dims)
         return "nothing";
     const char *places = "";
     for (size_t i = 1; i < COUNT_OF(integers_given); i++) {
-        integers_given[i] = 1 << 30;
+        integers_given[i] ^= 1;
         if (!has_imprint(plan, &scope, &inputs))
             places = unit_format("%s%zu ", places, i);
-        integers_given[i] = 0;
+        integers_given[i] ^= 1;
     }
     return places;
 }
@@ -285,23 +286,71 @@ static void elements_count_only_up_to_the_rank(void **state)
         {"key: product(p.dims, p.sizes[*]), product(p.dims + 1, p.strides[*][0])", 1, "1 26 29 "},
         {"key: product(2, p.sizes[*])", 20, "1 2 "},
         {"key: element(2, p.sizes[*])", 20, "3 "},
-        {"key: element(p.dims, p.sizes[*])", 2, "1 2 3 "},
+        {"key: element(p.dims, p.sizes[*])", 2, "3 "},
         {"key: " EXTENT(0) ", " EXTENT(1) ", " EXTENT(2), 1, "1 26 27 28 "},
         {"key: product(p.dims, p.sizes[*]), product(10 * p.dims, p.strides[*])", 0, ""},
         {"key: product(p.dims, p.sizes[*]), product(10 * p.dims, p.strides[*])", 7, "nothing"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct input_plan plan = footprint_of(load_rule(unit_format(STRIDED "%s", rows[i].lines)));
-        assert_string_equal(integers_read(&plan, rows[i].dims), rows[i].places);
+        assert_string_equal(integers_read(&plan, rows[i].dims, 0), rows[i].places);
     }
     static const char *const unknown_counts[] = {
-        "key: product(p.dims, p.sizes[*]), product(p.other, p.sizes[*])",
+        "key: " TWO_RANKS ", product(p.sizes[9], p.sizes[*])",
         "key: element(grid.x, p.sizes[*])",
         "key: product(if(p.other, 9, 1), p.sizes[*])",
     };
     for (size_t i = 0; i < COUNT_OF(unknown_counts); i++) {
         const struct rule *rule = load_rule(unit_format(STRIDED "%s", unknown_counts[i]));
         assert_false(input_plan_fill(&(struct input_plan){0}, &rule, 1));
+    }
+}
+
+static void each_of_two_ranks_limits_its_own_elements(void **state)
+{
+    (void)state;
+    struct input_plan plan = footprint_of(load_rule(STRIDED "key: " TWO_RANKS));
+    assert_string_equal(integers_read(&plan, 0, 0), "101 ");
+    assert_string_equal(integers_read(&plan, 3, 1), "1 2 3 26 101 ");
+    assert_string_equal(integers_read(&plan, 1, 3), "1 26 29 32 101 ");
+    assert_string_equal(integers_read(&plan, 4, 0), "nothing");
+    assert_string_equal(integers_read(&plan, 0, 4), "nothing");
+    assert_string_equal(integers_read(&plan, 1, -1), "nothing");
+}
+
+static const char *draw_with_ranks(uint64_t *seed)
+{
+    const char *text = draw_expression(seed, 3);
+    static const char *const leaves[][2] = {
+        {"m", "p.other"},  {"raw", "p.sizes[2]"}, {"out", "element(p.other, p.sizes[*])"},
+        {"in", EXTENT(1)}, {"32", "p.dims"},
+    };
+    for (size_t i = 0; i < COUNT_OF(leaves); i++)
+        text = unit_replace(text, leaves[i][0], leaves[i][1]);
+    return text;
+}
+
+static void what_two_ranks_leave_unread_changes_no_outcome(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    int32_t given[2 + 25 * 4];
+    void *arguments[] = {given};
+    struct scope scope = sample_scope_with(arguments);
+    for (int round = 0; round < 300; round++) {
+        const char *lines = unit_format(STRIDED "when: '%s'\nkey: " TWO_RANKS ", %s",
+                                        draw_with_ranks(&seed), draw_with_ranks(&seed));
+        const struct rule *rule = load_rule(lines);
+        struct input_plan plan = footprint_of(rule);
+        for (size_t i = 0; i < COUNT_OF(given); i++)
+            given[i] = (int32_t)draw(&seed, 4);
+        for (size_t i = 0; i < COUNT_OF(given); i++) {
+            struct launch_inputs inputs = imprint_of(&plan, &scope);
+            uint64_t outcome = outcome_of(rule, &scope);
+            given[i] ^= 1;
+            if (has_imprint(&plan, &scope, &inputs) && outcome_of(rule, &scope) != outcome)
+                unit_fail("the integer %zu is not read under `%s`", i, lines);
+        }
     }
 }
 
@@ -344,6 +393,8 @@ int main(void)
         UNIT_TEST(no_two_shapes_share_an_imprint),
         UNIT_TEST(rules_may_declare_one_struct_differently),
         UNIT_TEST(elements_count_only_up_to_the_rank),
+        UNIT_TEST(each_of_two_ranks_limits_its_own_elements),
+        UNIT_TEST(what_two_ranks_leave_unread_changes_no_outcome),
         UNIT_TEST(ranks_are_told_apart),
         UNIT_TEST(rules_that_read_too_much_have_no_footprint),
     };

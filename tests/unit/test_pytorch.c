@@ -1,5 +1,6 @@
 /* Which of ATen's kernels the shipped `pytorch` policy takes. */
 #include "policy/candidate.h"
+#include "policy/launch_inputs.h"
 #include "policy/match.h"
 #include "tests/unit/support/load.h"
 
@@ -147,6 +148,22 @@ static void every_length_of_a_row_has_a_few_candidates(void **state)
     }
 }
 
+/* A sum's expressions take microseconds, which a step that the host paces would feel. */
+static void the_launch_cache_serves_sums(void **state)
+{
+    (void)state;
+    const struct rule *rules[2];
+    size_t count = 0;
+    for (size_t i = 0; i < policy->rule_count; i++)
+        if (strcmp(policy->rules[i].name, "sum-rows-float-float") == 0 ||
+            strcmp(policy->rules[i].name, "sum-columns-float-float") == 0)
+            rules[count++] = &policy->rules[i];
+    assert_int_equal(count, COUNT_OF(rules));
+    struct input_plan plan;
+    assert_true(input_plan_fill(&plan, rules, count));
+    assert_int_not_equal(plan.values_of_case[INPUT_PLAN_MAX_CASES - 1], 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +171,7 @@ int main(void)
         UNIT_TEST(what_no_variant_implements_is_left_quietly),
         UNIT_TEST(another_versions_signature_is_never_guessed),
         UNIT_TEST(every_length_of_a_row_has_a_few_candidates),
+        UNIT_TEST(the_launch_cache_serves_sums),
     };
     policy = load_shipped("pytorch");
     int failed = !policy || cmocka_run_group_tests(tests, NULL, NULL);
