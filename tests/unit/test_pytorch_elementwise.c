@@ -1,13 +1,10 @@
-/* Random launches of ATen's elementwise, `cat` and `roll` kernels. Whatever a rule takes must leave
- * all memory as a plain loop over the elements does. TEST_ROUNDS=N tries N times as many launches,
- * and then also other types, ranks and candidates. */
+/* Random launches of ATen's elementwise kernels. Whatever a rule takes must leave all memory as a
+ * plain loop over the elements does. */
 #include "tests/unit/aten/parameter.h"
 #include "tests/unit/support/unit.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#define MAX_TENSORS 5
 enum operation {
     COPY,
     NEGATE,
@@ -18,9 +15,7 @@ enum operation {
     MASKED_FILL,
 };
 
-static unsigned rounds = 1;
-
-/* Elementwise kernels */
+static unsigned rounds;
 
 struct kernel {
     enum operation operation;
@@ -288,235 +283,30 @@ static void any_kernel_keeps_the_bits(void **state)
     }
 }
 
-/* cat */
-
-struct cat {
-    int inputs, dim;
-    bool is_contiguous;
-    struct tensor out, tensors[MAX_TENSORS];
-    unsigned offsets[MAX_TENSORS];
-};
-
-static bool draw_cat(struct cat *cat, enum type type, int dims)
-{
-    struct tensor shape = tensor_draw_shape(dims);
-    shape.type = type;
-    cat->dim = (int)random_draw((size_t)dims);
-    cat->out = shape;
-    /* ATen takes a long list of inputs in parts, so a launch need not begin at the start. */
-    unsigned *length = &cat->out.sizes[cat->dim];
-    *length = PICK(0, 0, 1);
-    for (int i = 0; i < cat->inputs; i++) {
-        cat->tensors[i] = shape;
-        if (i && !random_draw(3))
-            cat->tensors[i].sizes[cat->dim] = 1 + random_draw(shape.sizes[cat->dim]);
-        cat->offsets[i] = *length;
-        *length += cat->tensors[i].sizes[cat->dim];
-    }
-    tensor_memory_reset();
-    bool is_safe = cat->is_contiguous || random_draw(8);
-    tensor_draw_strides(&cat->out, 0, true);
-    if (!is_safe)
-        cat->out.strides[random_draw((size_t)dims)] = type_size(type) * PICK(0, 1, 2);
-    tensor_place(&cat->out);
-    for (int i = 0; i < cat->inputs; i++) {
-        struct tensor *input = &cat->tensors[i];
-        tensor_draw_strides(
-            input, cat->is_contiguous || random_draw(4) ? 0 : (int)random_draw((size_t)dims),
-            cat->is_contiguous);
-        if (!cat->is_contiguous && !random_draw(6))
-            tensor_broadcast(input);
-        bool is_apart = random_draw(16);
-        if (is_apart)
-            tensor_place(input);
-        else
-            tensor_place_over(input, &cat->out);
-        is_safe &= is_apart;
-    }
-    return is_safe;
-}
-
-static void put_shape(struct parameter *parameter, const struct tensor *tensor)
-{
-    for (int dim = tensor->dims; dim-- > 0;)
-        parameter_put_word(parameter, tensor->sizes[dim]);
-    parameter_put_unset(parameter, 4 - tensor->dims, 4);
-    for (int dim = tensor->dims; dim-- > 0;)
-        parameter_put_word(parameter, tensor->strides[dim] / type_size(tensor->type));
-    parameter_put_unset(parameter, 4 - tensor->dims, 4);
-}
-
-static void put_inputs(struct parameter *parameter, const struct cat *cat)
-{
-    int unused = (cat->is_contiguous ? 128 : 64) - cat->inputs;
-    for (int i = 0; i < cat->inputs; i++)
-        parameter_put_pointer(parameter, &cat->tensors[i]);
-    parameter_put_unset(parameter, unused, 8);
-    for (int array = 0; array < 3; array++) {
-        for (int i = 0; i < cat->inputs; i++)
-            parameter_put_word(parameter,
-                               (unsigned[]){cat->offsets[i], cat->tensors[i].sizes[cat->dim],
-                                            tensor_count(&cat->tensors[i])}[array]);
-        parameter_put_unset(parameter, unused, 4);
-    }
-    for (int i = 0; i < cat->inputs; i++)
-        parameter_put(parameter, &cat->is_contiguous, 1, 1);
-    parameter_put_unset(parameter, unused, 1);
-    for (int i = 0; !cat->is_contiguous && i < cat->inputs; i++)
-        put_shape(parameter, &cat->tensors[i]);
-    parameter_put_unset(parameter, cat->is_contiguous ? 1 : unused, 32);
-}
-
-static struct aten_launch cat_launch(const struct cat *cat, struct parameter *into)
-{
-    unsigned size = type_size(cat->out.type);
-    parameter_put_pointer(&into[0], &cat->out);
-    put_inputs(&into[1], cat);
-    put_shape(&into[2], &cat->out);
-    parameter_put_word(&into[3], (unsigned)(cat->out.dims - 1 - cat->dim));
-    parameter_put_word(&into[4], cat->out.strides[cat->dim] / size);
-    const char *element = unit_format("at::native::OpaqueType<%uu>", size);
-    const char *room = cat->is_contiguous ? "128, 1" : "64, 64";
-    return parameter_launch(
-        unit_format("void at::native::CatArrayBatchedCopy%s<%s, unsigned int, %d, %s>("
-                    "%s*, at::native::CatArrInputTensorMetadata<%s, unsigned int, %s>, "
-                    "at::native::TensorSizeStride<unsigned int, 4u>, int, unsigned int)",
-                    cat->is_contiguous ? "_contig" : "", element, cat->out.dims, room, element,
-                    element, room),
-        into, (unsigned)cat->inputs);
-}
-
-static void copy_elements(const struct tensor *to, const struct tensor *from)
-{
-    for (unsigned i = 0, count = tensor_count(from); i < count; i++)
-        tensor_store(to, i, from->type, tensor_load(from, i, from->type));
-}
-
-static void try_cat(enum type type, int dims, int inputs, bool is_contiguous, unsigned launches)
-{
-    unsigned choice = rounds > 1 ? random_draw(8) : 0;
-    for (unsigned i = 0; i < launches; i++) {
-        struct cat cat = {.inputs = inputs, .is_contiguous = is_contiguous};
-        bool is_safe = draw_cat(&cat, type, dims);
-        tensor_memory_fill(true);
-        struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
-        struct aten_launch launch = cat_launch(&cat, parameters);
-        const struct rule *rule = aten_replace(&launch, choice);
-        assert_true(inputs < MAX_TENSORS ? rule || !is_safe : !rule);
-        for (int input = 0; rule && input < inputs; input++) {
-            struct tensor part = cat.out;
-            part.sizes[cat.dim] = cat.tensors[input].sizes[cat.dim];
-            part.start += (size_t)cat.offsets[input] * part.strides[cat.dim];
-            copy_elements(&part, &cat.tensors[input]);
-            assert_int_equal(aten_buffer_bytes(rule, &launch, (size_t)input + 1),
-                             tensor_bytes(&cat.tensors[input]));
-        }
-        if (rule)
-            tensor_memory_compare(rule, i);
-    }
-}
-
-static void cat_keeps_the_bits(void **state)
-{
-    (void)state;
-    try_cat(BF16, 4, 2, false, 8);
-    try_cat(F32, 3, 3, true, 5);
-    try_cat(F16, 2, MAX_TENSORS, false, 1);
-    for (unsigned round = 1; round < rounds; round++) {
-        int dims = 1 + (int)random_draw(4);
-        try_cat(PICK(F32, F16), dims, 2 + (int)random_draw(3), dims == 1 || random_draw(2), 6);
-    }
-}
-
 static void assert_refused(const struct tensor *out, const struct tensor *input)
 {
     struct elementwise call = {{.operation = COPY, .common = F32}, 2, {*out, *input}, 0};
-    struct cat cat = {2, 1, false, *out, {*input, *input}, {0, input->sizes[1]}};
-    cat.out.sizes[1] *= 2;
-    struct parameter parameters[2][ATEN_MAX_PARAMETERS] = {0};
-    const struct aten_launch launches[] = {strided_launch(&call, parameters[0]),
-                                           cat_launch(&cat, parameters[1])};
-    for (size_t i = 0; i < COUNT_OF(launches); i++)
-        assert_null(aten_replace(&launches[i], 0));
+    struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
+    struct aten_launch launch = strided_launch(&call, parameters);
+    assert_null(aten_replace(&launch, 0));
 }
 
 static void overlaps_stay_with_aten(void **state)
 {
     (void)state;
-    const struct tensor plain = {F32, 2, {512, 512}, {4, 2048}, 0};
-    const struct tensor apart = {F32, 2, {512, 512}, {4, 2048}, 1 << 24};
-    assert_refused(&(struct tensor){F32, 2, {512, 512}, {0, 2048}, 0}, &apart);
-    assert_refused(&(struct tensor){F32, 2, {512, 512}, {4, 2044}, 0}, &apart);
-    assert_refused(&plain, &(struct tensor){F32, 2, {512, 512}, {2048, 4}, 0});
-    assert_refused(&plain, &(struct tensor){F32, 2, {512, 512}, {4, 2048}, (1 << 20) - 4});
-    assert_refused(&apart, &(struct tensor){F32, 2, {512, 512}, {4, 2048}, (15 << 20) + 4});
-}
-
-/* roll */
-
-static void try_roll(enum type type, unsigned stride, unsigned size, unsigned start, bool overlaps)
-{
-    unsigned period = size * stride, count = (LEAST_COUNT / period + 1) * period;
-    struct tensor in = {type, 1, {count}, {type_size(type)}, MARGIN}, out = in;
-    tensor_memory_reset();
-    tensor_reach(&in);
-    out.start = tensor_memory_used();
-    if (overlaps)
-        tensor_place_over(&out, &in);
-    else if (rounds > 1)
-        tensor_place(&out);
-    tensor_reach(&out);
-    tensor_memory_fill(true);
-    struct parameter parameters[ATEN_MAX_PARAMETERS] = {0};
-    parameter_put_pointer(&parameters[0], &in);
-    parameter_put_pointer(&parameters[1], &out);
-    for (size_t i = 2; i < ATEN_MAX_PARAMETERS; i++)
-        parameter_put(&parameters[i], &(int64_t[]){count, 1, start, size, stride, 3}[i - 2], 8, 8);
-    const char *name = type_name(type);
-    struct aten_launch launch = parameter_launch(
-        unit_format("void at::native::roll_cuda_kernel<%s>(%s const*, %s*, long, long, "
-                    "long, long, long, long)",
-                    name, name, name),
-        parameters, 1);
-    const struct rule *rule = aten_replace(&launch, rounds > 1 ? random_draw(8) : 0);
-    assert_int_equal(!rule, overlaps);
-    for (unsigned i = 0; rule && i < count; i++) {
-        unsigned position = i % period / stride;
-        tensor_store(&out, i, type,
-                     tensor_load(&in, i + ((position + start) % size - position) * stride, type));
-    }
-    if (rule)
-        tensor_memory_compare(rule, start);
-}
-
-static void roll_keeps_the_bits(void **state)
-{
-    (void)state;
-    try_roll(BF16, 96, 56, 3, false);
-    try_roll(BF16, 1, 40, 0, false);
-    try_roll(F32, 1, 12, 11, false);
-    try_roll(F32, 8, 12, 5, true);
-    for (unsigned round = 1; round < rounds; round++) {
-        unsigned size = PICK(1, 2, 7, 16, 1000);
-        try_roll(PICK(F32, F16, BF16), PICK(1, 2, 3, 4, 24, 300), size, random_draw(size),
-                 !random_draw(10));
-    }
+    tensor_each_overlap(assert_refused);
 }
 
 int main(void)
 {
-    const char *wanted = getenv("TEST_ROUNDS");
-    rounds = wanted ? (unsigned)strtoul(wanted, NULL, 10) : 1;
-    random_seed(rounds);
+    rounds = random_start();
     const struct CMUnitTest tests[] = {
         UNIT_TEST(strides_and_broadcasts_keep_the_bits),
         UNIT_TEST(tiles_keep_the_bits),
         UNIT_TEST(contiguous_mixed_types_keep_the_bits),
         UNIT_TEST(other_types_and_ranks_stay_with_aten),
         UNIT_TEST(any_kernel_keeps_the_bits),
-        UNIT_TEST(cat_keeps_the_bits),
         UNIT_TEST(overlaps_stay_with_aten),
-        UNIT_TEST(roll_keeps_the_bits),
     };
     return cmocka_run_group_tests(tests, aten_set_up, aten_tear_down);
 }

@@ -17,7 +17,9 @@ $(BUILD)/tests/unit/test_export_image: $(call objects,$(addprefix preload/librar
 $(BUILD)/tests/unit/test_compilers: $(BUILD)/sim/libcuda.so.1
 $(BUILD)/tests/unit/test_key_table: $(call objects,$(addprefix preload/library/, \
 	objects/key_table.c objects/subkeys.c objects/allocations.c objects/context.c core/*.c))
-$(BUILD)/tests/unit/test_pytorch_elementwise: $(call objects,tests/unit/aten/*.c) \
+
+ATEN_TESTS := $(addprefix $(BUILD)/tests/unit/test_pytorch_,elementwise cat roll)
+$(ATEN_TESTS): $(call objects,tests/unit/aten/*.c) \
 	$(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/libnvrtc.so | sim
-$(BUILD)/tests/unit/test_pytorch_elementwise: private SYSTEM_LIBRARIES += \
+$(ATEN_TESTS): private SYSTEM_LIBRARIES += \
 	$(addprefix $(BUILD)/sim/,libcuda.so.1 libnvrtc.so) -Wl,-rpath,$(abspath $(BUILD)/sim)

@@ -3,6 +3,7 @@
 #include "tests/unit/support/unit.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define MEMORY_BYTES (128 << 20)
 
@@ -10,9 +11,12 @@ static _Alignas(MARGIN) unsigned char actual[MEMORY_BYTES], expected[MEMORY_BYTE
 static size_t used;
 static uint64_t seed;
 
-void random_seed(uint64_t value)
+unsigned random_start(void)
 {
-    seed = value;
+    const char *wanted = getenv("TEST_ROUNDS");
+    unsigned rounds = wanted ? (unsigned)strtoul(wanted, NULL, 10) : 1;
+    seed = rounds;
+    return rounds;
 }
 
 void tensor_memory_reset(void)
@@ -109,6 +113,17 @@ void tensor_place_over(struct tensor *tensor, const struct tensor *other)
 {
     tensor->start = other->start / 4 * 4 + (size_t)PICK(0, 0, 4, 4096);
     tensor_reach(tensor);
+}
+
+void tensor_each_overlap(void (*check)(const struct tensor *out, const struct tensor *input))
+{
+    const struct tensor plain = {F32, 2, {512, 512}, {4, 2048}, 0};
+    const struct tensor apart = {F32, 2, {512, 512}, {4, 2048}, 1 << 24};
+    check(&(struct tensor){F32, 2, {512, 512}, {0, 2048}, 0}, &apart);
+    check(&(struct tensor){F32, 2, {512, 512}, {4, 2044}, 0}, &apart);
+    check(&plain, &(struct tensor){F32, 2, {512, 512}, {2048, 4}, 0});
+    check(&plain, &(struct tensor){F32, 2, {512, 512}, {4, 2048}, (1 << 20) - 4});
+    check(&apart, &(struct tensor){F32, 2, {512, 512}, {4, 2048}, (15 << 20) + 4});
 }
 
 void tensor_memory_fill(bool has_nans)

@@ -28,7 +28,10 @@ struct tensor {
     size_t start;
 };
 
-void random_seed(uint64_t value);
+/* Seeds the draws, and gives the number of rounds. With TEST_ROUNDS=N, a test tries N times as many
+ * launches, and then also other types, ranks and candidates. */
+unsigned random_start(void);
+
 void tensor_memory_reset(void);
 size_t tensor_memory_used(void);
 void *tensor_address(const struct tensor *tensor);
@@ -45,6 +48,9 @@ void tensor_broadcast(struct tensor *tensor);
 void tensor_reach(const struct tensor *tensor);
 void tensor_place(struct tensor *tensor);
 void tensor_place_over(struct tensor *tensor, const struct tensor *other);
+
+/* Outputs that overlap themselves or their input. */
+void tensor_each_overlap(void (*check)(const struct tensor *out, const struct tensor *input));
 
 /* Which of two NaNs a CPU hands on depends on the compiler, so arithmetic gets none. */
 void tensor_memory_fill(bool has_nans);
